@@ -1,0 +1,60 @@
+//! A mean with its covariance.
+
+use alloc::{vec, vec::Vec};
+
+use crate::math::columns::reusable;
+use crate::math::sqrt;
+use crate::model::State;
+
+reusable! {
+    /// The mean and covariance of the state, in the order of the model's components.
+    ///
+    /// An angle has its circular mean, and its deviations are taken the short way round.
+    #[derive(Debug, PartialEq)]
+    pub struct Estimate {
+        pub(crate) mean: Vec<f64>,
+        pub(crate) covariance: Vec<f64>,
+    }
+}
+
+impl Estimate {
+    pub(crate) fn new(dimension: usize) -> Self {
+        Self { mean: vec![0.0; dimension], covariance: vec![0.0; dimension * dimension] }
+    }
+
+    /// The mean of each component.
+    pub fn mean(&self) -> &[f64] {
+        &self.mean
+    }
+
+    /// The mean, as the model's state type.
+    ///
+    /// # Panics
+    /// If that type has more components than the state.
+    pub fn state<S: State>(&self) -> S {
+        S::from_components(|index| self.mean[index])
+    }
+
+    /// The covariance matrix, row after row.
+    pub fn covariance(&self) -> &[f64] {
+        &self.covariance
+    }
+
+    /// The standard deviation of one component.
+    ///
+    /// # Panics
+    /// If the state has no such component.
+    pub fn sd(&self, component: usize) -> f64 {
+        sqrt(self.covariance[component * (self.mean.len() + 1)].max(0.0))
+    }
+}
+
+impl From<&Estimate> for (nalgebra::DVector<f64>, nalgebra::DMatrix<f64>) {
+    fn from(estimate: &Estimate) -> Self {
+        let size = estimate.mean.len();
+        (
+            estimate.mean.clone().into(),
+            nalgebra::DMatrix::from_row_slice(size, size, &estimate.covariance),
+        )
+    }
+}

@@ -1,0 +1,15 @@
+//! Weighted particles and their summaries.
+
+mod estimate;
+mod modes;
+mod partition;
+mod store;
+mod summaries;
+mod weights;
+
+pub use estimate::Estimate;
+pub use modes::Mode;
+pub(crate) use partition::{MAX_PARTS, Partition};
+pub(crate) use store::{BlockMut, Strip};
+pub use store::{Cloud, Particle};
+pub(crate) use summaries::Moments;

@@ -1,0 +1,202 @@
+//! Where the particles live.
+
+use alloc::vec::Vec;
+
+use crate::error::Result;
+use crate::math::columns::{Columns, filled, reusable};
+use crate::math::lanes::{BLOCK, Column};
+use crate::model::{Component, State};
+
+reusable! {
+    /// Weighted particles: a filter's belief about the state.
+    #[derive(Debug)]
+    pub struct Cloud {
+        pub(super) dimension: usize,
+        pub(super) count: usize,
+        /// For each block: the state's columns, the log-weights, and the weights over the block's largest.
+        pub(super) columns: Columns<f64>,
+        /// For each block: the entries named in `weights`, then the weighted sum of each component.
+        pub(super) sums: Vec<f64>,
+        pub(super) log_total: f64,
+        pub(super) ess: f64,
+        /// The plain weighted mean, which is wrong for angles.
+        pub(super) linear_mean: Vec<f64>,
+    }
+}
+
+/// One block of a cloud that is being written.
+pub(crate) struct BlockMut<'a> {
+    pub(crate) index: usize,
+    pub(crate) len: usize,
+    pub(crate) states: &'a mut [Column],
+    pub(crate) log_weights: &'a mut Column,
+    pub(super) weights: &'a mut Column,
+    pub(super) sums: &'a mut [f64],
+}
+
+/// A run of blocks that one thread may write.
+pub(crate) struct Strip<'a> {
+    first: usize,
+    count: usize,
+    dimension: usize,
+    columns: &'a mut [Column],
+    sums: &'a mut [f64],
+}
+
+impl<'a> Strip<'a> {
+    pub(crate) fn blocks(&self) -> usize {
+        self.count.div_ceil(BLOCK)
+    }
+
+    /// Takes up to this many blocks off the front.
+    pub(crate) fn take_front(&mut self, blocks: usize) -> Self {
+        let blocks = blocks.min(self.blocks());
+        let count = self.count.min(blocks * BLOCK);
+        let (columns, later_columns) =
+            core::mem::take(&mut self.columns).split_at_mut(blocks * (self.dimension + 2));
+        let (sums, later_sums) = core::mem::take(&mut self.sums)
+            .split_at_mut(blocks * (self.dimension + super::weights::ENTRIES));
+        let front = Self { first: self.first, count, dimension: self.dimension, columns, sums };
+        (self.columns, self.sums) = (later_columns, later_sums);
+        self.first += blocks;
+        self.count -= count;
+        front
+    }
+}
+
+impl<'a> Iterator for Strip<'a> {
+    type Item = BlockMut<'a>;
+
+    fn next(&mut self) -> Option<BlockMut<'a>> {
+        let block = self.take_front(1);
+        let (states, [log_weights, weights]) = block.columns.split_last_chunk_mut()?;
+        Some(BlockMut {
+            index: block.first,
+            len: block.count,
+            states,
+            log_weights,
+            weights,
+            sums: block.sums,
+        })
+    }
+}
+
+impl Cloud {
+    pub(crate) fn with_capacity(dimension: usize, count: usize) -> Result<Self> {
+        let blocks = count.div_ceil(BLOCK);
+        Ok(Self {
+            dimension,
+            count,
+            columns: Columns::new(blocks.saturating_mul(dimension + 2))?,
+            sums: filled(0.0, blocks * (dimension + super::weights::ENTRIES))?,
+            log_total: 0.0,
+            ess: 0.0,
+            linear_mean: filled(0.0, dimension)?,
+        })
+    }
+
+    /// The number of particles.
+    #[allow(clippy::len_without_is_empty, reason = "a cloud is never empty")]
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    /// The effective sample size: 1 when one particle has all the weight, `len` when all are equal.
+    pub fn ess(&self) -> f64 {
+        self.ess
+    }
+
+    /// Each particle with its weight.
+    pub fn particles(&self) -> impl ExactSizeIterator<Item = Particle<'_>> {
+        (0..self.count).map(|index| self.particle(index))
+    }
+
+    pub(crate) fn particle(&self, index: usize) -> Particle<'_> {
+        Particle { cloud: self, index }
+    }
+
+    pub(crate) fn set_len(&mut self, count: usize) {
+        self.count = count;
+    }
+
+    pub(crate) fn stride(&self) -> usize {
+        self.dimension + 2
+    }
+
+    pub(crate) fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub(crate) fn blocks(&self) -> usize {
+        self.count.div_ceil(BLOCK)
+    }
+
+    pub(crate) fn block_len(&self, block: usize) -> usize {
+        (self.count - block * BLOCK).min(BLOCK)
+    }
+
+    pub(crate) fn states(&self, block: usize) -> &[Column] {
+        &self.columns[block * self.stride()..][..self.dimension]
+    }
+
+    pub(crate) fn log_weights(&self, block: usize) -> &Column {
+        &self.columns[block * self.stride() + self.dimension]
+    }
+
+    pub(crate) fn strip(&mut self) -> Strip<'_> {
+        let (columns, sums) = (&mut self.columns[..], &mut self.sums[..]);
+        Strip { first: 0, count: self.count, dimension: self.dimension, columns, sums }
+    }
+
+    /// Whether a stored cloud can take this one's place.
+    pub(crate) fn same_shape(&self, other: &Self) -> bool {
+        let shape = |cloud: &Self| {
+            (cloud.dimension, cloud.columns.len(), cloud.sums.len(), cloud.linear_mean.len())
+        };
+        shape(self) == shape(other)
+            && other.count > 0
+            && other.blocks() <= self.columns.len() / self.stride()
+    }
+}
+
+/// One weighted particle of a [`Cloud`].
+#[derive(Clone, Copy)]
+pub struct Particle<'a> {
+    cloud: &'a Cloud,
+    index: usize,
+}
+
+impl Particle<'_> {
+    /// Its weight. The weights of a cloud sum to 1.
+    pub fn weight(&self) -> f64 {
+        let (weights, scale) = self.cloud.weights(self.index / BLOCK);
+        weights[self.index % BLOCK] * scale
+    }
+
+    /// The logarithm of its weight, which does not underflow.
+    pub fn log_weight(&self) -> f64 {
+        self.cloud.log_weights(self.index / BLOCK)[self.index % BLOCK] - self.cloud.log_total
+    }
+
+    /// One number of its state.
+    ///
+    /// # Panics
+    /// If the state has no such component.
+    pub fn component(&self, index: usize) -> f64 {
+        self.cloud.states(self.index / BLOCK)[index][self.index % BLOCK]
+    }
+
+    /// Its state, as the model's type.
+    ///
+    /// # Panics
+    /// If that type has more components than the state.
+    pub fn state<S: State>(&self) -> S {
+        S::from_components(|index| self.component(index))
+    }
+}
+
+impl BlockMut<'_> {
+    pub(crate) fn wrap_angles(&mut self, components: &[Component]) {
+        crate::model::wrap_angles(components, self.states, self.len);
+    }
+}

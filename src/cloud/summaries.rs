@@ -1,0 +1,172 @@
+//! Means, covariances and quantiles of weighted particles.
+
+use alloc::vec::Vec;
+
+use super::{Cloud, Estimate};
+use crate::error::{Result, require};
+use crate::math::columns::Columns;
+use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
+use crate::math::{atan2, sin_cos};
+use crate::model::{Component, Kind};
+
+/// Working space for the moments of a cloud, or of a part of one.
+#[derive(Debug)]
+pub(crate) struct Moments {
+    deviations: Columns<f64>,
+}
+
+/// Gives the weights of a block's particles, and a factor for them all.
+pub(crate) type Weigher<'a> = &'a dyn Fn(usize, &mut Column) -> f64;
+
+impl Moments {
+    pub(crate) fn new(dimension: usize) -> Result<Self> {
+        Ok(Self { deviations: Columns::new(dimension)? })
+    }
+
+    pub(crate) fn of_cloud(&mut self, cloud: &Cloud, components: &[Component], out: &mut Estimate) {
+        for (index, component) in components.iter().enumerate() {
+            out.mean[index] = cloud.mean(index, component);
+        }
+        self.covariance(
+            cloud,
+            components,
+            &|block, weights| cloud.lend_weights(block, weights),
+            1.0,
+            out,
+        );
+    }
+
+    /// Summarises the particles to which `weigh` gives weight, and returns their total.
+    pub(crate) fn of_part(
+        &mut self,
+        cloud: &Cloud,
+        components: &[Component],
+        weigh: Weigher,
+        out: &mut Estimate,
+    ) -> f64 {
+        let (mut weights, mut total) = ([0.0; BLOCK], 0.0);
+        out.mean.fill(0.0);
+        for block in 0..cloud.blocks() {
+            let scale = weigh(block, &mut weights);
+            let weights = &weights[..cloud.block_len(block)];
+            vectorised!({
+                total += scale * sum(weights);
+                for (mean, column) in out.mean.iter_mut().zip(cloud.states(block)) {
+                    *mean += scale * dot(&column[..weights.len()], weights);
+                }
+            });
+        }
+        if total > 0.0 {
+            for (index, (mean, component)) in out.mean.iter_mut().zip(components).enumerate() {
+                *mean = if component.kind() == Kind::Angle {
+                    cloud.circular_mean(index, weigh)
+                } else {
+                    *mean / total
+                };
+            }
+            self.covariance(cloud, components, weigh, total, out);
+        }
+        total
+    }
+
+    /// Sums products of deviations from the mean: a difference of squares would cancel far from zero.
+    fn covariance(
+        &mut self,
+        cloud: &Cloud,
+        components: &[Component],
+        weigh: Weigher,
+        total: f64,
+        out: &mut Estimate,
+    ) {
+        let size = components.len();
+        let (mut weights, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let deviations = &mut self.deviations[..size];
+        out.covariance.fill(0.0);
+        for block in 0..cloud.blocks() {
+            let (scale, len) =
+                (weigh(block, &mut weights) / total, cloud.block_len(block).min(BLOCK));
+            vectorised!(for (row, (column, component)) in
+                cloud.states(block).iter().zip(components).enumerate()
+            {
+                let (mean, deviation) = (out.mean[row], &mut deviations[row]);
+                if component.kind() == Kind::Angle {
+                    for lane in lanes(len) {
+                        deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
+                        weighted[lane] = deviation[lane] * weights[lane];
+                    }
+                } else {
+                    for lane in lanes(len) {
+                        deviation[lane] = column[lane] - mean;
+                        weighted[lane] = deviation[lane] * weights[lane];
+                    }
+                }
+                for other in 0..=row {
+                    out.covariance[row * size + other] +=
+                        scale * dot(&weighted[..len], &deviations[other][..len]);
+                }
+            });
+        }
+        for row in 0..size {
+            for other in 0..row {
+                out.covariance[other * size + row] = out.covariance[row * size + other];
+            }
+        }
+    }
+}
+
+impl Cloud {
+    pub(crate) fn lend_weights(&self, block: usize, out: &mut Column) -> f64 {
+        let (weights, scale) = self.weights(block);
+        *out = *weights;
+        scale
+    }
+
+    pub(crate) fn mean(&self, index: usize, component: &Component) -> f64 {
+        if component.kind() == Kind::Angle {
+            self.circular_mean(index, &|block, weights| self.lend_weights(block, weights))
+        } else {
+            self.linear_mean[index]
+        }
+    }
+
+    fn circular_mean(&self, index: usize, weigh: Weigher) -> f64 {
+        let (mut weights, mut sines, mut cosines) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
+        let (mut north, mut east) = (0.0, 0.0);
+        for block in 0..self.blocks() {
+            let (scale, len) = (weigh(block, &mut weights), self.block_len(block).min(BLOCK));
+            let angles = &self.states(block)[index];
+            vectorised!({
+                for lane in lanes(len) {
+                    (sines[lane], cosines[lane]) = sin_cos(angles[lane]);
+                }
+                north += scale * dot(&sines[..len], &weights[..len]);
+                east += scale * dot(&cosines[..len], &weights[..len]);
+            });
+        }
+        atan2(north, east)
+    }
+
+    /// An angle is cut opposite its mean.
+    pub(crate) fn quantile(
+        &self,
+        index: usize,
+        component: &Component,
+        probability: f64,
+    ) -> Result<f64> {
+        require((0.0..=1.0).contains(&probability), "a quantile's probability", "between 0 and 1")?;
+        let centre =
+            if component.kind() == Kind::Angle { self.mean(index, component) } else { 0.0 };
+        let mut points: Vec<_> = self
+            .particles()
+            .filter(|particle| particle.weight() > 0.0)
+            .map(|particle| (component.wrap(particle.component(index) - centre), particle.weight()))
+            .collect();
+        points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut reached = 0.0;
+        let found = points.iter().find(|(_, weight)| {
+            reached += weight;
+            reached >= probability
+        });
+        Ok(component.wrap(centre + found.or(points.last()).map_or(0.0, |point| point.0)))
+    }
+}

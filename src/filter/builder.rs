@@ -1,0 +1,98 @@
+//! Setting up a particle filter.
+
+use alloc::sync::Arc;
+
+use super::proposal::Proposal;
+use super::settings::Settings;
+use super::{AdaptiveSize, ParticleFilter, Rejuvenation};
+use crate::error::Result;
+use crate::model::Model;
+use crate::resample::Resampler;
+
+/// The settings of a [`ParticleFilter`], from [`ParticleFilter::builder`].
+#[must_use]
+pub struct FilterBuilder<M: Model> {
+    pub(crate) model: M,
+    pub(crate) settings: Settings,
+    pub(crate) proposal: Option<Arc<dyn Proposal<M>>>,
+}
+
+impl<M: Model> FilterBuilder<M> {
+    fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    /// The number of particles; 2,000 by default.
+    pub fn particles(self, particles: usize) -> Self {
+        self.set(|settings| settings.particles = particles)
+    }
+
+    /// Fixes every random draw; 0 by default.
+    pub fn seed(self, seed: u64) -> Self {
+        self.set(|settings| settings.seed = seed)
+    }
+
+    /// The most threads to use; 1 by default. The results do not depend on it.
+    #[cfg(feature = "threads")]
+    pub fn threads(self, threads: usize) -> Self {
+        self.set(|settings| settings.threads = threads)
+    }
+
+    /// The time of the initial state, in seconds; 0 by default.
+    pub fn start_time(self, time: f64) -> Self {
+        self.set(|settings| settings.start = time)
+    }
+
+    /// How to resample; [`Systematic`](crate::resample::Systematic) by default.
+    pub fn resampler(self, resampler: impl Resampler + 'static) -> Self {
+        self.set(|settings| settings.resampler = Arc::new(resampler))
+    }
+
+    /// Resamples when the ESS falls under this share of the particles: 0 never, 1 always, 0.5 by default.
+    pub fn resample_below(self, share: f64) -> Self {
+        self.set(|settings| settings.threshold = share)
+    }
+
+    /// How particles move when the next observation is known; by the model alone by default.
+    pub fn proposal(self, proposal: impl Proposal<M> + 'static) -> Self {
+        Self { proposal: Some(Arc::new(proposal)), ..self }
+    }
+
+    /// Exact moves after resampling; none by default.
+    pub fn rejuvenation(self, rejuvenation: Rejuvenation) -> Self {
+        self.set(|settings| settings.rejuvenation = Some(rejuvenation))
+    }
+
+    /// After resampling, shrinks each mode and jitters it back by this share of its spread. That
+    /// keeps its mean and covariance but blurs its shape. By default 0.3 if the model has unknown
+    /// parameters or an unknown start, and otherwise 0, which is off.
+    pub fn regularisation(self, bandwidth: f64) -> Self {
+        self.set(|settings| settings.bandwidth = Some(bandwidth))
+    }
+
+    /// Whether to take a reading much sharper than the cloud in stages, with moves between. On by
+    /// default; it acts only with regularisation or rejuvenation.
+    pub fn tempering(self, on: bool) -> Self {
+        self.set(|settings| settings.tempering = on)
+    }
+
+    /// Draws the cloud afresh after this many outliers in a row, where a sound reading cancels half
+    /// of one. By default 6 if the start is unknown, and otherwise infinity, which is off.
+    pub fn recovery(self, patience: f64) -> Self {
+        self.set(|settings| settings.patience = Some(patience))
+    }
+
+    /// Lets the cloud shrink when it is compact; a fixed size by default.
+    pub fn adaptive_size(self, size: AdaptiveSize) -> Self {
+        self.set(|settings| settings.adaptive = Some(size))
+    }
+
+    /// Allocates all that the filter will need, and draws the initial cloud.
+    ///
+    /// # Errors
+    /// A setting is out of range, memory is short, or an initial state is not finite.
+    pub fn build(self) -> Result<ParticleFilter<M>> {
+        ParticleFilter::new(self)
+    }
+}

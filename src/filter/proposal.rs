@@ -1,0 +1,276 @@
+//! Proposals: ways to move particles once the next observation is known.
+//!
+//! A model is a function of standard normal noise, so a proposal is a choice of that noise, with a
+//! correction to the weight. That serves every model, with or without a transition density. Each one
+//! here keeps the likelihood estimate unbiased. A proposal is set aside for an outlier, which it
+//! would chase, and for an update that needs tempering.
+//!
+//! ```
+//! use motes::Model;
+//! use motes::proposal::{Candidates, Proposal};
+//!
+//! /// Doubles the process noise, to keep up with a target that the model underrates.
+//! struct Wider;
+//!
+//! impl<M: Model> Proposal<M> for Wider {
+//!     fn propose(&self, block: &mut Candidates<M>) {
+//!         for draw in 0..block.draws() {
+//!             let (noise, corrections) = block.noise_and_corrections(draw);
+//!             for (value, correction) in noise.iter_mut().zip(corrections) {
+//!                 *correction += 2f64.ln() - 1.5 * f64::from(*value).powi(2);
+//!                 *value *= 2.0;
+//!             }
+//!         }
+//!     }
+//! }
+//! ```
+
+pub use super::guided::Guided;
+use super::rejuvenate::overwrite;
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, peak, vectorised};
+use crate::math::ln;
+use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Step, wrap_angles};
+use crate::random::{Key, fill_normals, fill_uniforms};
+use crate::sampling::{accepts, keep_newest};
+
+/// A way to choose the noise of a transition. Implement it to plug in your own.
+pub trait Proposal<M: Model>: Send + Sync {
+    /// Changes a block's noise, which starts standard normal, and adds to each particle's correction
+    /// the logarithm of the standard normal density over the density that it was drawn from.
+    fn propose(&self, block: &mut Candidates<M>);
+
+    /// Optionally writes a guess at each parent's log-likelihood and returns true. The filter then
+    /// resamples towards the likely parents first, and corrects for it. The noise starts at zero.
+    fn look_ahead(&self, block: &mut Candidates<M>, log_likelihoods: &mut [f64]) -> bool {
+        let _ = (block, log_likelihoods);
+        false
+    }
+}
+
+/// A block of particles about to move, and the observation that they will meet.
+pub struct Candidates<'a, M: Model> {
+    model: &'a M,
+    description: &'a Description,
+    step: &'a Step<'a, M::Input>,
+    evidence: &'a Evidence<'a, M::Observation>,
+    parents: &'a [Column],
+    pub(super) noise: &'a mut [Draws],
+    states: &'a mut [Column],
+    scratch: &'a mut Scratch,
+    pub(super) kept: &'a mut [Draws],
+    pub(super) residuals: &'a mut ResidualBlock,
+    pub(super) algebra: &'a mut [Column],
+    pub(super) corrections: Column,
+    scores: Column,
+    key: Key,
+}
+
+impl<'a, M: Model> Candidates<'a, M> {
+    pub(super) fn new(
+        (model, description): (&'a M, &'a Description),
+        (step, evidence): (&'a Step<M::Input>, &'a Evidence<M::Observation>),
+        (parents, noise, states): (&'a [Column], &'a mut [Draws], &'a mut [Column]),
+        (scratch, kept, residuals, algebra): (
+            &'a mut Scratch,
+            &'a mut [Draws],
+            &'a mut ResidualBlock,
+            &'a mut [Column],
+        ),
+        key: Key,
+    ) -> Self {
+        let (kept, corrections, scores) = (&mut kept[..noise.len()], [0.0; BLOCK], [0.0; BLOCK]);
+        Self {
+            model,
+            description,
+            step,
+            evidence,
+            parents,
+            noise,
+            states,
+            scratch,
+            kept,
+            residuals,
+            algebra,
+            corrections,
+            scores,
+            key,
+        }
+    }
+
+    /// The number of particles in the block.
+    #[allow(clippy::len_without_is_empty, reason = "a block is never empty")]
+    pub fn len(&self) -> usize {
+        self.scratch.len
+    }
+
+    /// The number of normals that each particle's transition takes.
+    pub fn draws(&self) -> usize {
+        self.noise.len()
+    }
+
+    /// The model.
+    pub fn model(&self) -> &M {
+        self.model
+    }
+
+    /// The step being taken.
+    pub fn step(&self) -> &Step<'_, M::Input> {
+        self.step
+    }
+
+    /// The observation at its end.
+    pub fn observation(&self) -> &M::Observation {
+        self.evidence.observation
+    }
+
+    /// One component of the states before the step.
+    pub fn parents(&self, component: usize) -> &[f64] {
+        &self.parents[component][..self.len()]
+    }
+
+    /// One of the normals of every particle, and the corrections to their log-weights.
+    pub fn noise_and_corrections(&mut self, draw: usize) -> (&mut [f32], &mut [f64]) {
+        (&mut self.noise[draw][..self.scratch.len], &mut self.corrections[..self.scratch.len])
+    }
+
+    /// Replaces the noise by fresh standard normals.
+    pub fn redraw(&mut self) {
+        self.key = self.key.with(0);
+        fill_normals(self.key, self.scratch.len, self.noise);
+    }
+
+    /// The observation's log-density at the states to which the present noise leads.
+    pub fn log_likelihoods(&mut self) -> &[f64] {
+        self.transition();
+        self.model.score_block(self.states, self.evidence, &mut self.scores, self.scratch);
+        &self.scores[..self.scratch.len]
+    }
+
+    fn transition(&mut self) {
+        self.model.transition_block(self.parents, self.step, self.noise, self.states, self.scratch);
+        wrap_angles(&self.description.components, self.states, self.scratch.len);
+    }
+
+    pub(super) fn measure_residuals(&mut self) {
+        self.transition();
+        self.model.residual_block(self.states, self.evidence, self.residuals, self.scratch);
+    }
+
+    /// Offers fresh noise `tries` times, and keeps it where `take` says, given its scores and a
+    /// uniform each. Returns the scores of the noise kept.
+    fn choose(
+        &mut self,
+        tries: usize,
+        mut take: impl FnMut(&Column, &Column, &mut [bool; BLOCK]),
+    ) -> Column {
+        let (mut chosen, mut uniforms, mut taken) =
+            ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK], [false; BLOCK]);
+        self.kept.copy_from_slice(self.noise);
+        for _ in 0..tries {
+            self.redraw();
+            self.log_likelihoods();
+            fill_uniforms(self.key.with(1), self.scratch.len, &mut uniforms);
+            take(&self.scores, &uniforms, &mut taken);
+            overwrite(&mut chosen, &self.scores, &taken);
+            self.kept
+                .iter_mut()
+                .zip(self.noise.iter())
+                .for_each(|(kept, noise)| overwrite(kept, noise, &taken));
+        }
+        self.noise.copy_from_slice(self.kept);
+        chosen
+    }
+
+    /// Makes each final weight `log_weight(lane)`, given that the filter will add the chosen score.
+    fn reweigh(&mut self, chosen: &Column, log_weight: impl Fn(usize) -> f64) {
+        let (len, corrections) = (self.scratch.len, &mut self.corrections);
+        vectorised!(for lane in lanes(len) {
+            let wanted = log_weight(lane);
+            corrections[lane] =
+                if wanted == f64::NEG_INFINITY { wanted } else { wanted - chosen[lane] };
+        });
+    }
+}
+
+/// Moves particles by the model alone. This is what a filter does when given no proposal.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bootstrap;
+
+impl<M: Model> Proposal<M> for Bootstrap {
+    fn propose(&self, _: &mut Candidates<M>) {}
+}
+
+/// Tries several transitions for each particle and keeps one in proportion to its likelihood.
+/// With many tries this is the locally optimal proposal.
+#[derive(Clone, Copy, Debug)]
+pub struct Importance {
+    tries: usize,
+}
+
+impl Importance {
+    /// At least one try is made.
+    pub fn new(tries: usize) -> Self {
+        Self { tries: tries.max(1) }
+    }
+}
+
+impl<M: Model> Proposal<M> for Importance {
+    fn propose(&self, block: &mut Candidates<M>) {
+        let (len, mut log_sums) = (block.len(), [f64::NEG_INFINITY; BLOCK]);
+        let chosen = block.choose(self.tries, |scores, uniforms, taken| {
+            vectorised!(for lane in lanes(len) {
+                taken[lane] = keep_newest(&mut log_sums[lane], scores[lane], uniforms[lane]);
+            });
+        });
+        let log_tries = ln(self.tries as f64);
+        block.reweigh(&chosen, |lane| log_sums[lane] - log_tries);
+    }
+}
+
+/// Draws from the locally optimal proposal by rejection, within a budget of tries.
+///
+/// The envelope is the best likelihood in a pilot draw, and a try above it keeps its excess as
+/// weight. Each particle's share of accepted tries estimates its likelihood, so one with none has
+/// weight zero.
+#[derive(Clone, Copy, Debug)]
+pub struct Rejection {
+    tries: usize,
+}
+
+impl Rejection {
+    /// At least one try is made.
+    pub fn new(tries: usize) -> Self {
+        Self { tries: tries.max(1) }
+    }
+}
+
+impl<M: Model> Proposal<M> for Rejection {
+    fn propose(&self, block: &mut Candidates<M>) {
+        let (len, envelope, mut accepted) =
+            (block.len(), peak(block.log_likelihoods()).max(f64::MIN), [0.0; BLOCK]);
+        let chosen = block.choose(self.tries, |scores, uniforms, taken| {
+            vectorised!(for lane in lanes(len) {
+                taken[lane] = accepts(scores[lane] - envelope, uniforms[lane]);
+                // A NaN must get through, to be reported.
+                accepted[lane] +=
+                    if scores[lane].is_nan() { f64::NAN } else { f64::from(u8::from(taken[lane])) };
+            });
+        });
+        let tries = self.tries as f64;
+        block.reweigh(&chosen, |lane| chosen[lane].max(envelope) + ln(accepted[lane] / tries));
+    }
+}
+
+/// The auxiliary particle filter: resamples first, by the likelihood at the end of a step without
+/// noise. It helps when the cloud is wide and the process noise is small.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Auxiliary;
+
+impl<M: Model> Proposal<M> for Auxiliary {
+    fn propose(&self, _: &mut Candidates<M>) {}
+
+    fn look_ahead(&self, block: &mut Candidates<M>, log_likelihoods: &mut [f64]) -> bool {
+        log_likelihoods.copy_from_slice(block.log_likelihoods());
+        true
+    }
+}

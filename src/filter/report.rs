@@ -1,0 +1,113 @@
+//! What an update says about itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::math::{HALF_LN_TAU, ln};
+use crate::model::MAX_RESIDUALS;
+
+/// A residual past this many predicted standard deviations marks an outlier: one sound normal
+/// reading in 16,000.
+pub(crate) const OUTLIER: f64 = 4.0;
+
+/// What became of an observation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was weighed into the estimate.
+    #[default]
+    Fused,
+    /// It lay outside its sensor's gate and was skipped.
+    Gated,
+    /// No particle could have produced it. It was skipped, and its log-likelihood is minus infinity.
+    Impossible,
+    /// The start was unknown, and the cloud was drawn from it.
+    Located,
+    /// The filter was lost, and the cloud was drawn afresh.
+    Recovered,
+}
+
+/// One number of an observation against its prediction, taken before the update.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Residual {
+    /// Which of the sensor's numbers this is.
+    pub channel: usize,
+    /// What the filter expected.
+    pub expected: f64,
+    /// The observed value less the expected one, the short way round for an angle.
+    pub miss: f64,
+    /// The predicted standard deviation of the miss: the sensor's noise and the state's spread.
+    pub sd: f64,
+    /// The sensor's noise alone.
+    pub noise_sd: f64,
+}
+
+impl Residual {
+    /// The miss in predicted standard deviations: mean 0 and variance 1 if the model is right.
+    pub fn standardised(&self) -> f64 {
+        self.miss / self.sd
+    }
+}
+
+/// The account of one update.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// What became of the observation.
+    pub outcome: Outcome,
+    /// The index of its sensor.
+    pub sensor: usize,
+    /// The log-density of the observation given those before. A gated one counts as if on the gate.
+    pub log_likelihood: f64,
+    /// The effective sample size after weighing and before resampling. Zero for the unscented filter.
+    pub ess: f64,
+    /// Whether the cloud was resampled, or will be as it next moves.
+    pub resampled: bool,
+    /// Whether the weight fell on so few particles that the cloud's spread means nothing.
+    pub collapsed: bool,
+    /// Whether the observation was impossible, gated, or over 4 predicted standard deviations out.
+    pub outlier: bool,
+    /// The stages that the update was split into: above 1 if it was tempered.
+    pub stages: usize,
+    /// The share of rejuvenation moves accepted, if any were tried.
+    pub acceptance_rate: Option<f64>,
+    pub(crate) residuals: [Residual; MAX_RESIDUALS],
+    pub(crate) residual_count: usize,
+}
+
+impl Report {
+    pub(crate) fn new(sensor: usize) -> Self {
+        Self { sensor, stages: 1, ..Self::default() }
+    }
+
+    /// The predictive residuals; none if the model does not give them.
+    pub fn residuals(&self) -> &[Residual] {
+        &self.residuals[..self.residual_count.min(MAX_RESIDUALS)]
+    }
+
+    pub(crate) fn push(&mut self, residual: Residual) {
+        if residual.standardised().is_finite() {
+            self.residuals[self.residual_count] = residual;
+            self.residual_count += 1;
+        }
+    }
+
+    /// Marks an outlier, and applies the gate. Call once the residuals are in.
+    pub(crate) fn judge(&mut self, gate: Option<f64>) {
+        let worst = self
+            .residuals()
+            .iter()
+            .fold(0.0, |worst, residual| residual.standardised().abs().max(worst));
+        self.outlier = worst > OUTLIER;
+        if let Some(gate) = gate.filter(|&gate| worst > gate) {
+            // Left out, a skipped reading would make too little noise look likelier to a fit.
+            let edge = |r: &Residual| {
+                -0.5 * r.standardised().abs().min(gate) * r.standardised().abs().min(gate)
+                    - ln(r.sd)
+                    - HALF_LN_TAU
+            };
+            self.log_likelihood = self.residuals().iter().map(edge).sum();
+            (self.outcome, self.outlier) = (Outcome::Gated, true);
+        }
+    }
+}

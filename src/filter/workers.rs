@@ -1,0 +1,101 @@
+//! Shares a cloud's blocks among threads, each with its own working space.
+
+use alloc::{boxed::Box, vec::Vec};
+
+use super::settings::Settings;
+use crate::cloud::{BlockMut, Strip};
+use crate::error::Result;
+use crate::math::columns::Columns;
+use crate::math::lanes::{BLOCK, Draws};
+use crate::model::{Description, ResidualBlock, Scratch};
+
+/// Fewer blocks than this do not repay waking a thread.
+const BLOCKS_PER_THREAD: usize = 48;
+
+pub(super) struct Worker {
+    pub(super) scratch: Scratch,
+    /// Two blocks of states.
+    pub(super) states: [Columns<f64>; 2],
+    pub(super) noise: Columns<f32>,
+    pub(super) spare_noise: Columns<f32>,
+    pub(super) residuals: Box<ResidualBlock>,
+    /// For the guided proposal.
+    pub(super) algebra: Columns<f64>,
+    pub(super) accepted: usize,
+}
+
+pub(super) struct Workers {
+    pub(super) all: Vec<Worker>,
+    #[cfg(feature = "threads")]
+    pool: Option<rayon::ThreadPool>,
+}
+
+/// Works on one block, with its share of the stored noise.
+type Job<'a> = &'a (dyn Fn(&mut Worker, &mut BlockMut, &mut [Draws]) + Sync);
+
+impl Workers {
+    pub(super) fn new(model: &Description, settings: &Settings, guided: bool) -> Result<Self> {
+        let threads = settings.threads.min(settings.particles / (BLOCK * BLOCKS_PER_THREAD)).max(1);
+        let draws = model.draws.max(model.start_draws);
+        let worker = |_| {
+            Ok(Worker {
+                scratch: Scratch::new(model)?,
+                states: [Columns::new(model.dimension())?, Columns::new(model.dimension())?],
+                noise: Columns::new(draws)?,
+                spare_noise: Columns::new(
+                    (draws * (settings.window() + 1)).max(model.dimension()),
+                )?,
+                residuals: ResidualBlock::new(),
+                algebra: Columns::new(if guided {
+                    super::guided::columns(model.draws)
+                } else {
+                    0
+                })?,
+                accepted: 0,
+            })
+        };
+        Ok(Self {
+            all: (0..threads).map(worker).collect::<Result<_>>()?,
+            // Without a pool the caller does all the work, with the same result.
+            #[cfg(feature = "threads")]
+            pool: (threads > 1)
+                .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build().ok())
+                .flatten(),
+        })
+    }
+
+    /// `noise` has `stride` columns for each block, and may be empty.
+    pub(super) fn run(&mut self, strip: Strip, (noise, stride): (&mut [Draws], usize), job: Job) {
+        let work = |worker: &mut Worker, strip: Strip, noise: &mut [Draws]| {
+            for (position, mut block) in strip.enumerate() {
+                worker.scratch.len = block.len;
+                job(worker, &mut block, &mut noise[position * stride..][..stride]);
+            }
+        };
+        #[cfg(feature = "threads")]
+        if let (Some(pool), threads @ 2..) =
+            (&self.pool, self.all.len().min(strip.blocks() / BLOCKS_PER_THREAD))
+        {
+            let (mut strip, mut noise, work) = (strip, noise, &work);
+            let share = strip.blocks() / threads;
+            let (own, others) = self.all[..threads].split_at_mut(1);
+            return pool.in_place_scope(|scope| {
+                for worker in others {
+                    let (part, (part_noise, rest)) = (
+                        strip.take_front(share),
+                        core::mem::take(&mut noise).split_at_mut(share * stride),
+                    );
+                    noise = rest;
+                    scope.spawn(move |_| work(worker, part, part_noise));
+                }
+                work(&mut own[0], strip, noise);
+            });
+        }
+        work(&mut self.all[0], strip, noise);
+    }
+
+    /// For work that needs no stored noise.
+    pub(super) fn each(&mut self, strip: Strip, job: &(dyn Fn(&mut Worker, &mut BlockMut) + Sync)) {
+        self.run(strip, (&mut [], 0), &|worker, block, _| job(worker, block));
+    }
+}

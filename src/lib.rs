@@ -1,0 +1,24 @@
+//! State-space tracking with particle filters.
+#![cfg_attr(not(feature = "std"), no_std)]
+
+extern crate alloc;
+
+mod cloud;
+mod error;
+mod filter;
+pub mod math;
+mod model;
+mod random;
+pub mod resample;
+pub mod sampling;
+
+pub use cloud::{Cloud, Estimate, Mode, Particle};
+pub use error::{Error, ModelError, Result};
+pub use filter::{
+    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, Rejuvenation, Report, Residual, proposal,
+};
+pub use model::{
+    Component, Kind, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
+};
+pub use random::{Generator, Noise};
+pub use {nalgebra, rand, rand_distr};

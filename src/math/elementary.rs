@@ -1,0 +1,140 @@
+//! The exponential, the logarithm and rounding. Coefficients are Chebyshev fits.
+
+use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use core::ops::{Add, Mul};
+
+/// Adding this leaves a number's nearest integer in the low bits of the sum.
+pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+const TWO_52: f64 = (1u64 << 52) as f64;
+// ln 2 in two parts, so that a multiple of the first is exact.
+const LN_2_HIGH: f64 = 0.6931471803691238;
+const LN_2_LOW: f64 = 1.9082149292705877e-10;
+
+/// `c[0] + c[1] x + …`, as even and odd halves to shorten the dependency chain.
+#[inline(always)]
+pub(crate) fn polynomial<T, const N: usize>(x: T, c: [T; N]) -> T
+where
+    T: Copy + Add<Output = T> + Mul<Output = T>,
+{
+    let square = x * x;
+    let (mut top, mut next) = (c[N - 1], c[N - 2]);
+    for k in 1..N.div_ceil(2) {
+        top = top * square + c[N - 1 - 2 * k];
+    }
+    for k in 1..N / 2 {
+        next = next * square + c[N - 2 - 2 * k];
+    }
+    if N.is_multiple_of(2) { next + top * x } else { top + next * x }
+}
+
+/// Splits `e^x` into `mantissa · 2^k`, with `k` in the low bits of the second value.
+#[inline(always)]
+fn exp_parts(x: f64) -> (f64, u64) {
+    let shifted = x * LOG2_E + ROUNDER;
+    let k = shifted - ROUNDER;
+    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+    let tail = polynomial(
+        r,
+        [
+            0.5000000000000001,
+            0.16666666666666669,
+            0.041666666666623824,
+            0.008333333333330039,
+            0.0013888888917367081,
+            0.00019841269863171557,
+            2.4801521057868204e-05,
+            2.7557268276905696e-06,
+            2.7620201591031547e-07,
+            2.5100472505694996e-08,
+        ],
+    );
+    (1.0 + (r + r * r * tail), shifted.to_bits())
+}
+
+#[inline(always)]
+fn power_of_two(k: u64) -> f64 {
+    f64::from_bits(k.wrapping_add(1023) << 52)
+}
+
+/// `e^x`, within 2 units in the last place of `std` for every input.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    let (mantissa, k) = exp_parts(x.clamp(-746.0, 710.0));
+    // Two factors reach the subnormals and infinity, which one exponent field cannot.
+    let half = k >> 1;
+    mantissa * power_of_two(half) * power_of_two(k.wrapping_sub(half))
+}
+
+/// `e^x` for `x ≤ 0`, flushed to zero where its square would be a slow subnormal. NaN stays NaN.
+#[inline(always)]
+pub(crate) fn exp_weight(x: f64) -> f64 {
+    let (mantissa, k) = exp_parts(x);
+    if x < -350.0 { 0.0 } else { mantissa * power_of_two(k) }
+}
+
+/// The natural logarithm, within 2 units in the last place of `std` for every input.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    let subnormal = x < f64::MIN_POSITIVE;
+    let scaled = if subnormal { x * TWO_52 } else { x };
+    // Offset so that the mantissa lands in [√½, √2).
+    let bits = scaled.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let bias = if subnormal { TWO_52 + 1075.0 } else { TWO_52 + 1023.0 };
+    let exponent = f64::from_bits(TWO_52.to_bits() | (bits >> 52)) - bias;
+    let f = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
+    let s = f / (2.0 + f);
+    let z = s * s;
+    let tail = z * polynomial(
+        z,
+        [
+            0.666666666666667,
+            0.3999999999989889,
+            0.28571428626253836,
+            0.22222211089379496,
+            0.1818289243253687,
+            0.15331611722055008,
+            0.14617807153417325,
+        ],
+    );
+    let finite = exponent * LN_2_HIGH + (f - (s * (f - tail) - exponent * LN_2_LOW));
+    let unbounded = if x < f64::INFINITY { finite } else { x };
+    let not_positive = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
+    if x <= 0.0 { not_positive } else { unbounded }
+}
+
+/// `ln(e^a + e^b)` without overflow or underflow.
+#[inline(always)]
+pub fn log_add_exp(a: f64, b: f64) -> f64 {
+    let high = if a > b { a } else { b };
+    let gap = if a == b { 0.0 } else { (a - b).abs() };
+    high + ln(1.0 + exp_weight(-gap))
+}
+
+/// The correctly rounded square root, also without `std`.
+#[inline(always)]
+pub fn sqrt(x: f64) -> f64 {
+    #[cfg(feature = "std")]
+    return x.sqrt();
+    #[cfg(not(feature = "std"))]
+    libm::sqrt(x)
+}
+
+#[inline(always)]
+pub(crate) fn sqrt_f32(x: f32) -> f32 {
+    #[cfg(feature = "std")]
+    return x.sqrt();
+    #[cfg(not(feature = "std"))]
+    libm::sqrtf(x)
+}
+
+/// The nearest integer, ties to even.
+#[inline(always)]
+pub(crate) fn round(x: f64) -> f64 {
+    if x.abs() < TWO_52 { ((x.abs() + TWO_52) - TWO_52).copysign(x) } else { x }
+}
+
+#[inline(always)]
+pub(crate) fn floor(x: f64) -> f64 {
+    let nearest = round(x);
+    if nearest > x { nearest - 1.0 } else { nearest }
+}

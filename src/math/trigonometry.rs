@@ -1,0 +1,94 @@
+//! Sine, cosine, arctangent and angle wrapping. Coefficients are Chebyshev fits.
+
+use core::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
+
+use super::elementary::{ROUNDER, polynomial};
+
+/// π/2 in three parts, so that multiples of the first two are exact up to 2²⁶.
+const QUARTER_TURN: [f64; 3] = [1.570796325802803, 9.920935739593517e-10, 5.721188726109832e-18];
+
+/// Sine and cosine, within 3e-16 of `std` for `|x| ≤ 1e8`.
+///
+/// Beyond that the error is at most the spacing of floats near `x`, and both stay in `[-1, 1]`.
+/// An infinite or NaN angle gives NaN.
+#[inline(always)]
+pub fn sin_cos(x: f64) -> (f64, f64) {
+    let shifted = x * FRAC_2_PI + ROUNDER;
+    let (k, quadrant) = (shifted - ROUNDER, shifted.to_bits());
+    let r = ((x - k * QUARTER_TURN[0]) - k * QUARTER_TURN[1]) - k * QUARTER_TURN[2];
+    let r = r.clamp(-1.0, 1.0);
+    let z = r * r;
+    let sine_tail = polynomial(
+        z,
+        [
+            -0.16666666666666666,
+            0.008333333333330936,
+            -0.00019841269836740532,
+            2.7557316093198404e-06,
+            -2.5051129896450185e-08,
+            1.5917988979397435e-10,
+        ],
+    );
+    let cosine_tail = polynomial(
+        z,
+        [
+            0.041666666666666664,
+            -0.0013888888888887389,
+            2.48015872987544e-05,
+            -2.755731726587808e-07,
+            2.087614504941318e-09,
+            -1.138254464534925e-11,
+        ],
+    );
+    let (sine, cosine) = (r + r * z * sine_tail, 1.0 + z * (z * cosine_tail - 0.5));
+    let (sine, cosine) = if quadrant & 1 == 0 { (sine, cosine) } else { (cosine, sine) };
+    let flip = |value: f64, quadrant: u64| f64::from_bits(value.to_bits() ^ ((quadrant & 2) << 62));
+    (flip(sine, quadrant), flip(cosine, quadrant.wrapping_add(1)))
+}
+
+/// The angle of the point `(x, y)` in `[-π, π]`, within 3 units in the last place of `std`.
+///
+/// Zeros, infinities and NaN give what `std` gives.
+#[inline(always)]
+pub fn atan2(y: f64, x: f64) -> f64 {
+    let steep = y.abs() > x.abs();
+    let (low, high) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
+    let wide = low > (SQRT_2 - 1.0) * high;
+    // Halved when large, so that the sum cannot overflow.
+    let scale = if high > 1.0 { 0.5 } else { 1.0 };
+    let (top, bottom) =
+        if wide { (scale * (low - high), scale * low + scale * high) } else { (low, high) };
+    let t = top / bottom;
+    let z = t * t;
+    let tail = polynomial(
+        z,
+        [
+            -0.3333333333333333,
+            0.1999999999999548,
+            -0.14285714284657894,
+            0.11111111014561013,
+            -0.09090904549884611,
+            0.07692182535116648,
+            -0.06664502215671447,
+            0.058580687568615106,
+            -0.05085030492810941,
+            0.03921955253255129,
+            -0.019162068915902577,
+        ],
+    );
+    let angle = (t + t * z * tail) + if wide { FRAC_PI_4 } else { 0.0 };
+    let diagonal = if high == 0.0 { 0.0 } else { FRAC_PI_4 };
+    let angle = if low == high { diagonal } else { angle };
+    let angle = if steep { FRAC_PI_2 - angle } else { angle };
+    (if x.is_sign_negative() { PI - angle } else { angle }).copysign(y)
+}
+
+/// The same direction in `[-π, π]`, in constant time.
+///
+/// An angle already in range is unchanged; otherwise the error is at most twice the spacing of
+/// floats near `angle`. An infinite or NaN angle gives NaN, which a filter refuses.
+#[inline(always)]
+pub fn wrap_angle(angle: f64) -> f64 {
+    let turns = (angle * (1.0 / TAU) + ROUNDER) - ROUNDER;
+    (angle - turns * TAU).clamp(-PI, PI)
+}

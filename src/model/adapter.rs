@@ -1,0 +1,179 @@
+//! Runs a per-particle model over a block, in loops that vectorise once its methods are inlined.
+
+use super::{
+    Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Residuals, Scratch, Sealed, State,
+    StateSpaceModel, Step,
+};
+use crate::error::Result;
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use crate::random::{Generator, Noise};
+
+#[inline(always)]
+fn load<S: State>(columns: &[Column], lane: usize) -> S {
+    S::from_components(
+        #[inline(always)]
+        |index| columns[index][lane],
+    )
+}
+
+#[inline(always)]
+fn store<S: State>(state: &S, columns: &mut [Column], lane: usize) {
+    for index in 0..S::SIZE {
+        columns[index][lane] = state.component(index);
+    }
+}
+
+/// Hashed draws need at least one normal to hash.
+const fn draws<M: StateSpaceModel>() -> usize {
+    if M::DRAWS == 0 { 1 } else { M::DRAWS }
+}
+
+impl<M: StateSpaceModel> Sealed for M {}
+
+impl<M: StateSpaceModel> Model for M {
+    type Input = <M as StateSpaceModel>::Input;
+    type Observation = <M as StateSpaceModel>::Observation;
+
+    fn description(&self) -> Description {
+        Description {
+            components: (0..M::State::SIZE).map(|index| self.component(index)).collect(),
+            sensors: self.sensors(),
+            draws: draws::<M>(),
+            start_draws: M::State::SIZE,
+            starts_unknown: self.starts_unknown(),
+            fixed_step: self.fixed_step(),
+            timing: self.timing(),
+            ..Description::default()
+        }
+    }
+
+    fn initial_block(&self, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch) {
+        let (noise, out) = (&noise[..M::State::SIZE], &mut out[..M::State::SIZE]);
+        for lane in lanes(scratch.len) {
+            let mut noise = Noise::new(noise, lane);
+            store(&self.sample_initial(&mut noise), out, lane);
+            scratch.hashed |= noise.hashed();
+        }
+    }
+
+    fn transition_block(
+        &self,
+        from: &[Column],
+        step: &Step<Self::Input>,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    ) {
+        let len = scratch.len;
+        scratch.hashed |= vectorised!({
+            let (from, out) = (&from[..M::State::SIZE], &mut out[..M::State::SIZE]);
+            // A local copy cannot alias the output, so work on the step alone leaves the loop.
+            let (noise, step) = (&noise[..draws::<M>()], Step { ..*step });
+            let mut hashed = false;
+            for lane in lanes(len) {
+                let mut noise = Noise::new(noise, lane);
+                store(&self.sample_transition(&load(from, lane), &step, &mut noise), out, lane);
+                hashed |= noise.hashed();
+            }
+            hashed
+        });
+    }
+
+    fn transition_density_block(
+        &self,
+        from: &[Column],
+        to: &[Column],
+        step: &Step<Self::Input>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let len = scratch.len;
+        vectorised!({
+            let (from, to) = (&from[..M::State::SIZE], &to[..M::State::SIZE]);
+            let (mut densities, mut exists) = ([0.0; BLOCK], true);
+            for lane in lanes(len) {
+                let density = self.transition_log_density(&load(from, lane), &load(to, lane), step);
+                exists &= density.is_some();
+                densities[lane] = density.unwrap_or(f64::NEG_INFINITY);
+            }
+            *out = densities;
+            exists
+        })
+    }
+
+    fn score_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) {
+        let (len, observation) = (scratch.len, evidence.observation);
+        vectorised!({
+            let states = &states[..M::State::SIZE];
+            // Written locally for the same reason as the step above.
+            let mut scores = [0.0; BLOCK];
+            for lane in lanes(len) {
+                scores[lane] = self.observation_log_density(&load(states, lane), observation);
+            }
+            *out = scores;
+        });
+    }
+
+    fn residual_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        out: &mut ResidualBlock,
+        scratch: &mut Scratch,
+    ) {
+        let (len, observation) = (scratch.len, evidence.observation);
+        let count = vectorised!({
+            let states = &states[..M::State::SIZE];
+            let mut count = 0;
+            for lane in lanes(len) {
+                let mut residuals = Residuals::new(out, lane);
+                self.residuals(&load(states, lane), observation, &mut residuals);
+                count = residuals.count;
+            }
+            count
+        });
+        out.count = count.min(MAX_RESIDUALS);
+        out.complete = (1..=MAX_RESIDUALS).contains(&count);
+    }
+
+    fn locate_block(
+        &self,
+        prior: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        _lost: bool,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    ) {
+        for lane in lanes(scratch.len) {
+            let mut noise = Noise::new(&noise[..M::State::SIZE], lane);
+            store(
+                &self.sample_from_observation(&load(prior, lane), evidence.observation, &mut noise),
+                out,
+                lane,
+            );
+        }
+    }
+
+    fn draw_observation(
+        &self,
+        state: &[Column],
+        like: &Evidence<Self::Observation>,
+        generator: &mut Generator,
+        _scratch: &mut Scratch,
+    ) -> Option<Self::Observation> {
+        let mut normals = [[0.0; BLOCK]; 2];
+        normals.iter_mut().for_each(|column| column[0] = generator.normal() as f32);
+        self.sample_observation(&load(state, 0), like.observation, &mut Noise::new(&normals, 0))
+    }
+
+    fn source(&self, observation: &Self::Observation) -> Result<usize> {
+        Ok(self.sensor(observation))
+    }
+}

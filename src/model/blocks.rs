@@ -1,0 +1,150 @@
+//! The block interface: all that the engine knows of a model.
+
+use alloc::{vec, vec::Vec};
+
+use super::{Description, ResidualBlock, Step};
+use crate::error::Result;
+use crate::math::columns::Columns;
+use crate::math::lanes::{Column, Draws};
+use crate::random::Generator;
+
+pub trait Sealed {}
+
+/// Working space for a model, owned by one thread.
+#[derive(Debug)]
+pub struct Scratch {
+    /// The particles in use in the block at hand.
+    pub(crate) len: usize,
+    pub(crate) registers: Columns<f64>,
+    pub(crate) scalars: Vec<f64>,
+    /// Set once a model has made a draw that is not a smooth function of its normals.
+    pub(crate) hashed: bool,
+}
+
+impl Scratch {
+    pub(crate) fn new(description: &Description) -> Result<Self> {
+        let registers = Columns::new(description.registers)?;
+        Ok(Self { len: 1, registers, scalars: vec![0.0; description.scalars], hashed: false })
+    }
+}
+
+/// An observation and its time in seconds.
+pub struct Evidence<'a, Observation> {
+    pub(crate) observation: &'a Observation,
+    pub(crate) time: f64,
+}
+
+/// Anything that a filter can run: every [`StateSpaceModel`](crate::StateSpaceModel), and an
+/// [`EquationModel`](crate::EquationModel). It cannot be implemented directly.
+// Each block method works on the first `scratch.len` lanes of its columns.
+pub trait Model: Sealed + Send + Sync {
+    /// The control.
+    type Input: Clone + Send + Sync;
+    /// A reading.
+    type Observation: Clone + Send + Sync;
+
+    #[doc(hidden)]
+    fn description(&self) -> Description;
+
+    #[doc(hidden)]
+    fn initial_block(&self, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch);
+
+    /// Angles may come out unwrapped.
+    #[doc(hidden)]
+    fn transition_block(
+        &self,
+        from: &[Column],
+        step: &Step<Self::Input>,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    );
+
+    /// Returns false where there is no density.
+    #[doc(hidden)]
+    fn transition_density_block(
+        &self,
+        from: &[Column],
+        to: &[Column],
+        step: &Step<Self::Input>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) -> bool;
+
+    #[doc(hidden)]
+    fn score_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    );
+
+    #[doc(hidden)]
+    fn residual_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        out: &mut ResidualBlock,
+        scratch: &mut Scratch,
+    );
+
+    /// When `lost`, what the prior said of the start no longer holds.
+    #[doc(hidden)]
+    fn locate_block(
+        &self,
+        prior: &[Column],
+        evidence: &Evidence<Self::Observation>,
+        lost: bool,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    );
+
+    /// Draws for the state in lane 0.
+    #[doc(hidden)]
+    fn draw_observation(
+        &self,
+        state: &[Column],
+        like: &Evidence<Self::Observation>,
+        generator: &mut Generator,
+        scratch: &mut Scratch,
+    ) -> Option<Self::Observation>;
+
+    /// The observation's sensor, or why it cannot be used.
+    #[doc(hidden)]
+    fn source(&self, observation: &Self::Observation) -> Result<usize>;
+
+    /// Whether the observation holds all that `locate_block` needs.
+    #[doc(hidden)]
+    fn is_whole(&self, _observation: &Self::Observation) -> bool {
+        true
+    }
+
+    #[doc(hidden)]
+    fn check_input(&self, _input: &Self::Input) -> Result<()> {
+        Ok(())
+    }
+
+    /// Turns a cumulative control into the increment since `previous`.
+    #[doc(hidden)]
+    fn difference(&self, _previous: &Self::Input, _current: &mut Self::Input) {}
+
+    /// The distance and turn that a step's control describes.
+    #[doc(hidden)]
+    fn travel(&self, _step: &Step<Self::Input>) -> [f64; 2] {
+        [0.0; 2]
+    }
+
+    /// The distance or turn that must pass between two readings of a sensor.
+    #[doc(hidden)]
+    fn spacing(&self, _sensor: usize) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// Values with room for any other, to fill stores that must not allocate later.
+    #[doc(hidden)]
+    fn blanks(&self) -> (Option<Self::Input>, Option<Self::Observation>) {
+        (None, None)
+    }
+}

@@ -1,0 +1,202 @@
+//! The fixed facts about a model: its components, its sensors, and how its inputs are timed.
+
+use alloc::{string::String, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require};
+use crate::math::lanes::{Column, lanes, vectorised};
+use crate::math::wrap_angle;
+
+/// The most components that a state may have.
+pub(crate) const MAX_COMPONENTS: usize = 64;
+
+/// What sort of number a component is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Kind {
+    /// An ordinary number.
+    Real,
+    /// Radians: wrapped into `[-π, π]` after each transition, and averaged on the circle.
+    Angle,
+    /// A whole number or a label. It is never jittered.
+    Discrete,
+    /// An unknown constant, which the transition leaves alone.
+    Parameter,
+}
+
+/// One number of the state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Component {
+    name: String,
+    kind: Kind,
+    pub(crate) bounds: (f64, f64),
+}
+
+impl Component {
+    /// A component without bounds.
+    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+        Self { name: name.into(), kind, bounds: (f64::NEG_INFINITY, f64::INFINITY) }
+    }
+
+    /// Keeps regularisation between these values, such as a noise level above zero.
+    #[must_use]
+    pub fn bounded(self, low: f64, high: f64) -> Self {
+        Self { bounds: (low, high), ..self }
+    }
+
+    /// Its name in outputs.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What sort of number it is.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The value in its usual range: wrapped, for an angle. Also right for a difference of values.
+    #[inline(always)]
+    pub(crate) fn wrap(&self, value: f64) -> f64 {
+        if self.kind == Kind::Angle { wrap_angle(value) } else { value }
+    }
+}
+
+/// How a filter treats one sensor's observations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SensorInfo {
+    pub(crate) name: String,
+    pub(crate) gate: Option<f64>,
+    pub(crate) locates: bool,
+    /// The names of its residuals, where known.
+    pub(crate) channels: Vec<String>,
+    /// Whether it has a `scale` and a `bias` that a finding can tell the user to estimate.
+    pub(crate) calibrated: bool,
+    /// Whether its residuals are those of a known noise, so that their spread means something.
+    pub(crate) regular: bool,
+}
+
+impl SensorInfo {
+    /// A sensor with this name in counts and findings.
+    pub fn new(name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self {
+            name,
+            gate: None,
+            locates: false,
+            channels: Vec::new(),
+            calibrated: false,
+            regular: true,
+        }
+    }
+
+    /// Skips an observation with a residual past this many predicted standard deviations.
+    /// It needs [`residuals`](crate::StateSpaceModel::residuals).
+    #[must_use]
+    pub fn gate(self, standard_deviations: f64) -> Self {
+        Self { gate: Some(standard_deviations), ..self }
+    }
+
+    /// Says that [`sample_from_observation`](crate::StateSpaceModel::sample_from_observation) serves
+    /// this sensor, so that the filter can start and recover from it.
+    #[must_use]
+    pub fn locates(self) -> Self {
+        Self { locates: true, ..self }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// Which stretch of time a time-stamped control describes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Timing {
+    /// From its stamp until the next control: a command.
+    #[default]
+    Held,
+    /// From the control before until its stamp: a speed measured over that interval.
+    Preceding,
+    /// As `Preceding`, but a total such as a distance, of which each step takes its
+    /// [`share`](crate::Step::share).
+    Increment,
+}
+
+/// Everything that the engine needs to size its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    pub(crate) components: Vec<Component>,
+    pub(crate) sensors: Vec<SensorInfo>,
+    /// Normals for one transition.
+    pub(crate) draws: usize,
+    /// Normals for a first state, whether from the prior or from an observation.
+    pub(crate) start_draws: usize,
+    pub(crate) registers: usize,
+    pub(crate) scalars: usize,
+    pub(crate) starts_unknown: bool,
+    pub(crate) fixed_step: Option<f64>,
+    pub(crate) timing: Timing,
+    /// Whether controls are running totals, of which only differences count.
+    pub(crate) cumulative: bool,
+}
+
+impl Description {
+    pub(crate) fn dimension(&self) -> usize {
+        self.components.len()
+    }
+
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.components.iter().any(|component| component.kind == kind)
+    }
+
+    pub(crate) fn index(&self, name: &str) -> Option<usize> {
+        self.components.iter().position(|component| component.name == name)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        require(
+            (1..=MAX_COMPONENTS).contains(&self.dimension()),
+            "the state",
+            "1 to 64 components",
+        )?;
+        require(self.draws.max(self.start_draws) <= 256, "the draws of one step", "at most 256")?;
+        let ordered =
+            self.components.iter().all(|component| component.bounds.0 <= component.bounds.1);
+        require(ordered, "a component's bounds", "in rising order")?;
+        let gates = self.sensors.iter().all(|sensor| sensor.gate.is_none_or(|gate| gate > 0.0));
+        require(gates, "a gate", "above 0")?;
+        let step = self.fixed_step.is_none_or(|step| (1e-9..1e9).contains(&step));
+        require(step, "a fixed step", "between a nanosecond and 1e9 seconds")?;
+        let found = !self.starts_unknown || self.sensors.iter().any(|sensor| sensor.locates);
+        require(found, "a model with an unknown start", "given a sensor that locates")
+    }
+
+    /// Refuses a step that no filter could take.
+    pub(crate) fn check_step(&self, dt: f64) -> Result<()> {
+        let fits = self.fixed_step.is_none_or(|step| dt == 0.0 || (dt - step).abs() <= 1e-6 * step);
+        if dt >= 0.0 && dt.is_finite() && fits {
+            Ok(())
+        } else {
+            Err(crate::Error::InvalidStep(dt))
+        }
+    }
+
+    pub(crate) fn sensor(&self, index: usize) -> Result<&SensorInfo> {
+        let requirement = "one that the model lists";
+        self.sensors
+            .get(index)
+            .ok_or(crate::Error::InvalidArgument { name: "the sensor", requirement })
+    }
+}
+
+pub(crate) fn wrap_angles(components: &[Component], states: &mut [Column], len: usize) {
+    for (_, column) in
+        components.iter().zip(states).filter(|(component, _)| component.kind == Kind::Angle)
+    {
+        vectorised!(for lane in lanes(len) {
+            column[lane] = wrap_angle(column[lane]);
+        });
+    }
+}

@@ -1,0 +1,18 @@
+//! What a filter needs to know of a system: the trait that users implement, and the block
+//! interface under it.
+
+mod adapter;
+mod blocks;
+mod description;
+mod residuals;
+mod state;
+mod state_space;
+
+pub use blocks::Model;
+pub(crate) use blocks::{Evidence, Scratch, Sealed};
+pub use description::{Component, Kind, SensorInfo, Timing};
+pub(crate) use description::{Description, MAX_COMPONENTS, wrap_angles};
+pub use residuals::Residuals;
+pub(crate) use residuals::{MAX_RESIDUALS, ResidualBlock};
+pub use state::State;
+pub use state_space::{StateSpaceModel, Step};
