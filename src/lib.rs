@@ -3,8 +3,14 @@
 
 extern crate alloc;
 
+mod catalog;
 mod cloud;
+mod equations;
+mod suggest;
+mod tracker;
 mod error;
+#[cfg(feature = "scenario")]
+mod files;
 mod filter;
 pub mod math;
 mod model;
@@ -12,6 +18,10 @@ mod random;
 pub mod resample;
 pub mod sampling;
 
+pub use catalog::{Cell, OccupancyGrid};
+pub use equations::{Control, EquationModel, ModelBuilder, Reading};
+pub use filter::UnscentedFilter;
+pub use tracker::{Counts, Finding, Health, Recording, Tracker, TrackerBuilder, Verdict};
 pub use cloud::{Cloud, Estimate, Mode, Particle};
 pub use error::{Error, ModelError, Result};
 pub use filter::{

@@ -68,6 +68,7 @@ impl<M: Model> ParticleFilter<M> {
         if report.outcome != Outcome::Fused {
             report.ess = self.cloud().ess();
         }
+        report.outlier |= report.log_likelihood < self.model.least_plausible(observation);
         self.memory.progress.log_likelihood += report.log_likelihood;
         self.weigh_suspicion(&report);
         Ok(report)
@@ -136,7 +137,7 @@ impl<M: Model> ParticleFilter<M> {
         let sharp = |filter: &Self| {
             filter.can_temper() && !report.outlier && filter.spare.ess() < SHARP * prior_ess
         };
-        if guided && (sharp(self) || self.spare.ess() == 0.0) {
+        if guided && sharp(self) {
             parents = self.choose_parents()?;
             self.pass(step, Some(evidence), parents, false)?;
         }

@@ -12,11 +12,15 @@ mod regularise;
 mod rejuvenate;
 mod report;
 mod settings;
+mod sigma;
 mod temper;
+mod unscented;
 mod window;
 mod workers;
 
 pub use builder::FilterBuilder;
 pub use particle::ParticleFilter;
+pub(crate) use {particle::Memory, recovery::REASSURANCE, settings::Settings, sigma::Sigma, unscented::{Gaussian, is_narrow}, window::store};
+pub use unscented::UnscentedFilter;
 pub use report::{Outcome, Report, Residual};
 pub use settings::{AdaptiveSize, Rejuvenation};

@@ -24,6 +24,10 @@ pub enum Outcome {
     Located,
     /// The filter was lost, and the cloud was drawn afresh.
     Recovered,
+    /// It reached a tracker too late to be fused.
+    Late,
+    /// A tracker left it out, because the robot had not moved far enough since the last.
+    Skipped,
 }
 
 /// One number of an observation against its prediction, taken before the update.

@@ -121,6 +121,12 @@ pub trait Model: Sealed + Send + Sync {
         true
     }
 
+    /// A predictive log-likelihood under this marks an outlier, for sensors without residuals.
+    #[doc(hidden)]
+    fn least_plausible(&self, _observation: &Self::Observation) -> f64 {
+        f64::NEG_INFINITY
+    }
+
     #[doc(hidden)]
     fn check_input(&self, _input: &Self::Input) -> Result<()> {
         Ok(())

@@ -72,8 +72,8 @@ pub struct SensorInfo {
     pub(crate) channels: Vec<String>,
     /// Whether it has a `scale` and a `bias` that a finding can tell the user to estimate.
     pub(crate) calibrated: bool,
-    /// Whether its residuals are those of a known noise, so that their spread means something.
-    pub(crate) regular: bool,
+    /// Whether its density has room for outliers.
+    pub(crate) forgiving: bool,
 }
 
 impl SensorInfo {
@@ -86,7 +86,7 @@ impl SensorInfo {
             locates: false,
             channels: Vec::new(),
             calibrated: false,
-            regular: true,
+            forgiving: false,
         }
     }
 

@@ -1,0 +1,99 @@
+//! Motion without a control: the noise is white in some derivative, and integrated exactly.
+
+use alloc::{format, string::String, vec::Vec};
+
+use super::{ANYWHERE, Defaults, Entry, Moved, Section, Written};
+use crate::error::Result;
+
+pub(super) const ANY_HEADING: &str = "uniform(-pi, pi)";
+const ANY_VELOCITY: &str = "normal(0, 10)";
+const ANY_TURN_RATE: &str = "normal(0, 0.2)";
+
+const PER_AXIS: Defaults = &[("dimensions", ""), ("noise", ""), ("noise.x", "$noise"), ("noise.y", "$noise"), ("noise.z", "$noise")];
+
+/// Repeats equations for each axis, which they call `@`. `derivatives` are name prefixes with priors.
+fn per_axis(section: &Section, derivatives: &[(&str, &'static str)], equations: &str) -> Result<Written> {
+    let count = section.number("dimensions", |count| [1.0, 2.0, 3.0].contains(&count), "1, 2 or 3")?;
+    let axes = &["x", "y", "z"][..count.unwrap_or(2.0) as usize];
+    let named = |&(prefix, prior): &(&str, &'static str)| axes.iter().map(|axis| Moved::new(&format!("{prefix}{axis}"), prior)).collect::<Vec<_>>();
+    Ok(Written {
+        equations: axes.iter().map(|axis| equations.replace('@', axis)).collect(),
+        states: derivatives.iter().flat_map(named).collect(),
+        ..Written::default()
+    })
+}
+
+/// Adds white acceleration of strength `noise` to a position and its velocity.
+fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
+    format!(
+        "first = normal(0, 1); second = normal(0, 1); spread = {noise} * sqrt(dt)
+        {position} = {position} + spread * dt / sqrt(3) * first
+        {velocity} = {velocity} + spread * sqrt(0.75) * first + spread / 2 * second\n"
+    )
+}
+
+pub(super) const RANDOM_WALK: Entry = Entry {
+    name: "random_walk",
+    defaults: &[PER_AXIS],
+    write: |section, _| per_axis(section, &[("", ANYWHERE)], "@ = normal(@, $noise.@ * sqrt(dt))\n"),
+};
+
+pub(super) const CONSTANT_VELOCITY: Entry = Entry {
+    name: "constant_velocity",
+    defaults: &[PER_AXIS],
+    write: |section, _| {
+        let equations = format!("@ = @ + v@ * dt\n{}", accelerate("@", "v@", "$noise.@"));
+        per_axis(section, &[("", ANYWHERE), ("v", ANY_VELOCITY)], &equations)
+    },
+};
+
+pub(super) const CONSTANT_ACCELERATION: Entry = Entry {
+    name: "constant_acceleration",
+    defaults: &[PER_AXIS],
+    write: |section, _| {
+        // The Cholesky factor of integrated white jerk.
+        let equations = "first = normal(0, 1); second = normal(0, 1); third = normal(0, 1)
+            spread = $noise.@ * sqrt(dt)
+            @ = @ + v@ * dt + a@ * (dt^2 / 2) + spread * dt^2 / sqrt(20) * first
+            v@ = v@ + a@ * dt + spread * dt * sqrt(5) / 4 * first + spread * dt / sqrt(48) * second
+            a@ = a@ + spread * sqrt(5) / 3 * first + spread / sqrt(3) * second + spread / 3 * third\n";
+        per_axis(section, &[("", ANYWHERE), ("v", ANY_VELOCITY), ("a", "normal(0, 2)")], equations)
+    },
+};
+
+pub(super) const COORDINATED_TURN: Entry = Entry {
+    name: "coordinated_turn",
+    defaults: &[&[("noise.velocity", ""), ("noise.turn_rate", "")]],
+    write: |_, _| {
+        let turn = "half = turn_rate * (dt / 2); reach = sinc(half) * dt
+            middle_x = vx * cos(half) - vy * sin(half); middle_y = vx * sin(half) + vy * cos(half)
+            x = x + reach * middle_x; y = y + reach * middle_y
+            vx = middle_x * cos(half) - middle_y * sin(half); vy = middle_x * sin(half) + middle_y * cos(half)
+            turn_rate = normal(turn_rate, $noise.turn_rate * sqrt(dt))\n";
+        let noise = [accelerate("x", "vx", "$noise.velocity"), accelerate("y", "vy", "$noise.velocity")];
+        let states = [("x", ANYWHERE), ("y", ANYWHERE), ("vx", ANY_VELOCITY), ("vy", ANY_VELOCITY), ("turn_rate", ANY_TURN_RATE)];
+        Ok(Written {
+            equations: format!("{turn}{}", noise.concat()),
+            states: states.map(|(name, prior)| Moved::new(name, prior)).into(),
+            ..Written::default()
+        })
+    },
+};
+
+pub(super) const TURN_RATE_SPEED: Entry = Entry {
+    name: "turn_rate_speed",
+    defaults: &[&[("noise.speed", ""), ("noise.turn_rate", ""), ("noise.position", "0")]],
+    write: |_, _| {
+        let equations = format!(
+            "distance = speed * dt; turn = turn_rate * dt\n{}{}
+            chord = distance * sinc(turn / 2); direction = heading + turn / 2
+            x = x + chord * cos(direction) + normal(0, $noise.position * sqrt(dt))
+            y = y + chord * sin(direction) + normal(0, $noise.position * sqrt(dt))
+            heading = heading + turn",
+            accelerate("distance", "speed", "$noise.speed"),
+            accelerate("turn", "turn_rate", "$noise.turn_rate"),
+        );
+        let states = [("x", ANYWHERE), ("y", ANYWHERE), ("heading", ANY_HEADING), ("speed", "abs(normal(0, 10))"), ("turn_rate", ANY_TURN_RATE)];
+        Ok(Written { equations, states: states.map(|(name, prior)| Moved::new(name, prior)).into(), ..Written::default() })
+    },
+};

@@ -1,0 +1,208 @@
+//! Sensors of position, of geometry to a known point, and of motion.
+
+use alloc::{format, string::String, vec::Vec};
+
+use super::{Defaults, Entry, Section, Written};
+use crate::error::Result;
+
+const MOUNT: Defaults = &[("mount.x", "0"), ("mount.y", "0"), ("mount.z", "0"), ("mount.heading", "0")];
+const CALIBRATION: Defaults = &[("noise", ""), ("scale", "1"), ("bias", "0")];
+const AXES: Defaults = &[
+    ("noise.x", "$noise"),
+    ("noise.y", "$noise"),
+    ("noise.z", "$noise"),
+    ("bias.x", "0"),
+    ("bias.y", "0"),
+    ("bias.z", "0"),
+    ("scale", "1"),
+];
+/// The other end of a line of sight: a landmark that the body sees, or a station that sees the body.
+const FAR_END: Defaults = &[
+    ("landmark.x", "row.landmark.x"),
+    ("landmark.y", "row.landmark.y"),
+    ("landmark.z", "row.landmark.z"),
+    ("station.x", "0"),
+    ("station.y", "0"),
+    ("station.z", "0"),
+    ("station.heading", "0"),
+];
+
+/// What a sensor can ask of the state, whichever motion model supplies it.
+struct Body<'a> {
+    section: &'a Section<'a>,
+    states: &'a [&'a str],
+}
+
+impl Body<'_> {
+    fn axes(&self) -> Result<Vec<&'static str>> {
+        let axes: Vec<_> = ["x", "y", "z"].into_iter().take_while(|axis| self.states.contains(axis)).collect();
+        if axes.is_empty() { Err(self.lacks("`x`")) } else { Ok(axes) }
+    }
+
+    fn lacks(&self, what: &str) -> crate::Error {
+        let message = format!("this sensor needs {what} in the state, which has {}", self.states.join(", "));
+        self.section.error("model", message)
+    }
+
+    /// The first formula whose states exist.
+    fn first(&self, what: &str, choices: &[(&[&str], &'static str)]) -> Result<&'static str> {
+        let usable = |needs: &[&str]| needs.iter().all(|name| self.states.contains(name));
+        choices.iter().find(|choice| usable(choice.0)).map(|choice| choice.1).ok_or_else(|| self.lacks(what))
+    }
+
+    fn heading(&self) -> Result<&'static str> {
+        self.first("`heading`, or `vx` and `vy`", &[(&["heading"], "heading"), (&["vx", "vy"], "atan2(vy, vx)")])
+    }
+
+    /// Sets `arm.x`, `arm.y` and `arm.z`: from the body to the sensor, along the world's axes.
+    fn arm(&self) -> Result<String> {
+        if !self.section.has("mount.x") && !self.section.has("mount.y") {
+            return Ok("arm.x = 0; arm.y = 0; arm.z = $mount.z\n".into());
+        }
+        let heading = self.heading()?;
+        Ok(format!(
+            "arm.x = $mount.x * cos({heading}) - $mount.y * sin({heading})
+            arm.y = $mount.x * sin({heading}) + $mount.y * cos({heading}); arm.z = $mount.z\n"
+        ))
+    }
+
+    fn at_station(&self) -> bool {
+        self.section.has("station")
+    }
+
+    /// Sets `far.*`, and `sight.*` from the observer to what it sees.
+    fn sight(&self) -> Result<String> {
+        let (axes, far) = (self.axes()?, if self.at_station() { "station" } else { "landmark" });
+        let mut text = self.arm()?;
+        for axis in ["x", "y", "z"] {
+            let own = if axes.contains(&axis) { axis } else { "0" };
+            let known = axes.contains(&axis) || self.section.has(&format!("{far}.{axis}")) || self.section.has(&format!("mount.{axis}"));
+            let place = if known { format!("${far}.{axis}") } else { "0".into() };
+            let (to, from) = (format!("({own} + arm.{axis})"), format!("far.{axis}"));
+            let (to, from) = if self.at_station() { (to, from) } else { (from, to) };
+            text += &format!("far.{axis} = {place}; sight.{axis} = {to} - {from}\n");
+        }
+        Ok(text + "distance = sqrt(sight.x^2 + sight.y^2 + sight.z^2)\n")
+    }
+
+    /// The direction from which the observer measures angles.
+    fn facing(&self) -> Result<String> {
+        Ok(if self.at_station() { "$station.heading".into() } else { format!("({} + $mount.heading)", self.heading()?) })
+    }
+
+    /// Puts the body at `reach` from the far end, on a line of sight in `direction`.
+    fn place(&self, reach: &str, direction: &str) -> Result<String> {
+        if self.axes()?.len() != 2 {
+            return Ok(String::new());
+        }
+        let sign = if self.at_station() { '+' } else { '-' };
+        Ok(format!(
+            "{}reach = sqrt(max(({reach})^2 - sight.z^2, 0)); direction = {direction}
+            x = far.x {sign} reach * cos(direction) - arm.x; y = far.y {sign} reach * sin(direction) - arm.y",
+            self.sight()?
+        ))
+    }
+}
+
+fn written(equations: String, locate: String) -> Result<Written> {
+    Ok(Written { equations, locate, ..Written::default() })
+}
+
+fn position(section: &Section, states: &[&str]) -> Result<Written> {
+    let body = Body { section, states };
+    let (mut equations, mut locate) = (body.arm()?, body.arm()?);
+    for axis in body.axes()? {
+        equations += &"@ ~ normal($scale * (@ + arm.@) + $bias.@, $noise.@)\n".replace('@', axis);
+        locate += &"@ = (normal(row.@, $noise.@) - $bias.@) / $scale - arm.@\n".replace('@', axis);
+    }
+    written(equations, locate)
+}
+
+pub(super) const POSITION: Entry = Entry { name: "position", defaults: &[&[("noise", "")], AXES, MOUNT], write: position };
+
+/// Latitude and longitude become `x` and `y` before they reach the model.
+pub(super) const GPS: Entry = Entry { name: "gps", defaults: &[&[("noise", "row.accuracy")], AXES, MOUNT], write: position };
+
+pub(super) const RANGE: Entry = Entry {
+    name: "range",
+    defaults: &[CALIBRATION, FAR_END, MOUNT],
+    write: |section, states| {
+        let body = Body { section, states };
+        let locate = body.place("(normal(row.range, $noise) - $bias) / $scale", "uniform(-pi, pi)")?;
+        written(body.sight()? + "range ~ normal($scale * distance + $bias, $noise)", locate)
+    },
+};
+
+/// A statement on the angle of the line of sight in the plane. `part` ends its settings' names.
+fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
+    let facing = body.facing()?;
+    Ok(format!("{column} ~ wrapped_normal(atan2(sight.y, sight.x) - {facing} + $bias{part}, $noise{part})\n"))
+}
+
+pub(super) const BEARING: Entry = Entry {
+    name: "bearing",
+    defaults: &[&[("noise", ""), ("bias", "0")], FAR_END, MOUNT],
+    write: |section, states| {
+        let body = Body { section, states };
+        written(body.sight()? + &bearing(&body, "bearing", "")?, String::new())
+    },
+};
+
+pub(super) const RANGE_BEARING: Entry = Entry {
+    name: "range_bearing",
+    defaults: &[
+        &[("noise.range", ""), ("noise.bearing", ""), ("scale", "1"), ("bias.range", "0"), ("bias.bearing", "0")],
+        FAR_END,
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        let range = "range ~ normal($scale * distance + $bias.range, $noise.range)\n";
+        let direction = format!("{} + normal(row.bearing, $noise.bearing) - $bias.bearing", body.facing()?);
+        let locate = body.place("(normal(row.range, $noise.range) - $bias.range) / $scale", &direction)?;
+        written(body.sight()? + range + &bearing(&body, "bearing", ".bearing")?, locate)
+    },
+};
+
+pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
+    name: "azimuth_elevation",
+    defaults: &[
+        &[("noise", ""), ("noise.azimuth", "$noise"), ("noise.elevation", "$noise"), ("bias.azimuth", "0"), ("bias.elevation", "0")],
+        FAR_END,
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        let elevation = "elevation ~ normal(atan2(sight.z, hypot(sight.x, sight.y)) + $bias.elevation, $noise.elevation)";
+        written(body.sight()? + &bearing(&body, "azimuth", ".azimuth")? + elevation, String::new())
+    },
+};
+
+pub(super) const SPEED: Entry = Entry {
+    name: "speed",
+    defaults: &[CALIBRATION],
+    write: |section, states| {
+        let choices: &[(&[&str], _)] =
+            &[(&["speed"], "speed"), (&["vz"], "sqrt(vx^2 + vy^2 + vz^2)"), (&["vy"], "hypot(vx, vy)"), (&["vx"], "vx")];
+        let speed = Body { section, states }.first("`speed` or `vx`", choices)?;
+        written(format!("speed ~ normal($scale * {speed} + $bias, $noise)"), String::new())
+    },
+};
+
+pub(super) const HEADING: Entry = Entry {
+    name: "heading",
+    defaults: &[&[("noise", ""), ("bias", "0"), ("mount.heading", "0")]],
+    write: |section, states| {
+        let facing = Body { section, states }.facing()?;
+        written(format!("heading ~ wrapped_normal({facing} + $bias, $noise)"), String::new())
+    },
+};
+
+pub(super) const TURN_RATE: Entry = Entry {
+    name: "turn_rate",
+    defaults: &[CALIBRATION],
+    write: |section, states| {
+        Body { section, states }.first("`turn_rate`", &[(&["turn_rate"], "")])?;
+        written("turn_rate ~ normal($scale * turn_rate + $bias, $noise)".into(), String::new())
+    },
+};

@@ -1,0 +1,94 @@
+//! Planar robots whose control says how far they went and how much they turned.
+
+use alloc::format;
+
+use super::kinematic::ANY_HEADING;
+use super::{ANYWHERE, Defaults, Entry, Moved, Section, Written};
+use crate::error::Result;
+use crate::model::Timing;
+
+const SHARED: Defaults = &[
+    ("noise.forward", "0"),
+    ("noise.slip", "0"),
+    ("noise.turn", "0"),
+    ("noise_per_metre.forward", "0"),
+    ("noise_per_metre.slip", "0"),
+    ("noise_per_metre.turn", "0"),
+    ("noise_per_radian.forward", "0"),
+    ("noise_per_radian.slip", "0"),
+    ("noise_per_radian.turn", "0"),
+    ("scale", "1"),
+    ("turn_scale", "1"),
+    ("turn_bias", "0"),
+];
+const WHEEL_BASE: Defaults = &[("wheel_base", "")];
+
+/// Follows an arc. `control` sets `ahead`, `aside` and `turned`: the step as the control tells it.
+fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written> {
+    if !["noise", "noise_per_metre", "noise_per_radian"].iter().any(|key| section.has(key)) {
+        let message = "this motion needs `noise = { forward = …, slip = …, turn = … }`";
+        return Err(section.error("model", message));
+    }
+    // Variances add over time, distance and angle, so a step can be split anywhere.
+    let variance = |part| {
+        format!("$noise.{part}^2 * dt + $noise_per_metre.{part}^2 * travelled + $noise_per_radian.{part}^2 * abs(turned)")
+    };
+    let (forward, slip, turn) = (variance("forward"), variance("slip"), variance("turn"));
+    let equations = format!(
+        "{control}
+        travelled = hypot(ahead, aside)
+        turn_variance = {turn}
+        turn = normal($turn_scale * turned - $turn_bias * dt, sqrt(turn_variance))
+        chord = $scale * sinc(turn / 2)
+        forward = normal(chord * ahead, sqrt({forward}))
+        # A heading that wanders within the step also moves the robot sideways.
+        sideways = normal(chord * aside, sqrt({slip} + travelled^2 * turn_variance / 12))
+        direction = heading + turn / 2
+        x = x + forward * cos(direction) - sideways * sin(direction)
+        y = y + forward * sin(direction) + sideways * cos(direction)
+        heading = heading + turn"
+    );
+    let states = [Moved::new("x", ANYWHERE), Moved::new("y", ANYWHERE), Moved::new("heading", ANY_HEADING)];
+    Ok(Written { equations, states: states.into(), timing, ..Written::default() })
+}
+
+pub(super) const UNICYCLE: Entry = Entry {
+    name: "unicycle",
+    defaults: &[SHARED],
+    write: |section, _| along_arc(section, Timing::Held, "ahead = row.speed * dt; aside = 0; turned = row.turn_rate * dt"),
+};
+
+pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
+    name: "differential_drive",
+    defaults: &[SHARED, WHEEL_BASE],
+    write: |section, _| {
+        let control = "ahead = (row.left + row.right) / 2 * dt; aside = 0
+            turned = (row.right - row.left) / $wheel_base * dt";
+        along_arc(section, Timing::Held, control)
+    },
+};
+
+pub(super) const BICYCLE: Entry = Entry {
+    name: "bicycle",
+    defaults: &[SHARED, WHEEL_BASE],
+    write: |section, _| {
+        let control = "ahead = row.speed * dt; aside = 0; turned = ahead * tan(row.steering) / $wheel_base";
+        along_arc(section, Timing::Held, control)
+    },
+};
+
+pub(super) const ODOMETRY: Entry = Entry {
+    name: "odometry",
+    defaults: &[SHARED],
+    write: |section, _| along_arc(section, Timing::Increment, "ahead = row.distance * share; aside = 0; turned = row.turn * share"),
+};
+
+/// Its rows are poses; by the time that they reach the equations they are arcs between poses.
+pub(super) const ODOMETRY_POSE: Entry = Entry {
+    name: "odometry_pose",
+    defaults: &[SHARED],
+    write: |section, _| {
+        let control = "ahead = row.x * share; aside = row.y * share; turned = row.heading * share";
+        Ok(Written { cumulative: true, ..along_arc(section, Timing::Increment, control)? })
+    },
+};

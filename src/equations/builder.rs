@@ -1,0 +1,105 @@
+//! From keys and values to a compiled model.
+
+use alloc::{format, string::String, string::ToString, sync::Arc, vec::Vec};
+use core::fmt::Display;
+
+use super::compiler::{Compiler, Part};
+use super::model::{Compiled, EquationModel};
+use super::motion::Plan;
+use super::sensor::Context;
+use super::start;
+use crate::catalog::{Definition, MOTION_KEYS, OccupancyGrid};
+use crate::error::{Error, Result};
+use crate::model::Description;
+use crate::suggest::hint;
+
+const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
+const MAX_SETTINGS: usize = 10_000;
+const MAX_SENSORS: usize = 256;
+
+/// The keys of an [`EquationModel`], from [`EquationModel::builder`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ModelBuilder {
+    pub(crate) definition: Definition,
+    pub(crate) maps: Vec<(String, Arc<OccupancyGrid>)>,
+    /// The keys that a scenario reads itself. In a scenario, unknown names are columns.
+    pub(crate) scenario_keys: Option<&'static [&'static str]>,
+    /// Whether a parameter may go unused, as when a simulation replaces part of the model.
+    pub(crate) lenient: bool,
+}
+
+impl ModelBuilder {
+    /// Sets a key, spelled as in a scenario file, to a number, an expression or a `[list]`.
+    pub fn set(mut self, key: &str, value: impl Display) -> Self {
+        self.definition.set(key, &value.to_string());
+        self
+    }
+
+    /// Gives a laser sensor its map.
+    pub fn map(mut self, sensor: &str, map: OccupancyGrid) -> Self {
+        self.maps.push((sensor.into(), Arc::new(map)));
+        self
+    }
+
+    /// Compiles the model.
+    ///
+    /// # Errors
+    /// [`Error::Model`], with the key and the place in its text.
+    pub fn build(&self) -> Result<EquationModel> {
+        let definition = &self.definition.clone();
+        if let Some(setting) = definition.settings.get(MAX_SETTINGS) {
+            return Err(Error::model(&setting.key, None, format!("a model may have at most {MAX_SETTINGS} values")));
+        }
+        for setting in &definition.settings {
+            let table = setting.key.split('.').next().unwrap_or_default();
+            if !TABLES.contains(&table) {
+                return Err(Error::model(&setting.key, None, format!("unknown table `{table}`{}", hint(table, TABLES))));
+            }
+        }
+        let (open, others) = (self.scenario_keys.is_some(), self.scenario_keys.unwrap_or_default());
+        let plan = Plan::new(definition.section("motion"), MOTION_KEYS, others)?;
+        let components = start::components(definition, &plan)?;
+        let mut description = Description { components: components.clone(), ..Description::default() };
+        let (initial, jumps_at_start, prior) = start::compile(definition, &plan, &mut description)?;
+        let motion = plan.compile(Compiler::new(definition, &components, Part::Motion, open), &mut description)?;
+        let context = Context { definition, components: &components, moved: &plan.written.states, open, others };
+        let mut sensors = Vec::new();
+        for name in definition.section("sensors").names() {
+            let key = format!("sensors.{name}");
+            if sensors.len() == MAX_SENSORS {
+                return Err(Error::model(&key, None, format!("a model may have at most {MAX_SENSORS} sensors")));
+            }
+            let map = self.maps.iter().rfind(|map| map.0 == name).map(|map| map.1.clone());
+            let sensor = context.compile(name, map, &mut description)?;
+            if sensor.spacing.is_some() && motion.travel.is_none() {
+                return Err(Error::model(&format!("{key}.every"), None, "`every` needs a wheeled motion model, whose control says how far the robot went"));
+            }
+            sensors.push(sensor);
+        }
+        self.check_all_read(definition)?;
+        if description.starts_unknown && description.sensors.iter().all(|sensor| !sensor.locates) {
+            return Err(Error::model("initial", None, "no sensor here can find the start: give the position under `initial`, as in `x = \"normal(0, 10)\"`"));
+        }
+        description.check()?;
+        let keeps_heading = start::is_named(definition, "heading");
+        Ok(EquationModel(Arc::new(Compiled { description, initial, jumps_at_start, prior, motion, sensors, keeps_heading })))
+    }
+
+    fn check_all_read(&self, definition: &Definition) -> Result<()> {
+        let parameters = definition.section("parameters").names();
+        for setting in definition.settings.iter().filter(|setting| !setting.read.get()) {
+            let message = match setting.key.strip_prefix("parameters.") {
+                Some(_) if self.lenient => continue,
+                Some(name) => {
+                    let meant = crate::suggest::nearest(name, parameters.iter().copied());
+                    format!("nothing uses the parameter `{name}`{}", hint(name, meant))
+                }
+                None if setting.key.starts_with("states.") => "this state has no first value under `initial`".into(),
+                None => format!("`{}` has no effect in this model", setting.key),
+            };
+            return Err(Error::model(&setting.key, None, message));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,27 @@
+//! Models written as equations, compiled once to operations on whole columns.
+//!
+//! Text is parsed straight into a `graph`, which folds constants and shares subexpressions. A
+//! `program` orders the graph's nodes: those that all particles share are worked out once a step.
+
+mod blocks;
+mod builder;
+mod compiler;
+mod density;
+#[cfg(feature = "scenario")]
+mod formula;
+mod graph;
+mod lexer;
+mod library;
+mod model;
+mod motion;
+mod names;
+mod operation;
+mod parser;
+mod program;
+mod sensor;
+mod start;
+
+pub use builder::ModelBuilder;
+#[cfg(feature = "scenario")]
+pub(crate) use {compiler::Field, formula::Formula, model::MAX_DETECTIONS, sensor::Sensor};
+pub use model::{Control, EquationModel, Reading};

@@ -1,0 +1,223 @@
+//! The grammar. It builds the graph as it reads, so there is no tree to walk or to overflow on.
+
+use alloc::{format, string::String, vec::Vec};
+use core::ops::Range;
+
+use super::compiler::{Compiler, Scope};
+use super::graph::Id;
+use super::lexer::{Spanned, Token, tokens};
+use super::operation::Operation::*;
+use crate::error::{Error, Result};
+
+/// The deepest nesting of brackets, signs, powers and definitions.
+pub(super) const MAX_DEPTH: usize = 64;
+/// The most operations in one model part.
+pub(super) const MAX_NODES: usize = 100_000;
+/// Kept back for the formulas inside functions and distributions.
+const FORMULA_DEPTH: usize = 32;
+
+pub(super) struct Local<'t> {
+    pub(super) name: &'t str,
+    pub(super) id: Id,
+    pub(super) span: Range<usize>,
+    pub(super) read: bool,
+}
+
+pub(super) struct Parser<'p, 'd, 't> {
+    pub(super) compiler: &'p mut Compiler<'d>,
+    pub(super) key: &'p str,
+    pub(super) scope: Scope<'p>,
+    pub(super) locals: Vec<Local<'t>>,
+    /// The last setting that a catalogue model read, which is to blame for what follows.
+    pub(super) blame: Option<String>,
+    tokens: Vec<Spanned<'t>>,
+    position: usize,
+}
+
+impl<'p, 'd, 't> Parser<'p, 'd, 't> {
+    pub(super) fn new(compiler: &'p mut Compiler<'d>, key: &'p str, text: &'t str, scope: Scope<'p>) -> Result<Self> {
+        let tokens = tokens(text, matches!(scope, Scope::Catalogue(..))).map_err(|(span, message)| Error::model(key, Some(span), message))?;
+        Ok(Self { compiler, key, scope, locals: Vec::new(), blame: None, tokens, position: 0 })
+    }
+
+    pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
+        match self.scope {
+            Scope::Catalogue(..) => Error::model(self.blame.as_deref().unwrap_or(self.key), None, message),
+            _ => Error::model(self.key, Some(span), message),
+        }
+    }
+
+    fn peek(&self) -> Token<'t> {
+        self.tokens[self.position].0
+    }
+
+    fn next(&mut self) -> Spanned<'t> {
+        let token = self.tokens[self.position].clone();
+        self.position = (self.position + 1).min(self.tokens.len() - 1);
+        token
+    }
+
+    fn take(&mut self, symbols: &[&str]) -> Option<&'static str> {
+        let Token::Symbol(symbol) = self.peek() else { return None };
+        symbols.contains(&symbol).then(|| (self.next(), symbol).1)
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        self.error(self.tokens[self.position].1.clone(), format!("expected {what} here"))
+    }
+
+    fn skip_breaks(&mut self) {
+        while self.peek() == Token::Break {
+            self.next();
+        }
+    }
+
+    /// Reads text that is one expression.
+    pub(super) fn value(&mut self) -> Result<Id> {
+        let id = self.expression()?;
+        self.skip_breaks();
+        if self.peek() == Token::End { Ok(id) } else { Err(self.expected("an operator or the end")) }
+    }
+
+    pub(super) fn statements(&mut self) -> Result<()> {
+        loop {
+            self.skip_breaks();
+            let (name, span) = match self.next() {
+                (Token::End, _) => return Ok(()),
+                (Token::Name(name), span) => (name, span),
+                (_, span) => return Err(self.error(span, "a statement starts with a name: `name = …` or `column ~ …`")),
+            };
+            match self.take(&["=", "~"]) {
+                Some("=") => {
+                    let id = self.expression()?;
+                    self.assign(name, span, id)?;
+                }
+                Some(_) => {
+                    self.skip_breaks();
+                    let (Token::Name(distribution), start) = self.tokens[self.position].clone() else {
+                        return Err(self.expected("a distribution, such as `normal(mean, sd)`"));
+                    };
+                    self.next();
+                    let (arguments, end) = self.arguments()?;
+                    self.observe((name, span), (distribution, start.start..end), arguments)?;
+                }
+                None => return Err(self.expected("`=` or `~`")),
+            }
+            if !matches!(self.peek(), Token::Break | Token::End) {
+                return Err(self.expected("an operator or the end of the line"));
+            }
+        }
+    }
+
+    fn arguments(&mut self) -> Result<(Vec<Id>, usize)> {
+        self.take(&["("]).ok_or_else(|| self.expected("`(`"))?;
+        let mut arguments = Vec::new();
+        while self.peek() != Token::Symbol(")") {
+            arguments.push(self.expression()?);
+            if self.take(&[","]).is_none() && self.peek() != Token::Symbol(")") {
+                return Err(self.expected("`,` or `)`"));
+            }
+        }
+        Ok((arguments, self.next().1.end))
+    }
+
+    fn expression(&mut self) -> Result<Id> {
+        self.chain(&["||"], |parser| parser.chain(&["&&"], Self::negation))
+    }
+
+    fn chain(&mut self, symbols: &[&str], operand: fn(&mut Self) -> Result<Id>) -> Result<Id> {
+        let mut left = operand(self)?;
+        while let Some(symbol) = self.take(symbols) {
+            let right = operand(self)?;
+            left = self.combine(symbol, left, right)?;
+        }
+        Ok(left)
+    }
+
+    fn combine(&mut self, symbol: &str, a: Id, b: Id) -> Result<Id> {
+        let graph = &mut self.compiler.graph;
+        let formula = match symbol {
+            "+" => return Ok(graph.binary(Add, a, b)),
+            "-" => return Ok(graph.binary(Subtract, a, b)),
+            "*" => return Ok(graph.binary(Multiply, a, b)),
+            "/" => return Ok(graph.binary(Divide, a, b)),
+            "<" => return Ok(graph.binary(Less, a, b)),
+            ">" => return Ok(graph.binary(Less, b, a)),
+            "<=" => return Ok(graph.binary(AtMost, a, b)),
+            ">=" => return Ok(graph.binary(AtMost, b, a)),
+            "==" => return Ok(graph.binary(Equal, a, b)),
+            "%" => "mod(a, b)",
+            "!=" => "1 - (a == b)",
+            "&&" => "if(a, b != 0, 0)",
+            _ => "if(a, 1, b != 0)",
+        };
+        self.compiler.formula(formula, &[("a", a), ("b", b)])
+    }
+
+    fn negation(&mut self) -> Result<Id> {
+        self.skip_breaks();
+        if self.take(&["!"]).is_some() {
+            let operand = self.nested(Self::negation)?;
+            return Ok(self.compiler.graph.with(Equal, operand, 0.0));
+        }
+        const COMPARISONS: &[&str] = &["<", ">", "<=", ">=", "==", "!="];
+        let left = self.sum()?;
+        let Some(symbol) = self.take(COMPARISONS) else { return Ok(left) };
+        let right = self.sum()?;
+        if matches!(self.peek(), Token::Symbol(next) if COMPARISONS.contains(&next)) {
+            return Err(self.expected("`and` between two comparisons"));
+        }
+        self.combine(symbol, left, right)
+    }
+
+    fn sum(&mut self) -> Result<Id> {
+        self.chain(&["+", "-"], |parser| parser.chain(&["*", "/", "%"], |parser| parser.nested(Self::signed)))
+    }
+
+    fn nested(&mut self, rule: fn(&mut Self) -> Result<Id>) -> Result<Id> {
+        let span = self.tokens[self.position].1.clone();
+        let internal = matches!(self.scope, Scope::Formula(_));
+        if self.compiler.depth >= MAX_DEPTH + if internal { FORMULA_DEPTH } else { 0 } {
+            return Err(self.error(span, format!("nesting goes at most {MAX_DEPTH} deep")));
+        }
+        if self.compiler.graph.nodes.len() > MAX_NODES && !internal {
+            return Err(self.error(span, format!("equations may hold at most {MAX_NODES} operations")));
+        }
+        self.compiler.depth += 1;
+        let id = rule(self);
+        self.compiler.depth -= 1;
+        id
+    }
+
+    /// A sign binds less tightly than a power on its right, so `-2^2` is -4.
+    fn signed(&mut self) -> Result<Id> {
+        self.skip_breaks();
+        if let Some(sign) = self.take(&["-", "+"]) {
+            let operand = self.nested(Self::signed)?;
+            return Ok(self.compiler.graph.with(Multiply, operand, if sign == "-" { -1.0 } else { 1.0 }));
+        }
+        let base = self.atom()?;
+        if self.take(&["^"]).is_none() {
+            return Ok(base);
+        }
+        let exponent = self.nested(Self::signed)?;
+        Ok(self.compiler.graph.power(base, exponent))
+    }
+
+    fn atom(&mut self) -> Result<Id> {
+        match self.next() {
+            (Token::Number(value), _) => Ok(self.compiler.graph.constant(value)),
+            (Token::Setting(name), span) => self.setting(name, span),
+            (Token::Name(name), span) if self.peek() == Token::Symbol("(") => {
+                let (arguments, end) = self.arguments()?;
+                self.call(name, span.clone(), span.start..end, arguments)
+            }
+            (Token::Name(name), span) => self.look_up(name, span),
+            (Token::Symbol("("), _) => {
+                let id = self.expression()?;
+                self.take(&[")"]).map(|_| id).ok_or_else(|| self.expected("`)`"))
+            }
+            (_, span) => Err(self.error(span, "expected a number, a name or `(` here")),
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Turns a graph into a list of operations on columns, and runs it on a block.
+
+use alloc::{vec, vec::Vec};
+
+use super::graph::{Graph, Id, Node};
+use super::operation::{Operand, Operation};
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use crate::math::{normal_log_density, sin_cos, wrap_angle};
+use crate::model::{Description, Scratch};
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Scalar(usize),
+    State(usize),
+    Next(usize),
+    Register(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Instruction {
+    Widen { draw: usize },
+    Apply(Operation, [Place; 3]),
+    SinCos { angle: Place, cosine: usize },
+}
+
+/// What a program reads.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) clock: [f64; 3],
+    pub(super) fields: &'a [f64],
+    pub(super) states: &'a [Column],
+    pub(super) next: &'a [Column],
+    pub(super) noise: &'a [Draws],
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Program {
+    /// The nodes that all particles share, with operands renumbered. They are worked out once a step.
+    prelude: Vec<Node>,
+    /// Where this program keeps them in a scratch, after a flag that says that it has.
+    offset: usize,
+    /// Each with the register that it writes.
+    body: Vec<(Instruction, usize)>,
+    outputs: Vec<Place>,
+}
+
+/// The results of a run.
+pub(super) struct Outputs<'a> {
+    places: &'a [Place],
+    banks: Banks<'a>,
+}
+
+impl<'a> Outputs<'a> {
+    pub(super) fn get(&self, index: usize) -> Operand<'a> {
+        self.banks.fetch(self.places[index])
+    }
+
+    pub(super) fn copy_to(&self, out: &mut [Column], len: usize) {
+        vectorised!(for (&place, out) in self.places.iter().zip(out) {
+            self.banks.fetch(place).copy_to(out, len);
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Banks<'a> {
+    scalars: &'a [f64],
+    states: &'a [Column],
+    next: &'a [Column],
+    /// The registers on either side of the one being written.
+    registers: [&'a [Column]; 2],
+}
+
+impl<'a> Banks<'a> {
+    #[inline(always)]
+    fn fetch(&self, place: Place) -> Operand<'a> {
+        let [before, after] = self.registers;
+        match place {
+            Place::Scalar(index) => Operand::Scalar(self.scalars[index]),
+            Place::State(index) => Operand::Column(&self.states[index]),
+            Place::Next(index) => Operand::Column(&self.next[index]),
+            Place::Register(index) => Operand::Column(before.get(index).unwrap_or_else(|| &after[index - before.len() - 1])),
+        }
+    }
+}
+
+/// Joins each product that is used once to the sum or difference that uses it.
+fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
+    let (needed, mut uses) = (graph.needed(outputs, |_| false), vec![0; graph.nodes.len()]);
+    let operands = (0..needed.len()).filter(|&id| needed[id]).flat_map(|id| graph.operands(id));
+    operands.chain(outputs).for_each(|&id| uses[id] += 1);
+    let product = |id: Id| match graph.nodes[id] {
+        Node::Apply(Operation::Multiply, [a, b, _]) if uses[id] == 1 && graph.varies[id] => Some((a, b)),
+        _ => None,
+    };
+    let mut fused = graph.clone();
+    for node in &mut fused.nodes {
+        let (operation, parts) = match *node {
+            Node::Apply(Operation::Add, [a, b, _]) => (Operation::MultiplyAdd, product(b).zip(Some(a)).or(product(a).zip(Some(b)))),
+            Node::Apply(Operation::Subtract, [a, b, _]) => (Operation::SubtractProduct, product(b).zip(Some(a))),
+            _ => continue,
+        };
+        if let Some(((a, b), c)) = parts {
+            *node = Node::Apply(operation, [a, b, c]);
+        }
+    }
+    fused
+}
+
+impl Program {
+    /// Also makes room for it in the scratch that `description` describes.
+    pub(super) fn new(graph: &Graph, outputs: &[Id], description: &mut Description) -> Self {
+        let graph = &fuse(graph, outputs);
+        let needed = graph.needed(outputs, |_| false);
+        let order: Vec<Id> = (0..needed.len()).filter(|&id| needed[id]).collect();
+        let mut last_use = vec![0; needed.len()];
+        for &id in &order {
+            graph.operands(id).iter().for_each(|&operand| last_use[operand] = id);
+        }
+        outputs.iter().for_each(|&id| last_use[id] = usize::MAX);
+        let mut program = Self { offset: description.scalars, ..Self::default() };
+        let (mut places, mut free, mut registers) = (vec![None; needed.len()], Vec::new(), 0);
+        for (position, &id) in order.iter().enumerate() {
+            let mut take = || free.pop().unwrap_or_else(|| (registers, registers += 1).0);
+            let place_of = |places: &[Option<Place>], id: Id| places[id].unwrap_or(Place::Scalar(0));
+            match graph.nodes[id] {
+                _ if places[id].is_some() => {}
+                Node::State(index) => places[id] = Some(Place::State(index)),
+                Node::Next(index) => places[id] = Some(Place::Next(index)),
+                mut node if !graph.varies[id] => {
+                    if let Node::Apply(_, operands) = &mut node {
+                        *operands = operands.map(|operand| if let Some(Place::Scalar(slot)) = places[operand] { slot } else { 0 });
+                    }
+                    places[id] = Some(Place::Scalar(program.prelude.len()));
+                    program.prelude.push(node);
+                }
+                Node::Apply(operation, operands) => {
+                    let twin = match operation {
+                        Operation::Sin => Some(Node::Apply(Operation::Cos, operands)),
+                        Operation::Cos => Some(Node::Apply(Operation::Sin, operands)),
+                        _ => None,
+                    };
+                    let twin = twin.and_then(|twin| order[position..].iter().find(|&&other| graph.nodes[other] == twin));
+                    let (operands, register) = (operands.map(|operand| place_of(&places, operand)), take());
+                    places[id] = Some(Place::Register(register));
+                    program.body.push(if let Some(&twin) = twin {
+                        let other = take();
+                        places[twin] = Some(Place::Register(other));
+                        let (sine, cosine) = if operation == Operation::Sin { (register, other) } else { (other, register) };
+                        (Instruction::SinCos { angle: operands[0], cosine }, sine)
+                    } else {
+                        (Instruction::Apply(operation, operands), register)
+                    });
+                }
+                Node::Draw(draw) => {
+                    let register = take();
+                    places[id] = Some(Place::Register(register));
+                    program.body.push((Instruction::Widen { draw }, register));
+                }
+                Node::Constant(_) | Node::Input(_) => {}
+            }
+            // Freed only now, so that no instruction writes a register that it reads.
+            for &operand in graph.operands(id) {
+                if let Some(Place::Register(register)) = places[operand].filter(|_| last_use[operand] == id)
+                    && !free.contains(&register)
+                {
+                    free.push(register);
+                }
+            }
+        }
+        program.outputs = outputs.iter().filter_map(|&id| places[id]).collect();
+        description.scalars += 1 + program.prelude.len();
+        description.registers = description.registers.max(registers);
+        program
+    }
+
+    fn input(arguments: &Arguments, index: usize) -> f64 {
+        arguments.clock.get(index).or_else(|| arguments.fields.get(index - 3)).copied().unwrap_or(f64::NAN)
+    }
+
+    fn run_prelude(&self, arguments: &Arguments, scalars: &mut [f64]) {
+        for (slot, &node) in self.prelude.iter().enumerate() {
+            scalars[slot] = match node {
+                Node::Constant(bits) => f64::from_bits(bits),
+                Node::Input(index) => Self::input(arguments, index),
+                Node::Apply(operation, [a, b, c]) => operation.apply([scalars[a], scalars[b], scalars[c]]),
+                _ => f64::NAN,
+            };
+        }
+    }
+
+    /// The outputs of a short program that reads no particle.
+    pub(super) fn run_shared<const N: usize>(&self, arguments: &Arguments) -> Option<[f64; N]> {
+        let (mut scalars, mut results) = ([0.0; 64], [0.0; N]);
+        self.run_prelude(arguments, scalars.get_mut(..self.prelude.len())?);
+        for (result, place) in results.iter_mut().zip(&self.outputs) {
+            let Place::Scalar(slot) = place else { return None };
+            *result = scalars[*slot];
+        }
+        Some(results)
+    }
+
+    pub(super) fn run<'a>(&'a self, arguments: &Arguments<'a>, scratch: &'a mut Scratch) -> Outputs<'a> {
+        let (ready, scalars) = scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
+        let unchanged = |(node, value): (&Node, &f64)| match *node {
+            Node::Input(index) => Self::input(arguments, index).to_bits() == value.to_bits(),
+            _ => true,
+        };
+        if ready[0] == 0.0 || !self.prelude.iter().zip(&*scalars).all(unchanged) {
+            self.run_prelude(arguments, scalars);
+            ready[0] = 1.0;
+        }
+        let shared = Banks { scalars, states: arguments.states, next: arguments.next, registers: [&[], &[]] };
+        // Whole vectors only: the spare lanes are computed and ignored.
+        let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
+        vectorised!(for &(instruction, register) in &self.body {
+            execute(instruction, register, &shared, arguments.noise, registers, len);
+        });
+        Outputs { places: &self.outputs, banks: Banks { registers: [registers, &[]], ..shared } }
+    }
+}
+
+#[inline(always)]
+fn execute(instruction: Instruction, register: usize, shared: &Banks, noise: &[Draws], registers: &mut [Column], len: usize) {
+    let (before, rest) = registers.split_at_mut(register);
+    let Some((out, after)) = rest.split_first_mut() else { return };
+    let banks = Banks { registers: [before, after], ..*shared };
+    match instruction {
+        Instruction::Widen { draw } => {
+            let draws = &noise[draw];
+            for lane in lanes(len) {
+                out[lane] = draws[lane].into();
+            }
+        }
+        Instruction::Apply(operation, [a, b, c]) => match (operation, [banks.fetch(a), banks.fetch(b), banks.fetch(c)]) {
+            // So narrow a distribution has nothing left to wrap round the circle.
+            (Operation::WrappedDensity, [Operand::Column(misses), Operand::Scalar(sd @ ..0.5), _]) => {
+                for lane in lanes(len) {
+                    out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
+                }
+            }
+            (_, operands) => operation.apply_to_columns(operands, out, len),
+        },
+        Instruction::SinCos { angle, cosine } => {
+            let (Operand::Column(angles), mut cosines) = (banks.fetch(angle), [0.0; BLOCK]) else { return };
+            for lane in lanes(len) {
+                (out[lane], cosines[lane]) = sin_cos(angles[lane]);
+            }
+            registers[cosine] = cosines;
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Works out what the state holds, and compiles its prior.
+
+use alloc::{format, string::String, vec::Vec};
+
+use super::compiler::{Compiler, Part, Scope};
+use super::graph::{Graph, Id, Node};
+use super::lexer::{Token, is_name, targets, tokens};
+use super::library::distribution;
+use super::motion::{Plan, choose_regime, indicator};
+use super::operation::Operation;
+use super::program::Program;
+use crate::catalog::{ANYWHERE, Definition, Moved};
+use crate::error::{Error, Result};
+use crate::model::{Component, Description, Kind, MAX_COMPONENTS};
+
+/// Names that equations or output files already use.
+const RESERVED: &[&str] = &["t", "dt", "share", "pi", "time", "track"];
+
+/// The unknown parameters as a function of standard normal noise.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Prior {
+    graph: Graph,
+    outputs: Vec<Id>,
+    pub(crate) draws: usize,
+}
+
+impl Prior {
+    pub(crate) fn values(&self, noise: &[f64]) -> Vec<f64> {
+        let values = self.graph.evaluate(|node| if let Node::Draw(index) = node { noise[index] } else { f64::NAN });
+        self.outputs.iter().map(|&id| values[id]).collect()
+    }
+}
+
+fn is_drawn(text: &str) -> bool {
+    let is_call = |pair: &[(Token, _)]| matches!(pair, [(Token::Name(name), _), (Token::Symbol("("), _)] if distribution(name).is_some());
+    tokens(text, false).unwrap_or_default().windows(2).any(is_call)
+}
+
+/// Whether the user gave this state a prior.
+pub(super) fn is_named(definition: &Definition, name: &str) -> bool {
+    let initial = definition.section("initial");
+    initial.has(name) || targets(initial.text("equations").unwrap_or(""), "=").contains(&name)
+}
+
+/// The motion model's states, then the user's, then the unknown parameters.
+pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Component>> {
+    let [initial, states, parameters] = ["initial", "states", "parameters"].map(|name| definition.section(name));
+    let (mut components, assigned) = (Vec::new(), plan.assigned());
+    let mut add = |name: &str, key: String, kind: Kind| {
+        let message = if !is_name(name) || RESERVED.contains(&name) || name.ends_with("_sd") && components.iter().any(|other: &Component| Some(other.name()) == name.strip_suffix("_sd")) {
+            format!("`{name}` cannot be a name here: use letters, digits and `_`, and none of {} or another name with `_sd`", RESERVED.join(", "))
+        } else if kind != Kind::Parameter && parameters.has(name) {
+            format!("`{name}` is both a state and a parameter")
+        } else if components.len() == MAX_COMPONENTS {
+            format!("a model may have at most {MAX_COMPONENTS} states and unknown parameters")
+        } else {
+            if components.iter().all(|other| other.name() != name) {
+                let kinds = [("real", Kind::Real), ("angle", Kind::Angle), ("discrete", Kind::Discrete)];
+                let chosen = if kind == Kind::Parameter { None } else { states.choice(name, &kinds)? };
+                components.push(Component::new(name, chosen.unwrap_or(kind)));
+            }
+            return Ok(());
+        };
+        Err(Error::model(&key, None, message))
+    };
+    for state in &plan.written.states {
+        add(&state.name, "motion.model".into(), state.kind)?;
+    }
+    let kind = |name: &str| if name == "heading" { Kind::Angle } else { Kind::Real };
+    for name in initial.names().into_iter().filter(|name| *name != "equations") {
+        let moved = || plan.written.states.iter().map(|state| state.name.as_str());
+        // A slip here would otherwise start the state that was meant from anywhere.
+        let meant = crate::suggest::nearest(name, moved().filter(|state| !is_named(definition, state)));
+        if meant.is_some() && !moved().any(|state| state == name) && !assigned.contains(&name) && !states.has(name) {
+            return Err(initial.error(name, format!("the motion has no state `{name}`{}", crate::suggest::hint(name, meant))));
+        }
+        add(name, initial.key(name), kind(name))?;
+    }
+    for name in targets(initial.text("equations").unwrap_or(""), "=") {
+        if assigned.contains(&name) || states.has(name) {
+            add(name, initial.key("equations"), kind(name))?;
+        }
+    }
+    for (name, setting) in parameters.settings().filter(|(_, setting)| is_drawn(&setting.text)) {
+        add(name, setting.key.clone(), Kind::Parameter)?;
+    }
+    if components.iter().all(|component| component.kind() == Kind::Parameter) {
+        return Err(Error::model("motion", None, "the model has no state: give each a first value under `initial`"));
+    }
+    Ok(components)
+}
+
+/// Gives states the catalogue's own priors, which are wide.
+pub(super) fn draw_defaults<'a>(compiler: &mut Compiler, states: impl Iterator<Item = &'a Moved>) -> Result<()> {
+    for state in states.filter(|state| !state.prior.is_empty() && state.kind != Kind::Discrete) {
+        let id = compiler.expression("motion.model", state.prior, Scope::User)?;
+        compiler.component(&state.name).into_iter().for_each(|index| compiler.values[index] = Some(id));
+    }
+    Ok(())
+}
+
+/// The values that a prior can give, which regularisation has to keep within.
+fn support(compiler: &mut Compiler, id: Id) -> Result<[f64; 2]> {
+    let mut bounds = [f64::NEG_INFINITY, f64::INFINITY];
+    if let Some(variate) = compiler.variates.iter().find(|variate| variate.value == id).cloned() {
+        for (bound, text) in bounds.iter_mut().zip(variate.distribution.support) {
+            let id = compiler.about(&variate, text, &[])?;
+            *bound = compiler.graph.value(id).unwrap_or(*bound);
+        }
+    } else if let Node::Apply(operation @ (Operation::Exp | Operation::Abs), [inner, ..]) = compiler.graph.nodes[id] {
+        bounds = if operation == Operation::Exp { support(compiler, inner)?.map(crate::math::exp) } else { [0.0, f64::INFINITY] };
+    }
+    Ok(bounds)
+}
+
+/// Returns the program that draws a first state, whether it draws anything discrete, and the parameters' prior.
+pub(super) fn compile(definition: &Definition, plan: &Plan, description: &mut Description) -> Result<(Program, bool, Prior)> {
+    let components = description.components.clone();
+    let mut compiler = Compiler::new(definition, &components, Part::Initial, false);
+    let initial = definition.section("initial");
+    for (name, setting) in definition.section("parameters").settings() {
+        let id = compiler.expression(&setting.key, &setting.text, Scope::Parameter)?;
+        if let Some(index) = compiler.component(name) {
+            compiler.values[index] = Some(id);
+            description.components[index].bounds = support(&mut compiler, id)?.into();
+        }
+    }
+    let prior = Prior { graph: compiler.graph.clone(), outputs: compiler.state(), draws: compiler.draws };
+    let unnamed = || plan.written.states.iter().filter(|state| !is_named(definition, &state.name));
+    draw_defaults(&mut compiler, unnamed())?;
+    description.starts_unknown = unnamed().any(|state| state.prior == ANYWHERE);
+    let indicators: Vec<_> = plan.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
+    for name in initial.names().into_iter().filter(|name| *name != "equations") {
+        let text = initial.text(name).ok_or_else(|| initial.error(name, "a first value is a number or an expression"))?;
+        let id = compiler.expression(&initial.key(name), text, Scope::User)?;
+        compiler.component(name).into_iter().for_each(|index| compiler.values[index] = Some(id));
+    }
+    if !indicators.is_empty() {
+        // Regimes that are named have those weights, and the others none. With none named all are equal.
+        let rest = compiler.graph.constant(f64::from(u8::from(indicators.iter().all(|&index| compiler.values[index].is_none()))));
+        let weights = indicators.iter().map(|&index| compiler.values[index].unwrap_or(rest)).collect();
+        choose_regime(&mut compiler, weights, &indicators)?;
+    }
+    if let Some(text) = initial.text("equations") {
+        compiler.statements(&initial.key("equations"), text, Scope::User)?;
+    }
+    if let Some(index) = compiler.values.iter().position(Option::is_none) {
+        return Err(Error::model("initial", None, format!("`{}` needs a first value under `initial`", components[index].name())));
+    }
+    description.start_draws = compiler.draws.max(1);
+    let jumps = compiler.variates.iter().any(|variate| variate.distribution.discrete);
+    Ok((Program::new(&compiler.graph, &compiler.state(), description), jumps, prior))
+}

@@ -1,0 +1,110 @@
+//! Sigma points in state and noise together, which carry a Gaussian through any smooth model.
+
+use alloc::{vec, vec::Vec};
+
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::math::columns::Columns;
+use crate::math::lanes::{BLOCK, Column};
+use crate::math::matrix::cholesky;
+use crate::model::{Description, Model, Scratch, Step};
+
+/// √3 as the noise's precision holds it, which matches a normal's fourth moment along each axis.
+const REACH: f64 = 1.732_050_8_f32 as f64;
+pub(super) const WEIGHT: f64 = 0.5 / (REACH * REACH);
+
+pub(crate) struct Sigma {
+    /// The mean, then a pair of points for each direction.
+    pub(super) points: Columns<f64>,
+    moved: Columns<f64>,
+    noise: Columns<f32>,
+    /// The Cholesky factor of the covariance that was last spread.
+    pub(crate) factor: Vec<f64>,
+    pub(super) scratch: Scratch,
+}
+
+/// Turns values at the points into deviations from the first, and returns their mean.
+///
+/// Moments about that point keep a covariance positive, and are still exact for a linear model.
+pub(super) fn centre(values: &mut Column, len: usize, wrap: impl Fn(f64) -> f64) -> f64 {
+    let first = values[0];
+    values[..len].iter_mut().for_each(|value| *value = wrap(*value - first));
+    wrap(first + WEIGHT * values[..len].iter().sum::<f64>())
+}
+
+pub(super) fn covariance(a: &Column, b: &Column, len: usize) -> f64 {
+    WEIGHT * a[..len].iter().zip(b).map(|(a, b)| a * b).sum::<f64>()
+}
+
+impl Sigma {
+    pub(crate) fn new(description: &Description) -> Result<Self> {
+        let (size, draws) = (description.dimension(), description.draws.max(description.start_draws));
+        if 2 * (size + draws) >= BLOCK {
+            return Err(Error::Unsupported("sigma points serve at most 127 components and draws together"));
+        }
+        let (points, moved, noise) = (Columns::new(size)?, Columns::new(size)?, Columns::new(draws)?);
+        Ok(Self { points, moved, noise, factor: vec![0.0; size * size], scratch: Scratch::new(description)? })
+    }
+
+    /// Lays out points round an estimate, and then round zero noise in `draws` directions.
+    pub(super) fn spread(&mut self, estimate: &Estimate, draws: usize) -> usize {
+        let size = estimate.mean.len();
+        let len = 1 + 2 * (size + draws);
+        self.factor.copy_from_slice(&estimate.covariance);
+        cholesky(&mut self.factor, size);
+        for (row, points) in self.points.iter_mut().enumerate() {
+            points[..len].fill(estimate.mean[row]);
+            for (direction, entry) in self.factor[row * size..][..=row].iter().enumerate() {
+                points[1 + 2 * direction] += REACH * entry;
+                points[2 + 2 * direction] -= REACH * entry;
+            }
+        }
+        for (draw, noise) in self.noise[..draws].iter_mut().enumerate() {
+            noise[..len].fill(0.0);
+            noise[1 + 2 * (size + draw)..][..2].copy_from_slice(&[REACH as f32, -REACH as f32]);
+        }
+        (self.scratch.len, self.scratch.hashed) = (len, false);
+        len
+    }
+
+    /// The covariance of a component of the state as spread, with values that `centre` has treated.
+    pub(crate) fn cross(&self, component: usize, values: &Column) -> f64 {
+        let entries = self.factor[component * self.points.len()..][..=component].iter();
+        WEIGHT * REACH * entries.zip(values[1..].chunks(2)).map(|(entry, pair)| entry * (pair[0] - pair[1])).sum::<f64>()
+    }
+
+    /// The deviations of a component after the last move.
+    pub(crate) fn moved(&self, component: usize) -> &Column {
+        &self.moved[component]
+    }
+
+    pub(super) fn start<M: Model>(&mut self, model: &M, description: &Description, out: &mut Estimate) -> Result<()> {
+        self.spread(out, description.start_draws);
+        model.initial_block(&self.noise[..description.start_draws], &mut self.moved, &mut self.scratch);
+        self.summarise(description, out)
+    }
+
+    pub(crate) fn propagate<M: Model>(&mut self, model: &M, description: &Description, from: &Estimate, step: &Step<M::Input>, out: &mut Estimate) -> Result<()> {
+        self.spread(from, description.draws);
+        model.transition_block(&self.points, step, &self.noise[..description.draws], &mut self.moved, &mut self.scratch);
+        self.summarise(description, out)
+    }
+
+    fn summarise(&mut self, description: &Description, out: &mut Estimate) -> Result<()> {
+        if self.scratch.hashed {
+            return Err(Error::Unsupported("the unscented filter needs draws that vary smoothly with normal noise: no discrete ones, none through `rand`, and no more than the model declares"));
+        }
+        let (len, size) = (self.scratch.len, description.dimension());
+        for (row, component) in description.components.iter().enumerate() {
+            out.mean[row] = centre(&mut self.moved[row], len, |value| component.wrap(value));
+            for other in 0..=row {
+                let entry = covariance(&self.moved[row], &self.moved[other], len);
+                (out.covariance[row * size + other], out.covariance[other * size + row]) = (entry, entry);
+            }
+            if !(out.mean[row] + out.covariance[row * size + row]).is_finite() {
+                return Err(Error::InvalidState { particle: 0, component: row });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! Setting up a tracker.
+
+use alloc::vec;
+
+use super::clock::Clock;
+use super::engine::Engine;
+use super::history::{History, Snapshot};
+use super::online::{Arrivals, Tracker};
+use crate::error::{Result, require};
+use crate::model::{Description, Model};
+
+/// The settings of a [`Tracker`], from [`Tracker::builder`] or [`Tracker::unscented`].
+#[must_use]
+pub struct TrackerBuilder<M: Model> {
+    engine: Result<Engine<M>>,
+    start: Option<i64>,
+    window: f64,
+    capacity: usize,
+    /// Off where an error ends the run anyway, to save a copy of the cloud.
+    pub(crate) keeps_spare: bool,
+}
+
+impl<M: Model> TrackerBuilder<M> {
+    pub(crate) fn new(engine: Result<Engine<M>>) -> Self {
+        Self { engine, start: None, window: 0.0, capacity: 1024, keeps_spare: true }
+    }
+
+    /// The time of the initial state; by default that of the first value pushed.
+    pub fn start_time(self, time: i64) -> Self {
+        Self { start: Some(time), ..self }
+    }
+
+    /// How many seconds late a value may come; 0 by default. Any window costs six copies of the cloud.
+    pub fn window(self, seconds: f64) -> Self {
+        Self { window: seconds, ..self }
+    }
+
+    /// The most values kept for rewinding; 1,024 by default. A faster stream shortens the window.
+    pub fn capacity(self, values: usize) -> Self {
+        Self { capacity: values, ..self }
+    }
+
+    /// Allocates all that the tracker will need. Until the first control, the default one applies.
+    ///
+    /// # Errors
+    /// The filter cannot be built, or a setting is out of range.
+    pub fn build(self) -> Result<Tracker<M>>
+    where
+        M::Input: Default,
+    {
+        require((0.0..=1e6).contains(&self.window), "the window", "from 0 to a million seconds")?;
+        require((16..=1_000_000).contains(&self.capacity), "the capacity", "from 16 to a million")?;
+        let mut engine = self.engine?;
+        let (description, control) = (engine.model().description(), engine.model().blanks().0.unwrap_or_default());
+        let clock = Clock::new(&description, self.start, control.clone());
+        let now = || Snapshot { belief: engine.belief(), clock: clock.clone() };
+        let window = crate::math::round(self.window * 1e9) as i64;
+        let history = (window > 0).then(|| History::new(window, self.capacity, now(), engine.model().blanks()));
+        let spare = self.keeps_spare.then(now);
+        let ahead = engine.estimate().clone();
+        Ok(Tracker {
+            uncertain: (0..ahead.mean.len()).map(|index| ahead.sd(index) > 1e-9 * ahead.mean[index].abs()).collect(),
+            arrivals: Arrivals { stamp: None, control: control.clone(), late: vec![0; description.sensors.len() + 1] },
+            fingerprint: fingerprint(&description),
+            increment: control,
+            engine,
+            description,
+            clock,
+            history,
+            spare,
+            ahead,
+        })
+    }
+}
+
+fn fingerprint(description: &Description) -> u64 {
+    let components = description.components.iter().map(|component| component.name());
+    let names = components.chain(description.sensors.iter().map(|sensor| sensor.name()));
+    crate::tracker::digest(names)
+}

@@ -1,0 +1,109 @@
+//! The filters that a tracker can drive, behind one set of verbs.
+
+use alloc::boxed::Box;
+
+use super::Recording;
+use crate::cloud::Estimate;
+use crate::error::Result;
+use crate::filter::{Gaussian, Memory, ParticleFilter, Report, UnscentedFilter};
+use crate::math::columns::reusable;
+use crate::model::{Model, Step};
+
+pub(crate) enum Engine<M: Model> {
+    Particle(Box<ParticleFilter<M>>),
+    Unscented(Box<UnscentedFilter<M>>),
+    /// Writes down what a filter would be asked to do. Its estimate is empty.
+    Recorder(M, Recording<M::Input, M::Observation>, Estimate),
+}
+
+reusable! {
+    /// What one kind of filter or the other remembers.
+    pub(crate) struct Belief<Input, Observation> {
+        particles: Option<Memory<Input, Observation>>,
+        gaussian: Option<Gaussian>,
+    }
+}
+
+impl<M: Model> Engine<M> {
+    pub(crate) fn model(&self) -> &M {
+        match self {
+            Self::Particle(filter) => filter.model(),
+            Self::Unscented(filter) => filter.model(),
+            Self::Recorder(model, ..) => model,
+        }
+    }
+
+    pub(crate) fn advance(&mut self, step: Option<&Step<M::Input>>, observation: Option<&M::Observation>) -> Result<Report> {
+        match self {
+            Self::Particle(filter) => filter.advance(step, observation),
+            Self::Unscented(filter) => filter.advance(step, observation),
+            Self::Recorder(model, recording, _) => {
+                if let Some(step) = step {
+                    recording.push(step.time, step.dt, step.share, step.input.clone());
+                }
+                let Some(observation) = observation else { return Ok(Report::default()) };
+                recording.update(observation.clone());
+                model.source(observation).map(Report::new)
+            }
+        }
+    }
+
+    /// Takes a stage of a recording, and returns the last report.
+    pub(crate) fn take(&mut self, stage: &super::Stage<M::Input, M::Observation>) -> Result<Report> {
+        let mut report = self.advance(stage.step().as_ref(), stage.observations.first())?;
+        for observation in stage.observations.iter().skip(1) {
+            let later = self.advance(None, Some(observation))?;
+            if report.outcome != crate::Outcome::Recovered {
+                report = later;
+            }
+        }
+        Ok(report)
+    }
+
+    pub(crate) fn estimate(&mut self) -> &Estimate {
+        match self {
+            Self::Particle(filter) => filter.estimate(),
+            Self::Unscented(filter) => filter.estimate(),
+            Self::Recorder(.., estimate) => estimate,
+        }
+    }
+
+    pub(crate) fn log_likelihood(&self) -> f64 {
+        match self {
+            Self::Particle(filter) => filter.log_likelihood(),
+            Self::Unscented(filter) => filter.log_likelihood(),
+            Self::Recorder(..) => 0.0,
+        }
+    }
+
+    pub(crate) fn particles(&self) -> Option<&ParticleFilter<M>> {
+        if let Self::Particle(filter) = self { Some(filter) } else { None }
+    }
+
+    pub(crate) fn belief(&self) -> Belief<M::Input, M::Observation> {
+        let mut belief = Belief { particles: None, gaussian: None };
+        self.save(&mut belief);
+        belief
+    }
+
+    pub(crate) fn save(&self, belief: &mut Belief<M::Input, M::Observation>) {
+        match self {
+            Self::Particle(filter) => crate::filter::store(&mut belief.particles, filter.memory()),
+            Self::Unscented(filter) => crate::filter::store(&mut belief.gaussian, &filter.memory),
+            Self::Recorder(..) => {}
+        }
+    }
+
+    /// Returns false, and does nothing, if the belief is another filter's.
+    pub(crate) fn restore(&mut self, belief: &Belief<M::Input, M::Observation>) -> bool {
+        let shape = |estimate: &Estimate| (estimate.mean.len(), estimate.covariance.len());
+        match (self, &belief.particles, &belief.gaussian) {
+            (Self::Particle(filter), Some(memory), _) => filter.restore(memory),
+            (Self::Unscented(filter), _, Some(memory)) if shape(&memory.estimate) == shape(filter.estimate()) => {
+                filter.memory.clone_from(memory);
+                true
+            }
+            _ => false,
+        }
+    }
+}

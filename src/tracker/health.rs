@@ -1,0 +1,135 @@
+//! Running sums over the reports, in fixed memory, from which health is judged.
+
+use alloc::{vec, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+
+use crate::filter::{Outcome, REASSURANCE, Report};
+use crate::math::columns::reusable;
+use crate::model::{Description, MAX_RESIDUALS};
+
+/// Residuals are cut off here, so that a few outliers cannot pass for wrong noise.
+const CLIP: f64 = 3.0;
+/// This much evidence, in outliers, says that the filter is lost.
+const LOST: f64 = 8.0;
+
+/// What became of one sensor's readings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Weighed into the estimate, or used to place the cloud.
+    pub used: u64,
+    /// Far from their prediction, whether used or not.
+    pub outliers: u64,
+    /// Outside the gate, or impossible for every particle.
+    pub rejected: u64,
+    /// Left out because the robot had hardly moved.
+    pub skipped: u64,
+    /// Older than the window.
+    pub late: u64,
+}
+
+/// Sums over one channel's standardised residuals `z` and predictions `e`, counted from the first.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sums {
+    pub(super) count: f64,
+    pub(super) z: f64,
+    pub(super) zz: f64,
+    pub(super) lagged: f64,
+    last: f64,
+    pub(super) first_expected: f64,
+    pub(super) e: f64,
+    pub(super) ee: f64,
+    pub(super) ez: f64,
+    pub(super) sd: f64,
+}
+
+/// How often something happened, and when it first did.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Episodes {
+    pub(super) count: u64,
+    pub(super) first: i64,
+}
+
+impl Episodes {
+    fn note(&mut self, happened: bool, time: i64) {
+        if happened && self.count == 0 {
+            self.first = time;
+        }
+        self.count += u64::from(happened);
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Watch {
+    pub(super) counts: Counts,
+    pub(super) channels: [Sums; MAX_RESIDUALS],
+    suspicion: f64,
+    /// When the present run of suspicion began.
+    pub(super) since: i64,
+    pub(super) lost: bool,
+    pub(super) losses: Episodes,
+    pub(super) outliers: Episodes,
+    pub(super) impossible: Episodes,
+    pub(super) collapses: Episodes,
+}
+
+reusable! {
+    pub(super) struct Monitor {
+        pub(super) sensors: Vec<Watch>,
+        pub(super) recoveries: Episodes,
+    }
+}
+
+impl Monitor {
+    pub(super) fn new(description: &Description) -> Self {
+        Self { sensors: vec![Watch::default(); description.sensors.len()], recoveries: Episodes::default() }
+    }
+
+    pub(super) fn is_lost(&self) -> bool {
+        self.sensors.iter().any(|watch| watch.lost)
+    }
+
+    pub(super) fn record(&mut self, time: i64, report: &Report) {
+        if report.outcome == Outcome::Recovered {
+            self.recoveries.note(true, time);
+            self.sensors.iter_mut().for_each(|watch| (watch.suspicion, watch.lost) = (0.0, false));
+        }
+        let watch = &mut self.sensors[report.sensor];
+        match report.outcome {
+            Outcome::Skipped => return watch.counts.skipped += 1,
+            Outcome::Located | Outcome::Recovered => return watch.counts.used += 1,
+            Outcome::Fused => watch.counts.used += 1,
+            _ => watch.counts.rejected += 1,
+        }
+        watch.counts.outliers += u64::from(report.outlier);
+        watch.outliers.note(report.outlier, time);
+        watch.impossible.note(report.outcome == Outcome::Impossible, time);
+        watch.collapses.note(report.collapsed, time);
+        if watch.suspicion == 0.0 {
+            watch.since = time;
+        }
+        watch.suspicion = (watch.suspicion + if report.outlier { 1.0 } else { -REASSURANCE }).clamp(0.0, 1.5 * LOST);
+        watch.losses.note(watch.suspicion >= LOST && !watch.lost, watch.since);
+        watch.lost = watch.suspicion >= LOST || watch.lost && watch.suspicion > 0.0;
+        for residual in report.residuals() {
+            let Some(sums) = watch.channels.get_mut(residual.channel) else { continue };
+            if sums.count == 0.0 {
+                sums.first_expected = residual.expected;
+            }
+            let (z, e) = (residual.standardised().clamp(-CLIP, CLIP), residual.expected - sums.first_expected);
+            *sums = Sums {
+                count: sums.count + 1.0,
+                z: sums.z + z,
+                zz: sums.zz + z * z,
+                lagged: sums.lagged + z * sums.last,
+                last: z,
+                first_expected: sums.first_expected,
+                e: sums.e + e,
+                ee: sums.ee + e * e,
+                ez: sums.ez + e * z,
+                sd: sums.sd + residual.noise_sd,
+            };
+        }
+    }
+}

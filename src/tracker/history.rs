@@ -1,0 +1,135 @@
+//! The recent events and a few copies of the filter among them, from which a tracker can rewind.
+
+use alloc::vec::Vec;
+
+use super::clock::{Action, Clock};
+use super::engine::{Belief, Engine};
+use crate::filter::store;
+use crate::math::columns::reusable;
+use crate::model::Model;
+
+/// A rewind redoes at most a quarter of the window more than it has to.
+const SPACINGS: i64 = 4;
+pub(super) const SNAPSHOTS: usize = SPACINGS as usize + 2;
+
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+enum Kind {
+    Wait,
+    Control { until: i64 },
+    Read,
+}
+
+reusable! {
+    /// Holds room for either kind of value, so that reusing it does not allocate.
+    pub(super) struct Event<Input, Observation> {
+        pub(super) time: i64,
+        kind: Kind,
+        control: Option<Input>,
+        reading: Option<Observation>,
+    }
+}
+
+impl<Input: Clone, Observation: Clone> Event<Input, Observation> {
+    pub(super) fn action(&self) -> Action<'_, Input, Observation> {
+        match (self.kind, &self.control, &self.reading) {
+            (Kind::Control { until }, Some(control), _) => Action::Control(control, until),
+            (Kind::Read, _, Some(reading)) => Action::Read(reading),
+            _ => Action::Wait,
+        }
+    }
+}
+
+reusable! {
+    pub(super) struct Snapshot<Input, Observation> {
+        pub(super) belief: Belief<Input, Observation>,
+        pub(super) clock: Clock<Input>,
+    }
+}
+
+impl<Input: Clone, Observation: Clone> Snapshot<Input, Observation> {
+    pub(super) fn take<M: Model<Input = Input, Observation = Observation>>(&mut self, engine: &Engine<M>, clock: &Clock<Input>) {
+        engine.save(&mut self.belief);
+        self.clock.clone_from(clock);
+    }
+
+    pub(super) fn restore<M: Model<Input = Input, Observation = Observation>>(&self, engine: &mut Engine<M>, clock: &mut Clock<Input>) {
+        engine.restore(&self.belief);
+        clock.clone_from(&self.clock);
+    }
+}
+
+pub(super) struct History<Input, Observation> {
+    pub(super) window: i64,
+    /// The first `count` are in use, in order of time.
+    pub(super) events: Vec<Event<Input, Observation>>,
+    pub(super) count: usize,
+    /// The first `taken` are in use, each with the number of events before it. The first has none.
+    pub(super) snapshots: Vec<(usize, Snapshot<Input, Observation>)>,
+    pub(super) taken: usize,
+}
+
+impl<Input: Clone, Observation: Clone> History<Input, Observation> {
+    pub(super) fn new(window: i64, capacity: usize, now: Snapshot<Input, Observation>, (control, reading): (Option<Input>, Option<Observation>)) -> Self {
+        let events = alloc::vec![Event { time: 0, kind: Kind::Wait, control, reading }; capacity];
+        Self { window, events, count: 0, snapshots: alloc::vec![(0, now); SNAPSHOTS], taken: 1 }
+    }
+
+    /// The earliest time that an event can still be given.
+    pub(super) fn reach(&self, now: i64) -> i64 {
+        now.saturating_sub(self.window).max(self.snapshots[0].1.clock.now().unwrap_or(i64::MIN))
+    }
+
+    /// Forgets what no rewind can need; and if the log is full, its oldest part too.
+    pub(super) fn prune<M: Model<Input = Input, Observation = Observation>>(&mut self, engine: &Engine<M>, clock: &Clock<Input>) {
+        let horizon = clock.now().map(|now| now.saturating_sub(self.window));
+        // A pushed increment takes two places.
+        let is_full = |history: &Self| history.count + 2 > history.events.len();
+        while self.taken > 1 && (is_full(self) || self.snapshots[1].1.clock.now() <= horizon) {
+            self.drop_oldest();
+        }
+        if is_full(self) {
+            self.snapshots[0].1.take(engine, clock);
+            self.count = 0;
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        let dropped = self.snapshots[1].0;
+        self.events[..self.count].rotate_left(dropped);
+        self.snapshots[..self.taken].rotate_left(1);
+        (self.count, self.taken) = (self.count - dropped, self.taken - 1);
+        self.snapshots[..self.taken].iter_mut().for_each(|snapshot| snapshot.0 -= dropped);
+    }
+
+    /// Call when the filter has taken the first `applied` events.
+    pub(super) fn snapshot_if_due<M: Model<Input = Input, Observation = Observation>>(&mut self, applied: usize, engine: &Engine<M>, clock: &Clock<Input>) {
+        let (before, last) = &self.snapshots[self.taken - 1];
+        let since = last.clock.now().unwrap_or(self.events[0].time);
+        let old = clock.now().is_some_and(|now| now.saturating_sub(since) > self.window / SPACINGS);
+        if (old || applied - before > self.events.len() / SPACINGS as usize) && self.taken < SNAPSHOTS {
+            self.snapshots[self.taken].0 = applied;
+            self.snapshots[self.taken].1.take(engine, clock);
+            self.taken += 1;
+        }
+    }
+
+    /// Returns the event's place: after all that are not later.
+    pub(super) fn insert(&mut self, time: i64, action: &Action<Input, Observation>) -> usize {
+        let place = self.events[..self.count].partition_point(|event| event.time <= time);
+        let event = &mut self.events[self.count];
+        event.time = time;
+        event.kind = match *action {
+            Action::Wait => Kind::Wait,
+            Action::Control(control, until) => (store(&mut event.control, control), Kind::Control { until }).1,
+            Action::Read(reading) => (store(&mut event.reading, reading), Kind::Read).1,
+        };
+        self.count += 1;
+        self.events[place..self.count].rotate_right(1);
+        place
+    }
+
+    pub(super) fn remove(&mut self, place: usize) {
+        self.events[place..self.count].rotate_left(1);
+        self.count -= 1;
+    }
+}
