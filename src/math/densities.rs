@@ -52,7 +52,8 @@ pub fn laplace_log_density(value: f64, location: f64, scale: f64) -> f64 {
 #[inline(always)]
 pub fn uniform_log_density(value: f64, low: f64, high: f64) -> f64 {
     let outside = (value < low) | (value > high);
-    (if outside { f64::NEG_INFINITY } else { 0.0 * value }) - ln(high - low)
+    let width = if high > low { high - low } else { f64::NAN };
+    (if outside { f64::NEG_INFINITY } else { 0.0 * value }) - ln(width)
 }
 
 /// Mixes any `log_density` with clutter: a `share` of readings is unrelated to the state, and has

@@ -53,7 +53,7 @@ pub(crate) fn checked_cholesky(
     factor.copy_from_slice(matrix);
     cholesky(factor, size);
     for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-        let scale = sqrt((matrix[i * size + i] * matrix[j * size + j]).abs());
+        let scale = sqrt(matrix[i * size + i].abs()) * sqrt(matrix[j * size + j].abs());
         if (matrix[i * size + j] - matrix[j * size + i]).abs() > 1e-9 * scale {
             return Err("it is not symmetric");
         }

@@ -5,9 +5,15 @@ use super::{HALF_LN_TAU, exp, ln, polynomial, sqrt};
 /// The standard normal distribution function, with a relative error under 1e-12 for `z > -37`.
 #[inline(always)]
 pub fn normal_cdf(z: f64) -> f64 {
+    let tail = scaled_tail(z) * exp(-0.5 * z * z);
+    if z > 0.0 { 1.0 - tail } else { tail }
+}
+
+/// A Chebyshev fit of the tail beyond `|z|`, with its Gaussian factor taken out.
+#[inline(always)]
+fn scaled_tail(z: f64) -> f64 {
     let t = 4.0 / (4.0 + z.abs());
-    // A Chebyshev fit of the tail with its Gaussian factor taken out.
-    let ratio = polynomial(
+    t * polynomial(
         2.0 * t - 1.0,
         [
             0.18882128260393813,
@@ -31,20 +37,18 @@ pub fn normal_cdf(z: f64) -> f64 {
             -1.0621503780785347e-08,
             3.0444043668010185e-10,
         ],
-    );
-    let tail = t * ratio * exp(-0.5 * z * z);
-    if z > 0.0 { 1.0 - tail } else { tail }
+    )
 }
 
 /// The inverse of [`normal_cdf`], to 1e-12. NaN outside `[0, 1]`. It is not meant for inner loops.
 pub fn normal_quantile(probability: f64) -> f64 {
     let tail = if probability > 0.5 { 1.0 - probability } else { probability };
     let mut z = -sqrt(-2.0 * ln(tail));
-    if tail > 1e-300 {
+    if tail > 0.0 {
         // The log of the distribution function is concave, so Newton's method cannot overshoot.
         for _ in 0..8 {
-            let reached = normal_cdf(z);
-            z -= ln(reached / tail) * reached / exp(-0.5 * z * z - HALF_LN_TAU);
+            let scaled = scaled_tail(z);
+            z -= (ln(scaled) - 0.5 * z * z - ln(tail)) * scaled * exp(HALF_LN_TAU);
         }
     }
     if probability > 0.5 { -z } else { z }
@@ -67,6 +71,7 @@ pub fn ln_gamma(x: f64) -> f64 {
     let terms =
         [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360360.0];
     let value =
-        (z - 0.5) * ln(z) - z + HALF_LN_TAU + polynomial(1.0 / (z * z), terms) / z - ln(steps);
+        (z - 0.5) * (ln(z) - 1.0) + (HALF_LN_TAU - 0.5) + polynomial(1.0 / (z * z), terms) / z
+            - ln(steps);
     if x < 0.0 { f64::NAN } else { value }
 }

@@ -9,8 +9,8 @@ const QUARTER_TURN: [f64; 3] = [1.570796325802803, 9.920935739593517e-10, 5.7211
 
 /// Sine and cosine, within 3e-16 of `std` for `|x| ≤ 1e8`.
 ///
-/// Beyond that the error is at most the spacing of floats near `x`, and both stay in `[-1, 1]`.
-/// An infinite or NaN angle gives NaN.
+/// Up to 1e15 the error is at most the spacing of floats near `x`. Past that the values mean
+/// nothing, but stay in `[-1, 1]`. An infinite or NaN angle gives NaN.
 #[inline(always)]
 pub fn sin_cos(x: f64) -> (f64, f64) {
     let shifted = x * FRAC_2_PI + ROUNDER;
@@ -53,9 +53,9 @@ pub fn sin_cos(x: f64) -> (f64, f64) {
 pub fn atan2(y: f64, x: f64) -> f64 {
     let steep = y.abs() > x.abs();
     let (low, high) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
-    let wide = low > (SQRT_2 - 1.0) * high;
-    // Halved when large, so that the sum cannot overflow.
-    let scale = if high > 1.0 { 0.5 } else { 1.0 };
+    // Halved when large, so that the sum cannot overflow, and otherwise lifted out of the subnormals.
+    let scale = if high > 1.0 { 0.5 } else { (1u64 << 54) as f64 };
+    let wide = scale * low > (SQRT_2 - 1.0) * (scale * high);
     let (top, bottom) =
         if wide { (scale * (low - high), scale * low + scale * high) } else { (low, high) };
     let t = top / bottom;
