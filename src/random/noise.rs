@@ -40,7 +40,8 @@ impl<'a> Noise<'a> {
     #[inline(always)]
     pub fn uniform(&mut self) -> f64 {
         if self.used < self.columns.len() {
-            normal_cdf(self.normal())
+            // A proposal can push a normal to where its distribution function rounds to 0 or 1.
+            normal_cdf(self.normal()).clamp(f64::MIN_POSITIVE, 1.0 - f64::EPSILON / 2.0)
         } else {
             uniform(self.bits())
         }
