@@ -96,7 +96,8 @@ impl<'a> Gibbs<'a> {
     /// Runs one chain.
     ///
     /// # Errors
-    /// An update names a component past the start's length, or produces a value that is not finite.
+    /// An update names a component past the start's length, or produces a value that is not finite,
+    /// or a Metropolis step is still where its conditional is zero when burn-in ends.
     pub fn run(mut self, start: &[f64], rng: &mut impl Rng) -> Result<Chain> {
         require(
             !self.updates.is_empty() && self.reach <= start.len(),

@@ -60,7 +60,11 @@ impl<T> Weighted<T> {
         }
         let (log_sum, ess) = log_sum_and_ess(log_weights, log_weights, 0.0);
         require(log_sum.is_finite(), "the target", "above zero at one sample or more")?;
-        let weights = log_weights.iter().map(|log_weight| exp(log_weight - log_sum)).collect();
+        let mut weights: Vec<f64> =
+            log_weights.iter().map(|log_weight| exp(log_weight - log_sum)).collect();
+        // Far from zero the log-sum is too coarse to normalise by.
+        let total = sum(&weights);
+        weights.iter_mut().for_each(|weight| *weight /= total);
         Ok(Self { log_normaliser: log_sum - ln(samples.len() as f64), samples, weights, ess })
     }
 

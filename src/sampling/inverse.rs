@@ -75,7 +75,8 @@ pub fn inverse_cdf(
     loop {
         let middle = low + 0.5 * (high - low);
         if middle <= low || middle >= high {
-            return Ok(middle);
+            // Where the function jumps, the mass is at the upper end.
+            return Ok(high);
         }
         let reached = cdf(middle);
         require(

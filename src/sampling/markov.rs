@@ -77,8 +77,13 @@ impl MarkovChain {
         if !(0..states).any(|state| self.distances(state, true).iter().all(Option::is_some)) {
             return Err(several);
         }
+        let mut balance = self.transition.transpose();
+        for state in 0..states {
+            // Summed, since one less the chance of staying would cancel when moves are rare.
+            balance[(state, state)] = 0.0;
+            balance[(state, state)] = -balance.column(state).sum();
+        }
         // One balance equation is redundant; the sum takes its place.
-        let mut balance = self.transition.transpose() - DMatrix::identity(states, states);
         balance.row_mut(0).fill(1.0);
         let unit = DVector::from_fn(states, |row, _| f64::from(u8::from(row == 0)));
         Ok(balance

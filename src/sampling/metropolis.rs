@@ -71,6 +71,11 @@ impl Stepper {
             state.copy_from_slice(&self.candidate);
             *current = proposed;
         }
+        require(
+            adapt || current.is_finite(),
+            "the start",
+            "where the target is above zero, or near enough to get there in burn-in",
+        )?;
         // Outside the support every proposal fails, and shrinking the step would trap the chain.
         if adapt && current.is_finite() {
             self.scale = tuned(
@@ -153,11 +158,6 @@ impl<P: Move> Metropolis<P> {
                 (state, &mut current),
                 (index, adapt),
                 rng,
-            )?;
-            require(
-                adapt || current.is_finite(),
-                "the start",
-                "where the target is above zero, or near enough to get there in burn-in",
             )?;
             Ok(Some(f64::from(u8::from(accepted))))
         };
