@@ -25,7 +25,8 @@ impl<M: Model> Proposal<M> for Guided {
         block.noise.iter_mut().for_each(|column| column.fill(0.0));
         block.measure_residuals();
         let count = block.residuals.count;
-        let (centre, rest) = core::mem::take(&mut block.algebra).split_at_mut(MAX_RESIDUALS);
+        let algebra = core::mem::take(&mut block.algebra);
+        let (centre, rest) = algebra.split_at_mut(MAX_RESIDUALS);
         let (sds, rest) = rest.split_at_mut(MAX_RESIDUALS);
         let (slopes, rest) = rest.split_at_mut(MAX_RESIDUALS * draws);
         centre[..count].copy_from_slice(&block.residuals.miss[..count]);
@@ -48,8 +49,7 @@ impl<M: Model> Proposal<M> for Guided {
         for index in 0..count {
             posterior.condition(&centre[index], &slopes[index * draws..][..draws], &sds[index]);
         }
-        let (noise, standard, corrections) =
-            (&mut *block.noise, &*block.kept, &mut block.corrections);
+        let (noise, standard, mut corrections) = (&mut *block.noise, &*block.kept, [0.0; BLOCK]);
         vectorised!({
             for lane in lanes(len) {
                 corrections[lane] = 0.5 * ln(posterior.determinant[lane]);
@@ -78,9 +78,11 @@ impl<M: Model> Proposal<M> for Guided {
                 .zip(standard)
                 .for_each(|(noise, standard)| noise[lane] = standard[lane]);
         }
-        corrections.iter_mut().for_each(|correction| {
-            *correction = if correction.is_finite() { *correction } else { 0.0 }
-        });
+        // Added, and the space handed back, since a user's proposal may have steps before and after.
+        for (total, correction) in block.corrections.iter_mut().zip(corrections) {
+            *total += if correction.is_finite() { correction } else { 0.0 };
+        }
+        block.algebra = algebra;
     }
 }
 

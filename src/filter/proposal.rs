@@ -3,7 +3,9 @@
 //! A model is a function of standard normal noise, so a proposal is a choice of that noise, with a
 //! correction to the weight. That serves every model, with or without a transition density. Each one
 //! here keeps the likelihood estimate unbiased. A proposal is set aside for an outlier, which it
-//! would chase, and for an update that needs tempering.
+//! would chase, and for an update that needs tempering. It is also set aside if it leaves no particle
+//! with weight. That second chance raises the estimate, which matters only for a sensor of bounded
+//! support and a cloud that has all but missed it.
 //!
 //! ```
 //! use motes::Model;
@@ -28,7 +30,7 @@
 pub use super::guided::Guided;
 use super::rejuvenate::overwrite;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, peak, vectorised};
-use crate::math::ln;
+use crate::math::{exp, ln};
 use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Step, wrap_angles};
 use crate::random::{Key, fill_normals, fill_uniforms};
 use crate::sampling::{accepts, keep_newest};
@@ -230,8 +232,8 @@ impl<M: Model> Proposal<M> for Importance {
 /// Draws from the locally optimal proposal by rejection, within a budget of tries.
 ///
 /// The envelope is the best likelihood in a pilot draw, and a try above it keeps its excess as
-/// weight. Each particle's share of accepted tries estimates its likelihood, so one with none has
-/// weight zero.
+/// weight. Each particle's share of accepted tries estimates its likelihood. The first try is always
+/// accepted, at its own likelihood, so that bad luck cannot leave the whole cloud without weight.
 #[derive(Clone, Copy, Debug)]
 pub struct Rejection {
     tries: usize,
@@ -246,18 +248,23 @@ impl Rejection {
 
 impl<M: Model> Proposal<M> for Rejection {
     fn propose(&self, block: &mut Candidates<M>) {
-        let (len, envelope, mut accepted) =
-            (block.len(), peak(block.log_likelihoods()).max(f64::MIN), [0.0; BLOCK]);
+        let (len, envelope) = (block.len(), peak(block.log_likelihoods()).max(f64::MIN));
+        let (mut log_sums, mut first) = ([f64::NEG_INFINITY; BLOCK], true);
         let chosen = block.choose(self.tries, |scores, uniforms, taken| {
             vectorised!(for lane in lanes(len) {
-                taken[lane] = accepts(scores[lane] - envelope, uniforms[lane]);
-                // A NaN must get through, to be reported.
-                accepted[lane] +=
-                    if scores[lane].is_nan() { f64::NAN } else { f64::from(u8::from(taken[lane])) };
+                // A NaN is accepted, to be reported.
+                let log_chance = if first { 0.0 } else { (scores[lane] - envelope).min(0.0) };
+                let accepted = accepts(log_chance, uniforms[lane]);
+                let log_weight =
+                    if accepted { scores[lane] - log_chance } else { f64::NEG_INFINITY };
+                // Given acceptance, this is uniform again.
+                let uniform = uniforms[lane] * exp(-log_chance);
+                taken[lane] = keep_newest(&mut log_sums[lane], log_weight, uniform);
             });
+            first = false;
         });
-        let tries = self.tries as f64;
-        block.reweigh(&chosen, |lane| chosen[lane].max(envelope) + ln(accepted[lane] / tries));
+        let log_tries = ln(self.tries as f64);
+        block.reweigh(&chosen, |lane| log_sums[lane] - log_tries);
     }
 }
 
