@@ -12,13 +12,13 @@ const ROUNDS: usize = 10;
 impl<M: Model> ParticleFilter<M> {
     /// Call on a cloud whose normalised prior weights have just been multiplied by the likelihood.
     pub(super) fn temper(&mut self, evidence: &Evidence<M::Observation>, report: &mut Report) {
-        let (mut remaining, mut log_likelihood) = (1.0, 0.0);
+        let (mut remaining, mut log_likelihood, mut stuck) = (1.0, 0.0, false);
         for stage in 1..=MAX_STAGES {
             self.split_weights(evidence, stage == 1);
             let count = self.cloud().len();
             let (base, scores) = (&self.buffers[0][..count], &self.buffers[1][..count]);
             let target = 0.5 * log_sum_and_ess(base, scores, 0.0).1;
-            let last = stage == MAX_STAGES || !self.can_move();
+            let last = stage == MAX_STAGES || stuck || !self.can_move();
             let power = if last {
                 remaining
             } else {
@@ -48,7 +48,11 @@ impl<M: Model> ParticleFilter<M> {
                 break;
             }
             self.memory.window.set_last_power(1.0 - remaining);
-            let Ok(acceptance_rate) = self.refresh() else { break };
+            // A faulty resampler is reported by the next call, and must not cost the rest of the reading.
+            let Ok(acceptance_rate) = self.refresh() else {
+                stuck = true;
+                continue;
+            };
             (report.resampled, report.acceptance_rate) =
                 (true, acceptance_rate.or(report.acceptance_rate));
         }
