@@ -39,6 +39,9 @@ pub(crate) fn tuned(scale: f64, acceptance: f64, target: f64, gain: f64) -> f64 
     (scale * exp(gain * (acceptance - target))).clamp(1e-12, 1e12)
 }
 
+/// As [`Move::propose`], but free to borrow.
+type Propose<'a> = dyn FnMut(&mut [f64], f64, &mut dyn Rng) -> f64 + 'a;
+
 /// One tunable Metropolis-Hastings step on some components of a state.
 #[derive(Clone, Debug)]
 pub(super) struct Stepper {
@@ -57,7 +60,7 @@ impl Stepper {
     pub(super) fn step(
         &mut self,
         log_target: &mut dyn FnMut(&[f64]) -> Result<f64>,
-        propose: &mut dyn FnMut(&mut [f64], f64, &mut dyn Rng) -> f64,
+        propose: &mut Propose,
         (state, current): (&mut [f64], &mut f64),
         (index, adapt): (usize, bool),
         rng: &mut dyn Rng,
