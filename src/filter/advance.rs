@@ -75,7 +75,7 @@ impl<M: Model> ParticleFilter<M> {
     }
 
     /// A user's move is weighed by the transition density.
-    fn check_density(&mut self, step: &Step<M::Input>) -> Result<()> {
+    pub(super) fn check_density(&mut self, step: &Step<M::Input>) -> Result<()> {
         if step.dt > 0.0
             && self.settings.rejuvenation.as_ref().is_some_and(|settings| settings.custom.is_some())
         {
@@ -101,7 +101,7 @@ impl<M: Model> ParticleFilter<M> {
     }
 
     /// A plain filter resamples as it next moves, which saves a pass and keeps its estimate sharper.
-    fn choose_parents(&mut self) -> Result<Parents> {
+    pub(super) fn choose_parents(&mut self) -> Result<Parents> {
         if !self.needs_resampling() {
             return Ok(Parents::InPlace);
         }

@@ -142,11 +142,14 @@ impl<M: Model> ParticleFilter<M> {
         }
         self.description.check_step(dt)?;
         self.model.check_input(input)?;
-        self.last_step = None;
+        self.check_density(&step)?;
+        let parents = self.choose_parents()?;
+        self.pass(Some(&step), None, parents, false)?;
+        // Saved only now, so that a failure leaves the last prediction for `update` to redo.
         if let Some(before) = &mut self.before_predict {
             before.clone_from(&self.memory);
         }
-        self.advance(Some(&step), None)?;
+        self.commit(Some(&step), None, parents);
         self.last_step = Some((step.time, step.dt, step.share));
         store(&mut self.last_input, input);
         Ok(())

@@ -107,7 +107,6 @@ fn a_bad_step_or_reading_changes_nothing() {
 }
 
 #[test]
-#[ignore = "a failed prediction makes the next update skip the proposal"]
 fn a_prediction_that_fails_changes_nothing() {
     assert_unharmed(|filter| {
         assert!(matches!(filter.predict(1.0, &f64::INFINITY), Err(Error::InvalidState { .. })));
