@@ -19,10 +19,15 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub(crate) fn new(path: &Path) -> Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let create = |path: &Path| std::fs::File::create_new(path);
-        let file = std::fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().prefix(".motes-").make_in(folder, create));
-        Ok(Self { path: path.into(), file: BufWriter::with_capacity(1 << 16, file.map_err(|cause| error(folder, cause))?) })
+        let file = std::fs::create_dir_all(folder)
+            .and_then(|()| tempfile::Builder::new().prefix(".motes-").make_in(folder, create));
+        Ok(Self {
+            path: path.into(),
+            file: BufWriter::with_capacity(1 << 16, file.map_err(|cause| error(folder, cause))?),
+        })
     }
 
     /// A `durable` file is on the disk before it takes its place, and so survives a power cut.
@@ -37,7 +42,11 @@ impl Draft {
     }
 }
 
-pub(crate) fn replace(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub(crate) fn replace(
+    path: &Path,
+    durable: bool,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let mut draft = Draft::new(path)?;
     write(&mut draft.file).map_err(|cause| error(path, cause))?;
     draft.commit(durable)
@@ -52,13 +61,20 @@ pub(crate) struct Folder {
 
 impl Folder {
     pub(crate) fn new(path: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self { path: path.into(), inputs: inputs.into_iter().filter_map(|input| input.canonicalize().ok()).collect(), drafts: Vec::new() }
+        Self {
+            path: path.into(),
+            inputs: inputs.into_iter().filter_map(|input| input.canonicalize().ok()).collect(),
+            drafts: Vec::new(),
+        }
     }
 
     pub(crate) fn draft(&self, name: &str) -> Result<Draft> {
         let path = self.path.join(name);
         if self.is_input(&path) {
-            return Err(error(&path, "this is an input, and will not be overwritten; choose another `--out`"));
+            return Err(error(
+                &path,
+                "this is an input, and will not be overwritten; choose another `--out`",
+            ));
         }
         if path.is_dir() {
             return Err(error(&path, "a folder is in the way"));
@@ -66,7 +82,7 @@ impl Folder {
         Draft::new(&path)
     }
 
-    fn is_input(&self, path: &Path) -> bool {
+    pub(crate) fn is_input(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| self.inputs.contains(&path))
     }
 
@@ -83,17 +99,36 @@ impl Folder {
 
     /// `optional` names files that an earlier run may have left, which would now mislead.
     pub(crate) fn commit(mut self, optional: &[&str]) -> Result<Vec<PathBuf>> {
-        self.drafts.iter_mut().try_for_each(|draft| draft.file.flush().map_err(|cause| error(&draft.path, cause)))?;
+        self.drafts
+            .iter_mut()
+            .try_for_each(|draft| draft.file.flush().map_err(|cause| error(&draft.path, cause)))?;
         let written: Vec<_> = self.drafts.iter().map(|draft| draft.path.clone()).collect();
-        let earlier = std::fs::read(self.path.join("summary.json")).ok().and_then(|text| serde_json::from_slice::<serde_json::Value>(&text).ok());
-        let was_ours = |name: &str| earlier.as_ref().and_then(|summary| summary["files"].as_array()).is_some_and(|files| files.iter().any(|file| file == name));
-        let stale: Vec<_> = optional.iter().filter(|name| was_ours(name)).map(|name| self.path.join(name)).filter(|path| !written.contains(path) && !self.is_input(path)).collect();
+        let earlier = std::fs::read(self.path.join("summary.json"))
+            .ok()
+            .and_then(|text| serde_json::from_slice::<serde_json::Value>(&text).ok());
+        let was_ours = |name: &str| {
+            earlier
+                .as_ref()
+                .and_then(|summary| summary["files"].as_array())
+                .is_some_and(|files| files.iter().any(|file| file == name))
+        };
+        let stale: Vec<_> = optional
+            .iter()
+            .filter(|name| was_ours(name))
+            .map(|name| self.path.join(name))
+            .filter(|path| !written.contains(path) && !self.is_input(path))
+            .collect();
         self.drafts.into_iter().try_for_each(|draft| draft.commit(false))?;
         stale.iter().for_each(|path| _ = std::fs::remove_file(path));
         Ok(written)
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
-        self.drafts.iter().filter_map(|draft| Some(draft.path.strip_prefix(&self.path).ok()?.display().to_string())).collect()
+        self.drafts
+            .iter()
+            .filter_map(|draft| {
+                Some(draft.path.strip_prefix(&self.path).ok()?.display().to_string())
+            })
+            .collect()
     }
 }

@@ -33,7 +33,10 @@ pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) 
         (3 * edits <= long.len() || extends).then_some(edits)
     };
     let scored = known.into_iter().filter(|&other| other != name);
-    scored.filter_map(|other| Some((score(other)?, other))).min_by_key(|pair| pair.0).map(|pair| pair.1)
+    scored
+        .filter_map(|other| Some((score(other)?, other)))
+        .min_by_key(|pair| pair.0)
+        .map(|pair| pair.1)
 }
 
 /// The end of a message: the nearest name, or else the choices.
@@ -49,5 +52,9 @@ pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> 
     }
     let more = if choices.len() > LISTED { ", …" } else { "" };
     choices.truncate(LISTED);
-    if choices.is_empty() { String::new() } else { format!("; the choices are {}{more}", choices.join(", ")) }
+    if choices.is_empty() {
+        String::new()
+    } else {
+        format!("; the choices are {}{more}", choices.join(", "))
+    }
 }

@@ -1,16 +1,33 @@
 //! A model as a list of keys and values, spelled as in a scenario file.
 
 use alloc::{format, string::String, vec::Vec};
-use core::cell::Cell;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Setting {
     pub(crate) key: String,
     pub(crate) text: String,
     /// A setting that nothing reads is a mistake.
-    pub(crate) read: Cell<bool>,
+    read: AtomicBool,
+}
+
+impl Setting {
+    pub(crate) fn new(key: String, text: String) -> Self {
+        Self { key, text, read: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn was_read(&self) -> bool {
+        self.read.load(Relaxed)
+    }
+}
+
+/// A copy starts unread.
+impl Clone for Setting {
+    fn clone(&self) -> Self {
+        Self::new(self.key.clone(), self.text.clone())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -20,7 +37,7 @@ pub(crate) struct Definition {
 
 /// What follows `prefix.` in a key.
 pub(crate) fn below<'a>(key: &'a str, prefix: &str) -> Option<&'a str> {
-    key.strip_prefix(prefix)?.strip_prefix('.')
+    if prefix.is_empty() { Some(key) } else { key.strip_prefix(prefix)?.strip_prefix('.') }
 }
 
 /// The items of `[a, b, …]`.
@@ -53,7 +70,7 @@ impl Definition {
                     self.push(format!("{key}.{index}"), item, depth - 1);
                 }
             }
-            None => self.settings.push(Setting { key, text: text.into(), read: Cell::new(false) }),
+            None => self.settings.push(Setting::new(key, text.into())),
         }
     }
 
@@ -71,7 +88,7 @@ pub(crate) struct Section<'a> {
 
 impl<'a> Section<'a> {
     pub(crate) fn key(&self, name: &str) -> String {
-        format!("{}.{name}", self.prefix)
+        if self.prefix.is_empty() { name.into() } else { format!("{}.{name}", self.prefix) }
     }
 
     pub(crate) fn section(&self, name: &str) -> Self {
@@ -102,7 +119,7 @@ impl<'a> Section<'a> {
 
     pub(crate) fn text(&self, name: &str) -> Option<&'a str> {
         let (_, setting) = self.settings().find(|(rest, _)| *rest == name)?;
-        setting.read.set(true);
+        setting.read.store(true, Relaxed);
         Some(&setting.text)
     }
 
@@ -111,14 +128,36 @@ impl<'a> Section<'a> {
     }
 
     /// For settings that shape the model, and so cannot be unknown.
-    pub(crate) fn number(&self, name: &str, holds: fn(f64) -> bool, requirement: &str) -> Result<Option<f64>> {
-        let parse = |text: &str| text.trim().parse().ok().filter(|&value: &f64| value.is_finite() && holds(value));
+    pub(crate) fn number(
+        &self,
+        name: &str,
+        holds: fn(f64) -> bool,
+        requirement: &str,
+    ) -> Result<Option<f64>> {
+        let parse = |text: &str| {
+            text.trim().parse().ok().filter(|&value: &f64| value.is_finite() && holds(value))
+        };
         let refuse = || self.error(name, format!("`{name}` must be {requirement}"));
         self.text(name).map(|text| parse(text).ok_or_else(refuse)).transpose()
     }
 
     pub(crate) fn positive(&self, name: &str) -> Result<Option<f64>> {
         self.number(name, |value| value > 0.0, "a number above 0")
+    }
+
+    pub(crate) fn count(&self, name: &str, least: usize, most: usize) -> Result<Option<usize>> {
+        let requirement = format!("a whole number from {least} to {most}");
+        match self.number(name, |count| crate::math::floor(count) == count, &requirement)? {
+            Some(count) if !(least as f64..=most as f64).contains(&count) => {
+                Err(self.error(name, format!("`{name}` must be {requirement}")))
+            }
+            count => Ok(count.map(|count| count as usize)),
+        }
+    }
+
+    #[cfg(feature = "scenario")]
+    pub(crate) fn flag(&self, name: &str) -> Result<Option<bool>> {
+        self.choice(name, &[("true", true), ("false", false)])
     }
 
     pub(crate) fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {

@@ -39,7 +39,11 @@ impl OccupancyGrid {
     pub fn new(cells: Vec<Cell>, width: usize, resolution: f64, origin: [f64; 3]) -> Result<Self> {
         require(width > 0 && cells.len().is_multiple_of(width), "a map's cells", "whole rows")?;
         require(cells.len() <= MAX_CELLS, "a map", "at most 256 million cells")?;
-        require(cells.contains(&Cell::Free) && cells.contains(&Cell::Occupied), "a map", "partly free and partly occupied")?;
+        require(
+            cells.contains(&Cell::Free) && cells.contains(&Cell::Occupied),
+            "a map",
+            "partly free and partly occupied",
+        )?;
         require((1e-6..1e6).contains(&resolution), "a map's resolution", "above 0")?;
         require(origin.iter().all(|value| value.is_finite()), "a map's origin", "finite")?;
         Ok(Self { height: cells.len() / width, cells, width, resolution, origin })
@@ -54,8 +58,10 @@ impl OccupancyGrid {
 
     /// How far a beam goes before it meets an obstacle, if it does within `reach`.
     pub(crate) fn cast(&self, [x, y, heading]: [f64; 3], reach: f64) -> Option<f64> {
-        let ((sine, cosine), (up, along)) = (sin_cos(self.origin[2]), sin_cos(heading - self.origin[2]));
-        let (east, north) = ((x - self.origin[0]) / self.resolution, (y - self.origin[1]) / self.resolution);
+        let ((sine, cosine), (up, along)) =
+            (sin_cos(self.origin[2]), sin_cos(heading - self.origin[2]));
+        let (east, north) =
+            ((x - self.origin[0]) / self.resolution, (y - self.origin[1]) / self.resolution);
         let (column, row) = (east * cosine + north * sine, north * cosine - east * sine);
         let quarters = (4.0 * reach / self.resolution).min(8.0 * (self.width + self.height) as f64);
         let hit = (0..quarters as usize).map(|quarter| quarter as f64 / 4.0).find(|length| {
@@ -70,10 +76,14 @@ impl OccupancyGrid {
     /// Squared distances in cells, by lower envelopes of parabolas (Felzenszwalb and Huttenlocher).
     pub(crate) fn squared_distances(&self) -> Result<Vec<f32>> {
         let mut distances = filled(f32::INFINITY, self.cells.len())?;
-        for (distance, _) in distances.iter_mut().zip(&self.cells).filter(|pair| *pair.1 == Cell::Occupied) {
+        for (distance, _) in
+            distances.iter_mut().zip(&self.cells).filter(|pair| *pair.1 == Cell::Occupied)
+        {
             *distance = 0.0;
         }
-        for (lines, start, length, stride) in [(self.height, self.width, self.width, 1), (self.width, 1, self.height, self.width)] {
+        for (lines, start, length, stride) in
+            [(self.height, self.width, self.width, 1), (self.width, 1, self.height, self.width)]
+        {
             for line in 0..lines {
                 lower_envelope(&mut distances[line * start..], length, stride);
             }
@@ -86,7 +96,8 @@ fn lower_envelope(values: &mut [f32], length: usize, stride: usize) {
     // Each parabola as its centre, its height, and where it starts to be the lowest.
     let mut envelope: Vec<[f64; 3]> = vec![];
     for index in (0..length).filter(|index| values[index * stride].is_finite()) {
-        let (centre, height, mut from) = (index as f64, f64::from(values[index * stride]), f64::NEG_INFINITY);
+        let (centre, height, mut from) =
+            (index as f64, f64::from(values[index * stride]), f64::NEG_INFINITY);
         while let Some(&[last, last_height, last_from]) = envelope.last() {
             from = (height - last_height) / (2.0 * (centre - last)) + (centre + last) / 2.0;
             if from > last_from {
@@ -102,7 +113,8 @@ fn lower_envelope(values: &mut [f32], length: usize, stride: usize) {
             lowest = &lowest[1..];
         }
         if let Some(&[centre, height, _]) = lowest.first() {
-            values[index * stride] = (height + (index as f64 - centre) * (index as f64 - centre)) as f32;
+            values[index * stride] =
+                (height + (index as f64 - centre) * (index as f64 - centre)) as f32;
         }
     }
 }
@@ -115,11 +127,16 @@ mod tests {
     fn distances_equal_a_search_of_every_obstacle() {
         let mut generator = crate::Generator::new(1);
         for share in [0.003, 0.05, 0.5] {
-            let cells: Vec<_> = (0..41 * 29).map(|_| if generator.uniform() < share { Cell::Occupied } else { Cell::Free }).collect();
+            let cells: Vec<_> = (0..41 * 29)
+                .map(|_| if generator.uniform() < share { Cell::Occupied } else { Cell::Free })
+                .collect();
             let grid = OccupancyGrid::new(cells.clone(), 41, 0.1, [0.0; 3]).unwrap();
             for (index, distance) in grid.squared_distances().unwrap().into_iter().enumerate() {
                 let obstacles = (0..cells.len()).filter(|&other| cells[other] == Cell::Occupied);
-                let squares = obstacles.map(|other| (other % 41).abs_diff(index % 41).pow(2) + (other / 41).abs_diff(index / 41).pow(2));
+                let squares = obstacles.map(|other| {
+                    (other % 41).abs_diff(index % 41).pow(2)
+                        + (other / 41).abs_diff(index / 41).pow(2)
+                });
                 assert_eq!(distance, squares.min().unwrap() as f32);
             }
         }

@@ -9,13 +9,26 @@ pub(super) const ANY_HEADING: &str = "uniform(-pi, pi)";
 const ANY_VELOCITY: &str = "normal(0, 10)";
 const ANY_TURN_RATE: &str = "normal(0, 0.2)";
 
-const PER_AXIS: Defaults = &[("dimensions", ""), ("noise", ""), ("noise.x", "$noise"), ("noise.y", "$noise"), ("noise.z", "$noise")];
+const PER_AXIS: Defaults = &[
+    ("dimensions", ""),
+    ("noise", ""),
+    ("noise.x", "$noise"),
+    ("noise.y", "$noise"),
+    ("noise.z", "$noise"),
+];
 
 /// Repeats equations for each axis, which they call `@`. `derivatives` are name prefixes with priors.
-fn per_axis(section: &Section, derivatives: &[(&str, &'static str)], equations: &str) -> Result<Written> {
-    let count = section.number("dimensions", |count| [1.0, 2.0, 3.0].contains(&count), "1, 2 or 3")?;
+fn per_axis(
+    section: &Section,
+    derivatives: &[(&str, &'static str)],
+    equations: &str,
+) -> Result<Written> {
+    let count =
+        section.number("dimensions", |count| [1.0, 2.0, 3.0].contains(&count), "1, 2 or 3")?;
     let axes = &["x", "y", "z"][..count.unwrap_or(2.0) as usize];
-    let named = |&(prefix, prior): &(&str, &'static str)| axes.iter().map(|axis| Moved::new(&format!("{prefix}{axis}"), prior)).collect::<Vec<_>>();
+    let named = |&(prefix, prior): &(&str, &'static str)| {
+        axes.iter().map(|axis| Moved::new(&format!("{prefix}{axis}"), prior)).collect::<Vec<_>>()
+    };
     Ok(Written {
         equations: axes.iter().map(|axis| equations.replace('@', axis)).collect(),
         states: derivatives.iter().flat_map(named).collect(),
@@ -35,7 +48,9 @@ fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
 pub(super) const RANDOM_WALK: Entry = Entry {
     name: "random_walk",
     defaults: &[PER_AXIS],
-    write: |section, _| per_axis(section, &[("", ANYWHERE)], "@ = normal(@, $noise.@ * sqrt(dt))\n"),
+    write: |section, _| {
+        per_axis(section, &[("", ANYWHERE)], "@ = normal(@, $noise.@ * sqrt(dt))\n")
+    },
 };
 
 pub(super) const CONSTANT_VELOCITY: Entry = Entry {
@@ -70,8 +85,15 @@ pub(super) const COORDINATED_TURN: Entry = Entry {
             x = x + reach * middle_x; y = y + reach * middle_y
             vx = middle_x * cos(half) - middle_y * sin(half); vy = middle_x * sin(half) + middle_y * cos(half)
             turn_rate = normal(turn_rate, $noise.turn_rate * sqrt(dt))\n";
-        let noise = [accelerate("x", "vx", "$noise.velocity"), accelerate("y", "vy", "$noise.velocity")];
-        let states = [("x", ANYWHERE), ("y", ANYWHERE), ("vx", ANY_VELOCITY), ("vy", ANY_VELOCITY), ("turn_rate", ANY_TURN_RATE)];
+        let noise =
+            [accelerate("x", "vx", "$noise.velocity"), accelerate("y", "vy", "$noise.velocity")];
+        let states = [
+            ("x", ANYWHERE),
+            ("y", ANYWHERE),
+            ("vx", ANY_VELOCITY),
+            ("vy", ANY_VELOCITY),
+            ("turn_rate", ANY_TURN_RATE),
+        ];
         Ok(Written {
             equations: format!("{turn}{}", noise.concat()),
             states: states.map(|(name, prior)| Moved::new(name, prior)).into(),
@@ -93,7 +115,17 @@ pub(super) const TURN_RATE_SPEED: Entry = Entry {
             accelerate("distance", "speed", "$noise.speed"),
             accelerate("turn", "turn_rate", "$noise.turn_rate"),
         );
-        let states = [("x", ANYWHERE), ("y", ANYWHERE), ("heading", ANY_HEADING), ("speed", "abs(normal(0, 10))"), ("turn_rate", ANY_TURN_RATE)];
-        Ok(Written { equations, states: states.map(|(name, prior)| Moved::new(name, prior)).into(), ..Written::default() })
+        let states = [
+            ("x", ANYWHERE),
+            ("y", ANYWHERE),
+            ("heading", ANY_HEADING),
+            ("speed", "abs(normal(0, 10))"),
+            ("turn_rate", ANY_TURN_RATE),
+        ];
+        Ok(Written {
+            equations,
+            states: states.map(|(name, prior)| Moved::new(name, prior)).into(),
+            ..Written::default()
+        })
     },
 };

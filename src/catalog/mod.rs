@@ -16,6 +16,8 @@ use alloc::{format, string::String, vec::Vec};
 pub(crate) use definition::{Definition, Section, below};
 pub use grid::{Cell, OccupancyGrid};
 pub(crate) use laser::Laser;
+#[cfg(feature = "scenario")]
+pub(crate) use {definition::Setting, grid::MAX_CELLS};
 
 use crate::error::Result;
 use crate::model::{Kind, Timing};
@@ -38,7 +40,11 @@ pub(crate) struct Moved {
 
 impl Moved {
     fn new(name: &str, prior: &'static str) -> Self {
-        Self { name: name.into(), kind: if name == "heading" { Kind::Angle } else { Kind::Real }, prior }
+        Self {
+            name: name.into(),
+            kind: if name == "heading" { Kind::Angle } else { Kind::Real },
+            prior,
+        }
     }
 }
 
@@ -77,7 +83,11 @@ pub(crate) const MOTIONS: &[Entry] = &[
     wheeled::ODOMETRY,
     wheeled::ODOMETRY_POSE,
     linear::LINEAR,
-    Entry { name: "switching", defaults: &[&[("regimes", ""), ("transition", "")]], write: nothing },
+    Entry {
+        name: "switching",
+        defaults: &[&[("regimes", ""), ("transition", "")]],
+        write: nothing,
+    },
 ];
 
 pub(crate) const SENSORS: &[Entry] = &[
@@ -123,13 +133,22 @@ impl Entry {
 
 /// The model that a section names, once its keys are known to be that model's.
 /// `others` are keys that someone else reads, for suggestions.
-pub(crate) fn find(section: &Section, entries: &'static [Entry], common: &[&str], others: &[&str]) -> Result<Option<&'static Entry>> {
+pub(crate) fn find(
+    section: &Section,
+    entries: &'static [Entry],
+    common: &[&str],
+    others: &[&str],
+) -> Result<Option<&'static Entry>> {
     let choices: Vec<_> = entries.iter().map(|entry| (entry.name, entry)).collect();
     let entry = section.choice("model", &choices)?;
     let mut keys: Vec<&str> = entry.iter().flat_map(|entry| entry.keys()).collect();
     keys.extend(common);
     for (name, _) in section.settings() {
-        let listed = |key: &&str| below(name, key).is_some_and(|rest| *key == "regimes" || rest.starts_with(|letter: char| letter.is_ascii_digit()));
+        let listed = |key: &&str| {
+            below(name, key).is_some_and(|rest| {
+                *key == "regimes" || rest.starts_with(|letter: char| letter.is_ascii_digit())
+            })
+        };
         if keys.contains(&name) || keys.iter().any(listed) {
             continue;
         }

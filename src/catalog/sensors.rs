@@ -5,7 +5,8 @@ use alloc::{format, string::String, vec::Vec};
 use super::{Defaults, Entry, Section, Written};
 use crate::error::Result;
 
-const MOUNT: Defaults = &[("mount.x", "0"), ("mount.y", "0"), ("mount.z", "0"), ("mount.heading", "0")];
+const MOUNT: Defaults =
+    &[("mount.x", "0"), ("mount.y", "0"), ("mount.z", "0"), ("mount.heading", "0")];
 const CALIBRATION: Defaults = &[("noise", ""), ("scale", "1"), ("bias", "0")];
 const AXES: Defaults = &[
     ("noise.x", "$noise"),
@@ -35,23 +36,32 @@ struct Body<'a> {
 
 impl Body<'_> {
     fn axes(&self) -> Result<Vec<&'static str>> {
-        let axes: Vec<_> = ["x", "y", "z"].into_iter().take_while(|axis| self.states.contains(axis)).collect();
+        let axes: Vec<_> =
+            ["x", "y", "z"].into_iter().take_while(|axis| self.states.contains(axis)).collect();
         if axes.is_empty() { Err(self.lacks("`x`")) } else { Ok(axes) }
     }
 
     fn lacks(&self, what: &str) -> crate::Error {
-        let message = format!("this sensor needs {what} in the state, which has {}", self.states.join(", "));
+        let message =
+            format!("this sensor needs {what} in the state, which has {}", self.states.join(", "));
         self.section.error("model", message)
     }
 
     /// The first formula whose states exist.
     fn first(&self, what: &str, choices: &[(&[&str], &'static str)]) -> Result<&'static str> {
         let usable = |needs: &[&str]| needs.iter().all(|name| self.states.contains(name));
-        choices.iter().find(|choice| usable(choice.0)).map(|choice| choice.1).ok_or_else(|| self.lacks(what))
+        choices
+            .iter()
+            .find(|choice| usable(choice.0))
+            .map(|choice| choice.1)
+            .ok_or_else(|| self.lacks(what))
     }
 
     fn heading(&self) -> Result<&'static str> {
-        self.first("`heading`, or `vx` and `vy`", &[(&["heading"], "heading"), (&["vx", "vy"], "atan2(vy, vx)")])
+        self.first(
+            "`heading`, or `vx` and `vy`",
+            &[(&["heading"], "heading"), (&["vx", "vy"], "atan2(vy, vx)")],
+        )
     }
 
     /// Sets `arm.x`, `arm.y` and `arm.z`: from the body to the sensor, along the world's axes.
@@ -76,18 +86,25 @@ impl Body<'_> {
         let mut text = self.arm()?;
         for axis in ["x", "y", "z"] {
             let own = if axes.contains(&axis) { axis } else { "0" };
-            let known = axes.contains(&axis) || self.section.has(&format!("{far}.{axis}")) || self.section.has(&format!("mount.{axis}"));
+            let known = axes.contains(&axis)
+                || self.section.has(&format!("{far}.{axis}"))
+                || self.section.has(&format!("mount.{axis}"));
             let place = if known { format!("${far}.{axis}") } else { "0".into() };
             let (to, from) = (format!("({own} + arm.{axis})"), format!("far.{axis}"));
             let (to, from) = if self.at_station() { (to, from) } else { (from, to) };
             text += &format!("far.{axis} = {place}; sight.{axis} = {to} - {from}\n");
         }
+        text.extend(self.facing().map(|facing| format!("facing = {facing}\n")));
         Ok(text + "distance = sqrt(sight.x^2 + sight.y^2 + sight.z^2)\n")
     }
 
     /// The direction from which the observer measures angles.
     fn facing(&self) -> Result<String> {
-        Ok(if self.at_station() { "$station.heading".into() } else { format!("({} + $mount.heading)", self.heading()?) })
+        Ok(if self.at_station() {
+            "$station.heading".into()
+        } else {
+            format!("({} + $mount.heading)", self.heading()?)
+        })
     }
 
     /// Puts the body at `reach` from the far end, on a line of sight in `direction`.
@@ -118,17 +135,20 @@ fn position(section: &Section, states: &[&str]) -> Result<Written> {
     written(equations, locate)
 }
 
-pub(super) const POSITION: Entry = Entry { name: "position", defaults: &[&[("noise", "")], AXES, MOUNT], write: position };
+pub(super) const POSITION: Entry =
+    Entry { name: "position", defaults: &[&[("noise", "")], AXES, MOUNT], write: position };
 
 /// Latitude and longitude become `x` and `y` before they reach the model.
-pub(super) const GPS: Entry = Entry { name: "gps", defaults: &[&[("noise", "row.accuracy")], AXES, MOUNT], write: position };
+pub(super) const GPS: Entry =
+    Entry { name: "gps", defaults: &[&[("noise", "row.accuracy")], AXES, MOUNT], write: position };
 
 pub(super) const RANGE: Entry = Entry {
     name: "range",
     defaults: &[CALIBRATION, FAR_END, MOUNT],
     write: |section, states| {
         let body = Body { section, states };
-        let locate = body.place("(normal(row.range, $noise) - $bias) / $scale", "uniform(-pi, pi)")?;
+        let locate =
+            body.place("(normal(row.range, $noise) - $bias) / $scale", "uniform(-pi, pi)")?;
         written(body.sight()? + "range ~ normal($scale * distance + $bias, $noise)", locate)
     },
 };
@@ -136,7 +156,9 @@ pub(super) const RANGE: Entry = Entry {
 /// A statement on the angle of the line of sight in the plane. `part` ends its settings' names.
 fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
     let facing = body.facing()?;
-    Ok(format!("{column} ~ wrapped_normal(atan2(sight.y, sight.x) - {facing} + $bias{part}, $noise{part})\n"))
+    Ok(format!(
+        "{column} ~ wrapped_normal(atan2(sight.y, sight.x) - {facing} + $bias{part}, $noise{part})\n"
+    ))
 }
 
 pub(super) const BEARING: Entry = Entry {
@@ -151,15 +173,23 @@ pub(super) const BEARING: Entry = Entry {
 pub(super) const RANGE_BEARING: Entry = Entry {
     name: "range_bearing",
     defaults: &[
-        &[("noise.range", ""), ("noise.bearing", ""), ("scale", "1"), ("bias.range", "0"), ("bias.bearing", "0")],
+        &[
+            ("noise.range", ""),
+            ("noise.bearing", ""),
+            ("scale", "1"),
+            ("bias.range", "0"),
+            ("bias.bearing", "0"),
+        ],
         FAR_END,
         MOUNT,
     ],
     write: |section, states| {
         let body = Body { section, states };
         let range = "range ~ normal($scale * distance + $bias.range, $noise.range)\n";
-        let direction = format!("{} + normal(row.bearing, $noise.bearing) - $bias.bearing", body.facing()?);
-        let locate = body.place("(normal(row.range, $noise.range) - $bias.range) / $scale", &direction)?;
+        let direction =
+            format!("{} + normal(row.bearing, $noise.bearing) - $bias.bearing", body.facing()?);
+        let locate =
+            body.place("(normal(row.range, $noise.range) - $bias.range) / $scale", &direction)?;
         written(body.sight()? + range + &bearing(&body, "bearing", ".bearing")?, locate)
     },
 };
@@ -167,7 +197,13 @@ pub(super) const RANGE_BEARING: Entry = Entry {
 pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
     name: "azimuth_elevation",
     defaults: &[
-        &[("noise", ""), ("noise.azimuth", "$noise"), ("noise.elevation", "$noise"), ("bias.azimuth", "0"), ("bias.elevation", "0")],
+        &[
+            ("noise", ""),
+            ("noise.azimuth", "$noise"),
+            ("noise.elevation", "$noise"),
+            ("bias.azimuth", "0"),
+            ("bias.elevation", "0"),
+        ],
         FAR_END,
         MOUNT,
     ],
@@ -182,8 +218,12 @@ pub(super) const SPEED: Entry = Entry {
     name: "speed",
     defaults: &[CALIBRATION],
     write: |section, states| {
-        let choices: &[(&[&str], _)] =
-            &[(&["speed"], "speed"), (&["vz"], "sqrt(vx^2 + vy^2 + vz^2)"), (&["vy"], "hypot(vx, vy)"), (&["vx"], "vx")];
+        let choices: &[(&[&str], _)] = &[
+            (&["speed"], "speed"),
+            (&["vz"], "sqrt(vx^2 + vy^2 + vz^2)"),
+            (&["vy"], "hypot(vx, vy)"),
+            (&["vx"], "vx"),
+        ];
         let speed = Body { section, states }.first("`speed` or `vx`", choices)?;
         written(format!("speed ~ normal($scale * {speed} + $bias, $noise)"), String::new())
     },

@@ -31,7 +31,9 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written
     }
     // Variances add over time, distance and angle, so a step can be split anywhere.
     let variance = |part| {
-        format!("$noise.{part}^2 * dt + $noise_per_metre.{part}^2 * travelled + $noise_per_radian.{part}^2 * abs(turned)")
+        format!(
+            "$noise.{part}^2 * dt + $noise_per_metre.{part}^2 * travelled + $noise_per_radian.{part}^2 * abs(turned)"
+        )
     };
     let (forward, slip, turn) = (variance("forward"), variance("slip"), variance("turn"));
     let equations = format!(
@@ -48,14 +50,21 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written
         y = y + forward * sin(direction) + sideways * cos(direction)
         heading = heading + turn"
     );
-    let states = [Moved::new("x", ANYWHERE), Moved::new("y", ANYWHERE), Moved::new("heading", ANY_HEADING)];
+    let states =
+        [Moved::new("x", ANYWHERE), Moved::new("y", ANYWHERE), Moved::new("heading", ANY_HEADING)];
     Ok(Written { equations, states: states.into(), timing, ..Written::default() })
 }
 
 pub(super) const UNICYCLE: Entry = Entry {
     name: "unicycle",
     defaults: &[SHARED],
-    write: |section, _| along_arc(section, Timing::Held, "ahead = row.speed * dt; aside = 0; turned = row.turn_rate * dt"),
+    write: |section, _| {
+        along_arc(
+            section,
+            Timing::Held,
+            "ahead = row.speed * dt; aside = 0; turned = row.turn_rate * dt",
+        )
+    },
 };
 
 pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
@@ -72,7 +81,8 @@ pub(super) const BICYCLE: Entry = Entry {
     name: "bicycle",
     defaults: &[SHARED, WHEEL_BASE],
     write: |section, _| {
-        let control = "ahead = row.speed * dt; aside = 0; turned = ahead * tan(row.steering) / $wheel_base";
+        let control =
+            "ahead = row.speed * dt; aside = 0; turned = ahead * tan(row.steering) / $wheel_base";
         along_arc(section, Timing::Held, control)
     },
 };
@@ -80,7 +90,13 @@ pub(super) const BICYCLE: Entry = Entry {
 pub(super) const ODOMETRY: Entry = Entry {
     name: "odometry",
     defaults: &[SHARED],
-    write: |section, _| along_arc(section, Timing::Increment, "ahead = row.distance * share; aside = 0; turned = row.turn * share"),
+    write: |section, _| {
+        along_arc(
+            section,
+            Timing::Increment,
+            "ahead = row.distance * share; aside = 0; turned = row.turn * share",
+        )
+    },
 };
 
 /// Its rows are poses; by the time that they reach the equations they are arcs between poses.

@@ -148,6 +148,24 @@ impl Cloud {
         Strip { first: 0, count: self.count, dimension: self.dimension, columns, sums }
     }
 
+    /// Becomes these particles of another cloud, with equal weights or those of a third.
+    pub(crate) fn choose_from(
+        &mut self,
+        from: &Self,
+        chosen: &[u32],
+        weights: Option<&Self>,
+    ) -> Result<()> {
+        self.set_len(chosen.len());
+        for (mut block, chosen) in self.strip().zip(chosen.chunks(BLOCK)) {
+            crate::math::columns::gather(from.columns(), from.stride(), chosen, block.states);
+            match weights {
+                Some(weights) => block.weigh_as(weights),
+                None => block.weigh_equally(),
+            }
+        }
+        self.normalise()
+    }
+
     /// Whether a stored cloud can take this one's place.
     pub(crate) fn same_shape(&self, other: &Self) -> bool {
         let shape = |cloud: &Self| {

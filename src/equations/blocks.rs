@@ -13,11 +13,21 @@ use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Sealed,
 use crate::random::Generator;
 
 fn moving<'a>(step: &Step<'a, Control>, states: &'a [Column]) -> Arguments<'a> {
-    Arguments { clock: [step.time, step.dt, step.share], fields: &step.input.values, states, ..Arguments::default() }
+    Arguments {
+        clock: [step.time, step.dt, step.share],
+        fields: &step.input.values,
+        states,
+        ..Arguments::default()
+    }
 }
 
 fn observing<'a>(evidence: &Evidence<'a, Reading>, states: &'a [Column]) -> Arguments<'a> {
-    Arguments { clock: [evidence.time, 0.0, 0.0], fields: &evidence.observation.values, states, ..Arguments::default() }
+    Arguments {
+        clock: [evidence.time, 0.0, 0.0],
+        fields: &evidence.observation.values,
+        states,
+        ..Arguments::default()
+    }
 }
 
 fn combine(operation: Operation, a: Operand, b: Operand, out: &mut Column, len: usize) {
@@ -29,14 +39,30 @@ fn combine(operation: Operation, a: Operand, b: Operand, out: &mut Column, len: 
 
 impl EquationModel {
     /// The distance and direction from a sensor to what it looks at, for the state in lane 0.
-    pub(crate) fn sight(&self, state: &[Column], evidence: &Evidence<Reading>, scratch: &mut Scratch) -> Option<[f64; 2]> {
-        let outputs = self.0.sensors[evidence.observation.sensor].sight.as_ref()?.run(&observing(evidence, state), scratch);
+    pub(crate) fn sight(
+        &self,
+        state: &[Column],
+        evidence: &Evidence<Reading>,
+        scratch: &mut Scratch,
+    ) -> Option<[f64; 2]> {
+        let outputs = self.0.sensors[evidence.observation.sensor]
+            .sight
+            .as_ref()?
+            .run(&observing(evidence, state), scratch);
         Some([outputs.get(0).first(), outputs.get(1).first()])
     }
 
     /// With data association: the probability of a detection, and the density of clutter.
-    pub(crate) fn association(&self, state: &[Column], evidence: &Evidence<Reading>, scratch: &mut Scratch) -> Option<[f64; 2]> {
-        let outputs = self.0.sensors[evidence.observation.sensor].association.as_ref()?.run(&observing(evidence, state), scratch);
+    pub(crate) fn association(
+        &self,
+        state: &[Column],
+        evidence: &Evidence<Reading>,
+        scratch: &mut Scratch,
+    ) -> Option<[f64; 2]> {
+        let outputs = self.0.sensors[evidence.observation.sensor]
+            .association
+            .as_ref()?
+            .run(&observing(evidence, state), scratch);
         let detection = 1.0 - crate::math::exp(outputs.get(0).first());
         Some([detection, detection / crate::math::exp(outputs.get(1).first())])
     }
@@ -58,20 +84,48 @@ impl Model for EquationModel {
         self.0.initial.run(&Arguments { noise, ..Arguments::default() }, scratch).copy_to(out, len);
     }
 
-    fn transition_block(&self, from: &[Column], step: &Step<Control>, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch) {
+    fn transition_block(
+        &self,
+        from: &[Column],
+        step: &Step<Control>,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    ) {
         scratch.hashed |= self.0.motion.jumps;
         let len = scratch.len;
-        self.0.motion.transition.run(&Arguments { noise, ..moving(step, from) }, scratch).copy_to(out, len);
+        self.0
+            .motion
+            .transition
+            .run(&Arguments { noise, ..moving(step, from) }, scratch)
+            .copy_to(out, len);
     }
 
-    fn transition_density_block(&self, from: &[Column], next: &[Column], step: &Step<Control>, out: &mut Column, scratch: &mut Scratch) -> bool {
+    fn transition_density_block(
+        &self,
+        from: &[Column],
+        next: &[Column],
+        step: &Step<Control>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) -> bool {
         let (Some(density), len) = (&self.0.motion.density, scratch.len) else { return false };
         density.run(&Arguments { next, ..moving(step, from) }, scratch).get(0).copy_to(out, len);
         true
     }
 
-    fn score_block(&self, states: &[Column], evidence: &Evidence<Reading>, out: &mut Column, scratch: &mut Scratch) {
-        let (sensor, len, arguments) = (&self.0.sensors[evidence.observation.sensor], scratch.len, observing(evidence, states));
+    fn score_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Reading>,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) {
+        let (sensor, len, arguments) = (
+            &self.0.sensors[evidence.observation.sensor],
+            scratch.len,
+            observing(evidence, states),
+        );
         if let Some(laser) = &sensor.laser {
             return laser.score(states, arguments.fields, len, out);
         }
@@ -90,8 +144,18 @@ impl Model for EquationModel {
         combine(Operation::LogAddExp, Operand::Column(&next), weights.get(0), out, len);
     }
 
-    fn residual_block(&self, states: &[Column], evidence: &Evidence<Reading>, out: &mut ResidualBlock, scratch: &mut Scratch) {
-        let (sensor, len, arguments) = (&self.0.sensors[evidence.observation.sensor], scratch.len, observing(evidence, states));
+    fn residual_block(
+        &self,
+        states: &[Column],
+        evidence: &Evidence<Reading>,
+        out: &mut ResidualBlock,
+        scratch: &mut Scratch,
+    ) {
+        let (sensor, len, arguments) = (
+            &self.0.sensors[evidence.observation.sensor],
+            scratch.len,
+            observing(evidence, states),
+        );
         (out.count, out.complete) = (0, sensor.gaussian && !sensor.associates());
         if sensor.laser.is_some() || sensor.associates() {
             return;
@@ -108,17 +172,34 @@ impl Model for EquationModel {
         }
     }
 
-    fn locate_block(&self, prior: &[Column], evidence: &Evidence<Reading>, lost: bool, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch) {
+    fn locate_block(
+        &self,
+        prior: &[Column],
+        evidence: &Evidence<Reading>,
+        lost: bool,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    ) {
         let (sensor, len) = (&self.0.sensors[evidence.observation.sensor], scratch.len);
         if let Some(laser) = &sensor.laser {
             laser.scatter(noise, self.0.keeps_heading && !lost, len, out);
         } else if let Some(programs) = &sensor.locate {
-            programs[usize::from(lost)].run(&Arguments { noise, ..observing(evidence, prior) }, scratch).copy_to(out, len);
+            programs[usize::from(lost)]
+                .run(&Arguments { noise, ..observing(evidence, prior) }, scratch)
+                .copy_to(out, len);
         }
     }
 
-    fn draw_observation(&self, state: &[Column], like: &Evidence<Reading>, generator: &mut Generator, scratch: &mut Scratch) -> Option<Reading> {
-        let (sensor, mut reading) = (&self.0.sensors[like.observation.sensor], like.observation.clone());
+    fn draw_observation(
+        &self,
+        state: &[Column],
+        like: &Evidence<Reading>,
+        generator: &mut Generator,
+        scratch: &mut Scratch,
+    ) -> Option<Reading> {
+        let (sensor, mut reading) =
+            (&self.0.sensors[like.observation.sensor], like.observation.clone());
         if let Some(laser) = &sensor.laser {
             return Some(Reading { values: laser.cast(state, generator), ..reading });
         }
@@ -127,7 +208,10 @@ impl Model for EquationModel {
         // A statement may read a column that another draws, so each round settles at least one more.
         for _ in &sensor.channels {
             let fields = reading.values.clone();
-            let outputs = program.run(&Arguments { fields: &fields, noise: &noise, ..observing(like, state) }, scratch);
+            let outputs = program.run(
+                &Arguments { fields: &fields, noise: &noise, ..observing(like, state) },
+                scratch,
+            );
             for (index, channel) in sensor.channels.iter().enumerate() {
                 reading.values[channel.field] = outputs.get(index).first();
             }
@@ -139,40 +223,74 @@ impl Model for EquationModel {
         self.0.description.sensor(*index)?;
         let (sensor, count) = (&self.0.sensors[*index], values.len());
         if sensor.associates() {
-            let whole = count.is_multiple_of(sensor.width()) && count <= MAX_DETECTIONS * sensor.width();
-            require(whole && values.iter().all(|value| value.is_finite()), "a scan", "at most 256 whole detections of finite numbers")?;
+            let whole =
+                count.is_multiple_of(sensor.width()) && count <= MAX_DETECTIONS * sensor.width();
+            require(
+                whole && values.iter().all(|value| value.is_finite()),
+                "a scan",
+                "at most 256 whole detections of finite numbers",
+            )?;
         } else {
-            require(count == sensor.width(), "a reading", "one number for each of its sensor's columns or rays")?;
-            require(sensor.laser.is_some() || values.iter().all(|value| !value.is_infinite()), "a reading", "finite")?;
-            require(sensor.can_score(values), "a reading", "given all the columns of at least one statement")?;
+            require(
+                count == sensor.width(),
+                "a reading",
+                "one number for each of its sensor's columns or rays",
+            )?;
+            require(
+                sensor.laser.is_some() || values.iter().all(|value| !value.is_infinite()),
+                "a reading",
+                "finite",
+            )?;
+            require(
+                sensor.can_score(values),
+                "a reading",
+                "given all the columns of at least one statement",
+            )?;
         }
         Ok(*index)
     }
 
     fn is_whole(&self, reading: &Reading) -> bool {
-        self.0.sensors[reading.sensor].locate_needs.iter().all(|&field| reading.values.get(field).is_some_and(|value| !value.is_nan()))
+        self.0.sensors[reading.sensor]
+            .locate_needs
+            .iter()
+            .all(|&field| reading.values.get(field).is_some_and(|value| !value.is_nan()))
     }
 
     fn least_plausible(&self, reading: &Reading) -> f64 {
-        self.0.sensors[reading.sensor].laser.as_ref().map_or(f64::NEG_INFINITY, |laser| laser.least_plausible(&reading.values))
+        self.0.sensors[reading.sensor]
+            .laser
+            .as_ref()
+            .map_or(f64::NEG_INFINITY, |laser| laser.least_plausible(&reading.values))
     }
 
     fn check_input(&self, Control { values }: &Control) -> Result<()> {
-        let whole = values.len() == self.control_fields().len() && values.iter().all(|value| value.is_finite());
+        let whole = values.len() == self.control_fields().len()
+            && values.iter().all(|value| value.is_finite());
         require(whole, "a control", "a finite number for each of the motion's columns")
     }
 
     /// The arc from one pose to the next: its length ahead and aside, and its turn.
     fn difference(&self, previous: &Control, current: &mut Control) {
-        let ([x, y, heading, ..], [ahead, aside, turn, ..]) = (&previous.values[..], &mut current.values[..]) else { return };
+        let ([x, y, heading, ..], [ahead, aside, turn, ..]) =
+            (&previous.values[..], &mut current.values[..])
+        else {
+            return;
+        };
         *turn = wrap_angle(*turn - heading);
         let (east, north, half) = (*ahead - x, *aside - y, 0.5 * *turn);
         let ((sine, cosine), chord) = (sin_cos(heading + half), Operation::Sinc.apply([half; 3]));
-        (*ahead, *aside) = ((east * cosine + north * sine) / chord, (north * cosine - east * sine) / chord);
+        (*ahead, *aside) =
+            ((east * cosine + north * sine) / chord, (north * cosine - east * sine) / chord);
     }
 
     fn travel(&self, step: &Step<Control>) -> [f64; 2] {
-        self.0.motion.travel.as_ref().and_then(|program| program.run_shared(&moving(step, &[]))).unwrap_or([f64::INFINITY; 2])
+        self.0
+            .motion
+            .travel
+            .as_ref()
+            .and_then(|program| program.run_shared(&moving(step, &[])))
+            .unwrap_or([f64::INFINITY; 2])
     }
 
     fn spacing(&self, sensor: usize) -> Option<[f64; 2]> {
@@ -180,7 +298,15 @@ impl Model for EquationModel {
     }
 
     fn blanks(&self) -> (Option<Control>, Option<Reading>) {
-        let room = self.0.sensors.iter().map(|sensor| sensor.width() * if sensor.associates() { MAX_DETECTIONS } else { 1 }).max();
-        (Some(Control { values: vec![0.0; self.control_fields().len()] }), Some(Reading { sensor: 0, values: vec![0.0; room.unwrap_or(0)] }))
+        let room = self
+            .0
+            .sensors
+            .iter()
+            .map(|sensor| sensor.width() * if sensor.associates() { MAX_DETECTIONS } else { 1 })
+            .max();
+        (
+            Some(Control { values: vec![0.0; self.control_fields().len()] }),
+            Some(Reading { sensor: 0, values: vec![0.0; room.unwrap_or(0)] }),
+        )
     }
 }

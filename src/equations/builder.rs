@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::model::Description;
 use crate::suggest::hint;
 
-const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
-const MAX_SETTINGS: usize = 10_000;
+pub(crate) const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
+pub(crate) const MAX_SETTINGS: usize = 10_000;
 const MAX_SENSORS: usize = 256;
 
 /// The keys of an [`EquationModel`], from [`EquationModel::builder`].
@@ -49,53 +49,93 @@ impl ModelBuilder {
     pub fn build(&self) -> Result<EquationModel> {
         let definition = &self.definition.clone();
         if let Some(setting) = definition.settings.get(MAX_SETTINGS) {
-            return Err(Error::model(&setting.key, None, format!("a model may have at most {MAX_SETTINGS} values")));
+            return Err(Error::model(
+                &setting.key,
+                None,
+                format!("a model may have at most {MAX_SETTINGS} values"),
+            ));
         }
         for setting in &definition.settings {
             let table = setting.key.split('.').next().unwrap_or_default();
             if !TABLES.contains(&table) {
-                return Err(Error::model(&setting.key, None, format!("unknown table `{table}`{}", hint(table, TABLES))));
+                return Err(Error::model(
+                    &setting.key,
+                    None,
+                    format!("unknown table `{table}`{}", hint(table, TABLES)),
+                ));
             }
         }
         let (open, others) = (self.scenario_keys.is_some(), self.scenario_keys.unwrap_or_default());
         let plan = Plan::new(definition.section("motion"), MOTION_KEYS, others)?;
         let components = start::components(definition, &plan)?;
-        let mut description = Description { components: components.clone(), ..Description::default() };
+        let mut description =
+            Description { components: components.clone(), ..Description::default() };
         let (initial, jumps_at_start, prior) = start::compile(definition, &plan, &mut description)?;
-        let motion = plan.compile(Compiler::new(definition, &components, Part::Motion, open), &mut description)?;
-        let context = Context { definition, components: &components, moved: &plan.written.states, open, others };
+        let motion = plan.compile(
+            Compiler::new(definition, &components, Part::Motion, open),
+            &mut description,
+        )?;
+        let context = Context {
+            definition,
+            components: &components,
+            moved: &plan.written.states,
+            open,
+            others,
+        };
         let mut sensors = Vec::new();
         for name in definition.section("sensors").names() {
             let key = format!("sensors.{name}");
             if sensors.len() == MAX_SENSORS {
-                return Err(Error::model(&key, None, format!("a model may have at most {MAX_SENSORS} sensors")));
+                return Err(Error::model(
+                    &key,
+                    None,
+                    format!("a model may have at most {MAX_SENSORS} sensors"),
+                ));
             }
             let map = self.maps.iter().rfind(|map| map.0 == name).map(|map| map.1.clone());
             let sensor = context.compile(name, map, &mut description)?;
             if sensor.spacing.is_some() && motion.travel.is_none() {
-                return Err(Error::model(&format!("{key}.every"), None, "`every` needs a wheeled motion model, whose control says how far the robot went"));
+                return Err(Error::model(
+                    &format!("{key}.every"),
+                    None,
+                    "`every` needs a wheeled motion model, whose control says how far the robot went",
+                ));
             }
             sensors.push(sensor);
         }
         self.check_all_read(definition)?;
         if description.starts_unknown && description.sensors.iter().all(|sensor| !sensor.locates) {
-            return Err(Error::model("initial", None, "no sensor here can find the start: give the position under `initial`, as in `x = \"normal(0, 10)\"`"));
+            return Err(Error::model(
+                "initial",
+                None,
+                "no sensor here can find the start: give the position under `initial`, as in `x = \"normal(0, 10)\"`",
+            ));
         }
         description.check()?;
         let keeps_heading = start::is_named(definition, "heading");
-        Ok(EquationModel(Arc::new(Compiled { description, initial, jumps_at_start, prior, motion, sensors, keeps_heading })))
+        Ok(EquationModel(Arc::new(Compiled {
+            description,
+            initial,
+            jumps_at_start,
+            prior,
+            motion,
+            sensors,
+            keeps_heading,
+        })))
     }
 
     fn check_all_read(&self, definition: &Definition) -> Result<()> {
         let parameters = definition.section("parameters").names();
-        for setting in definition.settings.iter().filter(|setting| !setting.read.get()) {
+        for setting in definition.settings.iter().filter(|setting| !setting.was_read()) {
             let message = match setting.key.strip_prefix("parameters.") {
                 Some(_) if self.lenient => continue,
                 Some(name) => {
                     let meant = crate::suggest::nearest(name, parameters.iter().copied());
                     format!("nothing uses the parameter `{name}`{}", hint(name, meant))
                 }
-                None if setting.key.starts_with("states.") => "this state has no first value under `initial`".into(),
+                None if setting.key.starts_with("states.") => {
+                    "this state has no first value under `initial`".into()
+                }
                 None => format!("`{}` has no effect in this model", setting.key),
             };
             return Err(Error::model(&setting.key, None, message));

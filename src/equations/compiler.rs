@@ -76,11 +76,33 @@ pub(super) struct Compiler<'d> {
 }
 
 impl<'d> Compiler<'d> {
-    pub(super) fn new(definition: &'d Definition, components: &'d [Component], part: Part, open: bool) -> Self {
+    pub(super) fn new(
+        definition: &'d Definition,
+        components: &'d [Component],
+        part: Part,
+        open: bool,
+    ) -> Self {
         let mut graph = Graph::default();
-        let values = (0..components.len()).map(|index| (part != Part::Initial).then(|| graph.node(Node::State(index)))).collect();
+        let values = (0..components.len())
+            .map(|index| (part != Part::Initial).then(|| graph.node(Node::State(index))))
+            .collect();
         let (parameters, fields, variates, observations) = Default::default();
-        Self { graph, definition, components, part, open, values, parameters, fields, draws: 0, variates, observations, replaceable: 0, catalogue_states: Vec::new(), depth: 0 }
+        Self {
+            graph,
+            definition,
+            components,
+            part,
+            open,
+            values,
+            parameters,
+            fields,
+            draws: 0,
+            variates,
+            observations,
+            replaceable: 0,
+            catalogue_states: Vec::new(),
+            depth: 0,
+        }
     }
 
     pub(super) fn component(&self, name: &str) -> Option<usize> {
@@ -95,20 +117,37 @@ impl<'d> Compiler<'d> {
     pub(super) fn expression(&mut self, key: &str, text: &str, scope: Scope) -> Result<Id> {
         let id = Parser::new(self, key, text, scope)?.value()?;
         match self.graph.value(id) {
-            Some(value) if !value.is_finite() => Err(Error::model(key, None, format!("this works out as {value}"))),
+            Some(value) if !value.is_finite() => {
+                Err(Error::model(key, None, format!("this works out as {value}")))
+            }
             _ => Ok(id),
         }
     }
 
     /// Returns the named values that it leaves.
-    pub(super) fn statements(&mut self, key: &str, text: &str, scope: Scope) -> Result<Vec<(String, Id)>> {
+    pub(super) fn statements(
+        &mut self,
+        key: &str,
+        text: &str,
+        scope: Scope,
+    ) -> Result<Vec<(String, Id)>> {
         let mut parser = Parser::new(self, key, text, scope)?;
         parser.statements()?;
-        if let (Scope::User, Some(unused)) = (scope, parser.locals.iter().find(|local| !local.read)) {
-            let states = parser.compiler.components.iter().filter(|component| component.kind() != Kind::Parameter);
+        if let (Scope::User, Some(unused)) = (scope, parser.locals.iter().find(|local| !local.read))
+        {
+            let states = parser
+                .compiler
+                .components
+                .iter()
+                .filter(|component| component.kind() != Kind::Parameter);
             let hint = crate::suggest::nearest(unused.name, states.map(Component::name))
-                .map_or("; a state needs a value under `initial`".into(), |name| hint(unused.name, [name]));
-            return Err(parser.error(unused.span.clone(), format!("`{}` is not a state, and nothing uses it{hint}", unused.name)));
+                .map_or("; a state needs a value under `initial`".into(), |name| {
+                    hint(unused.name, [name])
+                });
+            return Err(parser.error(
+                unused.span.clone(),
+                format!("`{}` is not a state, and nothing uses it{hint}", unused.name),
+            ));
         }
         Ok(parser.locals.iter().map(|local| (local.name.into(), local.id)).collect())
     }
@@ -118,8 +157,14 @@ impl<'d> Compiler<'d> {
     }
 
     /// One of a distribution's formulas.
-    pub(super) fn about(&mut self, variate: &Variate, text: &str, more: &[(&str, Id)]) -> Result<Id> {
-        let mut bindings: Vec<_> = ["a", "b", "c"].into_iter().zip(variate.arguments.iter().copied()).collect();
+    pub(super) fn about(
+        &mut self,
+        variate: &Variate,
+        text: &str,
+        more: &[(&str, Id)],
+    ) -> Result<Id> {
+        let mut bindings: Vec<_> =
+            ["a", "b", "c"].into_iter().zip(variate.arguments.iter().copied()).collect();
         bindings.push(("v", variate.value));
         bindings.extend(more);
         self.formula(text, &bindings)
@@ -147,7 +192,8 @@ impl<'d> Compiler<'d> {
         let [mut passed, mut reached] = [self.graph.constant(0.0); 2];
         for &weight in &variate.arguments[..variate.arguments.len() - 1] {
             reached = self.graph.binary(Add, reached, weight);
-            passed = self.formula("a + (b <= c)", &[("a", passed), ("b", reached), ("c", point)])?;
+            passed =
+                self.formula("a + (b <= c)", &[("a", passed), ("b", reached), ("c", point)])?;
         }
         Ok(passed)
     }

@@ -25,6 +25,8 @@ impl Formula {
 
     /// `values` are in the order of `fields`.
     pub(crate) fn evaluate(&self, values: &[f64]) -> f64 {
-        self.graph.evaluate(|node| if let Node::Input(index) = node { values[index - CLOCK.len()] } else { f64::NAN })[self.output]
+        self.graph.evaluate(|node| {
+            if let Node::Input(index) = node { values[index - CLOCK.len()] } else { f64::NAN }
+        })[self.output]
     }
 }

@@ -54,7 +54,11 @@ impl Graph {
     }
 
     pub(super) fn operands(&self, id: Id) -> &[Id] {
-        if let Node::Apply(operation, operands) = &self.nodes[id] { &operands[..operation.arity()] } else { &[] }
+        if let Node::Apply(operation, operands) = &self.nodes[id] {
+            &operands[..operation.arity()]
+        } else {
+            &[]
+        }
     }
 
     pub(super) fn unary(&mut self, operation: Operation, a: Id) -> Id {
@@ -74,11 +78,21 @@ impl Graph {
     pub(super) fn apply(&mut self, operation: Operation, operands @ [a, b, c]: [Id; 3]) -> Id {
         match (operation, operands.map(|operand| self.value(operand))) {
             (_, [Some(a), Some(b), Some(c)]) => self.constant(operation.apply([a, b, c])),
-            (Add | Subtract, [_, Some(0.0), _]) | (Multiply | Divide, [_, Some(1.0), _]) | (Multiply, [Some(0.0), ..]) => a,
+            (Add | Subtract, [_, Some(0.0), _])
+            | (Multiply | Divide, [_, Some(1.0), _])
+            | (Multiply, [Some(0.0), ..]) => a,
             (Add, [Some(0.0), ..]) | (Multiply, [Some(1.0), ..] | [_, Some(0.0), _]) => b,
-            (Select, [Some(condition), ..]) => if condition == 0.0 { c } else { b },
+            (Select, [Some(condition), ..]) => {
+                if condition == 0.0 {
+                    c
+                } else {
+                    b
+                }
+            }
             (Divide, [_, Some(divisor @ (2.0 | 4.0)), _]) => self.with(Multiply, a, 1.0 / divisor),
-            (Add | Multiply, _) => self.node(Node::Apply(operation, [a.min(b), a.max(b), a.min(b)])),
+            (Add | Multiply, _) => {
+                self.node(Node::Apply(operation, [a.min(b), a.max(b), a.min(b)]))
+            }
             _ => self.node(Node::Apply(operation, operands)),
         }
     }
@@ -120,7 +134,9 @@ impl Graph {
         for id in 0..count {
             let replaced = match (replacements.iter().find(|pair| pair.0 == id), self.nodes[id]) {
                 (Some(pair), _) => pair.1,
-                (None, Node::Apply(operation, operands)) => self.apply(operation, operands.map(|operand| new[operand])),
+                (None, Node::Apply(operation, operands)) => {
+                    self.apply(operation, operands.map(|operand| new[operand]))
+                }
                 _ => id,
             };
             new.push(replaced);
@@ -134,7 +150,9 @@ impl Graph {
         for &node in &self.nodes {
             values.push(match node {
                 Node::Constant(bits) => f64::from_bits(bits),
-                Node::Apply(operation, operands) => operation.apply(operands.map(|operand| values[operand])),
+                Node::Apply(operation, operands) => {
+                    operation.apply(operands.map(|operand| values[operand]))
+                }
                 _ => leaf(node),
             });
         }

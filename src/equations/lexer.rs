@@ -6,7 +6,10 @@ use core::ops::Range;
 /// The most bytes in one key's equations.
 pub(super) const MAX_TEXT: usize = 65_536;
 
-const SYMBOLS: &[&str] = &["**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "!", "=", "~", "(", ")", ","];
+const SYMBOLS: &[&str] = &[
+    "**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "!", "=",
+    "~", "(", ")", ",",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -23,7 +26,8 @@ pub(super) enum Token<'a> {
 pub(super) type Spanned<'a> = (Token<'a>, Range<usize>);
 
 fn name_length(text: &str) -> usize {
-    text.find(|letter: char| !(letter.is_alphanumeric() || letter == '_' || letter == '.')).unwrap_or(text.len())
+    text.find(|letter: char| !(letter.is_alphanumeric() || letter == '_' || letter == '.'))
+        .unwrap_or(text.len())
 }
 
 fn number_length(text: &str) -> usize {
@@ -33,13 +37,21 @@ fn number_length(text: &str) -> usize {
 }
 
 pub(super) fn is_name(text: &str) -> bool {
-    text.starts_with(|letter: char| letter.is_alphabetic() || letter == '_') && name_length(text) == text.len() && !text.contains('.')
+    text.starts_with(|letter: char| letter.is_alphabetic() || letter == '_')
+        && name_length(text) == text.len()
+        && !text.contains('.')
 }
 
 /// The last token is always `End`.
-pub(super) fn tokens(text: &str, catalogue: bool) -> Result<Vec<Spanned<'_>>, (Range<usize>, String)> {
+pub(super) fn tokens(
+    text: &str,
+    catalogue: bool,
+) -> Result<Vec<Spanned<'_>>, (Range<usize>, String)> {
     if text.len() > MAX_TEXT && !catalogue {
-        return Err((0..0, format!("equations may be {MAX_TEXT} bytes long, and these are {}", text.len())));
+        return Err((
+            0..0,
+            format!("equations may be {MAX_TEXT} bytes long, and these are {}", text.len()),
+        ));
     }
     let (mut tokens, mut start, mut depth) = (Vec::new(), 0, 0i32);
     while let Some(first) = text[start..].chars().next() {
@@ -52,14 +64,24 @@ pub(super) fn tokens(text: &str, catalogue: bool) -> Result<Vec<Spanned<'_>>, (R
             '0'..='9' | '.' => {
                 let word = &rest[..number_length(rest)];
                 let number = word.parse().ok().filter(|number: &f64| number.is_finite());
-                let refusal = || (start..start + word.len(), format!("`{word}` is not a number; a product needs `*`"));
+                let refusal = || {
+                    (
+                        start..start + word.len(),
+                        format!("`{word}` is not a number; a product needs `*`"),
+                    )
+                };
                 (Some(Token::Number(number.ok_or_else(refusal)?)), word.len())
             }
             '`' => {
-                let length = rest[1..].find('`').ok_or((start..start + 1, "this quote is never closed".into()))?;
+                let length = rest[1..]
+                    .find('`')
+                    .ok_or((start..start + 1, "this quote is never closed".into()))?;
                 (Some(Token::Name(&rest[1..=length])), length + 2)
             }
-            '$' if catalogue => (Some(Token::Setting(&rest[1..=name_length(&rest[1..])])), 1 + name_length(&rest[1..])),
+            '$' if catalogue => (
+                Some(Token::Setting(&rest[1..=name_length(&rest[1..])])),
+                1 + name_length(&rest[1..]),
+            ),
             _ if first.is_alphabetic() || first == '_' => match &rest[..name_length(rest)] {
                 "and" => (Some(Token::Symbol("&&")), 3),
                 "or" => (Some(Token::Symbol("||")), 2),
@@ -67,8 +89,16 @@ pub(super) fn tokens(text: &str, catalogue: bool) -> Result<Vec<Spanned<'_>>, (R
                 name => (Some(Token::Name(name)), name.len()),
             },
             _ => {
-                let refusal = || (start..start + first.len_utf8(), format!("`{first}` has no meaning in an equation"));
-                let symbol = *SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)).ok_or_else(refusal)?;
+                let refusal = || {
+                    (
+                        start..start + first.len_utf8(),
+                        format!("`{first}` has no meaning in an equation"),
+                    )
+                };
+                let symbol = *SYMBOLS
+                    .iter()
+                    .find(|symbol| rest.starts_with(**symbol))
+                    .ok_or_else(refusal)?;
                 depth += i32::from(symbol == "(") - i32::from(symbol == ")");
                 (Some(Token::Symbol(if symbol == "**" { "^" } else { symbol })), symbol.len())
             }

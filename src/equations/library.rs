@@ -104,7 +104,13 @@ pub(super) const WRAPPED_STUDENT_T: Distribution = Distribution {
 
 pub(super) const DISTRIBUTIONS: &[Distribution] = &[
     NORMAL,
-    Distribution { name: "wrapped_normal", density: "_wrapped(v - a, b)", residual: Some(["wrap(v - a)", "b"]), angular: true, ..NORMAL },
+    Distribution {
+        name: "wrapped_normal",
+        density: "_wrapped(v - a, b)",
+        residual: Some(["wrap(v - a)", "b"]),
+        angular: true,
+        ..NORMAL
+    },
     STUDENT_T,
     Distribution {
         name: "laplace",
@@ -161,8 +167,23 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         ..COUNT
     },
     // Its formulas depend on the number of weights, so they are built in code.
-    Distribution { name: "categorical", arguments: &[], valid: ["a >= 0", "weights of 0 or more"], draw: "", density: "", ..COUNT },
-    Distribution { name: "log_density", arguments: &["value"], valid: ["1", ""], draw: "", density: "a", residual: None, ..NORMAL },
+    Distribution {
+        name: "categorical",
+        arguments: &[],
+        valid: ["a >= 0", "weights of 0 or more"],
+        draw: "",
+        density: "",
+        ..COUNT
+    },
+    Distribution {
+        name: "log_density",
+        arguments: &["value"],
+        valid: ["1", ""],
+        draw: "",
+        density: "a",
+        residual: None,
+        ..NORMAL
+    },
 ];
 
 pub(super) fn distribution(name: &str) -> Option<&'static Distribution> {

@@ -22,6 +22,12 @@ mod sensor;
 mod start;
 
 pub use builder::ModelBuilder;
-#[cfg(feature = "scenario")]
-pub(crate) use {compiler::Field, formula::Formula, model::MAX_DETECTIONS, sensor::Sensor};
 pub use model::{Control, EquationModel, Reading};
+pub(crate) use start::Prior;
+#[cfg(feature = "scenario")]
+pub(crate) use {
+    builder::{MAX_SETTINGS, TABLES},
+    compiler::Field,
+    formula::Formula,
+    sensor::Channel,
+};

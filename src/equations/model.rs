@@ -90,7 +90,9 @@ fn arrange(key: &str, fields: &[Field], values: &[(&str, f64)]) -> Result<Vec<f6
     let mut arranged = vec![f64::NAN; fields.len()];
     for &(name, value) in values {
         let names = || fields.iter().map(|field| field.name.as_str());
-        let unknown = || Error::model(key, None, format!("there is no column `{name}`{}", hint(name, names())));
+        let unknown = || {
+            Error::model(key, None, format!("there is no column `{name}`{}", hint(name, names())))
+        };
         arranged[names().position(|field| field == name).ok_or_else(unknown)?] = value;
     }
     Ok(arranged)
@@ -116,9 +118,20 @@ impl EquationModel {
         &self.0.motion.fields
     }
 
+    #[cfg(feature = "scenario")]
+    pub(crate) fn has_density(&self) -> bool {
+        self.0.motion.density.is_some()
+    }
+
     pub(crate) fn sensor_index(&self, name: &str) -> Result<usize> {
         let names = || self.sensors().iter().map(SensorInfo::name);
-        names().position(|sensor| sensor == name).ok_or_else(|| Error::model("sensors", None, format!("there is no sensor `{name}`{}", hint(name, names()))))
+        names().position(|sensor| sensor == name).ok_or_else(|| {
+            Error::model(
+                "sensors",
+                None,
+                format!("there is no sensor `{name}`{}", hint(name, names())),
+            )
+        })
     }
 
     /// The columns that the motion reads.
@@ -131,7 +144,10 @@ impl EquationModel {
     /// # Errors
     /// There is no such sensor.
     pub fn reading_columns(&self, sensor: &str) -> Result<impl Iterator<Item = &str> + use<'_>> {
-        Ok(self.0.sensors[self.sensor_index(sensor)?].fields.iter().map(|field| field.name.as_str()))
+        Ok(self.0.sensors[self.sensor_index(sensor)?]
+            .fields
+            .iter()
+            .map(|field| field.name.as_str()))
     }
 
     /// A control, from a value for each of the motion's columns.
@@ -148,7 +164,11 @@ impl EquationModel {
     /// # Errors
     /// The sensor or a column is unknown, or no statement has all its columns.
     pub fn reading(&self, sensor: &str, values: &[(&str, f64)]) -> Result<Reading> {
-        let values = arrange(&format!("sensors.{sensor}"), &self.0.sensors[self.sensor_index(sensor)?].fields, values)?;
+        let values = arrange(
+            &format!("sensors.{sensor}"),
+            &self.0.sensors[self.sensor_index(sensor)?].fields,
+            values,
+        )?;
         self.scan(sensor, &values)
     }
 

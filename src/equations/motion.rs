@@ -41,7 +41,8 @@ pub(super) fn indicator(regime: &str) -> String {
 impl<'d> Plan<'d> {
     pub(super) fn new(section: Section<'d>, keys: &[&str], others: &[&str]) -> Result<Self> {
         let entry = catalog::find(&section, MOTIONS, keys, others)?;
-        let mut written = entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &[]))?;
+        let mut written =
+            entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &[]))?;
         let (all, mut regimes) = (section.section("regimes"), Vec::new());
         if entry.is_some_and(|entry| entry.name == "switching") {
             if !(2..=MAX_REGIMES).contains(&all.names().len()) || keys != MOTION_KEYS {
@@ -55,11 +56,16 @@ impl<'d> Plan<'d> {
                     }
                 }
                 if regime.written.timing != Timing::Held {
-                    (written.timing, written.cumulative) = (regime.written.timing, regime.written.cumulative);
+                    (written.timing, written.cumulative) =
+                        (regime.written.timing, regime.written.cumulative);
                 }
                 regimes.push((name, regime));
             }
-            written.states.extend(all.names().iter().map(|name| Moved { name: indicator(name), kind: Kind::Discrete, prior: "0" }));
+            written.states.extend(all.names().iter().map(|name| Moved {
+                name: indicator(name),
+                kind: Kind::Discrete,
+                prior: "0",
+            }));
         }
         Ok(Self { section, entry, written, regimes })
     }
@@ -80,8 +86,13 @@ impl<'d> Plan<'d> {
         if !self.regimes.is_empty() {
             self.switch(compiler)?;
         } else if let Some(entry) = self.entry {
-            compiler.catalogue_states = self.written.states.iter().map(|state| state.name.clone()).collect();
-            named = compiler.statements(&self.section.key("model"), &self.written.equations, Scope::Catalogue(&self.section, entry))?;
+            compiler.catalogue_states =
+                self.written.states.iter().map(|state| state.name.clone()).collect();
+            named = compiler.statements(
+                &self.section.key("model"),
+                &self.written.equations,
+                Scope::Catalogue(&self.section, entry),
+            )?;
         }
         if let Some(text) = self.section.text("equations") {
             compiler.statements(&self.section.key("equations"), text, Scope::User)?;
@@ -94,25 +105,47 @@ impl<'d> Plan<'d> {
         let count = self.regimes.len();
         let mut matrix = vec![vec![0; count]; count];
         if self.section.has("transition") {
-            let shape = || self.section.error("transition", format!("`transition` needs {count} rows of {count} probabilities that each sum to 1, and a fixed `step`"));
+            let shape = || {
+                self.section.error("transition", format!("`transition` needs {count} rows of {count} probabilities that each sum to 1, and a fixed `step`"))
+            };
             for (from, row) in matrix.iter_mut().enumerate() {
                 for (to, entry) in row.iter_mut().enumerate() {
                     let name = format!("transition.{from}.{to}");
-                    *entry = compiler.expression(&self.section.key(&name), self.section.text(&name).ok_or_else(shape)?, Scope::User)?;
+                    *entry = compiler.expression(
+                        &self.section.key(&name),
+                        self.section.text(&name).ok_or_else(shape)?,
+                        Scope::User,
+                    )?;
                 }
                 let total = compiler.total(row);
-                let negative = row.iter().any(|&entry| compiler.graph.value(entry).is_some_and(|value| value < 0.0));
-                if negative || compiler.graph.value(total).is_some_and(|total| (total - 1.0).abs() > 1e-6) || !self.section.has("step") {
+                let negative = row
+                    .iter()
+                    .any(|&entry| compiler.graph.value(entry).is_some_and(|value| value < 0.0));
+                if negative
+                    || compiler.graph.value(total).is_some_and(|total| (total - 1.0).abs() > 1e-6)
+                    || !self.section.has("step")
+                {
                     return Err(shape());
                 }
             }
             return Ok(matrix);
         }
-        let (dt, others) = (compiler.graph.node(Node::Input(1)), compiler.graph.constant(count as f64 - 1.0));
+        let (dt, others) =
+            (compiler.graph.node(Node::Input(1)), compiler.graph.constant(count as f64 - 1.0));
         let part = compiler.graph.with(Multiply, dt, 1.0 / f64::from(1 << SQUARINGS));
         for (from, (_, Plan { section, .. })) in self.regimes.iter().enumerate() {
-            let missing = || Error::model(&section.prefix, None, "a regime needs `dwell`: the seconds above 0 that it lasts on average");
-            let dwell = compiler.expression(&section.key("dwell"), section.text("dwell").ok_or_else(missing)?, Scope::User)?;
+            let missing = || {
+                Error::model(
+                    &section.prefix,
+                    None,
+                    "a regime needs `dwell`: the seconds above 0 that it lasts on average",
+                )
+            };
+            let dwell = compiler.expression(
+                &section.key("dwell"),
+                section.text("dwell").ok_or_else(missing)?,
+                Scope::User,
+            )?;
             if compiler.graph.value(dwell).is_some_and(|dwell| dwell <= 0.0) {
                 return Err(missing());
             }
@@ -128,7 +161,8 @@ impl<'d> Plan<'d> {
 
     fn switch(&self, compiler: &mut Compiler) -> Result<()> {
         let matrix = self.chain(compiler)?;
-        let indicators: Vec<_> = self.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
+        let indicators: Vec<_> =
+            self.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
         let current: Vec<_> = indicators.iter().map(|&index| compiler.state()[index]).collect();
         let weights = times(compiler, &current, &matrix);
         let chosen = choose_regime(compiler, weights, &indicators)?;
@@ -140,52 +174,91 @@ impl<'d> Plan<'d> {
             regime.apply(compiler)?;
             draws = draws.max(compiler.draws);
             for (after, moved) in after.iter_mut().zip(compiler.state()) {
-                *after = if index == 0 || *after == moved { moved } else { compiler.graph.apply(Select, [chosen[index], moved, *after]) };
+                *after = if index == 0 || *after == moved {
+                    moved
+                } else {
+                    compiler.graph.apply(Select, [chosen[index], moved, *after])
+                };
             }
         }
         (compiler.values, compiler.draws) = (after.into_iter().map(Some).collect(), draws);
         Ok(())
     }
 
-    pub(super) fn compile(&self, mut compiler: Compiler, description: &mut Description) -> Result<Motion> {
+    pub(super) fn compile(
+        &self,
+        mut compiler: Compiler,
+        description: &mut Description,
+    ) -> Result<Motion> {
         let named = self.apply(&mut compiler)?;
-        let timings = [("held", Timing::Held), ("preceding", Timing::Preceding), ("increment", Timing::Increment)];
-        description.timing = self.section.choice("timing", &timings)?.unwrap_or(self.written.timing);
-        if self.entry.is_some() && (description.timing == Timing::Increment) != (self.written.timing == Timing::Increment) {
+        let timings = [
+            ("held", Timing::Held),
+            ("preceding", Timing::Preceding),
+            ("increment", Timing::Increment),
+        ];
+        description.timing =
+            self.section.choice("timing", &timings)?.unwrap_or(self.written.timing);
+        if self.entry.is_some()
+            && (description.timing == Timing::Increment)
+                != (self.written.timing == Timing::Increment)
+        {
             return Err(self.section.error("timing", "a catalogue model reads either rates or increments, and `timing` cannot change which"));
         }
         description.cumulative = self.written.cumulative;
-        description.fixed_step = self.section.number("step", |step| (1e-9..1e9).contains(&step), "a number of seconds above 0")?;
+        description.fixed_step = self.section.number(
+            "step",
+            |step| (1e-9..1e9).contains(&step),
+            "a number of seconds above 0",
+        )?;
         let timed = compiler.graph.nodes.contains(&Node::Input(1));
         if description.fixed_step.is_none() && !timed && compiler.draws > 0 {
             let message = "this noise does not grow with `dt`, so it would depend on how often rows arrive: scale it by `sqrt(dt)`, or give a fixed `step`";
-            return Err(self.section.error(if self.section.has("equations") { "equations" } else { "model" }, message));
+            return Err(self.section.error(
+                if self.section.has("equations") { "equations" } else { "model" },
+                message,
+            ));
         }
         description.draws = compiler.draws.max(1);
         let transition = Program::new(&compiler.graph, &compiler.state(), description);
         let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
-        let travel = value("travelled").zip(value("turned")).filter(|&(a, b)| !compiler.graph.varies[a] && !compiler.graph.varies[b]);
-        let travel = travel.map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
-        let density = self.regimes.is_empty().then(|| super::density::derive(&mut compiler)).flatten();
+        let travel = value("travelled")
+            .zip(value("turned"))
+            .filter(|&(a, b)| !compiler.graph.varies[a] && !compiler.graph.varies[b]);
+        let travel = travel
+            .map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
+        let density =
+            self.regimes.is_empty().then(|| super::density::derive(&mut compiler)).flatten();
         let density = density.map(|id| Program::new(&compiler.graph, &[id], description));
-        let jumps = !self.regimes.is_empty() || compiler.variates.iter().any(|variate| variate.distribution.discrete);
+        let jumps = !self.regimes.is_empty()
+            || compiler.variates.iter().any(|variate| variate.distribution.discrete);
         Ok(Motion { fields: compiler.fields, transition, density, travel, jumps })
     }
 }
 
 fn times(compiler: &mut Compiler, row: &[Id], matrix: &[Vec<Id>]) -> Vec<Id> {
     let entry = |to: usize| {
-        let terms: Vec<_> = row.iter().zip(matrix).map(|(&weight, next)| compiler.graph.binary(Multiply, weight, next[to])).collect();
+        let terms: Vec<_> = row
+            .iter()
+            .zip(matrix)
+            .map(|(&weight, next)| compiler.graph.binary(Multiply, weight, next[to]))
+            .collect();
         compiler.total(&terms)
     };
     (0..row.len()).map(entry).collect()
 }
 
 /// Draws a regime, and sets its indicator to 1 and the others to 0.
-pub(super) fn choose_regime(compiler: &mut Compiler, weights: Vec<Id>, indicators: &[usize]) -> Result<Vec<Id>> {
-    let distribution = distribution("categorical").ok_or(Error::Unsupported("no categorical distribution"))?;
+pub(super) fn choose_regime(
+    compiler: &mut Compiler,
+    weights: Vec<Id>,
+    indicators: &[usize],
+) -> Result<Vec<Id>> {
+    let distribution =
+        distribution("categorical").ok_or(Error::Unsupported("no categorical distribution"))?;
     let regime = compiler.draw(&Variate { value: 0, distribution, arguments: weights })?;
-    let chosen: Vec<_> = (0..indicators.len()).map(|index| compiler.graph.with(Equal, regime, index as f64)).collect();
+    let chosen: Vec<_> = (0..indicators.len())
+        .map(|index| compiler.graph.with(Equal, regime, index as f64))
+        .collect();
     indicators.iter().zip(&chosen).for_each(|(&index, &id)| compiler.values[index] = Some(id));
     Ok(chosen)
 }

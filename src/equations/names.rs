@@ -28,7 +28,13 @@ impl<'t> Parser<'_, '_, 't> {
         let locals = self.locals.iter().map(|local| local.name);
         let components = self.compiler.components.iter().map(|component| component.name());
         let parameters = self.compiler.definition.section("parameters").names();
-        components.chain(parameters).chain(locals).chain(self.clock().iter().copied()).chain(["pi"]).map(String::from).collect()
+        components
+            .chain(parameters)
+            .chain(locals)
+            .chain(self.clock().iter().copied())
+            .chain(["pi"])
+            .map(String::from)
+            .collect()
     }
 
     pub(super) fn look_up(&mut self, name: &str, span: Range<usize>) -> Result<Id> {
@@ -44,10 +50,17 @@ impl<'t> Parser<'_, '_, 't> {
         if name == "pi" {
             return Ok(self.compiler.graph.constant(core::f64::consts::PI));
         }
-        let (parameters, is_parameter) = (self.compiler.definition.section("parameters"), matches!(self.scope, Scope::Parameter));
+        let (parameters, is_parameter) = (
+            self.compiler.definition.section("parameters"),
+            matches!(self.scope, Scope::Parameter),
+        );
         let parameter = parameters.text(name);
-        if let Some(index) = self.compiler.component(name).filter(|_| parameter.is_some() || !is_parameter) {
-            return self.compiler.values[index].ok_or_else(|| self.error(span, format!("`{name}` is used before it has a value")));
+        if let Some(index) =
+            self.compiler.component(name).filter(|_| parameter.is_some() || !is_parameter)
+        {
+            return self.compiler.values[index].ok_or_else(|| {
+                self.error(span, format!("`{name}` is used before it has a value"))
+            });
         }
         if let Some(text) = parameter {
             return self.known_parameter(name, &parameters.key(name), text, span);
@@ -59,7 +72,12 @@ impl<'t> Parser<'_, '_, 't> {
         let is_field = self.compiler.fields.iter().any(|field| field.name == name);
         match name.strip_prefix("row.") {
             Some(column) if has_rows => self.field(column, span).map(|field| field.1),
-            None if has_rows && name != "dt" && (self.compiler.open || is_field || name.starts_with("landmark.")) => self.field(name, span).map(|field| field.1),
+            None if has_rows
+                && name != "dt"
+                && (self.compiler.open || is_field || name.starts_with("landmark.")) =>
+            {
+                self.field(name, span).map(|field| field.1)
+            }
             _ => {
                 let hint = match name {
                     "dt" => "; only the motion has a time step".into(),
@@ -70,8 +88,15 @@ impl<'t> Parser<'_, '_, 't> {
         }
     }
 
-    fn known_parameter(&mut self, name: &str, key: &str, text: &str, span: Range<usize>) -> Result<Id> {
-        if let Some((_, id)) = self.compiler.parameters.iter().find(|parameter| parameter.0 == name) {
+    fn known_parameter(
+        &mut self,
+        name: &str,
+        key: &str,
+        text: &str,
+        span: Range<usize>,
+    ) -> Result<Id> {
+        if let Some((_, id)) = self.compiler.parameters.iter().find(|parameter| parameter.0 == name)
+        {
             return id.ok_or_else(|| self.error(span, format!("`{name}` is defined by itself")));
         }
         let index = self.compiler.parameters.len();
@@ -83,20 +108,30 @@ impl<'t> Parser<'_, '_, 't> {
 
     fn field(&mut self, name: &str, span: Range<usize>) -> Result<(usize, Id)> {
         let count = self.compiler.fields.len();
-        let index = self.compiler.fields.iter().position(|field| field.name == name).unwrap_or(count);
+        let index =
+            self.compiler.fields.iter().position(|field| field.name == name).unwrap_or(count);
         if index == MAX_FIELDS {
-            return Err(self.error(span, format!("equations may read at most {MAX_FIELDS} columns")));
+            return Err(
+                self.error(span, format!("equations may read at most {MAX_FIELDS} columns"))
+            );
         }
         if index == count {
             let own = matches!(self.scope, Scope::User);
             let alternatives = if own { self.known_names() } else { Vec::new() };
-            self.compiler.fields.push(Field { name: name.into(), key: self.key.into(), span: own.then_some(span), alternatives });
+            self.compiler.fields.push(Field {
+                name: name.into(),
+                key: self.key.into(),
+                span: own.then_some(span),
+                alternatives,
+            });
         }
         Ok((index, self.compiler.graph.node(Node::Input(CLOCK.len() + index))))
     }
 
     pub(super) fn setting(&mut self, name: &str, span: Range<usize>) -> Result<Id> {
-        let Scope::Catalogue(section, entry) = self.scope else { return Err(self.error(span, "unknown setting")) };
+        let Scope::Catalogue(section, entry) = self.scope else {
+            return Err(self.error(span, "unknown setting"));
+        };
         let key = section.key(name);
         let id = match (section.text(name), entry.default(name)) {
             (Some(text), _) => self.compiler.expression(&key, text, Scope::User)?,
@@ -104,11 +139,17 @@ impl<'t> Parser<'_, '_, 't> {
                 Some(other) => return self.setting(other, span),
                 None => return self.compiler.expression(self.key, default, self.scope),
             },
-            (None, None) => return Err(section.error("model", format!("`{}` needs `{name}`", entry.name))),
+            (None, None) => {
+                return Err(section.error("model", format!("`{}` needs `{name}`", entry.name)));
+            }
         };
         let value = self.compiler.graph.value(id);
         if name.starts_with("noise") && value.is_some_and(|value| value < 0.0) {
-            return Err(Error::model(&key, None, "noise is a standard deviation, and cannot be negative"));
+            return Err(Error::model(
+                &key,
+                None,
+                "noise is a standard deviation, and cannot be negative",
+            ));
         }
         if name == "wheel_base" && value.is_some_and(|value| value <= 0.0) {
             return Err(Error::model(&key, None, "`wheel_base` must be above 0"));
@@ -122,15 +163,37 @@ impl<'t> Parser<'_, '_, 't> {
         if self.compiler.graph.value(id).is_some_and(f64::is_nan) {
             return Err(self.error(span, format!("`{name}` works out as NaN")));
         }
-        let state = self.compiler.component(name).filter(|&index| self.compiler.components[index].kind() != Kind::Parameter);
-        let reserved = name == "pi" || self.clock().contains(&name) || self.compiler.definition.section("parameters").has(name);
+        let state = self
+            .compiler
+            .component(name)
+            .filter(|&index| self.compiler.components[index].kind() != Kind::Parameter);
+        let reserved = name == "pi"
+            || self.clock().contains(&name)
+            || self.compiler.definition.section("parameters").has(name);
         match (state, self.compiler.part) {
             (Some(_), Part::Sensor) if own => {
-                return Err(self.error(span, format!("a sensor cannot change the state `{name}`; it observes with `column ~ …`")));
+                return Err(self.error(
+                    span,
+                    format!(
+                        "a sensor cannot change the state `{name}`; it observes with `column ~ …`"
+                    ),
+                ));
             }
-            (Some(index), Part::Initial | Part::Motion | Part::Locate) if own || self.moves(name) => self.compiler.values[index] = Some(id),
-            _ if own && reserved => return Err(self.error(span, format!("`{name}` already has a meaning, and cannot be set"))),
-            _ if self.locals.len() >= MAX_LOCALS => return Err(self.error(span, format!("equations may name at most {MAX_LOCALS} values"))),
+            (Some(index), Part::Initial | Part::Motion | Part::Locate)
+                if own || self.moves(name) =>
+            {
+                self.compiler.values[index] = Some(id)
+            }
+            _ if own && reserved => {
+                return Err(
+                    self.error(span, format!("`{name}` already has a meaning, and cannot be set"))
+                );
+            }
+            _ if self.locals.len() >= MAX_LOCALS => {
+                return Err(
+                    self.error(span, format!("equations may name at most {MAX_LOCALS} values"))
+                );
+            }
             _ => match self.locals.iter_mut().find(|local| local.name == name) {
                 Some(local) => local.id = id,
                 None => self.locals.push(Local { name, id, span, read: false }),
@@ -144,51 +207,94 @@ impl<'t> Parser<'_, '_, 't> {
         self.compiler.catalogue_states.iter().any(|state| state == name)
     }
 
-    pub(super) fn call(&mut self, name: &str, name_span: Range<usize>, span: Range<usize>, arguments: Vec<Id>) -> Result<Id> {
+    pub(super) fn call(
+        &mut self,
+        name: &str,
+        name_span: Range<usize>,
+        span: Range<usize>,
+        arguments: Vec<Id>,
+    ) -> Result<Id> {
         if let Some(distribution) = distribution(name) {
             return self.sample(distribution, span, arguments);
         }
         let internal = matches!(self.scope, Scope::Formula(_));
-        let mut functions = FUNCTIONS.iter().filter(|function| internal || !function.0.starts_with('_'));
+        let mut functions =
+            FUNCTIONS.iter().filter(|function| internal || !function.0.starts_with('_'));
         let Some(&(_, arity, body)) = functions.clone().find(|function| function.0 == name) else {
-            let names = functions.by_ref().map(|function| function.0).chain(DISTRIBUTIONS.iter().map(|distribution| distribution.name));
-            return Err(self.error(name_span, format!("unknown function `{name}`{}", hint(name, names))));
+            let names = functions
+                .by_ref()
+                .map(|function| function.0)
+                .chain(DISTRIBUTIONS.iter().map(|distribution| distribution.name));
+            return Err(
+                self.error(name_span, format!("unknown function `{name}`{}", hint(name, names)))
+            );
         };
         if arguments.len() != arity {
             let plural = if arity == 1 { "" } else { "s" };
-            return Err(self.error(span, format!("`{name}` takes {arity} argument{plural}, not {}", arguments.len())));
+            return Err(self.error(
+                span,
+                format!("`{name}` takes {arity} argument{plural}, not {}", arguments.len()),
+            ));
         }
         match body {
-            Body::Primitive(operation) => Ok(self.compiler.graph.apply(operation, [0, 1, 2].map(|index| arguments[index % arity]))),
-            Body::Formula(text) => self.compiler.formula(text, &["a", "b", "c", "d"].into_iter().zip(arguments).collect::<Vec<_>>()),
+            Body::Primitive(operation) => Ok(self
+                .compiler
+                .graph
+                .apply(operation, [0, 1, 2].map(|index| arguments[index % arity]))),
+            Body::Formula(text) => self.compiler.formula(
+                text,
+                &["a", "b", "c", "d"].into_iter().zip(arguments).collect::<Vec<_>>(),
+            ),
         }
     }
 
     /// Refuses arguments that are wrong whatever the state. A draw may have no spread.
     fn check(&mut self, variate: &Variate, span: Range<usize>, drawn: bool) -> Result<()> {
-        let Variate { distribution: Distribution { name, arguments: names, valid, .. }, arguments, .. } = variate;
+        let Variate {
+            distribution: Distribution { name, arguments: names, valid, .. },
+            arguments,
+            ..
+        } = variate;
         if arguments.is_empty() || !names.is_empty() && names.len() != arguments.len() {
-            let names = if names.is_empty() { "weight, weight, …".into() } else { names.join(", ") };
+            let names =
+                if names.is_empty() { "weight, weight, …".into() } else { names.join(", ") };
             return Err(self.error(span, format!("write it as `{name}({names})`")));
         }
         let values: Vec<_> = arguments.iter().map(|&id| self.compiler.graph.value(id)).collect();
         let holds = self.compiler.about(variate, valid[0], &[])?;
         let certain = drawn && valid[0] == "b > 0" && values[1] == Some(0.0);
         let negative = names.is_empty() && values.iter().flatten().any(|&weight| weight < 0.0);
-        if self.compiler.graph.value(holds) == Some(0.0) && !certain || negative || values.iter().flatten().any(|value| value.is_nan()) {
+        if self.compiler.graph.value(holds) == Some(0.0) && !certain
+            || negative
+            || values.iter().flatten().any(|value| value.is_nan())
+        {
             return Err(self.error(span, format!("`{name}` needs {}", valid[1])));
         }
         Ok(())
     }
 
-    fn sample(&mut self, distribution: &'static Distribution, span: Range<usize>, arguments: Vec<Id>) -> Result<Id> {
-        if matches!(self.compiler.part, Part::Sensor | Part::Column) || distribution.name == "log_density" {
-            let message = format!("nothing can be drawn from `{}` here: a sensor says `column ~ {0}(…)`, and an unknown number goes under `parameters`", distribution.name);
+    fn sample(
+        &mut self,
+        distribution: &'static Distribution,
+        span: Range<usize>,
+        arguments: Vec<Id>,
+    ) -> Result<Id> {
+        if matches!(self.compiler.part, Part::Sensor | Part::Column)
+            || distribution.name == "log_density"
+        {
+            let message = format!(
+                "nothing can be drawn from `{}` here: a sensor says `column ~ {0}(…)`, and an unknown number goes under `parameters`",
+                distribution.name
+            );
             return Err(self.error(span, message));
         }
-        let mut variate = Variate { value: self.compiler.graph.constant(0.0), distribution, arguments };
+        let mut variate =
+            Variate { value: self.compiler.graph.constant(0.0), distribution, arguments };
         self.check(&variate, span.clone(), true)?;
-        if distribution.valid[0] == "b > 0" && distribution.name != "log_normal" && self.compiler.graph.value(variate.arguments[1]) == Some(0.0) {
+        if distribution.valid[0] == "b > 0"
+            && distribution.name != "log_normal"
+            && self.compiler.graph.value(variate.arguments[1]) == Some(0.0)
+        {
             return Ok(variate.arguments[0]);
         }
         variate.value = self.compiler.draw(&variate)?;
@@ -199,17 +305,30 @@ impl<'t> Parser<'_, '_, 't> {
         Ok(variate.value)
     }
 
-    pub(super) fn observe(&mut self, (column, column_span): (&str, Range<usize>), (name, span): (&str, Range<usize>), arguments: Vec<Id>) -> Result<()> {
+    pub(super) fn observe(
+        &mut self,
+        (column, column_span): (&str, Range<usize>),
+        (name, span): (&str, Range<usize>),
+        arguments: Vec<Id>,
+    ) -> Result<()> {
         if self.compiler.part != Part::Sensor {
-            return Err(self.error(column_span, format!("only a sensor observes with `~`; to draw, write `{column} = {name}(…)`")));
+            return Err(self.error(
+                column_span,
+                format!("only a sensor observes with `~`; to draw, write `{column} = {name}(…)`"),
+            ));
         }
         let names = DISTRIBUTIONS.iter().map(|distribution| distribution.name);
-        let distribution = distribution(name).ok_or_else(|| self.error(span.clone(), format!("unknown distribution `{name}`{}", hint(name, names))))?;
-        let (field, value) = self.field(column.strip_prefix("row.").unwrap_or(column), column_span.clone())?;
+        let distribution = distribution(name).ok_or_else(|| {
+            self.error(span.clone(), format!("unknown distribution `{name}`{}", hint(name, names)))
+        })?;
+        let (field, value) =
+            self.field(column.strip_prefix("row.").unwrap_or(column), column_span.clone())?;
         let variate = Variate { value, distribution, arguments };
         self.check(&variate, span, false)?;
         match self.compiler.observations.iter().position(|observation| observation.0 == field) {
-            Some(index) if index < self.compiler.replaceable => self.compiler.observations[index].1 = variate,
+            Some(index) if index < self.compiler.replaceable => {
+                self.compiler.observations[index].1 = variate
+            }
             Some(_) => return Err(self.error(column_span, format!("`{column}` is observed twice"))),
             None => self.compiler.observations.push((field, variate)),
         }

@@ -119,7 +119,13 @@ fn truth(holds: bool) -> f64 {
 fn power(base: f64, exponent: f64) -> f64 {
     let size = if exponent == 0.0 { 1.0 } else { exp(exponent * ln(base.abs())) };
     let half = 0.5 * exponent;
-    let sign = if floor(half) == half { 1.0 } else if floor(exponent) == exponent { -1.0 } else { f64::NAN };
+    let sign = if floor(half) == half {
+        1.0
+    } else if floor(exponent) == exponent {
+        -1.0
+    } else {
+        f64::NAN
+    };
     if base < 0.0 { sign * size } else { size }
 }
 

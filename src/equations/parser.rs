@@ -35,14 +35,22 @@ pub(super) struct Parser<'p, 'd, 't> {
 }
 
 impl<'p, 'd, 't> Parser<'p, 'd, 't> {
-    pub(super) fn new(compiler: &'p mut Compiler<'d>, key: &'p str, text: &'t str, scope: Scope<'p>) -> Result<Self> {
-        let tokens = tokens(text, matches!(scope, Scope::Catalogue(..))).map_err(|(span, message)| Error::model(key, Some(span), message))?;
+    pub(super) fn new(
+        compiler: &'p mut Compiler<'d>,
+        key: &'p str,
+        text: &'t str,
+        scope: Scope<'p>,
+    ) -> Result<Self> {
+        let tokens = tokens(text, matches!(scope, Scope::Catalogue(..)))
+            .map_err(|(span, message)| Error::model(key, Some(span), message))?;
         Ok(Self { compiler, key, scope, locals: Vec::new(), blame: None, tokens, position: 0 })
     }
 
     pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
         match self.scope {
-            Scope::Catalogue(..) => Error::model(self.blame.as_deref().unwrap_or(self.key), None, message),
+            Scope::Catalogue(..) => {
+                Error::model(self.blame.as_deref().unwrap_or(self.key), None, message)
+            }
             _ => Error::model(self.key, Some(span), message),
         }
     }
@@ -76,7 +84,11 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
     pub(super) fn value(&mut self) -> Result<Id> {
         let id = self.expression()?;
         self.skip_breaks();
-        if self.peek() == Token::End { Ok(id) } else { Err(self.expected("an operator or the end")) }
+        if self.peek() == Token::End {
+            Ok(id)
+        } else {
+            Err(self.expected("an operator or the end"))
+        }
     }
 
     pub(super) fn statements(&mut self) -> Result<()> {
@@ -85,7 +97,10 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
             let (name, span) = match self.next() {
                 (Token::End, _) => return Ok(()),
                 (Token::Name(name), span) => (name, span),
-                (_, span) => return Err(self.error(span, "a statement starts with a name: `name = …` or `column ~ …`")),
+                (_, span) => {
+                    return Err(self
+                        .error(span, "a statement starts with a name: `name = …` or `column ~ …`"));
+                }
             };
             match self.take(&["=", "~"]) {
                 Some("=") => {
@@ -94,7 +109,8 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
                 }
                 Some(_) => {
                     self.skip_breaks();
-                    let (Token::Name(distribution), start) = self.tokens[self.position].clone() else {
+                    let (Token::Name(distribution), start) = self.tokens[self.position].clone()
+                    else {
                         return Err(self.expected("a distribution, such as `normal(mean, sd)`"));
                     };
                     self.next();
@@ -171,7 +187,9 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
     }
 
     fn sum(&mut self) -> Result<Id> {
-        self.chain(&["+", "-"], |parser| parser.chain(&["*", "/", "%"], |parser| parser.nested(Self::signed)))
+        self.chain(&["+", "-"], |parser| {
+            parser.chain(&["*", "/", "%"], |parser| parser.nested(Self::signed))
+        })
     }
 
     fn nested(&mut self, rule: fn(&mut Self) -> Result<Id>) -> Result<Id> {
@@ -181,7 +199,9 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
             return Err(self.error(span, format!("nesting goes at most {MAX_DEPTH} deep")));
         }
         if self.compiler.graph.nodes.len() > MAX_NODES && !internal {
-            return Err(self.error(span, format!("equations may hold at most {MAX_NODES} operations")));
+            return Err(
+                self.error(span, format!("equations may hold at most {MAX_NODES} operations"))
+            );
         }
         self.compiler.depth += 1;
         let id = rule(self);
@@ -194,7 +214,11 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
         self.skip_breaks();
         if let Some(sign) = self.take(&["-", "+"]) {
             let operand = self.nested(Self::signed)?;
-            return Ok(self.compiler.graph.with(Multiply, operand, if sign == "-" { -1.0 } else { 1.0 }));
+            return Ok(self.compiler.graph.with(
+                Multiply,
+                operand,
+                if sign == "-" { -1.0 } else { 1.0 },
+            ));
         }
         let base = self.atom()?;
         if self.take(&["^"]).is_none() {

@@ -79,7 +79,9 @@ impl<'a> Banks<'a> {
             Place::Scalar(index) => Operand::Scalar(self.scalars[index]),
             Place::State(index) => Operand::Column(&self.states[index]),
             Place::Next(index) => Operand::Column(&self.next[index]),
-            Place::Register(index) => Operand::Column(before.get(index).unwrap_or_else(|| &after[index - before.len() - 1])),
+            Place::Register(index) => Operand::Column(
+                before.get(index).unwrap_or_else(|| &after[index - before.len() - 1]),
+            ),
         }
     }
 }
@@ -90,14 +92,20 @@ fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
     let operands = (0..needed.len()).filter(|&id| needed[id]).flat_map(|id| graph.operands(id));
     operands.chain(outputs).for_each(|&id| uses[id] += 1);
     let product = |id: Id| match graph.nodes[id] {
-        Node::Apply(Operation::Multiply, [a, b, _]) if uses[id] == 1 && graph.varies[id] => Some((a, b)),
+        Node::Apply(Operation::Multiply, [a, b, _]) if uses[id] == 1 && graph.varies[id] => {
+            Some((a, b))
+        }
         _ => None,
     };
     let mut fused = graph.clone();
     for node in &mut fused.nodes {
         let (operation, parts) = match *node {
-            Node::Apply(Operation::Add, [a, b, _]) => (Operation::MultiplyAdd, product(b).zip(Some(a)).or(product(a).zip(Some(b)))),
-            Node::Apply(Operation::Subtract, [a, b, _]) => (Operation::SubtractProduct, product(b).zip(Some(a))),
+            Node::Apply(Operation::Add, [a, b, _]) => {
+                (Operation::MultiplyAdd, product(b).zip(Some(a)).or(product(a).zip(Some(b))))
+            }
+            Node::Apply(Operation::Subtract, [a, b, _]) => {
+                (Operation::SubtractProduct, product(b).zip(Some(a)))
+            }
             _ => continue,
         };
         if let Some(((a, b), c)) = parts {
@@ -122,14 +130,17 @@ impl Program {
         let (mut places, mut free, mut registers) = (vec![None; needed.len()], Vec::new(), 0);
         for (position, &id) in order.iter().enumerate() {
             let mut take = || free.pop().unwrap_or_else(|| (registers, registers += 1).0);
-            let place_of = |places: &[Option<Place>], id: Id| places[id].unwrap_or(Place::Scalar(0));
+            let place_of =
+                |places: &[Option<Place>], id: Id| places[id].unwrap_or(Place::Scalar(0));
             match graph.nodes[id] {
                 _ if places[id].is_some() => {}
                 Node::State(index) => places[id] = Some(Place::State(index)),
                 Node::Next(index) => places[id] = Some(Place::Next(index)),
                 mut node if !graph.varies[id] => {
                     if let Node::Apply(_, operands) = &mut node {
-                        *operands = operands.map(|operand| if let Some(Place::Scalar(slot)) = places[operand] { slot } else { 0 });
+                        *operands = operands.map(|operand| {
+                            if let Some(Place::Scalar(slot)) = places[operand] { slot } else { 0 }
+                        });
                     }
                     places[id] = Some(Place::Scalar(program.prelude.len()));
                     program.prelude.push(node);
@@ -140,13 +151,20 @@ impl Program {
                         Operation::Cos => Some(Node::Apply(Operation::Sin, operands)),
                         _ => None,
                     };
-                    let twin = twin.and_then(|twin| order[position..].iter().find(|&&other| graph.nodes[other] == twin));
-                    let (operands, register) = (operands.map(|operand| place_of(&places, operand)), take());
+                    let twin = twin.and_then(|twin| {
+                        order[position..].iter().find(|&&other| graph.nodes[other] == twin)
+                    });
+                    let (operands, register) =
+                        (operands.map(|operand| place_of(&places, operand)), take());
                     places[id] = Some(Place::Register(register));
                     program.body.push(if let Some(&twin) = twin {
                         let other = take();
                         places[twin] = Some(Place::Register(other));
-                        let (sine, cosine) = if operation == Operation::Sin { (register, other) } else { (other, register) };
+                        let (sine, cosine) = if operation == Operation::Sin {
+                            (register, other)
+                        } else {
+                            (other, register)
+                        };
                         (Instruction::SinCos { angle: operands[0], cosine }, sine)
                     } else {
                         (Instruction::Apply(operation, operands), register)
@@ -161,7 +179,8 @@ impl Program {
             }
             // Freed only now, so that no instruction writes a register that it reads.
             for &operand in graph.operands(id) {
-                if let Some(Place::Register(register)) = places[operand].filter(|_| last_use[operand] == id)
+                if let Some(Place::Register(register)) =
+                    places[operand].filter(|_| last_use[operand] == id)
                     && !free.contains(&register)
                 {
                     free.push(register);
@@ -175,7 +194,12 @@ impl Program {
     }
 
     fn input(arguments: &Arguments, index: usize) -> f64 {
-        arguments.clock.get(index).or_else(|| arguments.fields.get(index - 3)).copied().unwrap_or(f64::NAN)
+        arguments
+            .clock
+            .get(index)
+            .or_else(|| arguments.fields.get(index - 3))
+            .copied()
+            .unwrap_or(f64::NAN)
     }
 
     fn run_prelude(&self, arguments: &Arguments, scalars: &mut [f64]) {
@@ -183,7 +207,9 @@ impl Program {
             scalars[slot] = match node {
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Input(index) => Self::input(arguments, index),
-                Node::Apply(operation, [a, b, c]) => operation.apply([scalars[a], scalars[b], scalars[c]]),
+                Node::Apply(operation, [a, b, c]) => {
+                    operation.apply([scalars[a], scalars[b], scalars[c]])
+                }
                 _ => f64::NAN,
             };
         }
@@ -200,8 +226,13 @@ impl Program {
         Some(results)
     }
 
-    pub(super) fn run<'a>(&'a self, arguments: &Arguments<'a>, scratch: &'a mut Scratch) -> Outputs<'a> {
-        let (ready, scalars) = scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
+    pub(super) fn run<'a>(
+        &'a self,
+        arguments: &Arguments<'a>,
+        scratch: &'a mut Scratch,
+    ) -> Outputs<'a> {
+        let (ready, scalars) =
+            scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
         let unchanged = |(node, value): (&Node, &f64)| match *node {
             Node::Input(index) => Self::input(arguments, index).to_bits() == value.to_bits(),
             _ => true,
@@ -210,7 +241,12 @@ impl Program {
             self.run_prelude(arguments, scalars);
             ready[0] = 1.0;
         }
-        let shared = Banks { scalars, states: arguments.states, next: arguments.next, registers: [&[], &[]] };
+        let shared = Banks {
+            scalars,
+            states: arguments.states,
+            next: arguments.next,
+            registers: [&[], &[]],
+        };
         // Whole vectors only: the spare lanes are computed and ignored.
         let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
         vectorised!(for &(instruction, register) in &self.body {
@@ -221,7 +257,14 @@ impl Program {
 }
 
 #[inline(always)]
-fn execute(instruction: Instruction, register: usize, shared: &Banks, noise: &[Draws], registers: &mut [Column], len: usize) {
+fn execute(
+    instruction: Instruction,
+    register: usize,
+    shared: &Banks,
+    noise: &[Draws],
+    registers: &mut [Column],
+    len: usize,
+) {
     let (before, rest) = registers.split_at_mut(register);
     let Some((out, after)) = rest.split_first_mut() else { return };
     let banks = Banks { registers: [before, after], ..*shared };
@@ -232,17 +275,24 @@ fn execute(instruction: Instruction, register: usize, shared: &Banks, noise: &[D
                 out[lane] = draws[lane].into();
             }
         }
-        Instruction::Apply(operation, [a, b, c]) => match (operation, [banks.fetch(a), banks.fetch(b), banks.fetch(c)]) {
-            // So narrow a distribution has nothing left to wrap round the circle.
-            (Operation::WrappedDensity, [Operand::Column(misses), Operand::Scalar(sd @ ..0.5), _]) => {
-                for lane in lanes(len) {
-                    out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
+        Instruction::Apply(operation, [a, b, c]) => {
+            match (operation, [banks.fetch(a), banks.fetch(b), banks.fetch(c)]) {
+                // So narrow a distribution has nothing left to wrap round the circle.
+                (
+                    Operation::WrappedDensity,
+                    [Operand::Column(misses), Operand::Scalar(sd @ ..0.5), _],
+                ) => {
+                    for lane in lanes(len) {
+                        out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
+                    }
                 }
+                (_, operands) => operation.apply_to_columns(operands, out, len),
             }
-            (_, operands) => operation.apply_to_columns(operands, out, len),
-        },
+        }
         Instruction::SinCos { angle, cosine } => {
-            let (Operand::Column(angles), mut cosines) = (banks.fetch(angle), [0.0; BLOCK]) else { return };
+            let (Operand::Column(angles), mut cosines) = (banks.fetch(angle), [0.0; BLOCK]) else {
+                return;
+            };
             for lane in lanes(len) {
                 (out[lane], cosines[lane]) = sin_cos(angles[lane]);
             }

@@ -8,7 +8,9 @@ use super::library::{STUDENT_T, WRAPPED_STUDENT_T};
 use super::operation::Operation::*;
 use super::program::Program;
 use super::start::{draw_defaults, is_named};
-use crate::catalog::{self, Definition, Entry, Laser, Moved, OccupancyGrid, SENSOR_KEYS, SENSORS, Section, Written};
+use crate::catalog::{
+    self, Definition, Entry, Laser, Moved, OccupancyGrid, SENSOR_KEYS, SENSORS, Section, Written,
+};
 use crate::error::{Error, Result};
 use crate::model::{Component, Description, Kind, MAX_RESIDUALS, SensorInfo};
 
@@ -62,61 +64,112 @@ pub(super) struct Context<'d> {
 }
 
 impl<'d> Context<'d> {
-    pub(super) fn compile(&self, name: &str, map: Option<Arc<OccupancyGrid>>, description: &mut Description) -> Result<Sensor> {
+    pub(super) fn compile(
+        &self,
+        name: &str,
+        map: Option<Arc<OccupancyGrid>>,
+        description: &mut Description,
+    ) -> Result<Sensor> {
         let section = self.definition.section("sensors").section(name);
         let entry = catalog::find(&section, SENSORS, SENSOR_KEYS, self.others)?;
-        let states: Vec<_> = self.components.iter().filter(|component| component.kind() != Kind::Parameter).map(Component::name).collect();
+        let states: Vec<_> = self
+            .components
+            .iter()
+            .filter(|component| component.kind() != Kind::Parameter)
+            .map(Component::name)
+            .collect();
         let mut info = SensorInfo { gate: section.positive("gate")?, ..SensorInfo::new(name) };
         let every = [section.positive("every.distance")?, section.positive("every.turn")?];
-        let spacing = section.has("every").then(|| every.map(|least| least.unwrap_or(f64::INFINITY)));
-        let mut sensor = Sensor { model: entry.map_or("", |entry| entry.name), spacing, ..Sensor::default() };
+        let spacing =
+            section.has("every").then(|| every.map(|least| least.unwrap_or(f64::INFINITY)));
+        let mut sensor =
+            Sensor { model: entry.map_or("", |entry| entry.name), spacing, ..Sensor::default() };
         if sensor.model == "laser" {
-            let constant = |name: &str| {
-                let mut compiler = Compiler::new(self.definition, self.components, Part::Sensor, false);
-                let Some(text) = section.text(name) else { return Ok(None) };
-                let id = compiler.expression(&section.key(name), text, Scope::User)?;
-                compiler.graph.value(id).map(Some).ok_or_else(|| section.error(name, "a laser's settings must be known numbers"))
-            };
+            let constant =
+                |name: &str| {
+                    let mut compiler =
+                        Compiler::new(self.definition, self.components, Part::Sensor, false);
+                    let Some(text) = section.text(name) else { return Ok(None) };
+                    let id = compiler.expression(&section.key(name), text, Scope::User)?;
+                    compiler.graph.value(id).map(Some).ok_or_else(|| {
+                        section.error(name, "a laser's settings must be known numbers")
+                    })
+                };
             let map = map.ok_or_else(|| section.error("model", "a laser needs a `map`"))?;
             sensor.laser = Some(Laser::new(&section, map, &states, &constant)?);
             (info.locates, description.start_draws) = (true, description.start_draws.max(4));
         } else {
-            let written = entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &states))?;
+            let written =
+                entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &states))?;
             self.observations(&section, entry, &written, &mut sensor, description)?;
             self.locate(&section, entry, &written, &mut sensor, description)?;
             info.locates = sensor.locate.is_some();
-            info.channels = sensor.channels.iter().map(|channel| sensor.fields[channel.field].name.clone()).collect();
+            info.channels = sensor
+                .channels
+                .iter()
+                .map(|channel| sensor.fields[channel.field].name.clone())
+                .collect();
             info.calibrated = entry.is_some();
-            info.forgiving = section.has("student_t") || section.has("clutter") || section.text("equations").is_some_and(|text| text.contains("student_t"));
+            info.forgiving = section.has("student_t")
+                || section.has("clutter")
+                || section.text("equations").is_some_and(|text| text.contains("student_t"));
         }
-        if info.gate.is_some() && (sensor.association.is_some() || sensor.channels.iter().all(|channel| channel.residual.is_none())) {
+        if info.gate.is_some()
+            && (sensor.association.is_some()
+                || sensor.channels.iter().all(|channel| channel.residual.is_none()))
+        {
             return Err(section.error("gate", "this sensor has no residuals to gate"));
         }
         description.sensors.push(info);
         Ok(sensor)
     }
 
-    fn observations(&self, section: &Section, entry: Option<&'static Entry>, written: &Written, sensor: &mut Sensor, description: &mut Description) -> Result<()> {
+    fn observations(
+        &self,
+        section: &Section,
+        entry: Option<&'static Entry>,
+        written: &Written,
+        sensor: &mut Sensor,
+        description: &mut Description,
+    ) -> Result<()> {
         let mut compiler = Compiler::new(self.definition, self.components, Part::Sensor, self.open);
         if let Some(entry) = entry {
-            let named = compiler.statements(&section.key("model"), &written.equations, Scope::Catalogue(section, entry))?;
+            let named = compiler.statements(
+                &section.key("model"),
+                &written.equations,
+                Scope::Catalogue(section, entry),
+            )?;
             compiler.replaceable = compiler.observations.len();
             let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
-            if let [Some(distance), Some(x), Some(y)] = ["distance", "sight.x", "sight.y"].map(value) {
-                let direction = compiler.graph.binary(Atan2, y, x);
-                sensor.sight = Some(Program::new(&compiler.graph, &[distance, direction], description));
+            if let [Some(distance), Some(x), Some(y)] =
+                ["distance", "sight.x", "sight.y"].map(value)
+            {
+                let mut direction = compiler.graph.binary(Atan2, y, x);
+                direction = value("facing")
+                    .map_or(direction, |facing| compiler.graph.binary(Subtract, direction, facing));
+                sensor.sight =
+                    Some(Program::new(&compiler.graph, &[distance, direction], description));
             }
         }
         if let Some(text) = section.text("equations") {
             compiler.statements(&section.key("equations"), text, Scope::User)?;
         }
         if compiler.observations.is_empty() {
-            return Err(section.error("equations", "a sensor needs a statement such as `column ~ normal(mean, sd)`"));
+            return Err(section.error(
+                "equations",
+                "a sensor needs a statement such as `column ~ normal(mean, sd)`",
+            ));
         }
         let mut observations = compiler.observations.clone();
-        if let Some([degrees]) = settings(&mut compiler, section, [("student_t", "a > 0", "above 0")])? {
-            for (_, variate) in observations.iter_mut().filter(|pair| ["normal", "wrapped_normal"].contains(&pair.1.distribution.name)) {
-                variate.distribution = if variate.distribution.angular { &WRAPPED_STUDENT_T } else { &STUDENT_T };
+        if let Some([degrees]) =
+            settings(&mut compiler, section, [("student_t", "a > 0", "above 0")])?
+        {
+            for (_, variate) in observations
+                .iter_mut()
+                .filter(|pair| ["normal", "wrapped_normal"].contains(&pair.1.distribution.name))
+            {
+                variate.distribution =
+                    if variate.distribution.angular { &WRAPPED_STUDENT_T } else { &STUDENT_T };
                 variate.arguments.push(degrees);
             }
         }
@@ -128,32 +181,53 @@ impl<'d> Context<'d> {
             let mut term = density;
             for &field in &needs {
                 let value = compiler.graph.node(Node::Input(CLOCK.len() + field));
-                let (present, zero) = (compiler.graph.binary(Equal, value, value), compiler.graph.constant(0.0));
+                let (present, zero) =
+                    (compiler.graph.binary(Equal, value, value), compiler.graph.constant(0.0));
                 term = compiler.graph.apply(Select, [present, term, zero]);
             }
             // A reading with its only statement missing never reaches the filter.
             terms.push(if observations.len() == 1 { density } else { term });
-            let formulas = variate.distribution.residual.filter(|_| residuals.len() < 2 * MAX_RESIDUALS);
-            sensor.channels.push(Channel { field: *field, needs, angular: variate.distribution.angular, residual: formulas.map(|_| residuals.len()) });
+            let formulas =
+                variate.distribution.residual.filter(|_| residuals.len() < 2 * MAX_RESIDUALS);
+            sensor.channels.push(Channel {
+                field: *field,
+                needs,
+                angular: variate.distribution.angular,
+                residual: formulas.map(|_| residuals.len()),
+            });
             for text in formulas.into_iter().flatten() {
                 residuals.push(compiler.about(variate, text, &[])?);
             }
-            sensor.gaussian &= formulas.is_some() && compiler.graph.varies[residuals[residuals.len() - 2]];
+            sensor.gaussian &=
+                formulas.is_some() && compiler.graph.varies[residuals[residuals.len() - 2]];
         }
         let mut score = compiler.total(&terms);
-        let clutter = [("clutter.share", "a >= 0 and a < 1", "from 0 to under 1"), ("clutter.density", "a > 0", "above 0")];
+        let clutter = [
+            ("clutter.share", "a >= 0 and a < 1", "from 0 to under 1"),
+            ("clutter.density", "a > 0", "above 0"),
+        ];
         let clutter = settings(&mut compiler, section, clutter)?;
         if let Some([share, density]) = clutter {
-            score = compiler.formula("log_add_exp(a + ln(1 - b), ln(b * c))", &[("a", score), ("b", share), ("c", density)])?;
+            score = compiler.formula(
+                "log_add_exp(a + ln(1 - b), ln(b * c))",
+                &[("a", score), ("b", share), ("c", density)],
+            )?;
         }
-        let association = [("association.detection", "a > 0 and a <= 1", "above 0 and at most 1"), ("association.clutter_density", "a > 0", "above 0")];
+        let association = [
+            ("association.detection", "a > 0 and a <= 1", "above 0 and at most 1"),
+            ("association.clutter_density", "a > 0", "above 0"),
+        ];
         if let Some([detection, density]) = settings(&mut compiler, section, association)? {
             let bindings = [("a", detection), ("b", density)];
-            let outputs = [compiler.formula("ln(1 - a)", &bindings)?, compiler.formula("ln(a / b)", &bindings)?];
+            let outputs = [
+                compiler.formula("ln(1 - a)", &bindings)?,
+                compiler.formula("ln(a / b)", &bindings)?,
+            ];
             sensor.association = Some(Program::new(&compiler.graph, &outputs, description));
         }
         if let Some(values) = simulated(&mut compiler, &observations, clutter)? {
-            sensor.draw = Some((Program::new(&compiler.graph, &values, description), compiler.draws));
+            sensor.draw =
+                Some((Program::new(&compiler.graph, &values, description), compiler.draws));
         }
         sensor.score = Program::new(&compiler.graph, &[score], description);
         sensor.residuals = Program::new(&compiler.graph, &residuals, description);
@@ -161,7 +235,14 @@ impl<'d> Context<'d> {
         Ok(())
     }
 
-    fn locate(&self, section: &Section, entry: Option<&'static Entry>, written: &Written, sensor: &mut Sensor, description: &mut Description) -> Result<()> {
+    fn locate(
+        &self,
+        section: &Section,
+        entry: Option<&'static Entry>,
+        written: &Written,
+        sensor: &mut Sensor,
+        description: &mut Description,
+    ) -> Result<()> {
         let (key, text, scope): (String, &str, _) = match (section.text("locate"), entry) {
             (Some(text), _) => (section.key("locate"), text, Scope::User),
             // Which detection is the target's is not known, so none can place it.
@@ -171,8 +252,10 @@ impl<'d> Context<'d> {
             _ => return Ok(()),
         };
         let mut program = |lost: bool| {
-            let mut compiler = Compiler::new(self.definition, self.components, Part::Locate, self.open);
-            (compiler.fields, compiler.catalogue_states) = (sensor.fields.clone(), ["x", "y", "z"].map(String::from).into());
+            let mut compiler =
+                Compiler::new(self.definition, self.components, Part::Locate, self.open);
+            (compiler.fields, compiler.catalogue_states) =
+                (sensor.fields.clone(), ["x", "y", "z"].map(String::from).into());
             let before = compiler.values.clone();
             draw_defaults(&mut compiler, self.moved.iter().filter(|_| lost))?;
             compiler.statements(&key, text, scope)?;
@@ -192,11 +275,17 @@ impl<'d> Context<'d> {
 }
 
 /// Settings that come all together or not at all, each with a condition and its wording.
-fn settings<const N: usize>(compiler: &mut Compiler, section: &Section, keys: [(&str, &str, &str); N]) -> Result<Option<[Id; N]>> {
+fn settings<const N: usize>(
+    compiler: &mut Compiler,
+    section: &Section,
+    keys: [(&str, &str, &str); N],
+) -> Result<Option<[Id; N]>> {
     let Some((given, ..)) = keys.iter().find(|key| section.has(key.0)) else { return Ok(None) };
     let mut ids = [0; N];
     for (id, (name, condition, wording)) in ids.iter_mut().zip(keys) {
-        let text = section.text(name).ok_or_else(|| section.error(given, format!("`{name}` is needed with this")))?;
+        let text = section
+            .text(name)
+            .ok_or_else(|| section.error(given, format!("`{name}` is needed with this")))?;
         *id = compiler.expression(&section.key(name), text, Scope::User)?;
         let holds = compiler.formula(condition, &[("a", *id)])?;
         if compiler.graph.value(holds) == Some(0.0) {
@@ -207,7 +296,11 @@ fn settings<const N: usize>(compiler: &mut Compiler, section: &Section, keys: [(
 }
 
 /// A draw for each statement. Clutter fills a box of the right density round the true reading.
-fn simulated(compiler: &mut Compiler, observations: &[(usize, Variate)], clutter: Option<[Id; 2]>) -> Result<Option<Vec<Id>>> {
+fn simulated(
+    compiler: &mut Compiler,
+    observations: &[(usize, Variate)],
+    clutter: Option<[Id; 2]>,
+) -> Result<Option<Vec<Id>>> {
     if observations.iter().any(|pair| pair.1.distribution.name == "log_density") {
         return Ok(None);
     }
@@ -215,11 +308,26 @@ fn simulated(compiler: &mut Compiler, observations: &[(usize, Variate)], clutter
     for (_, variate) in observations {
         let mut value = compiler.draw(variate)?;
         if let Some([share, density]) = clutter {
-            let (z, count) = (compiler.normal(), compiler.graph.constant(observations.len() as f64));
-            let bindings = [("v", value), ("choice", choice), ("share", share), ("density", density), ("z", z), ("count", count)];
-            value = compiler.formula("v + (normal_cdf(choice) < share) * (normal_cdf(z) - 0.5) / density^(1 / count)", &bindings)?;
+            let (z, count) =
+                (compiler.normal(), compiler.graph.constant(observations.len() as f64));
+            let bindings = [
+                ("v", value),
+                ("choice", choice),
+                ("share", share),
+                ("density", density),
+                ("z", z),
+                ("count", count),
+            ];
+            value = compiler.formula(
+                "v + (normal_cdf(choice) < share) * (normal_cdf(z) - 0.5) / density^(1 / count)",
+                &bindings,
+            )?;
         }
-        values.push(if variate.distribution.angular { compiler.graph.unary(Wrap, value) } else { value });
+        values.push(if variate.distribution.angular {
+            compiler.graph.unary(Wrap, value)
+        } else {
+            value
+        });
     }
     Ok(Some(values))
 }

@@ -26,7 +26,9 @@ pub(crate) struct Prior {
 
 impl Prior {
     pub(crate) fn values(&self, noise: &[f64]) -> Vec<f64> {
-        let values = self.graph.evaluate(|node| if let Node::Draw(index) = node { noise[index] } else { f64::NAN });
+        let values = self
+            .graph
+            .evaluate(|node| if let Node::Draw(index) = node { noise[index] } else { f64::NAN });
         self.outputs.iter().map(|&id| values[id]).collect()
     }
 }
@@ -44,19 +46,31 @@ pub(super) fn is_named(definition: &Definition, name: &str) -> bool {
 
 /// The motion model's states, then the user's, then the unknown parameters.
 pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Component>> {
-    let [initial, states, parameters] = ["initial", "states", "parameters"].map(|name| definition.section(name));
+    let [initial, states, parameters] =
+        ["initial", "states", "parameters"].map(|name| definition.section(name));
     let (mut components, assigned) = (Vec::new(), plan.assigned());
     let mut add = |name: &str, key: String, kind: Kind| {
-        let message = if !is_name(name) || RESERVED.contains(&name) || name.ends_with("_sd") && components.iter().any(|other: &Component| Some(other.name()) == name.strip_suffix("_sd")) {
-            format!("`{name}` cannot be a name here: use letters, digits and `_`, and none of {} or another name with `_sd`", RESERVED.join(", "))
+        let message = if !is_name(name)
+            || RESERVED.contains(&name)
+            || name.ends_with("_sd")
+                && components
+                    .iter()
+                    .any(|other: &Component| Some(other.name()) == name.strip_suffix("_sd"))
+        {
+            format!(
+                "`{name}` cannot be a name here: use letters, digits and `_`, and none of {} or another name with `_sd`",
+                RESERVED.join(", ")
+            )
         } else if kind != Kind::Parameter && parameters.has(name) {
             format!("`{name}` is both a state and a parameter")
         } else if components.len() == MAX_COMPONENTS {
             format!("a model may have at most {MAX_COMPONENTS} states and unknown parameters")
         } else {
             if components.iter().all(|other| other.name() != name) {
-                let kinds = [("real", Kind::Real), ("angle", Kind::Angle), ("discrete", Kind::Discrete)];
-                let chosen = if kind == Kind::Parameter { None } else { states.choice(name, &kinds)? };
+                let kinds =
+                    [("real", Kind::Real), ("angle", Kind::Angle), ("discrete", Kind::Discrete)];
+                let chosen =
+                    if kind == Kind::Parameter { None } else { states.choice(name, &kinds)? };
                 components.push(Component::new(name, chosen.unwrap_or(kind)));
             }
             return Ok(());
@@ -70,9 +84,17 @@ pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Com
     for name in initial.names().into_iter().filter(|name| *name != "equations") {
         let moved = || plan.written.states.iter().map(|state| state.name.as_str());
         // A slip here would otherwise start the state that was meant from anywhere.
-        let meant = crate::suggest::nearest(name, moved().filter(|state| !is_named(definition, state)));
-        if meant.is_some() && !moved().any(|state| state == name) && !assigned.contains(&name) && !states.has(name) {
-            return Err(initial.error(name, format!("the motion has no state `{name}`{}", crate::suggest::hint(name, meant))));
+        let meant =
+            crate::suggest::nearest(name, moved().filter(|state| !is_named(definition, state)));
+        if meant.is_some()
+            && !moved().any(|state| state == name)
+            && !assigned.contains(&name)
+            && !states.has(name)
+        {
+            return Err(initial.error(
+                name,
+                format!("the motion has no state `{name}`{}", crate::suggest::hint(name, meant)),
+            ));
         }
         add(name, initial.key(name), kind(name))?;
     }
@@ -85,16 +107,26 @@ pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Com
         add(name, setting.key.clone(), Kind::Parameter)?;
     }
     if components.iter().all(|component| component.kind() == Kind::Parameter) {
-        return Err(Error::model("motion", None, "the model has no state: give each a first value under `initial`"));
+        return Err(Error::model(
+            "motion",
+            None,
+            "the model has no state: give each a first value under `initial`",
+        ));
     }
     Ok(components)
 }
 
 /// Gives states the catalogue's own priors, which are wide.
-pub(super) fn draw_defaults<'a>(compiler: &mut Compiler, states: impl Iterator<Item = &'a Moved>) -> Result<()> {
+pub(super) fn draw_defaults<'a>(
+    compiler: &mut Compiler,
+    states: impl Iterator<Item = &'a Moved>,
+) -> Result<()> {
     for state in states.filter(|state| !state.prior.is_empty() && state.kind != Kind::Discrete) {
         let id = compiler.expression("motion.model", state.prior, Scope::User)?;
-        compiler.component(&state.name).into_iter().for_each(|index| compiler.values[index] = Some(id));
+        compiler
+            .component(&state.name)
+            .into_iter()
+            .for_each(|index| compiler.values[index] = Some(id));
     }
     Ok(())
 }
@@ -107,14 +139,24 @@ fn support(compiler: &mut Compiler, id: Id) -> Result<[f64; 2]> {
             let id = compiler.about(&variate, text, &[])?;
             *bound = compiler.graph.value(id).unwrap_or(*bound);
         }
-    } else if let Node::Apply(operation @ (Operation::Exp | Operation::Abs), [inner, ..]) = compiler.graph.nodes[id] {
-        bounds = if operation == Operation::Exp { support(compiler, inner)?.map(crate::math::exp) } else { [0.0, f64::INFINITY] };
+    } else if let Node::Apply(operation @ (Operation::Exp | Operation::Abs), [inner, ..]) =
+        compiler.graph.nodes[id]
+    {
+        bounds = if operation == Operation::Exp {
+            support(compiler, inner)?.map(crate::math::exp)
+        } else {
+            [0.0, f64::INFINITY]
+        };
     }
     Ok(bounds)
 }
 
 /// Returns the program that draws a first state, whether it draws anything discrete, and the parameters' prior.
-pub(super) fn compile(definition: &Definition, plan: &Plan, description: &mut Description) -> Result<(Program, bool, Prior)> {
+pub(super) fn compile(
+    definition: &Definition,
+    plan: &Plan,
+    description: &mut Description,
+) -> Result<(Program, bool, Prior)> {
     let components = description.components.clone();
     let mut compiler = Compiler::new(definition, &components, Part::Initial, false);
     let initial = definition.section("initial");
@@ -125,27 +167,38 @@ pub(super) fn compile(definition: &Definition, plan: &Plan, description: &mut De
             description.components[index].bounds = support(&mut compiler, id)?.into();
         }
     }
-    let prior = Prior { graph: compiler.graph.clone(), outputs: compiler.state(), draws: compiler.draws };
+    let prior =
+        Prior { graph: compiler.graph.clone(), outputs: compiler.state(), draws: compiler.draws };
     let unnamed = || plan.written.states.iter().filter(|state| !is_named(definition, &state.name));
     draw_defaults(&mut compiler, unnamed())?;
     description.starts_unknown = unnamed().any(|state| state.prior == ANYWHERE);
-    let indicators: Vec<_> = plan.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
+    let indicators: Vec<_> =
+        plan.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
     for name in initial.names().into_iter().filter(|name| *name != "equations") {
-        let text = initial.text(name).ok_or_else(|| initial.error(name, "a first value is a number or an expression"))?;
+        let text = initial
+            .text(name)
+            .ok_or_else(|| initial.error(name, "a first value is a number or an expression"))?;
         let id = compiler.expression(&initial.key(name), text, Scope::User)?;
         compiler.component(name).into_iter().for_each(|index| compiler.values[index] = Some(id));
     }
     if !indicators.is_empty() {
         // Regimes that are named have those weights, and the others none. With none named all are equal.
-        let rest = compiler.graph.constant(f64::from(u8::from(indicators.iter().all(|&index| compiler.values[index].is_none()))));
-        let weights = indicators.iter().map(|&index| compiler.values[index].unwrap_or(rest)).collect();
+        let rest = compiler.graph.constant(f64::from(u8::from(
+            indicators.iter().all(|&index| compiler.values[index].is_none()),
+        )));
+        let weights =
+            indicators.iter().map(|&index| compiler.values[index].unwrap_or(rest)).collect();
         choose_regime(&mut compiler, weights, &indicators)?;
     }
     if let Some(text) = initial.text("equations") {
         compiler.statements(&initial.key("equations"), text, Scope::User)?;
     }
     if let Some(index) = compiler.values.iter().position(Option::is_none) {
-        return Err(Error::model("initial", None, format!("`{}` needs a first value under `initial`", components[index].name())));
+        return Err(Error::model(
+            "initial",
+            None,
+            format!("`{}` needs a first value under `initial`", components[index].name()),
+        ));
     }
     description.start_draws = compiler.draws.max(1);
     let jumps = compiler.variates.iter().any(|variate| variate.distribution.discrete);

@@ -273,6 +273,9 @@ impl<M: Model> ParticleFilter<M> {
             }
         }
         memory.progress.time = step.map_or(memory.progress.time, |step| step.time);
+        if parents != Parents::InPlace {
+            self.follow_lineage(particles);
+        }
         self.swap_clouds();
     }
 

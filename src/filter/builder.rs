@@ -17,6 +17,16 @@ pub struct FilterBuilder<M: Model> {
     pub(crate) proposal: Option<Arc<dyn Proposal<M>>>,
 }
 
+impl<M: Model + Clone> Clone for FilterBuilder<M> {
+    fn clone(&self) -> Self {
+        Self {
+            model: self.model.clone(),
+            settings: self.settings.clone(),
+            proposal: self.proposal.clone(),
+        }
+    }
+}
+
 impl<M: Model> FilterBuilder<M> {
     fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(&mut self.settings);
@@ -59,7 +69,8 @@ impl<M: Model> FilterBuilder<M> {
         Self { proposal: Some(Arc::new(proposal)), ..self }
     }
 
-    /// Exact moves after resampling; none by default.
+    /// Exact moves after resampling; none by default. They let [`tempering`](Self::tempering) act, which
+    /// biases the likelihood estimate unless it is turned off.
     pub fn rejuvenation(self, rejuvenation: Rejuvenation) -> Self {
         self.set(|settings| settings.rejuvenation = Some(rejuvenation))
     }

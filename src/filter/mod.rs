@@ -20,7 +20,15 @@ mod workers;
 
 pub use builder::FilterBuilder;
 pub use particle::ParticleFilter;
-pub(crate) use {particle::Memory, recovery::REASSURANCE, settings::Settings, sigma::Sigma, unscented::{Gaussian, is_narrow}, window::store};
-pub use unscented::UnscentedFilter;
 pub use report::{Outcome, Report, Residual};
 pub use settings::{AdaptiveSize, Rejuvenation};
+pub use unscented::UnscentedFilter;
+pub(crate) use {
+    particle::Memory,
+    recovery::REASSURANCE,
+    report::OUTLIER,
+    settings::{MAX_PARTICLES, Settings},
+    sigma::Sigma,
+    unscented::{Gaussian, is_narrow},
+    window::store,
+};

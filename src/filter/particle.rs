@@ -68,6 +68,8 @@ pub struct ParticleFilter<M: Model> {
     /// Two numbers a particle, for tempering and the look-ahead.
     pub(super) buffers: [Vec<f64>; 2],
     pub(super) occupied: Vec<u64>,
+    /// For smoothers: each particle's ancestor when it was last marked, and room to update that.
+    lineage: [Vec<u32>; 2],
     pub(super) workers: Workers,
     pub(super) probe: Probe,
     pub(super) regulariser: Regulariser,
@@ -118,6 +120,7 @@ impl<M: Model> ParticleFilter<M> {
             moments: Moments::new(dimension)?,
             estimate: Estimate::new(dimension),
             before_predict: None,
+            lineage: Default::default(),
             last_step: None,
             last_input: model.blanks().0,
             memory: Memory { progress, cloud: Cloud::with_capacity(dimension, particles)?, window },
@@ -261,6 +264,29 @@ impl<M: Model> ParticleFilter<M> {
 
     pub(super) fn key(&self, purpose: Purpose) -> Key {
         Key::new(self.settings.seed).with(self.memory.progress.changes).with(purpose as u64)
+    }
+
+    /// From now on, `lineage` leads back to the present particles.
+    pub(crate) fn mark_lineage(&mut self) {
+        self.lineage[0].clear();
+        self.lineage[0].extend(0..self.settings.particles as u32);
+        self.lineage[1].resize(self.settings.particles, 0);
+    }
+
+    pub(crate) fn lineage(&self) -> &[u32] {
+        &self.lineage[0][..self.cloud().len()]
+    }
+
+    pub(crate) fn set_lineage(&mut self, lineage: &[u32]) {
+        self.lineage[0].copy_from_slice(lineage);
+    }
+
+    pub(super) fn follow_lineage(&mut self, children: usize) {
+        let [old, new] = &mut self.lineage;
+        new.iter_mut()
+            .zip(&self.ancestors[..children])
+            .for_each(|(new, &parent)| *new = old[parent as usize]);
+        core::mem::swap(old, new);
     }
 
     pub(crate) fn memory(&self) -> &Memory<M::Input, M::Observation> {

@@ -3,9 +3,7 @@
 //! A model is a function of standard normal noise, so a proposal is a choice of that noise, with a
 //! correction to the weight. That serves every model, with or without a transition density. Each one
 //! here keeps the likelihood estimate unbiased. A proposal is set aside for an outlier, which it
-//! would chase, and for an update that needs tempering. It is also set aside if it leaves no particle
-//! with weight. That second chance raises the estimate, which matters only for a sensor of bounded
-//! support and a cloud that has all but missed it.
+//! would chase, and for an update that needs tempering.
 //!
 //! ```
 //! use motes::Model;

@@ -86,6 +86,7 @@ impl<M: Model> ParticleFilter<M> {
                 &mut self.spare_window,
             );
         }
+        self.follow_lineage(children);
         self.swap_clouds();
         let acceptance_rate = self.rejuvenate();
         self.regularise(ess);

@@ -38,12 +38,22 @@ pub(super) fn covariance(a: &Column, b: &Column, len: usize) -> f64 {
 
 impl Sigma {
     pub(crate) fn new(description: &Description) -> Result<Self> {
-        let (size, draws) = (description.dimension(), description.draws.max(description.start_draws));
+        let (size, draws) =
+            (description.dimension(), description.draws.max(description.start_draws));
         if 2 * (size + draws) >= BLOCK {
-            return Err(Error::Unsupported("sigma points serve at most 127 components and draws together"));
+            return Err(Error::Unsupported(
+                "sigma points serve at most 127 components and draws together",
+            ));
         }
-        let (points, moved, noise) = (Columns::new(size)?, Columns::new(size)?, Columns::new(draws)?);
-        Ok(Self { points, moved, noise, factor: vec![0.0; size * size], scratch: Scratch::new(description)? })
+        let (points, moved, noise) =
+            (Columns::new(size)?, Columns::new(size)?, Columns::new(draws)?);
+        Ok(Self {
+            points,
+            moved,
+            noise,
+            factor: vec![0.0; size * size],
+            scratch: Scratch::new(description)?,
+        })
     }
 
     /// Lays out points round an estimate, and then round zero noise in `draws` directions.
@@ -70,7 +80,12 @@ impl Sigma {
     /// The covariance of a component of the state as spread, with values that `centre` has treated.
     pub(crate) fn cross(&self, component: usize, values: &Column) -> f64 {
         let entries = self.factor[component * self.points.len()..][..=component].iter();
-        WEIGHT * REACH * entries.zip(values[1..].chunks(2)).map(|(entry, pair)| entry * (pair[0] - pair[1])).sum::<f64>()
+        WEIGHT
+            * REACH
+            * entries
+                .zip(values[1..].chunks(2))
+                .map(|(entry, pair)| entry * (pair[0] - pair[1]))
+                .sum::<f64>()
     }
 
     /// The deviations of a component after the last move.
@@ -78,28 +93,53 @@ impl Sigma {
         &self.moved[component]
     }
 
-    pub(super) fn start<M: Model>(&mut self, model: &M, description: &Description, out: &mut Estimate) -> Result<()> {
+    pub(super) fn start<M: Model>(
+        &mut self,
+        model: &M,
+        description: &Description,
+        out: &mut Estimate,
+    ) -> Result<()> {
         self.spread(out, description.start_draws);
-        model.initial_block(&self.noise[..description.start_draws], &mut self.moved, &mut self.scratch);
+        model.initial_block(
+            &self.noise[..description.start_draws],
+            &mut self.moved,
+            &mut self.scratch,
+        );
         self.summarise(description, out)
     }
 
-    pub(crate) fn propagate<M: Model>(&mut self, model: &M, description: &Description, from: &Estimate, step: &Step<M::Input>, out: &mut Estimate) -> Result<()> {
+    pub(crate) fn propagate<M: Model>(
+        &mut self,
+        model: &M,
+        description: &Description,
+        from: &Estimate,
+        step: &Step<M::Input>,
+        out: &mut Estimate,
+    ) -> Result<()> {
         self.spread(from, description.draws);
-        model.transition_block(&self.points, step, &self.noise[..description.draws], &mut self.moved, &mut self.scratch);
+        model.transition_block(
+            &self.points,
+            step,
+            &self.noise[..description.draws],
+            &mut self.moved,
+            &mut self.scratch,
+        );
         self.summarise(description, out)
     }
 
     fn summarise(&mut self, description: &Description, out: &mut Estimate) -> Result<()> {
         if self.scratch.hashed {
-            return Err(Error::Unsupported("the unscented filter needs draws that vary smoothly with normal noise: no discrete ones, none through `rand`, and no more than the model declares"));
+            return Err(Error::Unsupported(
+                "the unscented filter needs draws that vary smoothly with normal noise: no discrete ones, none through `rand`, and no more than the model declares",
+            ));
         }
         let (len, size) = (self.scratch.len, description.dimension());
         for (row, component) in description.components.iter().enumerate() {
             out.mean[row] = centre(&mut self.moved[row], len, |value| component.wrap(value));
             for other in 0..=row {
                 let entry = covariance(&self.moved[row], &self.moved[other], len);
-                (out.covariance[row * size + other], out.covariance[other * size + row]) = (entry, entry);
+                (out.covariance[row * size + other], out.covariance[other * size + row]) =
+                    (entry, entry);
             }
             if !(out.mean[row] + out.covariance[row * size + row]).is_finite() {
                 return Err(Error::InvalidState { particle: 0, component: row });

@@ -9,7 +9,10 @@ use crate::error::{Error, Result};
 use crate::math::columns::reusable;
 use crate::math::matrix::{cholesky, whiten};
 use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
-use crate::model::{Component, Description, Evidence, Kind, MAX_COMPONENTS, MAX_RESIDUALS, Model, ResidualBlock, Step};
+use crate::model::{
+    Component, Description, Evidence, Kind, MAX_COMPONENTS, MAX_RESIDUALS, Model, ResidualBlock,
+    Step,
+};
 
 reusable! {
     /// All that a rewind or a checkpoint has to restore.
@@ -56,11 +59,15 @@ impl<M: Model> UnscentedFilter<M> {
         let mut filter = Self::resuming(model, None, 0.0)?;
         let Self { model, description, memory, sigma, .. } = &mut filter;
         if description.starts_unknown {
-            return Err(Error::Unsupported("the unscented filter cannot find an unknown start: give the first position"));
+            return Err(Error::Unsupported(
+                "the unscented filter cannot find an unknown start: give the first position",
+            ));
         }
         sigma.start(model, description, &mut memory.estimate)?;
         if !is_narrow(&memory.estimate, &description.components, 1.0) {
-            return Err(Error::Unsupported("the unscented filter needs each angle known to within a radian at the start"));
+            return Err(Error::Unsupported(
+                "the unscented filter needs each angle known to within a radian at the start",
+            ));
         }
         Ok(filter)
     }
@@ -73,8 +80,19 @@ impl<M: Model> UnscentedFilter<M> {
             return Err(Error::Unsupported("the unscented filter cannot hold a discrete state"));
         }
         let spare = Estimate::new(description.dimension());
-        let memory = Gaussian { estimate: estimate.unwrap_or_else(|| spare.clone()), time, log_likelihood: 0.0 };
-        Ok(Self { sigma: Sigma::new(&description)?, residuals: ResidualBlock::new(), model, description, memory, spare })
+        let memory = Gaussian {
+            estimate: estimate.unwrap_or_else(|| spare.clone()),
+            time,
+            log_likelihood: 0.0,
+        };
+        Ok(Self {
+            sigma: Sigma::new(&description)?,
+            residuals: ResidualBlock::new(),
+            model,
+            description,
+            memory,
+            spare,
+        })
     }
 
     /// Moves the state on by `dt` seconds under a control.
@@ -97,7 +115,12 @@ impl<M: Model> UnscentedFilter<M> {
     ///
     /// # Errors
     /// As for those two. On an error neither has happened.
-    pub fn step(&mut self, dt: f64, input: &M::Input, observation: &M::Observation) -> Result<Report> {
+    pub fn step(
+        &mut self,
+        dt: f64,
+        input: &M::Input,
+        observation: &M::Observation,
+    ) -> Result<Report> {
         self.advance(Some(&Step::new(self.time() + dt, dt, input)), Some(observation))
     }
 
@@ -126,17 +149,29 @@ impl<M: Model> UnscentedFilter<M> {
         &self.description.components
     }
 
-    pub(crate) fn advance(&mut self, step: Option<&Step<M::Input>>, observation: Option<&M::Observation>) -> Result<Report> {
+    pub(crate) fn advance(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+    ) -> Result<Report> {
         if let Some(step) = step {
             self.description.check_step(step.dt)?;
             self.model.check_input(step.input)?;
         }
         match step.filter(|step| step.dt > 0.0) {
-            Some(step) => self.sigma.propagate(&self.model, &self.description, &self.memory.estimate, step, &mut self.spare)?,
+            Some(step) => self.sigma.propagate(
+                &self.model,
+                &self.description,
+                &self.memory.estimate,
+                step,
+                &mut self.spare,
+            )?,
             None => self.spare.clone_from(&self.memory.estimate),
         }
         let time = step.map_or(self.time(), |step| step.time);
-        let report = observation.map_or(Ok(Report::default()), |observation| self.correct(&Evidence { observation, time }))?;
+        let report = observation.map_or(Ok(Report::default()), |observation| {
+            self.correct(&Evidence { observation, time })
+        })?;
         core::mem::swap(&mut self.memory.estimate, &mut self.spare);
         self.memory.time = time;
         self.memory.log_likelihood += report.log_likelihood;
@@ -150,12 +185,20 @@ impl<M: Model> UnscentedFilter<M> {
         let (len, size) = (sigma.spread(estimate, 0), description.dimension());
         model.residual_block(&sigma.points, evidence, block, &mut sigma.scratch);
         if !block.complete {
-            return Err(Error::Unsupported("the unscented filter needs up to 8 residuals that depend on the state and describe the whole reading"));
+            return Err(Error::Unsupported(
+                "the unscented filter needs up to 8 residuals that depend on the state and describe the whole reading",
+            ));
         }
-        let (count, mut misses, mut factor) = (block.count, [0.0; MAX_RESIDUALS], [0.0; MAX_RESIDUALS * MAX_RESIDUALS]);
+        let (count, mut misses, mut factor) =
+            (block.count, [0.0; MAX_RESIDUALS], [0.0; MAX_RESIDUALS * MAX_RESIDUALS]);
         for row in 0..count {
             let (angular, noise_sd) = (block.angular[row], block.sd[row][0]);
-            let miss = centre(&mut block.miss[row], len, |miss| if angular { wrap_angle(miss) } else { miss });
+            let miss =
+                centre(
+                    &mut block.miss[row],
+                    len,
+                    |miss| if angular { wrap_angle(miss) } else { miss },
+                );
             for other in 0..=row {
                 factor[row * count + other] = covariance(&block.miss[row], &block.miss[other], len);
             }
@@ -165,7 +208,13 @@ impl<M: Model> UnscentedFilter<M> {
                 return Err(Error::InvalidScore { particle: 0 });
             }
             misses[row] = miss;
-            report.push(Residual { channel: block.channel[row], expected: block.observed[row] - miss, miss, sd, noise_sd });
+            report.push(Residual {
+                channel: block.channel[row],
+                expected: block.observed[row] - miss,
+                miss,
+                sd,
+                noise_sd,
+            });
         }
         report.judge(gate);
         if report.outcome == Outcome::Gated {
@@ -173,16 +222,22 @@ impl<M: Model> UnscentedFilter<M> {
         }
         cholesky(&mut factor, count);
         whiten(&factor, &mut misses[..count]);
-        let term = |row: usize| -0.5 * misses[row] * misses[row] - ln(factor[row * count + row]) - HALF_LN_TAU;
+        let term = |row: usize| {
+            -0.5 * misses[row] * misses[row] - ln(factor[row * count + row]) - HALF_LN_TAU
+        };
         report.log_likelihood = (0..count).map(term).sum();
         if !report.log_likelihood.is_finite() {
-            return Err(Error::InvalidCovariance("the sensor's noise is lost in rounding beside the state's spread"));
+            return Err(Error::InvalidCovariance(
+                "the sensor's noise is lost in rounding beside the state's spread",
+            ));
         }
         // Each row is a component's covariance with the whitened misses.
         let mut gains = [[0.0; MAX_RESIDUALS]; MAX_COMPONENTS];
         let dot = |a: &[f64], b: &[f64]| a[..count].iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         for (row, component) in description.components.iter().enumerate() {
-            (0..count).for_each(|residual| gains[row][residual] = sigma.cross(row, &block.miss[residual]));
+            (0..count).for_each(|residual| {
+                gains[row][residual] = sigma.cross(row, &block.miss[residual])
+            });
             whiten(&factor, &mut gains[row][..count]);
             estimate.mean[row] = component.wrap(estimate.mean[row] - dot(&gains[row], &misses));
             for other in 0..=row {
@@ -196,5 +251,8 @@ impl<M: Model> UnscentedFilter<M> {
 
 /// Whether every angle's standard deviation is under this.
 pub(crate) fn is_narrow(estimate: &Estimate, components: &[Component], radians: f64) -> bool {
-    components.iter().enumerate().all(|(index, component)| component.kind() != Kind::Angle || estimate.sd(index) < radians)
+    components
+        .iter()
+        .enumerate()
+        .all(|(index, component)| component.kind() != Kind::Angle || estimate.sd(index) < radians)
 }

@@ -51,16 +51,25 @@ impl<M: Model> TrackerBuilder<M> {
         require((0.0..=1e6).contains(&self.window), "the window", "from 0 to a million seconds")?;
         require((16..=1_000_000).contains(&self.capacity), "the capacity", "from 16 to a million")?;
         let mut engine = self.engine?;
-        let (description, control) = (engine.model().description(), engine.model().blanks().0.unwrap_or_default());
+        let (description, control) =
+            (engine.model().description(), engine.model().blanks().0.unwrap_or_default());
         let clock = Clock::new(&description, self.start, control.clone());
         let now = || Snapshot { belief: engine.belief(), clock: clock.clone() };
         let window = crate::math::round(self.window * 1e9) as i64;
-        let history = (window > 0).then(|| History::new(window, self.capacity, now(), engine.model().blanks()));
+        let history = (window > 0)
+            .then(|| History::new(window, self.capacity, now(), engine.model().blanks()));
         let spare = self.keeps_spare.then(now);
         let ahead = engine.estimate().clone();
         Ok(Tracker {
-            uncertain: (0..ahead.mean.len()).map(|index| ahead.sd(index) > 1e-9 * ahead.mean[index].abs()).collect(),
-            arrivals: Arrivals { stamp: None, control: control.clone(), late: vec![0; description.sensors.len() + 1] },
+            uncertain: (0..ahead.mean.len())
+                .map(|index| ahead.sd(index) > 1e-9 * ahead.mean[index].abs())
+                .collect(),
+            arrivals: Arrivals {
+                stamp: None,
+                covered: None,
+                control: control.clone(),
+                late: vec![0; description.sensors.len() + 1],
+            },
             fingerprint: fingerprint(&description),
             increment: control,
             engine,

@@ -1,7 +1,7 @@
 //! Checkpoints: `MOTES\0`, the format version in two bytes, a CRC-32 of the rest in four (both
 //! little-endian), then CBOR. The tracker is saved at the start of its window, with the events since.
 
-use std::{io::Write, path::Path};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -28,7 +28,9 @@ fn refuse(reason: impl core::fmt::Display) -> Error {
     Error::File(format!("cannot resume from this checkpoint: {reason}"))
 }
 
-impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + DeserializeOwned>> Tracker<M> {
+impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + DeserializeOwned>>
+    Tracker<M>
+{
     /// All that the tracker remembers, as bytes.
     ///
     /// # Errors
@@ -56,39 +58,71 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
 
     pub(crate) fn checkpoint_with(&self, extra: &impl Serialize) -> Result<Vec<u8>> {
         let (snapshot, events) = match &self.history {
-            Some(history) => (history.snapshots[0].1.clone(), history.events[..history.count].to_vec()),
-            None => (Snapshot { belief: self.engine.belief(), clock: self.clock.clone() }, Vec::new()),
+            Some(history) => {
+                (history.snapshots[0].1.clone(), history.events[..history.count].to_vec())
+            }
+            None => {
+                (Snapshot { belief: self.engine.belief(), clock: self.clock.clone() }, Vec::new())
+            }
         };
-        let contents = Contents { fingerprint: self.fingerprint, snapshot, events, arrivals: self.arrivals.clone(), extra };
+        let contents = Contents {
+            fingerprint: self.fingerprint,
+            snapshot,
+            events,
+            arrivals: self.arrivals.clone(),
+            extra,
+        };
         let mut body = Vec::new();
-        ciborium::into_writer(&contents, &mut body).map_err(|error| Error::File(format!("cannot make a checkpoint: {error}")))?;
-        Ok([MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body].concat())
+        ciborium::into_writer(&contents, &mut body)
+            .map_err(|error| Error::File(format!("cannot make a checkpoint: {error}")))?;
+        Ok([MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body]
+            .concat())
     }
 
-    pub(crate) fn restore_with<Extra: DeserializeOwned>(&mut self, checkpoint: &[u8]) -> Result<Extra> {
-        let Some(([low, high, check @ ..], body)) = checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk::<6>) else {
+    pub(crate) fn restore_with<Extra: DeserializeOwned>(
+        &mut self,
+        checkpoint: &[u8],
+    ) -> Result<Extra> {
+        let Some(([low, high, check @ ..], body)) =
+            checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk::<6>)
+        else {
             return Err(refuse("it is not a motes checkpoint"));
         };
         match u16::from_le_bytes([*low, *high]) {
             VERSION if crc32fast::hash(body).to_le_bytes() == *check => {}
             VERSION => return Err(refuse("it is damaged or cut short")),
-            version => return Err(refuse(format!("it has format {version}, and this release reads format {VERSION}"))),
+            version => {
+                return Err(refuse(format!(
+                    "it has format {version}, and this release reads format {VERSION}"
+                )));
+            }
         }
         let another = || refuse("it was saved from another model, or with other settings");
-        let saved: Contents<M::Input, M::Observation, Extra> = ciborium::from_reader(body).map_err(|_| another())?;
+        let saved: Contents<M::Input, M::Observation, Extra> =
+            ciborium::from_reader(body).map_err(|_| another())?;
         let (clock, sensors) = (&saved.snapshot.clock, self.description.sensors.len());
-        let sizes = [clock.travel.len(), clock.monitor.sensors.len(), saved.arrivals.late.len().wrapping_sub(1)];
+        let sizes = [
+            clock.travel.len(),
+            clock.monitor.sensors.len(),
+            saved.arrivals.late.len().wrapping_sub(1),
+        ];
         if saved.fingerprint != self.fingerprint || sizes != [sensors; 3] {
             return Err(another());
         }
         let before = Snapshot { belief: self.engine.belief(), clock: self.clock.clone() };
         if !self.engine.restore(&saved.snapshot.belief) {
-            return Err(refuse("it was saved with another kind of filter, number of particles or rejuvenation window"));
+            return Err(refuse(
+                "it was saved with another kind of filter, number of particles or rejuvenation window",
+            ));
         }
         // A first pass outside the history, so that a failure can leave that whole.
         self.clock.clone_from(clock);
         let mut events = saved.events.iter();
-        if let Err(error) = events.try_for_each(|event| self.clock.apply(&mut self.engine, &self.description, event.time, event.action()).map(drop)) {
+        if let Err(error) = events.try_for_each(|event| {
+            self.clock
+                .apply(&mut self.engine, &self.description, event.time, event.action())
+                .map(drop)
+        }) {
             before.restore(&mut self.engine, &mut self.clock);
             return Err(refuse(error));
         }
@@ -100,7 +134,10 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
                 log.snapshots[0].1.take(engine, clock);
             } else {
                 log.snapshots[0].1.clone_from(&saved.snapshot);
-                saved.events.iter().for_each(|event| _ = log.insert(event.time, &event.action()));
+                saved
+                    .events
+                    .iter()
+                    .for_each(|event| _ = log.insert(engine.model(), event.time, &event.action()));
                 Run { engine, description, clock, history }.redo(0, true)?;
             }
         }

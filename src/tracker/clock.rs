@@ -49,7 +49,13 @@ reusable! {
 impl<Input: Clone> Clock<Input> {
     pub(super) fn new(description: &Description, start: Option<i64>, control: Input) -> Self {
         let travel = vec![[f64::INFINITY; 2]; description.sensors.len()];
-        Self { span: start.map(|start| (start, start)), control, interval: (0, 0), travel, monitor: Monitor::new(description) }
+        Self {
+            span: start.map(|start| (start, start)),
+            control,
+            interval: (0, 0),
+            travel,
+            monitor: Monitor::new(description),
+        }
     }
 
     pub(super) fn now(&self) -> Option<i64> {
@@ -60,34 +66,56 @@ impl<Input: Clone> Clock<Input> {
     /// A fixed-step model takes an event at its nearest step.
     pub(super) fn steps(&self, description: &Description, time: i64) -> (f64, f64, f64) {
         let (start, now) = self.span.unwrap_or((time, time));
-        let Some(step) = description.fixed_step else { return (1.0, seconds(time.saturating_sub(now)), seconds(time)) };
+        let Some(step) = description.fixed_step else {
+            return (1.0, seconds(time.saturating_sub(now)), seconds(time));
+        };
         let [from, to] = [now, time].map(|time| round(seconds(time.saturating_sub(start)) / step));
         (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
     }
 
-    pub(super) fn apply<M: Model<Input = Input>>(&mut self, engine: &mut Engine<M>, description: &Description, time: i64, action: Action<Input, M::Observation>) -> Result<Report> {
+    pub(super) fn apply<M: Model<Input = Input>>(
+        &mut self,
+        engine: &mut Engine<M>,
+        description: &Description,
+        time: i64,
+        action: Action<Input, M::Observation>,
+    ) -> Result<Report> {
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
         require(count <= MAX_GAP, "a gap", "at most a million of the model's fixed steps")?;
         let (from, until) = self.interval;
-        let covered = time.min(until).saturating_sub(now.max(from)).max(0) as f64 / until.saturating_sub(from).max(1) as f64;
-        let share = if description.timing == Timing::Increment { covered / count.max(1.0) } else { 1.0 };
+        let covered = time.min(until).saturating_sub(now.max(from)).max(0) as f64
+            / until.saturating_sub(from).max(1) as f64;
+        let share =
+            if description.timing == Timing::Increment { covered / count.max(1.0) } else { 1.0 };
         let step = Step { dt, time: end, input: &self.control, share };
         let model = engine.model();
         let spaced = (0..self.travel.len()).any(|sensor| model.spacing(sensor).is_some());
-        let moved = if spaced { model.travel(&step).map(|part| count.max(1.0) * part.abs()) } else { [0.0; 2] };
+        let moved = if spaced {
+            model.travel(&step).map(|part| count.max(1.0) * part.abs())
+        } else {
+            [0.0; 2]
+        };
         let (mut reading, mut skipped) = (None, None);
         if let Action::Read(observation) = action {
             let sensor = model.source(observation)?;
             description.sensor(sensor)?;
-            let is_near = |least: [f64; 2]| (0..2).all(|part| self.travel[sensor][part] + moved[part] < least[part]);
-            if model.spacing(sensor).is_some_and(is_near) { skipped = Some(sensor) } else { reading = Some(observation) }
+            let is_near = |least: [f64; 2]| {
+                (0..2).all(|part| self.travel[sensor][part] + moved[part] < least[part])
+            };
+            if model.spacing(sensor).is_some_and(is_near) {
+                skipped = Some(sensor)
+            } else {
+                reading = Some(observation)
+            }
         }
         for remaining in (1..count as usize).rev() {
             engine.advance(Some(&Step { time: end - remaining as f64 * dt, ..step }), None)?;
         }
         let mut report = engine.advance(Some(&step), reading)?;
-        self.travel.iter_mut().for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
+        self.travel
+            .iter_mut()
+            .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
         if let Some(sensor) = skipped {
             report = Report { outcome: Outcome::Skipped, ..Report::new(sensor) };
         } else if reading.is_some() {

@@ -33,7 +33,11 @@ impl<M: Model> Engine<M> {
         }
     }
 
-    pub(crate) fn advance(&mut self, step: Option<&Step<M::Input>>, observation: Option<&M::Observation>) -> Result<Report> {
+    pub(crate) fn advance(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+    ) -> Result<Report> {
         match self {
             Self::Particle(filter) => filter.advance(step, observation),
             Self::Unscented(filter) => filter.advance(step, observation),
@@ -49,7 +53,10 @@ impl<M: Model> Engine<M> {
     }
 
     /// Takes a stage of a recording, and returns the last report.
-    pub(crate) fn take(&mut self, stage: &super::Stage<M::Input, M::Observation>) -> Result<Report> {
+    pub(crate) fn take(
+        &mut self,
+        stage: &super::Stage<M::Input, M::Observation>,
+    ) -> Result<Report> {
         let mut report = self.advance(stage.step().as_ref(), stage.observations.first())?;
         for observation in stage.observations.iter().skip(1) {
             let later = self.advance(None, Some(observation))?;
@@ -99,7 +106,9 @@ impl<M: Model> Engine<M> {
         let shape = |estimate: &Estimate| (estimate.mean.len(), estimate.covariance.len());
         match (self, &belief.particles, &belief.gaussian) {
             (Self::Particle(filter), Some(memory), _) => filter.restore(memory),
-            (Self::Unscented(filter), _, Some(memory)) if shape(&memory.estimate) == shape(filter.estimate()) => {
+            (Self::Unscented(filter), _, Some(memory))
+                if shape(&memory.estimate) == shape(filter.estimate()) =>
+            {
                 filter.memory.clone_from(memory);
                 true
             }

@@ -61,7 +61,13 @@ pub struct Health {
 }
 
 impl Health {
-    pub(crate) fn add(&mut self, verdict: Verdict, sensor: Option<&str>, time: Option<i64>, message: String) {
+    pub(crate) fn add(
+        &mut self,
+        verdict: Verdict,
+        sensor: Option<&str>,
+        time: Option<i64>,
+        message: String,
+    ) {
         self.verdict = self.verdict.max(verdict);
         let place = if verdict == Verdict::Lost { 0 } else { self.findings.len() };
         self.findings.insert(place, Finding { message, sensor: sensor.map(String::from), time });
@@ -77,13 +83,22 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     let start = tracker.clock.span.map_or(0, |span| span.0);
     let when = |time: i64| format!("{:.1} s after the start", seconds(time.saturating_sub(start)));
     if let Episodes { count: count @ 1.., first } = monitor.recoveries {
-        let message = format!("the filter was lost and began again {}, first {}; the track just before and after is wrong", times(count), when(first));
+        let message = format!(
+            "the filter was lost and began again {}, first {}; the track just before and after is wrong",
+            times(count),
+            when(first)
+        );
         health.add(Verdict::Warning, None, Some(first), message);
     }
-    for ((info, watch), counts) in tracker.description.sensors.iter().zip(&monitor.sensors).zip(tracker.counts()) {
+    for ((info, watch), counts) in
+        tracker.description.sensors.iter().zip(&monitor.sensors).zip(tracker.counts())
+    {
         judge_sensor(info, watch, &when, &mut health);
         if counts.late > (counts.used + counts.late) / 20 {
-            let message = format!("{} of {}'s readings came too late to be used; lengthen the `window`", counts.late, info.name);
+            let message = format!(
+                "{} of {}'s readings came too late to be used; lengthen the `window`",
+                counts.late, info.name
+            );
             health.add(Verdict::Warning, Some(&info.name), None, message);
         }
     }
@@ -93,31 +108,79 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     health
 }
 
-fn judge_sensor(info: &SensorInfo, watch: &Watch, when: &dyn Fn(i64) -> String, health: &mut Health) {
+fn judge_sensor(
+    info: &SensorInfo,
+    watch: &Watch,
+    when: &dyn Fn(i64) -> String,
+    health: &mut Health,
+) {
     let name = &info.name;
     if watch.lost {
-        let message = format!("{name}'s readings have contradicted the estimate since {}; check the start and the sensor's units, raise the motion's `noise`, or set `recovery`", when(watch.since));
+        let message = format!(
+            "{name}'s readings have contradicted the estimate since {}; check the start and the sensor's units, raise the motion's `noise`, or set `recovery`",
+            when(watch.since)
+        );
         health.add(Verdict::Lost, Some(name), Some(watch.since), message);
     }
     let mut warn = |time, message| health.add(Verdict::Warning, Some(name), time, message);
-    for (index, sums) in watch.channels.iter().enumerate().filter(|pair| pair.1.count >= FEWEST_READINGS) {
-        let subject = format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
-        judge_channel(&subject, info.calibrated, sums).into_iter().for_each(|message| warn(None, message));
+    for (index, sums) in
+        watch.channels.iter().enumerate().filter(|pair| pair.1.count >= FEWEST_READINGS)
+    {
+        let subject =
+            format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
+        judge_channel(&subject, info.calibrated, sums)
+            .into_iter()
+            .for_each(|message| warn(None, message));
     }
     let Watch { losses, outliers, impossible, collapses, counts, .. } = *watch;
     if losses.count > u64::from(watch.lost) {
-        warn(Some(losses.first), format!("{name}'s readings contradicted the estimate for a while {}, first from {}; look at the log there, or raise the motion's `noise`", times(losses.count), when(losses.first)));
+        warn(
+            Some(losses.first),
+            format!(
+                "{name}'s readings contradicted the estimate for a while {}, first from {}; look at the log there, or raise the motion's `noise`",
+                times(losses.count),
+                when(losses.first)
+            ),
+        );
     }
-    let (share, prepared) = (outliers.count as f64 / (counts.used + counts.rejected) as f64, info.forgiving || info.gate.is_some());
+    let (share, prepared) = (
+        outliers.count as f64 / (counts.used + counts.rejected) as f64,
+        info.forgiving || info.gate.is_some(),
+    );
     if outliers.count >= 5 && share > if prepared { 0.15 } else { 0.02 } {
-        let advice = if prepared { "its `noise` may be too small" } else { "give it `student_t = 4` or `gate = 5`" };
-        warn(Some(outliers.first), format!("{:.0}% of {name}'s readings are outliers, the first {}; {advice}", 100.0 * share, when(outliers.first)));
+        let advice = if prepared {
+            "its `noise` may be too small"
+        } else {
+            "give it `student_t = 4` or `gate = 5`"
+        };
+        warn(
+            Some(outliers.first),
+            format!(
+                "{:.0}% of {name}'s readings are outliers, the first {}; {advice}",
+                100.0 * share,
+                when(outliers.first)
+            ),
+        );
     }
     if impossible.count > 0 {
-        warn(Some(impossible.first), format!("no particle could explain {name}'s reading {}, first {}; widen its distribution or add `clutter`", times(impossible.count), when(impossible.first)));
+        warn(
+            Some(impossible.first),
+            format!(
+                "no particle could explain {name}'s reading {}, first {}; widen its distribution or add `clutter`",
+                times(impossible.count),
+                when(impossible.first)
+            ),
+        );
     }
     if collapses.count > 0 {
-        warn(Some(collapses.first), format!("{name} left the weight on a few particles {}, first {}, so the uncertainty after that is too small; use more particles, an outlier model or a `proposal`", times(collapses.count), when(collapses.first)));
+        warn(
+            Some(collapses.first),
+            format!(
+                "{name} left the weight on a few particles {}, first {}, so the uncertainty after that is too small; use more particles, an outlier model or a `proposal`",
+                times(collapses.count),
+                when(collapses.first)
+            ),
+        );
     }
 }
 
@@ -126,25 +189,51 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String>
     let (count, error) = (sums.count, 1.0 / sqrt(sums.count));
     let (mean, level) = (sums.z / count, sums.e / count);
     let spread = sqrt((sums.zz / count - mean * mean).max(1e-12));
-    let trend = (sums.ez / count - level * mean) / sqrt((sums.ee / count - level * level).max(1e-300));
+    let trend =
+        (sums.ez / count - level * mean) / sqrt((sums.ee / count - level * level).max(1e-300));
     let correlation = (sums.lagged / count - mean * mean) / (spread * spread);
     // Residuals that follow each other hold less evidence than their number suggests.
-    let certainty = SURE * error * spread.max(1.0) * sqrt((1.0 + correlation.clamp(0.0, 0.5)) / (1.0 - correlation.clamp(0.0, 0.5)));
+    let certainty = SURE
+        * error
+        * spread.max(1.0)
+        * sqrt((1.0 + correlation.clamp(0.0, 0.5)) / (1.0 - correlation.clamp(0.0, 0.5)));
     let (side, typical) = (if mean > 0.0 { "high" } else { "low" }, sums.first_expected + level);
-    let fix = |key: &str| if calibrated { format!("estimate its `{key}`") } else { format!("give its equation an unknown {key}") };
+    let fix = |key: &str| {
+        if calibrated {
+            format!("estimate its `{key}`")
+        } else {
+            format!("give its equation an unknown {key}")
+        }
+    };
     Some(if trend.abs() > certainty.max(0.3) && trend * mean * typical > 0.0 && mean.abs() > 0.2 {
         format!("{subject} reads {side} in proportion to its size; {}", fix("scale"))
     } else if mean.abs() > certainty.max(0.35) {
-        format!("{subject} reads {side} by {:.1} standard deviations on average; {}", mean.abs(), fix("bias"))
+        format!(
+            "{subject} reads {side} by {:.1} standard deviations on average; {}",
+            mean.abs(),
+            fix("bias")
+        )
     } else if ln(spread) > (SURE * error / sqrt(2.0)).max(ln(1.35)) {
-        let cause = if correlation > 0.3 { "raise the motion's `noise`, or look for a wrong `time_offset`" } else { "raise its `noise`" };
-        format!("{subject} scatters at least {spread:.1} times as much as the model expects; {cause}")
+        let cause = if correlation > 0.3 {
+            "raise the motion's `noise`, or look for a wrong `time_offset`"
+        } else {
+            "raise its `noise`"
+        };
+        format!(
+            "{subject} scatters at least {spread:.1} times as much as the model expects; {cause}"
+        )
     } else if -ln(spread) > (SURE * error / sqrt(2.0)).max(-ln(0.65)) {
-        format!("{subject} scatters only {spread:.2} times as much as the model expects, so the uncertainty is too large; lower its `noise` or the motion's")
+        format!(
+            "{subject} scatters only {spread:.2} times as much as the model expects, so the uncertainty is too large; lower its `noise` or the motion's"
+        )
     } else if correlation > (SURE * error).max(0.4) {
-        format!("{subject} misses the same way for many readings in a row (correlation {correlation:.2}); raise the motion's `noise`, or use fewer of its readings")
+        format!(
+            "{subject} misses the same way for many readings in a row (correlation {correlation:.2}); raise the motion's `noise`, or use fewer of its readings"
+        )
     } else if -correlation > (SURE * error).max(0.2) {
-        format!("the estimate chases {subject} and overshoots (correlation {correlation:.2}); lower the motion's `noise`")
+        format!(
+            "the estimate chases {subject} and overshoots (correlation {correlation:.2}); lower the motion's `noise`"
+        )
     } else {
         return None;
     })
@@ -152,16 +241,31 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String>
 
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
     if !filter.is_located() {
-        return health.add(Verdict::Lost, None, None, "no reading has located the start yet".into());
+        return health.add(
+            Verdict::Lost,
+            None,
+            None,
+            "no reading has located the start yet".into(),
+        );
     }
     let cloud = filter.cloud();
-    for (index, component) in filter.components().iter().enumerate().filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete) {
+    for (index, component) in filter
+        .components()
+        .iter()
+        .enumerate()
+        .filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete)
+    {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
-        let mut values: Vec<_> = sample.map(|particle| particle.component(index).to_bits()).collect();
+        let mut values: Vec<_> =
+            sample.map(|particle| particle.component(index).to_bits()).collect();
         values.sort_unstable();
         values.dedup();
         if values.len() < 10 && cloud.len() >= 100 {
-            let message = format!("the particles hold only {} values of `{}`, so its uncertainty means nothing; set `regularisation`, or give it some motion noise", values.len(), component.name());
+            let message = format!(
+                "the particles hold only {} values of `{}`, so its uncertainty means nothing; set `regularisation`, or give it some motion noise",
+                values.len(),
+                component.name()
+            );
             health.add(Verdict::Warning, None, None, message);
         }
     }
@@ -169,7 +273,9 @@ fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health:
         && second.weight > 0.1
     {
         let (first, second) = (100.0 * first.weight, 100.0 * second.weight);
-        let message = format!("the cloud ends in separate hypotheses ({first:.0}% and {second:.0}%), and their mean may be nowhere; read its modes, or add a sensor that tells them apart");
+        let message = format!(
+            "the cloud ends in separate hypotheses ({first:.0}% and {second:.0}%), and their mean may be nowhere; read its modes, or add a sensor that tells them apart"
+        );
         health.add(Verdict::Warning, None, None, message);
     }
 }

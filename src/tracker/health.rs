@@ -83,7 +83,10 @@ reusable! {
 
 impl Monitor {
     pub(super) fn new(description: &Description) -> Self {
-        Self { sensors: vec![Watch::default(); description.sensors.len()], recoveries: Episodes::default() }
+        Self {
+            sensors: vec![Watch::default(); description.sensors.len()],
+            recoveries: Episodes::default(),
+        }
     }
 
     pub(super) fn is_lost(&self) -> bool {
@@ -109,7 +112,8 @@ impl Monitor {
         if watch.suspicion == 0.0 {
             watch.since = time;
         }
-        watch.suspicion = (watch.suspicion + if report.outlier { 1.0 } else { -REASSURANCE }).clamp(0.0, 1.5 * LOST);
+        watch.suspicion = (watch.suspicion + if report.outlier { 1.0 } else { -REASSURANCE })
+            .clamp(0.0, 1.5 * LOST);
         watch.losses.note(watch.suspicion >= LOST && !watch.lost, watch.since);
         watch.lost = watch.suspicion >= LOST || watch.lost && watch.suspicion > 0.0;
         for residual in report.residuals() {
@@ -117,7 +121,10 @@ impl Monitor {
             if sums.count == 0.0 {
                 sums.first_expected = residual.expected;
             }
-            let (z, e) = (residual.standardised().clamp(-CLIP, CLIP), residual.expected - sums.first_expected);
+            let (z, e) = (
+                residual.standardised().clamp(-CLIP, CLIP),
+                residual.expected - sums.first_expected,
+            );
             *sums = Sums {
                 count: sums.count + 1.0,
                 z: sums.z + z,

@@ -16,7 +16,18 @@ pub(super) const SNAPSHOTS: usize = SPACINGS as usize + 2;
 enum Kind {
     Wait,
     Control { until: i64 },
-    Read,
+    Read { sensor: usize },
+}
+
+impl Kind {
+    /// Events of one time go in this order, so that the order of their arrival cannot matter.
+    fn rank(self) -> usize {
+        match self {
+            Self::Read { sensor } => sensor,
+            Self::Control { .. } => usize::MAX - 1,
+            Self::Wait => usize::MAX,
+        }
+    }
 }
 
 reusable! {
@@ -33,7 +44,7 @@ impl<Input: Clone, Observation: Clone> Event<Input, Observation> {
     pub(super) fn action(&self) -> Action<'_, Input, Observation> {
         match (self.kind, &self.control, &self.reading) {
             (Kind::Control { until }, Some(control), _) => Action::Control(control, until),
-            (Kind::Read, _, Some(reading)) => Action::Read(reading),
+            (Kind::Read { .. }, _, Some(reading)) => Action::Read(reading),
             _ => Action::Wait,
         }
     }
@@ -47,12 +58,20 @@ reusable! {
 }
 
 impl<Input: Clone, Observation: Clone> Snapshot<Input, Observation> {
-    pub(super) fn take<M: Model<Input = Input, Observation = Observation>>(&mut self, engine: &Engine<M>, clock: &Clock<Input>) {
+    pub(super) fn take<M: Model<Input = Input, Observation = Observation>>(
+        &mut self,
+        engine: &Engine<M>,
+        clock: &Clock<Input>,
+    ) {
         engine.save(&mut self.belief);
         self.clock.clone_from(clock);
     }
 
-    pub(super) fn restore<M: Model<Input = Input, Observation = Observation>>(&self, engine: &mut Engine<M>, clock: &mut Clock<Input>) {
+    pub(super) fn restore<M: Model<Input = Input, Observation = Observation>>(
+        &self,
+        engine: &mut Engine<M>,
+        clock: &mut Clock<Input>,
+    ) {
         engine.restore(&self.belief);
         clock.clone_from(&self.clock);
     }
@@ -69,7 +88,12 @@ pub(super) struct History<Input, Observation> {
 }
 
 impl<Input: Clone, Observation: Clone> History<Input, Observation> {
-    pub(super) fn new(window: i64, capacity: usize, now: Snapshot<Input, Observation>, (control, reading): (Option<Input>, Option<Observation>)) -> Self {
+    pub(super) fn new(
+        window: i64,
+        capacity: usize,
+        now: Snapshot<Input, Observation>,
+        (control, reading): (Option<Input>, Option<Observation>),
+    ) -> Self {
         let events = alloc::vec![Event { time: 0, kind: Kind::Wait, control, reading }; capacity];
         Self { window, events, count: 0, snapshots: alloc::vec![(0, now); SNAPSHOTS], taken: 1 }
     }
@@ -80,7 +104,11 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
     }
 
     /// Forgets what no rewind can need; and if the log is full, its oldest part too.
-    pub(super) fn prune<M: Model<Input = Input, Observation = Observation>>(&mut self, engine: &Engine<M>, clock: &Clock<Input>) {
+    pub(super) fn prune<M: Model<Input = Input, Observation = Observation>>(
+        &mut self,
+        engine: &Engine<M>,
+        clock: &Clock<Input>,
+    ) {
         let horizon = clock.now().map(|now| now.saturating_sub(self.window));
         // A pushed increment takes two places.
         let is_full = |history: &Self| history.count + 2 > history.events.len();
@@ -102,11 +130,18 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
     }
 
     /// Call when the filter has taken the first `applied` events.
-    pub(super) fn snapshot_if_due<M: Model<Input = Input, Observation = Observation>>(&mut self, applied: usize, engine: &Engine<M>, clock: &Clock<Input>) {
+    pub(super) fn snapshot_if_due<M: Model<Input = Input, Observation = Observation>>(
+        &mut self,
+        applied: usize,
+        engine: &Engine<M>,
+        clock: &Clock<Input>,
+    ) {
         let (before, last) = &self.snapshots[self.taken - 1];
         let since = last.clock.now().unwrap_or(self.events[0].time);
         let old = clock.now().is_some_and(|now| now.saturating_sub(since) > self.window / SPACINGS);
-        if (old || applied - before > self.events.len() / SPACINGS as usize) && self.taken < SNAPSHOTS {
+        if (old || applied - before > self.events.len() / SPACINGS as usize)
+            && self.taken < SNAPSHOTS
+        {
             self.snapshots[self.taken].0 = applied;
             self.snapshots[self.taken].1.take(engine, clock);
             self.taken += 1;
@@ -114,15 +149,30 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
     }
 
     /// Returns the event's place: after all that are not later.
-    pub(super) fn insert(&mut self, time: i64, action: &Action<Input, Observation>) -> usize {
-        let place = self.events[..self.count].partition_point(|event| event.time <= time);
+    pub(super) fn insert<M: Model<Observation = Observation>>(
+        &mut self,
+        model: &M,
+        time: i64,
+        action: &Action<Input, Observation>,
+    ) -> usize {
         let event = &mut self.events[self.count];
         event.time = time;
         event.kind = match *action {
             Action::Wait => Kind::Wait,
-            Action::Control(control, until) => (store(&mut event.control, control), Kind::Control { until }).1,
-            Action::Read(reading) => (store(&mut event.reading, reading), Kind::Read).1,
+            Action::Control(control, until) => {
+                (store(&mut event.control, control), Kind::Control { until }).1
+            }
+            Action::Read(reading) => {
+                (
+                    store(&mut event.reading, reading),
+                    Kind::Read { sensor: model.source(reading).unwrap_or(0) },
+                )
+                    .1
+            }
         };
+        let order = (time, event.kind.rank());
+        let place = self.events[..self.count]
+            .partition_point(|event| (event.time, event.kind.rank()) <= order);
         self.count += 1;
         self.events[place..self.count].rotate_right(1);
         place

@@ -17,6 +17,8 @@ reusable! {
     pub(super) struct Arrivals<Input> {
         /// The stamp of the last control that describes the time before it.
         pub(super) stamp: Option<i64>,
+        /// The end of the time that it describes: later than its stamp only if it had no time left.
+        pub(super) covered: Option<i64>,
         /// That control as it came.
         pub(super) control: Input,
         /// For each sensor, then for the controls.
@@ -70,7 +72,9 @@ impl<M: Model> Tracker<M> {
 
     /// Starts setting up a tracker round an unscented filter.
     pub fn unscented(model: M) -> TrackerBuilder<M> {
-        TrackerBuilder::new(UnscentedFilter::new(model).map(|filter| Engine::Unscented(filter.into())))
+        TrackerBuilder::new(
+            UnscentedFilter::new(model).map(|filter| Engine::Unscented(filter.into())),
+        )
     }
 
     /// Takes a control, which the model's [`Timing`] places in time. Returns false if it came too late.
@@ -83,7 +87,12 @@ impl<M: Model> Tracker<M> {
 
     /// Unless it has `arrived`, a control that describes the time before its stamp leaves the clock
     /// where that time begins. A log can be read ahead like this, and never needs a rewind.
-    pub(crate) fn take_control(&mut self, time: i64, control: &M::Input, arrived: bool) -> Result<bool> {
+    pub(crate) fn take_control(
+        &mut self,
+        time: i64,
+        control: &M::Input,
+        arrived: bool,
+    ) -> Result<bool> {
         self.model().check_input(control)?;
         let (reach, held) = (self.reach(), self.description.timing == Timing::Held);
         if time < if held { reach } else { self.arrivals.stamp.unwrap_or(i64::MIN) } {
@@ -93,7 +102,9 @@ impl<M: Model> Tracker<M> {
         if held {
             return self.submit(time, Action::Control(control, time)).map(|_| true);
         }
-        let from = self.arrivals.stamp.or(self.clock.span.map(|span| span.0)).unwrap_or(time).max(reach);
+        let mut until = time;
+        let from =
+            self.arrivals.covered.or(self.clock.span.map(|span| span.0)).unwrap_or(time).max(reach);
         // The first control describes no time unless the start came before it. A first pose is only an origin.
         if self.arrivals.stamp.is_some() || from < time && !self.description.cumulative {
             self.increment.clone_from(control);
@@ -101,14 +112,20 @@ impl<M: Model> Tracker<M> {
                 self.engine.model().difference(&self.arrivals.control, &mut self.increment);
             }
             // An increment that has no time left still has to be travelled.
-            let until = time.max(from.saturating_add(1));
+            until = time.max(from.saturating_add(1));
             self.take_increment(from, until, arrived)?;
         } else if arrived && time >= reach {
             self.submit(time, Action::Wait)?;
         }
-        self.arrivals.stamp = Some(time);
+        (self.arrivals.stamp, self.arrivals.covered) = (Some(time), Some(until));
         self.arrivals.control.clone_from(control);
         Ok(true)
+    }
+
+    /// Whether the controls so far describe all the time up to this.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn covers(&self, time: i64) -> bool {
+        self.arrivals.covered >= Some(time)
     }
 
     fn take_increment(&mut self, from: i64, until: i64, arrived: bool) -> Result<()> {
@@ -137,11 +154,16 @@ impl<M: Model> Tracker<M> {
     /// # Errors
     /// The model produces a state that is not finite.
     pub fn advance_to(&mut self, time: i64) -> Result<()> {
-        if time < self.reach() || Some(time) == self.time() { Ok(()) } else { self.submit(time, Action::Wait).map(drop) }
+        if time < self.reach() || Some(time) == self.time() {
+            Ok(())
+        } else {
+            self.submit(time, Action::Wait).map(drop)
+        }
     }
 
     fn reach(&self) -> i64 {
-        self.time().map_or(i64::MIN, |now| self.history.as_ref().map_or(now, |history| history.reach(now)))
+        self.time()
+            .map_or(i64::MIN, |now| self.history.as_ref().map_or(now, |history| history.reach(now)))
     }
 
     fn submit(&mut self, time: i64, action: Action<M::Input, M::Observation>) -> Result<Report> {
@@ -159,7 +181,11 @@ impl<M: Model> Tracker<M> {
     /// # Errors
     /// The time is past, or the model produces a state that is not finite.
     pub fn estimate_at(&mut self, time: i64) -> Result<&Estimate> {
-        require(self.time().is_none_or(|now| time >= now), "the time of an estimate", "the present or later")?;
+        require(
+            self.time().is_none_or(|now| time >= now),
+            "the time of an estimate",
+            "the present or later",
+        )?;
         let Self { engine, description, clock, spare: Some(spare), ahead, .. } = self else {
             return Err(crate::Error::Unsupported("this tracker cannot look ahead"));
         };
@@ -197,7 +223,12 @@ impl<M: Model> Tracker<M> {
 
     /// What became of each sensor's readings.
     pub fn counts(&self) -> impl Iterator<Item = Counts> + '_ {
-        self.clock.monitor.sensors.iter().zip(&self.arrivals.late).map(|(sensor, &late)| Counts { late, ..sensor.counts })
+        self.clock
+            .monitor
+            .sensors
+            .iter()
+            .zip(&self.arrivals.late)
+            .map(|(sensor, &late)| Counts { late, ..sensor.counts })
     }
 
     /// Whether the latest readings say that the filter is lost. It is cheap enough for every cycle.
@@ -223,23 +254,37 @@ type Timed<'a, M> = (i64, Action<'a, <M as Model>::Input, <M as Model>::Observat
 
 impl<M: Model> Run<'_, M> {
     /// Takes one or two events in rising order, or neither. Returns the report of the first.
-    fn submit(&mut self, events: &[Timed<M>], spare: Option<&mut Snapshot<M::Input, M::Observation>>) -> Result<Report> {
+    fn submit(
+        &mut self,
+        events: &[Timed<M>],
+        spare: Option<&mut Snapshot<M::Input, M::Observation>>,
+    ) -> Result<Report> {
         let Some(history) = self.history else {
-            let several = events.len() > 1 || self.clock.steps(self.description, events[0].0).0 > 1.0;
+            let several =
+                events.len() > 1 || self.clock.steps(self.description, events[0].0).0 > 1.0;
             let mut spare = spare.filter(|_| several);
             spare.iter_mut().for_each(|spare| spare.take(self.engine, self.clock));
-            let mut apply = |(time, action): &Timed<M>| self.clock.apply(self.engine, self.description, *time, *action);
-            let report = apply(&events[0]).and_then(|report| events[1..].iter().try_for_each(|event| apply(event).map(drop)).map(|()| report));
-            spare.iter().filter(|_| report.is_err()).for_each(|spare| spare.restore(self.engine, self.clock));
+            let mut apply = |(time, action): &Timed<M>| {
+                self.clock.apply(self.engine, self.description, *time, *action)
+            };
+            let report = apply(&events[0]).and_then(|report| {
+                events[1..].iter().try_for_each(|event| apply(event).map(drop)).map(|()| report)
+            });
+            spare
+                .iter()
+                .filter(|_| report.is_err())
+                .for_each(|spare| spare.restore(self.engine, self.clock));
             return report;
         };
         let (applied, mut places) = (history.count, [0; 2]);
         for (place, (time, action)) in places.iter_mut().zip(events) {
-            *place = history.insert(*time, action);
+            *place = history.insert(self.engine.model(), *time, action);
         }
         let report = self.redo(places[0], places[0] < applied);
         if report.is_err() {
-            self.history.iter_mut().for_each(|history| places[..events.len()].iter().rev().for_each(|&place| history.remove(place)));
+            self.history.iter_mut().for_each(|history| {
+                places[..events.len()].iter().rev().for_each(|&place| history.remove(place))
+            });
             self.redo(places[0], true)?;
         }
         self.history.iter_mut().for_each(|history| history.prune(self.engine, self.clock));
@@ -248,16 +293,21 @@ impl<M: Model> Run<'_, M> {
 
     /// Applies the logged events from this place on, or from the snapshot before it.
     pub(super) fn redo(&mut self, place: usize, rewinds: bool) -> Result<Report> {
-        let (Some(history), mut first, mut wanted) = (&mut *self.history, place, Report::default()) else { return Ok(Report::default()) };
+        let (Some(history), mut first, mut wanted) = (&mut *self.history, place, Report::default())
+        else {
+            return Ok(Report::default());
+        };
         if rewinds {
-            history.taken = history.snapshots[..history.taken].partition_point(|snapshot| snapshot.0 <= place);
+            history.taken =
+                history.snapshots[..history.taken].partition_point(|snapshot| snapshot.0 <= place);
             let (before, snapshot) = &history.snapshots[history.taken - 1];
             snapshot.restore(self.engine, self.clock);
             first = *before;
         }
         for index in first..history.count {
             let event = &history.events[index];
-            let report = self.clock.apply(self.engine, self.description, event.time, event.action())?;
+            let report =
+                self.clock.apply(self.engine, self.description, event.time, event.action())?;
             if index == place {
                 wanted = report;
             }

@@ -15,7 +15,12 @@ pub(crate) struct Stage<Input, Observation> {
 
 impl<Input, Observation> Stage<Input, Observation> {
     pub(crate) fn step(&self) -> Option<Step<'_, Input>> {
-        self.motion.as_ref().map(|(dt, share, input)| Step { dt: *dt, time: self.time, input, share: *share })
+        self.motion.as_ref().map(|(dt, share, input)| Step {
+            dt: *dt,
+            time: self.time,
+            input,
+            share: *share,
+        })
     }
 }
 
@@ -40,7 +45,11 @@ impl<Input, Observation> Recording<Input, Observation> {
 
     pub(super) fn push(&mut self, time: f64, dt: f64, share: f64, input: Input) {
         if dt != 0.0 {
-            self.stages.push(Stage { time, motion: Some((dt, share, input)), observations: Vec::new() });
+            self.stages.push(Stage {
+                time,
+                motion: Some((dt, share, input)),
+                observations: Vec::new(),
+            });
         }
     }
 

@@ -1,0 +1,80 @@
+//! The `motes` program. Each command is a call into the library.
+
+mod arguments;
+mod watch;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use arguments::{Arguments, Command};
+use clap::{CommandFactory, Parser};
+use motes::{Error, Output, Scenario, Stream, Study};
+use watch::Watch;
+
+/// The exit status of a study that broke a limit, and of a run that was stopped.
+const FAILED: u8 = 3;
+const INTERRUPTED: u8 = 130;
+
+/// A closed pipe is no reason to panic.
+fn show(text: &str) -> ExitCode {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+    ExitCode::SUCCESS
+}
+
+fn finish(output: Output) -> ExitCode {
+    let status = show(&output.text);
+    if output.failed { FAILED.into() } else { status }
+}
+
+fn run(command: Command) -> motes::Result<ExitCode> {
+    Ok(match command {
+        Command::Replay { common, out, smooth } => {
+            finish(Watch::over(&out, |run| common.scenario()?.replay(&run.smooth(smooth)))?)
+        }
+        Command::Simulate { common, out } => {
+            finish(Watch::over(&out, |run| common.scenario()?.simulate(&run))?)
+        }
+        Command::Fit { common, out } => {
+            finish(Watch::over(&out, |run| common.scenario()?.fit(&run))?)
+        }
+        Command::Study { common, out, runs, sweep } => {
+            let study =
+                sweep.iter().fold(Study::new(common.scenario()?, runs), |study, (key, values)| {
+                    study.sweep(key, values)
+                });
+            finish(Watch::over(&out, |run| study.run(&run))?)
+        }
+        Command::Stream { common, checkpoint, every, csv } => {
+            let options = checkpoint.into_iter().fold(Stream::new().csv(csv), |options, path| {
+                options.checkpoint(path, Duration::from_secs_f64(every))
+            });
+            common.scenario()?.stream(
+                std::io::stdin(),
+                &mut std::io::stdout().lock(),
+                &mut std::io::stderr(),
+                &options,
+                &Watch::quiet(),
+            )?;
+            ExitCode::SUCCESS
+        }
+        Command::Check { common } => show(&common.scenario()?.check()?),
+        Command::Init { logs, example, out } => finish(example.map_or_else(
+            || motes::init::draft(&logs, &out),
+            |name| motes::init::unpack(&name, &out),
+        )?),
+        Command::Schema => show(&Scenario::schema()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "motes", &mut script);
+            show(&String::from_utf8_lossy(&script))
+        }
+    })
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "error: {error}");
+        if error == Error::Interrupted { INTERRUPTED.into() } else { ExitCode::FAILURE }
+    })
+}

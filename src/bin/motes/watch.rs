@@ -1,0 +1,58 @@
+//! Progress on a terminal, and a clean stop on a signal.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use motes::{Output, Run};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::arguments::Out;
+
+const STEPS: u64 = 1000;
+
+pub struct Watch;
+
+/// Set by the first signal. A second one ends the program at once.
+fn stop_flag() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // Without a handler the signal still stops the program, only less tidily.
+        let _ = signal_hook::flag::register_conditional_shutdown(
+            signal,
+            crate::INTERRUPTED.into(),
+            flag.clone(),
+        );
+        let _ = signal_hook::flag::register(signal, flag.clone());
+    }
+    flag
+}
+
+impl Watch {
+    pub fn quiet() -> Run {
+        let stop = stop_flag();
+        Run::new().progress(move |_, _| !stop.load(Relaxed))
+    }
+
+    pub fn over(
+        out: &Out,
+        work: impl FnOnce(Run) -> motes::Result<Output>,
+    ) -> motes::Result<Output> {
+        let style = ProgressStyle::with_template("{msg:32} {wide_bar} {percent:>3}%")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let (bar, stop, shown) =
+            (ProgressBar::new(STEPS).with_style(style), stop_flag(), AtomicU64::new(u64::MAX));
+        let (own, hidden) = (bar.clone(), bar.is_hidden());
+        let result =
+            work(Run::new().out(&out.out).report(!out.no_report).progress(move |phase, share| {
+                let position = (share * STEPS as f64) as u64;
+                if !hidden && shown.swap(position, Relaxed) != position {
+                    own.set_message(phase.to_owned());
+                    own.set_position(position);
+                }
+                !stop.load(Relaxed)
+            }));
+        bar.finish_and_clear();
+        result
+    }
+}

@@ -1,0 +1,79 @@
+//! The track in other tools' formats: TUM for trajectory evaluation, and GeoJSON for maps.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::cloud::Estimate;
+use crate::error::Result;
+use crate::logs::TimeForm;
+use crate::model::Description;
+use crate::scenario::Setup;
+
+use super::inputs::Inputs;
+
+#[derive(Clone, Default)]
+pub(super) struct Exports {
+    pub(super) tum: Option<Vec<u8>>,
+    /// Longitude and latitude.
+    pub(super) line: Option<Vec<[f64; 2]>>,
+}
+
+impl Exports {
+    pub(super) fn new(setup: &Setup, inputs: &Inputs) -> Result<Self> {
+        let (section, description) = (setup.document.section("output"), &setup.model.0.description);
+        let [tum, geojson] =
+            [section.flag("tum")?, section.flag("geojson")?].map(|flag| flag == Some(true));
+        if tum && (description.index("x").is_none() || !inputs.tracks.is_empty()) {
+            return Err(section.error("tum", "a TUM file holds one object, with a state `x`"));
+        }
+        if geojson
+            && (inputs.frame.is_none()
+                || description.index("x").and(description.index("y")).is_none())
+        {
+            return Err(section.error(
+                "geojson",
+                "GeoJSON needs `x` and `y`, and a GPS sensor or `frame.origin`",
+            ));
+        }
+        Ok(Self { tum: tum.then(Vec::new), line: geojson.then(Vec::new) })
+    }
+
+    pub(super) fn push(
+        &mut self,
+        description: &Description,
+        time: i64,
+        estimate: &Estimate,
+        fix: Option<[f64; 2]>,
+    ) {
+        if let Some(out) = &mut self.tum {
+            let [x, y, z, heading] = ["x", "y", "z", "heading"]
+                .map(|name| description.index(name).map_or(0.0, |index| estimate.mean[index]));
+            TimeForm::default().write(time, out);
+            let _ = writeln!(
+                out,
+                " {x} {y} {z} 0 0 {} {}",
+                (heading / 2.0).sin(),
+                (heading / 2.0).cos()
+            );
+        }
+        if let (Some(line), Some([latitude, longitude])) = (&mut self.line, fix) {
+            line.push([longitude, latitude].map(|degrees| (degrees * 1e8).round() / 1e8));
+        }
+    }
+
+    /// RFC 7946 asks for a line to be cut where it crosses the antimeridian.
+    pub(super) fn feature(&self, track: Option<&str>) -> Option<Value> {
+        let line = self.line.as_ref().filter(|line| !line.is_empty())?;
+        let parts: Vec<_> = line
+            .chunk_by(|a, b| (a[0] - b[0]).abs() < 180.0)
+            .filter(|part| part.len() > 1)
+            .collect();
+        let geometry = match parts[..] {
+            [] => json!({ "type": "Point", "coordinates": line[0] }),
+            [part] => json!({ "type": "LineString", "coordinates": part }),
+            _ => json!({ "type": "MultiLineString", "coordinates": parts }),
+        };
+        Some(json!({ "type": "Feature", "properties": { "track": track }, "geometry": geometry }))
+    }
+}

@@ -1,0 +1,68 @@
+//! The scenarios that the program carries with it.
+
+use std::path::{Path, PathBuf};
+
+use crate::commands::{Output, Run};
+use crate::error::{Error, Result};
+use crate::scenario::Scenario;
+use crate::suggest::hint;
+
+macro_rules! shipped {
+    ($path:literal) => {
+        include_str!(concat!("../../../scenarios/", $path))
+    };
+}
+
+/// Names and scenarios, with the files that cannot be simulated.
+type Example = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+const BEACONS: &[(&str, &str)] = &[("beacons.csv", shipped!("rover/beacons.csv"))];
+const NILE: &[(&str, &str)] = &[("nile.csv", shipped!("nile.csv"))];
+const EXAMPLES: &[Example] = &[
+    ("rover", shipped!("rover.toml"), BEACONS),
+    ("rover-fit", shipped!("rover-fit.toml"), BEACONS),
+    ("nile", shipped!("nile.toml"), NILE),
+    ("nile-fit", shipped!("nile-fit.toml"), NILE),
+    ("growth", shipped!("growth.toml"), &[]),
+    ("volatility", shipped!("volatility.toml"), &[]),
+    ("bearings", shipped!("bearings.toml"), &[]),
+    ("radar", shipped!("radar.toml"), &[]),
+];
+
+/// Writes a built-in example and its logs into a folder: `rover`, `nile`, `radar` and others.
+///
+/// # Errors
+/// There is no such example, or one of its files exists.
+pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
+    let unknown = || {
+        Error::File(format!(
+            "there is no example `{example}`{}",
+            hint(example, EXAMPLES.iter().map(|example| example.0))
+        ))
+    };
+    let &(name, text, given) =
+        EXAMPLES.iter().find(|known| known.0 == example).ok_or_else(unknown)?;
+    let file = PathBuf::from(format!("{name}.toml"));
+    let scenario = given.iter().fold(Scenario::from_text(text, &file), |scenario, (name, text)| {
+        scenario.supply(name, text.as_bytes())
+    });
+    let (data, simulated) = scenario.with_setup(|setup| {
+        Ok((setup.folder.clone(), setup.document.section("").has("simulate")))
+    })?;
+    let logs = if simulated {
+        scenario.simulate(&Run::new())?.contents
+    } else {
+        given.iter().map(|(name, text)| (name.to_string(), text.as_bytes().into())).collect()
+    };
+    let contents: Vec<_> = [(file, text.into())]
+        .into_iter()
+        .chain(logs.into_iter().map(|(name, bytes)| (data.join(name), bytes)))
+        .collect();
+    let (files, verb) =
+        (super::create(folder, &contents)?, if name.ends_with("-fit") { "fit" } else { "replay" });
+    let text = format!(
+        "wrote {0} and its {1}logs\nnext: motes {verb} {0}\n",
+        files[0].display(),
+        if simulated { "simulated " } else { "" }
+    );
+    Ok(Output { text, files, ..Output::default() })
+}

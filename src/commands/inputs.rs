@@ -1,0 +1,236 @@
+//! All of a scenario's logs, read and checked against each other.
+
+use super::Run;
+use crate::error::{Error, Result};
+use crate::logs::{Labels, Log, LogSpec, Role, Source, TimeForm, Wanted};
+use crate::model::Kind;
+use crate::scenario::{Frame, Port, Setup};
+
+pub(super) struct Inputs {
+    /// One for each port.
+    pub(super) logs: Vec<Log>,
+    pub(super) sources: Vec<Source>,
+    /// For each port: the landmark that each of its log's ids names.
+    pub(super) landmarks: Vec<Vec<Option<u32>>>,
+    /// A column for each state, then latitude and longitude.
+    pub(super) truth: Option<Log>,
+    /// Empty unless the logs hold several objects.
+    pub(super) tracks: Vec<String>,
+    pub(super) frame: Option<Frame>,
+    pub(super) form: TimeForm,
+    pub(super) start: Option<i64>,
+    pub(super) span: (i64, i64),
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Result<(Source, Log)> {
+    let key = format!("{}.file", port.spec.key);
+    let source = setup.source(port.spec.file.as_deref().ok_or_else(|| {
+        Error::model(&key, None, format!("`{}` needs the `file` of its log", port.spec.key))
+    })?);
+    if !source.exists() {
+        let simulated = if setup.document.section("").has("simulate") {
+            ", or make the logs with `motes simulate`"
+        } else {
+            ""
+        };
+        return Err(Error::model(
+            &key,
+            None,
+            format!(
+                "there is no file {}; give the logs' folder with `--data`{simulated}",
+                source.path.display()
+            ),
+        ));
+    }
+    Log::read(&source, &port.spec, &port.wanted, Some(tracks)).map(|log| (source, log))
+}
+
+/// The columns that a truth file may have.
+pub(super) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
+    let states =
+        setup.model.components().iter().filter(|component| component.kind() != Kind::Parameter);
+    let states = states.map(|state| {
+        (state.name(), if state.kind() == Kind::Angle { Role::Angle } else { Role::Number })
+    });
+    let all = states.chain([("latitude", Role::Number), ("longitude", Role::Number)]);
+    all.map(|(name, role)| Wanted { optional: true, ..Wanted::new(name, role) }).collect()
+}
+
+impl Inputs {
+    pub(super) fn read(setup: &Setup, run: &Run) -> Result<Self> {
+        let (mut tracks, mut logs, mut sources) = (Labels::default(), Vec::new(), Vec::new());
+        for (index, port) in setup.ports.iter().enumerate() {
+            run.tell("reading", index as f64 / setup.ports.len() as f64)?;
+            let (source, log) = read_port(setup, port, &mut tracks)?;
+            sources.push(source);
+            logs.push(log);
+        }
+        let form = logs
+            .first()
+            .ok_or_else(|| Error::model("sensors", None, "there is no log to read: add a sensor"))?
+            .form
+            .clone();
+        let find = |(port, log): (&Port, &Log)| {
+            log.labels
+                .texts
+                .iter()
+                .map(|id| port.landmarks.as_ref()?.table.labels.find(id))
+                .collect()
+        };
+        let span = logs
+            .iter()
+            .map(Log::span)
+            .fold((i64::MAX, i64::MIN), |all, span| (all.0.min(span.0), all.1.max(span.1)));
+        let mut inputs = Self {
+            landmarks: setup.ports.iter().zip(&logs).map(find).collect(),
+            notes: logs.iter().flat_map(|log| log.notes.clone()).collect(),
+            frame: setup.frame.or_else(|| first_fix(setup, &logs)),
+            start: setup.start(Some(&form))?,
+            truth: None,
+            tracks: tracks.texts.clone(),
+            logs,
+            sources,
+            form,
+            span,
+        };
+        inputs.notes.dedup();
+        inputs.check_overlap(setup)?;
+        inputs.read_truth(setup, &mut tracks)?;
+        if let Some(start) = inputs.start {
+            if start > span.1 {
+                return Err(Error::model(
+                    "initial.time",
+                    None,
+                    format!("the logs end before this, at {}", inputs.form.text(span.1)),
+                ));
+            }
+            inputs.span.0 = start;
+        }
+        Ok(inputs)
+    }
+
+    fn describe_span(&self, log: &Log) -> String {
+        format!("{} to {}", self.form.text(log.span().0), self.form.text(log.span().1))
+    }
+
+    fn check_overlap(&self, setup: &Setup) -> Result<()> {
+        for (index, log) in self.logs.iter().enumerate().filter(|_| self.logs.len() > 1) {
+            // A short log may fall between two rows of a slow one.
+            let meets = |(other, another): (usize, &Log)| {
+                let slack = log.intervals().1.max(another.intervals().1);
+                other != index
+                    && log.span().0 <= another.span().1.saturating_add(slack)
+                    && another.span().0 <= log.span().1.saturating_add(slack)
+            };
+            if !self.logs.iter().enumerate().any(meets) && self.logs.iter().any(|log| log.len() > 1)
+            {
+                let other = usize::from(index == 0);
+                let [own, others] = [index, other].map(|log| {
+                    format!(
+                        "{} runs from {}",
+                        self.sources[log].path.display(),
+                        self.describe_span(&self.logs[log])
+                    )
+                });
+                let offset = crate::tracker::seconds(
+                    self.logs[other]
+                        .span()
+                        .0
+                        .saturating_sub(log.span().0)
+                        .saturating_add(setup.ports[index].spec.offset),
+                );
+                let message = format!(
+                    "the logs do not overlap in time: {own}, but {others}; check each time's `unit`, or set `time_offset` ({offset} would align their starts)"
+                );
+                return Err(Error::model(
+                    &format!("{}.file", setup.ports[index].spec.key),
+                    None,
+                    message,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A scenario is often tried on logs that have no truth, so its absence is only noted.
+    fn read_truth(&mut self, setup: &Setup, tracks: &mut Labels) -> Result<()> {
+        let section = setup.document.section("truth");
+        let (spec, wanted) = (LogSpec::read(&section)?, truth_columns(setup));
+        let Some(source) = spec.file.as_deref().map(|name| setup.source(name)) else {
+            return if section.names().is_empty() {
+                Ok(())
+            } else {
+                Err(Error::model("truth", None, "`truth` needs a `file`"))
+            };
+        };
+        spec.check_names(&wanted)?;
+        if !source.exists() {
+            self.notes
+                .push(format!("there is no {}, so the track is not scored", source.path.display()));
+            return Ok(());
+        }
+        let log = Log::read(&source, &spec, &wanted, Some(tracks))?;
+        if !log
+            .columns
+            .iter()
+            .any(|column| column.1.is_some() && wanted.iter().any(|wanted| wanted.name == column.0))
+        {
+            return Err(section.error(
+                "file",
+                format!(
+                    "{} has no column named like a state; place them with `columns`",
+                    source.path.display()
+                ),
+            ));
+        }
+        if log.span().0 > self.span.1 || log.span().1 < self.span.0 {
+            self.notes.push(format!(
+                "{} runs from {}, outside the logs, so the track is not scored",
+                source.path.display(),
+                self.describe_span(&log)
+            ));
+        }
+        self.truth = Some(log);
+        Ok(())
+    }
+
+    pub(super) fn track_count(&self) -> u32 {
+        self.tracks.len().max(1) as u32
+    }
+
+    pub(super) fn rows_of(&self, track: u32) -> usize {
+        self.logs.iter().map(|log| log.rows_of(track).len()).sum()
+    }
+}
+
+fn first_fix(setup: &Setup, logs: &[Log]) -> Option<Frame> {
+    let mut fixes = Vec::new();
+    for (port, log) in setup.ports.iter().zip(logs) {
+        let valid = |&row: &usize| {
+            Frame::is_fix(log.row(row)[0], log.row(row)[1])
+                && Frame::is_on_earth(log.row(row)[0], log.row(row)[1])
+        };
+        if let Some(row) = (0..if port.is_geodetic() { log.len() } else { 0 })
+            .filter(valid)
+            .min_by_key(|&row| log.time(row))
+        {
+            let height = port
+                .wanted
+                .iter()
+                .position(|column| column.name == "height")
+                .map(|column| log.row(row)[column])
+                .filter(|height| height.is_finite());
+            fixes.push((
+                log.time(row),
+                Some(Frame([log.row(row)[0], log.row(row)[1], height.unwrap_or(0.0)])),
+            ));
+        }
+        if let Some(landmarks) = port.landmarks.as_ref().filter(|landmarks| landmarks.geodetic) {
+            let mut frame = None;
+            landmarks.plane.iter().for_each(|plane| _ = landmarks.value(0, plane[0], &mut frame));
+            fixes.push((log.span().0, frame));
+        }
+    }
+    fixes.into_iter().min_by_key(|fix| fix.0)?.1
+}

@@ -1,0 +1,123 @@
+//! The error of a track against its truth, with estimates interpolated to the truth's times.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use super::inputs::Inputs;
+use crate::error::Result;
+use crate::model::Component;
+use crate::scenario::{Frame, Setup};
+
+/// Sums of squared errors with their counts: for each state, then for the position.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Errors(Vec<[f64; 2]>);
+
+impl Errors {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), [0.0; 2]);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(own, other)| *own = [own[0] + other[0], own[1] + other[1]]);
+    }
+
+    pub(super) fn json(&self, components: &[Component]) -> Option<Value> {
+        let names = components
+            .iter()
+            .map(Component::name)
+            .take(self.0.len().checked_sub(1)?)
+            .chain(["position"]);
+        let scored: serde_json::Map<_, _> = names
+            .zip(&self.0)
+            .filter(|pair| pair.1[1] > 0.0)
+            .map(|(name, sums)| (name.into(), json!((sums[0] / sums[1]).sqrt())))
+            .collect();
+        (!scored.is_empty()).then(|| scored.into())
+    }
+}
+
+pub(super) struct Scorer<'a> {
+    setup: &'a Setup,
+    inputs: &'a Inputs,
+    rows: Range<usize>,
+    settling: i64,
+    /// When scoring starts, and the last estimate.
+    previous: Option<(i64, i64, Vec<f64>)>,
+    pub(super) errors: Errors,
+}
+
+/// The states in one row of truth, NaN where it has none.
+pub(super) fn true_state(setup: &Setup, inputs: &Inputs, row: &[f64]) -> Vec<f64> {
+    let (mut state, fix) = (row[..row.len() - 2].to_vec(), &row[row.len() - 2..]);
+    let description = &setup.model.0.description;
+    if let (Some(x), Some(y), Some(frame)) =
+        (description.index("x"), description.index("y"), inputs.frame)
+        && x.max(y) < state.len()
+        && state[x].is_nan()
+        && Frame::is_fix(fix[0], fix[1])
+    {
+        [state[x], state[y]] = frame.to_local(fix[0], fix[1]);
+    }
+    state
+}
+
+impl<'a> Scorer<'a> {
+    pub(super) fn new(setup: &'a Setup, inputs: &'a Inputs, track: u32) -> Result<Self> {
+        let settling = setup.document.section("truth").number(
+            "settling",
+            |seconds| seconds >= 0.0,
+            "0 or more seconds",
+        )?;
+        let rows = inputs.truth.as_ref().map_or(0..0, |truth| truth.rows_of(track));
+        Ok(Self {
+            setup,
+            inputs,
+            rows,
+            settling: (settling.unwrap_or(0.0) * 1e9) as i64,
+            previous: None,
+            errors: Errors::default(),
+        })
+    }
+
+    pub(super) fn push(&mut self, time: i64, mean: &[f64]) {
+        let Some(truth) = &self.inputs.truth else { return };
+        let (from, before, earlier) = self
+            .previous
+            .get_or_insert_with(|| (time.saturating_add(self.settling), time, mean.into()));
+        while !self.rows.is_empty() && truth.time(self.rows.start) <= time {
+            let (when, state) = (
+                truth.time(self.rows.start),
+                true_state(self.setup, self.inputs, truth.row(self.rows.start)),
+            );
+            self.rows.start += 1;
+            self.errors.0.resize(state.len() + 1, [0.0; 2]);
+            let (share, mut position) = (
+                when.saturating_sub(*before) as f64 / time.saturating_sub(*before).max(1) as f64,
+                (0.0, 0),
+            );
+            for (index, component) in self.setup.model.components()[..state.len()]
+                .iter()
+                .enumerate()
+                .filter(|pair| when >= *from && !state[pair.0].is_nan())
+            {
+                let between = if time == *before {
+                    mean[index]
+                } else {
+                    earlier[index] + share * component.wrap(mean[index] - earlier[index])
+                };
+                let square = component.wrap(between - state[index]).powi(2);
+                self.errors.0[index] =
+                    [self.errors.0[index][0] + square, self.errors.0[index][1] + 1.0];
+                if ["x", "y", "z"].contains(&component.name()) {
+                    position = (position.0 + square, position.1 + 1);
+                }
+            }
+            if let ([sum, count], (square, 2..)) = (&mut self.errors.0[state.len()], position) {
+                (*sum, *count) = (*sum + square, *count + 1.0);
+            }
+        }
+        *before = time;
+        earlier.copy_from_slice(mean);
+    }
+}

@@ -1,0 +1,351 @@
+//! One simulated sensor: when it looks, what it can see, and its faults.
+
+use rand::RngExt;
+
+use super::Row;
+use super::driver::script;
+use crate::catalog::Section;
+use crate::equations::{EquationModel, Formula, Reading};
+use crate::error::{Error, Result};
+use crate::math::wrap_angle;
+use crate::model::{Evidence, Model, ResidualBlock};
+use crate::random::{Generator, Key};
+use crate::scenario::{Feed, Frame, Port};
+use crate::simulate::Simulator;
+use crate::suggest::hint;
+
+/// The faults of one observed column.
+struct Channel {
+    field: usize,
+    bias: f64,
+    drift: f64,
+    /// Where clutter falls.
+    region: Option<[f64; 2]>,
+}
+
+pub(super) struct Sensor<'a> {
+    section: Section<'a>,
+    pub(super) port: &'a Port,
+    model: &'a EquationModel,
+    index: usize,
+    generator: Generator,
+    pub(super) rate: f64,
+    first: f64,
+    jitter: f64,
+    max_range: f64,
+    field_of_view: f64,
+    at_once: usize,
+    turn: usize,
+    /// The share of outliers and their size.
+    outliers: [f64; 2],
+    missed: f64,
+    delay: f64,
+    clutter: Option<f64>,
+    dropouts: Vec<[f64; 2]>,
+    scripts: Vec<Option<Formula>>,
+    channels: Vec<Channel>,
+    residuals: Box<ResidualBlock>,
+    pub(super) rows: Vec<Row>,
+}
+
+fn pair(section: &Section, name: &str) -> Result<Option<[f64; 2]>> {
+    match [0, 1].map(|index| section.number(&format!("{name}.{index}"), |_| true, "a number")) {
+        [Ok(Some(low)), Ok(Some(high))] if low < high => Ok(Some([low, high])),
+        _ if section.has(name) => {
+            Err(section.error(name, "this is a pair of rising numbers, as in [10, 20]"))
+        }
+        _ => Ok(None),
+    }
+}
+
+impl<'a> Sensor<'a> {
+    pub(super) fn new(
+        section: Section<'a>,
+        port: &'a Port,
+        model: &'a EquationModel,
+        seed: u64,
+    ) -> Result<Self> {
+        let index = model.sensor_index(&port.name)?;
+        let compiled = &model.0.sensors[index];
+        if compiled.fields.len() != port.feeds.len() {
+            return Err(Error::model(
+                "simulate.model",
+                None,
+                format!("the true `{}` must read the same columns as the filter's", port.name),
+            ));
+        }
+        let amount = |name: &str, default: f64| {
+            section
+                .number(name, |value| (0.0..1e9).contains(&value), "0 or more")
+                .map(|value| value.unwrap_or(default))
+        };
+        let share = |name: &str| {
+            section
+                .number(name, |share| (0.0..=1.0).contains(&share), "from 0 to 1")
+                .map(|share| share.unwrap_or(0.0))
+        };
+        let observed: Vec<_> = compiled
+            .channels
+            .iter()
+            .map(|channel| compiled.fields[channel.field].name.as_str())
+            .collect();
+        for table in ["bias", "drift", "clutter.region"].map(|name| section.section(name)) {
+            if let Some(name) = table.names().into_iter().find(|name| !observed.contains(name)) {
+                return Err(table.error(
+                    name,
+                    format!(
+                        "this sensor observes no `{name}`{}",
+                        hint(name, observed.iter().copied())
+                    ),
+                ));
+            }
+        }
+        let channel = |(channel, name): (&crate::equations::Channel, &&str)| {
+            let [bias, drift] = ["bias", "drift"]
+                .map(|fault| section.number(&format!("{fault}.{name}"), |_| true, "a number"));
+            let region = pair(&section, &format!("clutter.region.{name}"))?;
+            if region.is_none() && (section.has("clutter") || compiled.associates()) {
+                return Err(section.error(
+                    "clutter",
+                    format!(
+                        "clutter needs `simulate.sensors.{}.clutter.region.{name} = [low, high]`",
+                        port.name
+                    ),
+                ));
+            }
+            Ok(Channel {
+                field: channel.field,
+                bias: bias?.unwrap_or(0.0),
+                drift: drift?.unwrap_or(0.0),
+                region,
+            })
+        };
+        let scripted = |(place, field): (usize, &crate::equations::Field)| {
+            let given = matches!(port.feeds[place], Feed::Landmark(_))
+                || observed.contains(&field.name.as_str());
+            let missing = || {
+                let hint = crate::suggest::nearest(
+                    &field.name,
+                    field.alternatives.iter().map(String::as_str),
+                )
+                .map_or(String::new(), |meant| format!("; or did you mean `{meant}`?"));
+                Error::model(
+                    &field.key,
+                    field.span.clone(),
+                    format!(
+                        "to simulate the column `{0}`, give `{1}.values.{0}`{hint}",
+                        field.name, section.prefix
+                    ),
+                )
+            };
+            if given {
+                Ok(None)
+            } else {
+                script(&section.section("values"), &field.name)?.ok_or_else(missing).map(Some)
+            }
+        };
+        let dropouts = section.section("dropouts");
+        Ok(Self {
+            generator: Key::new(seed).with(u64::MAX - 3).with(index as u64).generator(),
+            rate: section
+                .number(
+                    "rate",
+                    |rate| (1e-9..=1e6).contains(&rate),
+                    "above 0 and at most a million",
+                )?
+                .unwrap_or(model.0.description.fixed_step.map_or(1.0, f64::recip)),
+            first: amount("first", 0.0)?,
+            jitter: amount("jitter", 0.0)?,
+            max_range: amount("max_range", f64::INFINITY)?,
+            field_of_view: amount("field_of_view", f64::INFINITY)?,
+            at_once: section.count("landmarks_at_once", 1, 1_000_000)?.unwrap_or(usize::MAX),
+            turn: 0,
+            outliers: [share("outliers.share")?, amount("outliers.size", 20.0)?],
+            missed: share("missed")?,
+            delay: amount("delay", 0.0)?,
+            clutter: section.number(
+                "clutter.count",
+                |count| (0.0..=150.0).contains(&count),
+                "from 0 to 150",
+            )?,
+            dropouts: dropouts
+                .names()
+                .iter()
+                .filter_map(|name| pair(&dropouts, name).transpose())
+                .collect::<Result<_>>()?,
+            scripts: compiled.fields.iter().enumerate().map(scripted).collect::<Result<_>>()?,
+            channels: compiled
+                .channels
+                .iter()
+                .zip(&observed)
+                .map(channel)
+                .collect::<Result<_>>()?,
+            residuals: ResidualBlock::new(),
+            rows: Vec::new(),
+            section,
+            port,
+            model,
+            index,
+        })
+    }
+
+    pub(super) fn times(&mut self, start: i64, end: i64) -> Vec<i64> {
+        let due = (0..)
+            .map(|count| self.first + f64::from(count) / self.rate)
+            .take_while(|time| (time * 1e9).round() <= (end - start) as f64);
+        // Jittered stamps are whole microseconds, as a logger's are.
+        let stamp = |time: f64| {
+            (time * 1e9).round() as i64
+                + (self.jitter * self.generator.normal() * 1e6) as i64 * 1000
+        };
+        due.collect::<Vec<_>>()
+            .into_iter()
+            .map(stamp)
+            .map(|time| start.saturating_add(time).clamp(start, end))
+            .collect()
+    }
+
+    pub(super) fn look(
+        &mut self,
+        truth: &mut Simulator<EquationModel>,
+        time: i64,
+        elapsed: f64,
+        frame: &mut Option<Frame>,
+    ) -> Result<()> {
+        if self.dropouts.iter().any(|[from, to]| (*from..*to).contains(&elapsed)) {
+            return Ok(());
+        }
+        let (count, mut seen) =
+            (self.port.landmarks.as_ref().map_or(1, |landmarks| landmarks.table.len()), Vec::new());
+        let (first, mut association) = (self.turn, None);
+        for landmark in (0..count).map(|step| (first + step) % count) {
+            let like = self.template(landmark, elapsed, frame);
+            let evidence = Evidence { observation: &like, time: truth.time };
+            association = self.model.association(&truth.state, &evidence, &mut truth.scratch);
+            if seen.len() < self.at_once && self.sees(truth, &like)? {
+                self.turn = landmark + 1;
+                let reading = self.draw(truth, &like, elapsed)?;
+                if self.generator.uniform()
+                    < (1.0 - self.missed) * association.map_or(1.0, |[detection, _]| detection)
+                {
+                    seen.push((landmark, reading));
+                }
+            }
+        }
+        let volume: f64 = self
+            .channels
+            .iter()
+            .filter_map(|channel| channel.region)
+            .map(|[low, high]| high - low)
+            .product();
+        let expected =
+            self.clutter.or(association.map(|[_, density]| density * volume)).unwrap_or(0.0);
+        if expected > 150.0 {
+            return Err(self
+                .section
+                .error("clutter", "this region holds more than 150 false detections at a time"));
+        }
+        for _ in 0..rand_distr::Poisson::new(expected)
+            .map_or(0.0, |poisson| self.generator.sample(poisson)) as usize
+        {
+            let landmark = self.generator.random_range(0..count);
+            let mut reading = self.template(landmark, elapsed, frame);
+            for (field, [low, high]) in
+                self.channels.iter().filter_map(|channel| Some((channel.field, channel.region?)))
+            {
+                reading.values[field] = low + (high - low) * self.generator.uniform();
+            }
+            seen.insert(self.generator.random_range(0..=seen.len()), (landmark, reading));
+        }
+        let arrival =
+            time.saturating_add((2e6 * self.delay * self.generator.uniform()) as i64 * 1000);
+        for (landmark, reading) in seen {
+            self.rows.push(Row {
+                time,
+                arrival,
+                values: self.row(reading, *frame),
+                landmark: self.port.landmarks.as_ref().map(|_| landmark),
+            });
+        }
+        Ok(())
+    }
+
+    /// A reading with all but its observed values.
+    fn template(&self, landmark: usize, elapsed: f64, frame: &mut Option<Frame>) -> Reading {
+        let value = |(feed, script): (&Feed, &Option<Formula>)| match (feed, &self.port.landmarks) {
+            (Feed::Landmark(column), Some(landmarks)) => landmarks.value(landmark, *column, frame),
+            _ => script.as_ref().map_or(0.0, |script| script.evaluate(&[elapsed])),
+        };
+        let mut values: Vec<_> = self.port.feeds.iter().zip(&self.scripts).map(value).collect();
+        values.resize(self.model.0.sensors[self.index].width(), 0.0);
+        Reading { sensor: self.index, values }
+    }
+
+    fn sees(&self, truth: &mut Simulator<EquationModel>, like: &Reading) -> Result<bool> {
+        if self.max_range.min(self.field_of_view).is_infinite() {
+            return Ok(true);
+        }
+        let sight = self.model.sight(
+            &truth.state,
+            &Evidence { observation: like, time: truth.time },
+            &mut truth.scratch,
+        );
+        let [distance, direction] = sight.ok_or_else(|| Error::model(&self.section.prefix, None, "`max_range` and `field_of_view` need a catalogue sensor with a landmark or a station"))?;
+        Ok(distance <= self.max_range && wrap_angle(direction).abs() <= self.field_of_view / 2.0)
+    }
+
+    fn draw(
+        &mut self,
+        truth: &mut Simulator<EquationModel>,
+        like: &Reading,
+        elapsed: f64,
+    ) -> Result<Reading> {
+        let blame = |cause: String| Error::model(&self.port.spec.key, None, cause);
+        let mut reading = truth.observe(like).map_err(|error| blame(error.to_string()))?;
+        if reading.values.iter().any(|value| !value.is_finite()) {
+            return Err(blame(format!("a simulated reading is not finite after {elapsed} s")));
+        }
+        if self.generator.uniform() < self.outliers[0] {
+            self.model.residual_block(
+                &truth.state,
+                &Evidence { observation: &reading, time: truth.time },
+                &mut self.residuals,
+                &mut truth.scratch,
+            );
+            for residual in 0..self.residuals.count {
+                reading.values[self.channels[self.residuals.channel[residual]].field] +=
+                    self.outliers[1] * self.residuals.sd[residual][0] * self.generator.normal();
+            }
+        }
+        for (channel, compiled) in
+            self.channels.iter().zip(&self.model.0.sensors[self.index].channels)
+        {
+            let value = reading.values[channel.field] + channel.bias + channel.drift * elapsed;
+            reading.values[channel.field] =
+                if compiled.angular { wrap_angle(value) } else { value };
+        }
+        Ok(reading)
+    }
+
+    /// From the model's fields back to the log's columns.
+    fn row(&self, reading: Reading, frame: Option<Frame>) -> Vec<f64> {
+        if self.port.feeds.is_empty() {
+            return reading.values;
+        }
+        let (mut row, mut fix) = (vec![0.0; self.port.width()], [0.0; 3]);
+        for (feed, value) in self.port.feeds.iter().zip(reading.values) {
+            match *feed {
+                Feed::Column(column) => row[column] = value,
+                Feed::Fix(axis) => fix[axis] = value,
+                Feed::Landmark(_) => {}
+            }
+        }
+        if let Some(frame) = frame.filter(|_| self.port.is_geodetic()) {
+            row[..2].copy_from_slice(&frame.to_geodetic(fix[0], fix[1]));
+            if self.port.feeds.contains(&Feed::Fix(2)) {
+                row[2] = fix[2] + frame.0[2];
+            }
+        }
+        row
+    }
+}

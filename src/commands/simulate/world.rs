@@ -1,0 +1,225 @@
+//! Moves the true state through time, and lets each sensor look at it.
+
+use super::Row;
+use super::driver::Driver;
+use super::sensor::Sensor;
+use crate::commands::Run;
+use crate::equations::EquationModel;
+use crate::error::{Error, Result};
+use crate::model::{Kind, Step, Timing};
+use crate::random::Key;
+use crate::scenario::{Frame, Setup, check_memory};
+use crate::simulate::Simulator;
+use crate::suggest::hint;
+use crate::tracker::seconds;
+
+const MAX_EVENTS: f64 = 1e8;
+
+pub(crate) struct World {
+    /// The states of the true model.
+    pub(crate) names: Vec<String>,
+    pub(crate) truth: Vec<(i64, Vec<f64>)>,
+    pub(super) parameters: Vec<(String, f64)>,
+    /// For each port, in order of time.
+    pub(super) logs: Vec<Vec<Row>>,
+    pub(super) frame: Option<Frame>,
+}
+
+/// The scenario's model with every parameter known, and with the changes that `simulate` makes.
+fn true_model(setup: &Setup, seed: u64) -> Result<(EquationModel, Vec<(String, f64)>)> {
+    let (section, description) = (setup.document.section("simulate"), &setup.model.0.description);
+    let (mut builder, mut generator) =
+        (setup.builder.clone(), Key::new(seed).with(u64::MAX - 2).generator());
+    builder.lenient = true;
+    let drawn =
+        setup.model.0.prior.values(
+            &(0..setup.model.0.prior.draws).map(|_| generator.normal()).collect::<Vec<_>>(),
+        );
+    let unknown =
+        description.components.iter().filter(|component| component.kind() == Kind::Parameter);
+    let mut parameters: Vec<_> =
+        unknown.map(|component| component.name().to_owned()).zip(drawn).collect();
+    let (given, known) =
+        (section.section("parameters"), setup.document.section("parameters").names());
+    for name in given.names() {
+        if !known.contains(&name) {
+            return Err(given.error(
+                name,
+                format!("there is no parameter `{name}`{}", hint(name, known.iter().copied())),
+            ));
+        }
+        parameters.retain(|parameter| parameter.0 != name);
+        parameters.push((name.into(), given.number(name, |_| true, "a number")?.unwrap_or(0.0)));
+    }
+    builder = parameters
+        .iter()
+        .fold(builder, |builder, (name, value)| builder.set(&format!("parameters.{name}"), value));
+    for axis in ["x", "y", "z"]
+        .into_iter()
+        .filter(|axis| description.starts_unknown && description.index(axis).is_some())
+    {
+        if !builder.definition.section("initial").has(axis) {
+            builder = builder.set(&format!("initial.{axis}"), 0);
+        }
+    }
+    let (initial, changes) = (section.section("initial"), section.section("model"));
+    for (name, setting) in initial.settings() {
+        if description.index(name).is_none() && !changes.has("motion") {
+            return Err(initial.error(
+                name,
+                format!(
+                    "there is no state `{name}`{}",
+                    hint(name, description.components.iter().map(|component| component.name()))
+                ),
+            ));
+        }
+        builder = builder.set(&format!("initial.{name}"), &setting.text);
+    }
+    // Another model keeps none of the first one's settings.
+    for table in changes.settings().filter_map(|(key, _)| key.strip_suffix(".model")) {
+        builder
+            .definition
+            .settings
+            .retain(|setting| !setting.key.starts_with(&format!("{table}.")));
+    }
+    builder =
+        changes.settings().fold(builder, |builder, (key, setting)| builder.set(key, &setting.text));
+    let model = builder.build().map_err(|error| match error {
+        Error::Model(error) if changes.has(&error.key) => {
+            Error::model(&changes.key(&error.key), error.span, error.message)
+        }
+        Error::Model(error) if section.has(&error.key) => {
+            Error::model(&section.key(&error.key), error.span, error.message)
+        }
+        error => error,
+    })?;
+    Ok((model, parameters))
+}
+
+impl World {
+    pub(crate) fn simulate(setup: &Setup, seed: u64, run: &Run) -> Result<Self> {
+        let (section, (model, parameters)) =
+            (setup.document.section("simulate"), true_model(setup, seed)?);
+        let (description, mut truth) = (&model.0.description, Simulator::new(model.clone(), seed)?);
+        let mut driver = Driver::new(setup, &model)?;
+        let (start, end) = (driver.start, driver.end);
+        let listed = section.section("sensors");
+        if let Some(name) =
+            listed.names().into_iter().find(|name| setup.model.sensor_index(name).is_err())
+        {
+            return Err(listed.error(
+                name,
+                format!(
+                    "there is no sensor `{name}`{}",
+                    hint(name, setup.model.sensors().iter().map(|sensor| sensor.name()))
+                ),
+            ));
+        }
+        let ports = setup.ports.iter().filter(|port| port.sensor.is_some());
+        let mut sensors = ports
+            .map(|port| Sensor::new(listed.section(&port.name), port, &model, seed))
+            .collect::<Result<Vec<_>>>()?;
+        let rates = sensors
+            .iter()
+            .map(|sensor| sensor.rate * (1.0 + sensor.port.width() as f64 / 4.0))
+            .sum::<f64>()
+            + driver.rate
+            + description.fixed_step.map_or(0.0, f64::recip);
+        let count = rates * seconds(end - start);
+        if count > MAX_EVENTS {
+            return Err(section
+                .error("duration", format!("a simulation may have at most {MAX_EVENTS} rows")));
+        }
+        check_memory(400 * count as u64)?;
+        let kidnap = section.section("kidnap");
+        let jump = kidnap
+            .number("time", |time| (0.0..1e9).contains(&time), "0 or more seconds")?
+            .map(|time| start.saturating_add((time * 1e9) as i64));
+        // Readings come first at one time, then the control that holds from it.
+        let (tick, jumps) = (sensors.len(), sensors.len() + 1);
+        let mut events: Vec<_> = sensors
+            .iter_mut()
+            .enumerate()
+            .flat_map(|(index, sensor)| {
+                sensor.times(start, end).into_iter().map(move |time| (time, index))
+            })
+            .collect();
+        events.extend(
+            driver
+                .times()
+                .into_iter()
+                .map(|time| (time, tick))
+                .chain(jump.filter(|&time| time <= end).map(|time| (time, jumps))),
+        );
+        events.sort_unstable();
+        let names: Vec<_> =
+            description.components.iter().map(|component| component.name().to_owned()).collect();
+        let frame = setup.frame.or(setup
+            .ports
+            .iter()
+            .any(|port| port.is_geodetic())
+            .then_some(Frame([45.0, 0.0, 0.0])));
+        let mut world = Self { names, truth: Vec::new(), parameters, logs: Vec::new(), frame };
+        let (mut now, mut steps) = (start, 0.0);
+        truth.time = seconds(start);
+        for (index, &(time, source)) in events.iter().enumerate() {
+            run.tell("simulating", index as f64 / events.len() as f64)?;
+            let share = |dt: f64| {
+                if description.timing == Timing::Increment { dt / driver.interval } else { 1.0 }
+            };
+            let mut advance = |dt: f64, time: f64| {
+                truth
+                    .advance(Some(&Step { dt, time, input: &driver.control, share: share(dt) }))
+                    .map_err(|error| match error {
+                        Error::InvalidState { component, .. } => Error::model(
+                            "motion",
+                            None,
+                            format!(
+                                "the true `{}` is not finite at {time} s",
+                                world.names[component]
+                            ),
+                        ),
+                        error => error,
+                    })
+            };
+            match description.fixed_step {
+                Some(step) => {
+                    while steps < (seconds(time - start) / step).round() {
+                        steps += 1.0;
+                        advance(step, seconds(start) + steps * step)?;
+                    }
+                }
+                None if time > now => advance(seconds(time - now), seconds(time))?,
+                None => {}
+            }
+            now = time;
+            if source == tick {
+                driver.tick(&truth)?;
+            } else if source == jumps {
+                let by = kidnap.section("by");
+                for name in by.names() {
+                    let index = description
+                        .index(name)
+                        .ok_or_else(|| by.error(name, format!("there is no state `{name}`")))?;
+                    truth.set(
+                        index,
+                        truth.state()[index]
+                            + by.number(name, |_| true, "a number")?.unwrap_or(0.0),
+                    )?;
+                }
+            } else {
+                sensors[source].look(&mut truth, time, seconds(time - start), &mut world.frame)?;
+            }
+            if world.truth.last().is_none_or(|last| last.0 < time) {
+                world.truth.push((time, truth.state()));
+            }
+        }
+        world.logs = sensors
+            .into_iter()
+            .map(|sensor| sensor.rows)
+            .chain([driver.rows])
+            .take(setup.ports.len())
+            .collect();
+        Ok(world)
+    }
+}

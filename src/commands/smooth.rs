@@ -1,0 +1,98 @@
+//! The smoothing part of a replay.
+
+use super::drive::Driver;
+use super::score::Scorer;
+use super::sheet::Cell;
+use super::track::{Finished, Job, Row, Sheets};
+use crate::error::{Error, Result};
+use crate::scenario::{Setup, check_memory};
+use crate::smooth::{Method, Smoother};
+
+pub(super) fn trajectories(setup: &Setup) -> Result<usize> {
+    Ok(setup.document.section("smooth").count("trajectories", 0, 100_000)?.unwrap_or(0))
+}
+
+pub(super) fn name(method: Method, unscented: bool) -> &'static str {
+    match method {
+        Method::Backward => "backward",
+        Method::Gaussian if unscented => "unscented",
+        Method::Gaussian => "gaussian",
+        Method::FixedLag(_) => "fixed_lag",
+    }
+}
+
+impl Job<'_> {
+    pub(super) fn smooth(
+        &self,
+        track: u32,
+        sheets: &mut Sheets,
+        finished: &mut Finished,
+    ) -> Result<()> {
+        let (Driver { setup, inputs, .. }, Some(sheet)) = (&self.driver, &mut sheets.smoothed)
+        else {
+            return Ok(());
+        };
+        let (section, (recording, rows)) =
+            (setup.document.section("smooth"), self.driver.record(track)?);
+        let lag = section.count("lag", 1, 10_000)?.unwrap_or(20);
+        let methods = [
+            ("auto", None),
+            ("backward", Some(Method::Backward)),
+            ("gaussian", Some(Method::Gaussian)),
+            ("fixed_lag", Some(Method::FixedLag(lag))),
+        ];
+        let method = section
+            .choice("method", &methods)?
+            .unwrap_or(section.has("lag").then_some(Method::FixedLag(lag)));
+        let (size, stages, paths) =
+            (setup.model.components().len(), recording.stages.len(), trajectories(setup)?);
+        let clouds = match method {
+            Some(Method::FixedLag(lag)) => lag,
+            Some(Method::Backward) | None if setup.model.has_density() => 2 * stages.isqrt(),
+            _ => 0,
+        };
+        setup.filter.check_memory(1.0 + 0.4 * clouds as f64)?;
+        check_memory((stages as u64).saturating_mul((8 * size * (size + 1 + paths) + 100) as u64))?;
+        let mut smoother = if setup.filter.unscented {
+            Smoother::unscented(setup.model.clone())
+        } else {
+            Smoother::new(setup.filter.builder.clone().threads(self.threads))
+        };
+        smoother.seed = setup.filter.seed();
+        let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
+        let smoothed = smoother
+            .run_with(&recording, &mut |share| self.run.tell("smoothing", share))
+            .map_err(|error| match error {
+                Error::Unsupported(reason) => section.error("method", reason),
+                error => error,
+            })?;
+        let (name, mut scorer) = (
+            inputs.tracks.get(track as usize).map(String::as_str),
+            Scorer::new(setup, inputs, track)?,
+        );
+        // Rows before an unknown start is located hold only the prior, and are not scored.
+        let unlocated = finished.unlocated;
+        for (index, &(time, stage)) in rows.iter().enumerate() {
+            let estimate = &smoothed.estimates[stage];
+            sheet.push(Row::cells(time, name, estimate, self.row.fix(estimate)))?;
+            if index >= unlocated {
+                scorer.push(time, &estimate.mean);
+                #[cfg(feature = "report")]
+                finished.trace.iter_mut().for_each(|trace| trace.smoothed(time, estimate));
+            }
+        }
+        for (number, path) in smoothed.trajectories.iter().enumerate() {
+            for &(time, stage) in &rows {
+                let states = path[stage * size..][..size].iter().map(|&value| Cell::Number(value));
+                let cells = [Cell::Time(time)]
+                    .into_iter()
+                    .chain(name.map(Cell::Text))
+                    .chain([Cell::Number(number as f64 + 1.0)])
+                    .chain(states);
+                sheets.trajectories.as_mut().map(|sheet| sheet.push(cells)).transpose()?;
+            }
+        }
+        finished.smoothed = Some((smoothed.method, scorer.errors));
+        Ok(())
+    }
+}

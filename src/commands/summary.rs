@@ -1,0 +1,274 @@
+//! The account of a replay: `summary.json`, and the same in a few lines.
+
+use serde_json::{Map, Value, json};
+
+use super::inputs::Inputs;
+use super::output::{brief, with_error};
+use super::score::Errors;
+use super::track::Finished;
+use crate::cloud::Estimate;
+use crate::model::Kind;
+use crate::scenario::Setup;
+use crate::tracker::{Health, Verdict};
+
+const FINDINGS_SHOWN: usize = 8;
+
+/// What any command needs to be repeated.
+pub(super) fn provenance(setup: &Setup, command: &str) -> Value {
+    let settings: Map<_, _> = setup
+        .document
+        .definition
+        .settings
+        .iter()
+        .map(|setting| (setting.key.clone(), setting.text.clone().into()))
+        .collect();
+    json!({
+        "command": command,
+        "version": env!("CARGO_PKG_VERSION"),
+        "scenario": setup.scenario.path.display().to_string(),
+        "data": setup.folder.display().to_string(),
+        "seed": setup.filter.seed(),
+        "settings": settings,
+    })
+}
+
+/// Every track's findings with that track, and those about the logs as a whole.
+pub(super) fn health(
+    inputs: &Inputs,
+    setup: &Setup,
+    tracks: &[Finished],
+) -> Vec<(Option<usize>, Health)> {
+    let mut overall = Health::default();
+    for (index, port) in setup.ports.iter().enumerate().filter(|pair| pair.1.sensor.is_some()) {
+        if tracks.iter().all(|track| track.counts[index].used == 0) {
+            let unknown = tracks.iter().any(|track| track.dropped[index].unknown_landmarks > 0);
+            let cause = if unknown {
+                "its ids are not those of its `landmarks`"
+            } else {
+                "see how its log is read with `motes check`"
+            };
+            overall.add(
+                Verdict::Warning,
+                Some(&port.name),
+                None,
+                format!("none of {}'s readings was used: {cause}", port.name),
+            );
+        }
+    }
+    let mut all: Vec<_> = tracks
+        .iter()
+        .enumerate()
+        .map(|(index, track)| ((!inputs.tracks.is_empty()).then_some(index), track.health.clone()))
+        .collect();
+    all.insert(0, (None, overall));
+    all.sort_by_key(|pair| std::cmp::Reverse(pair.1.verdict));
+    all
+}
+
+fn moments(setup: &Setup, estimate: &Estimate, parameters: bool) -> Value {
+    let chosen = setup
+        .model
+        .components()
+        .iter()
+        .enumerate()
+        .filter(|pair| (pair.1.kind() == Kind::Parameter) == parameters);
+    chosen
+        .map(|(index, component)| {
+            (component.name(), json!({ "mean": estimate.mean[index], "sd": estimate.sd(index) }))
+        })
+        .collect()
+}
+
+pub(super) fn json(
+    setup: &Setup,
+    inputs: &Inputs,
+    tracks: &[Finished],
+    health: &[(Option<usize>, Health)],
+) -> Value {
+    let total = |count: &dyn Fn(&Finished) -> u64| tracks.iter().map(count).sum::<u64>();
+    let source = |port: usize| {
+        let (log, file) = (&inputs.logs[port], &setup.ports[port].spec.file);
+        // In a file of sparse columns, the other sensors' rows are not gaps in this one.
+        let sparse = setup.ports[port].spec.tag.is_none()
+            && setup.ports.iter().filter(|other| other.spec.file == *file).count() > 1;
+        let blank = total(&|track| track.dropped[port].missing);
+        let mut counts = json!({ "rows": log.len(), "missing": if sparse { 0 } else { blank } + log.untimed as u64 });
+        if setup.ports[port].sensor.is_some() {
+            counts["used"] = total(&|track| track.counts[port].used).into();
+            counts["outliers"] = total(&|track| track.counts[port].outliers).into();
+            counts["rejected"] = total(&|track| track.counts[port].rejected).into();
+            counts["skipped"] = total(&|track| track.counts[port].skipped).into();
+            counts["repeated"] = total(&|track| track.dropped[port].repeated).into();
+            counts["unknown_landmarks"] =
+                total(&|track| track.dropped[port].unknown_landmarks).into();
+        } else {
+            counts["used"] = (log.len() as u64).saturating_sub(blank).into();
+        }
+        counts
+    };
+    let findings = health.iter().flat_map(|(track, health)| {
+        health.findings.iter().map(move |finding| {
+            let mut entry = json!(finding);
+            finding.time.iter().for_each(|&time| entry["time"] = inputs.form.text(time).into());
+            track.iter().for_each(|&track| entry["track"] = inputs.tracks[track].clone().into());
+            entry
+        })
+    });
+    let rmse = |errors: &mut dyn Iterator<Item = &Errors>| {
+        errors
+            .fold(Errors::default(), |mut all, errors| (all.add(errors), all).1)
+            .json(setup.model.components())
+    };
+    let (settings, description, single) = (
+        &setup.filter.builder.settings,
+        &setup.model.0.description,
+        inputs.tracks.is_empty().then(|| &tracks[0]),
+    );
+    let accepted = tracks
+        .iter()
+        .fold([0.0; 2], |all, track| [all[0] + track.acceptance[0], all[1] + track.acceptance[1]]);
+    let mut summary = json!({
+        "log_likelihood": tracks.iter().map(|track| track.log_likelihood).sum::<f64>(),
+        "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),
+        "sensors": (0..description.sensors.len()).map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
+        "motion": (setup.ports.len() > description.sensors.len()).then(|| source(description.sensors.len())),
+        "health": { "verdict": health[0].1.verdict, "findings": findings.collect::<Value>() },
+        "rmse": rmse(&mut tracks.iter().map(|track| &track.errors)),
+        "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented)),
+        "smoothed_rmse": rmse(&mut tracks.iter().flat_map(|track| &track.smoothed).map(|smoothed| &smoothed.1)),
+        "rows": total(&|track| track.rows as u64),
+        "seconds": crate::tracker::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
+        "origin": inputs.frame,
+        "notes": inputs.notes,
+        "filter": if setup.filter.unscented { json!({ "method": "unscented" }) } else { json!({
+            "method": "particle",
+            "particles": settings.particles,
+            "regularisation": settings.bandwidth(description),
+            "recovery": Some(settings.patience(description)).filter(|patience| patience.is_finite()).unwrap_or(0.0),
+            "acceptance_rate": accepted[0] / accepted[1],
+        }) },
+    });
+    if let Some(track) = single {
+        summary["state"] = moments(setup, &track.last, false);
+        summary["modes"] = track.modes.iter().map(|mode| json!({ "weight": mode.weight, "state": moments(setup, &mode.estimate, false) })).collect();
+    } else {
+        let entry = |track: &Finished| json!({ "verdict": track.health.verdict, "log_likelihood": track.log_likelihood, "rows": track.rows, "parameters": moments(setup, &track.last, true) });
+        summary["tracks"] =
+            inputs.tracks.iter().zip(tracks).map(|(name, track)| (name, entry(track))).collect();
+    }
+    with_provenance(summary, setup, "replay")
+}
+
+pub(super) fn with_provenance(mut summary: Value, setup: &Setup, command: &str) -> Value {
+    entries(&provenance(setup, command)).for_each(|(key, value)| summary[key] = value.clone());
+    summary
+}
+
+pub(crate) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}
+
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn real(number: &Value) -> f64 {
+    number.as_f64().unwrap_or(f64::NAN)
+}
+
+/// A finding, with its track if it has one.
+pub(crate) fn finding(finding: &Value) -> String {
+    finding["track"]
+        .as_str()
+        .map_or(String::new(), |track| format!("track {}: ", track.escape_debug()))
+        + finding["message"].as_str().unwrap_or_default()
+}
+
+/// The facts of a replay, each under a short label.
+pub(crate) fn facts(summary: &Value) -> Vec<(String, String)> {
+    let mut facts = Vec::new();
+    let motion = String::from("motion");
+    for (name, counts) in summary
+        .get("motion")
+        .filter(|counts| counts.is_object())
+        .map(|counts| (&motion, counts))
+        .into_iter()
+        .chain(entries(&summary["sensors"]))
+    {
+        let others =
+            ["outliers", "rejected", "missing", "repeated", "skipped", "unknown_landmarks"]
+                .into_iter()
+                .filter(|key| real(&counts[key]) > 0.0);
+        facts.push((
+            name.clone(),
+            format!("{} used", counts["used"])
+                + &others
+                    .map(|key| format!(", {} {}", counts[key], key.replace('_', " ")))
+                    .collect::<String>(),
+        ));
+    }
+    let filter = summary["filter"]
+        .get("particles")
+        .map_or("the unscented filter".into(), |particles| format!("{particles} particles"));
+    let tracks = summary
+        .get("tracks")
+        .map_or(String::new(), |tracks| format!(" of {} tracks", entries(tracks).count()));
+    let log_likelihood = summary["log_likelihood"]
+        .as_f64()
+        .map_or("minus infinity".into(), |value| format!("{value:.2}"));
+    facts.push((
+        "estimated".into(),
+        format!(
+            "{} rows{tracks} over {} s with {filter}; log-likelihood {log_likelihood}",
+            summary["rows"],
+            brief(real(&summary["seconds"]), 3)
+        ),
+    ));
+    facts.extend(entries(&summary["parameters"]).map(|(name, moments)| {
+        (name.clone(), with_error(real(&moments["mean"]), real(&moments["sd"])))
+    }));
+    let errors = |table: &Value| match table.get("position") {
+        Some(position) => format!("{} m RMS in position", brief(real(position), 3)),
+        None => entries(table)
+            .map(|(name, rmse)| format!("{} RMS in {name}", brief(real(rmse), 3)))
+            .collect::<Vec<_>>()
+            .join(", "),
+    };
+    facts.extend(summary["rmse"].is_object().then(|| ("error".into(), errors(&summary["rmse"]))));
+    let smoothed = summary["smoothed_rmse"]
+        .is_object()
+        .then(|| format!("; error {}", errors(&summary["smoothed_rmse"])))
+        .unwrap_or_default();
+    facts.extend(
+        summary["smoother"]
+            .as_str()
+            .map(|method| ("smoothed".into(), format!("by the {method} method{smoothed}"))),
+    );
+    facts.extend(
+        items(&summary["notes"])
+            .iter()
+            .map(|note| ("note".into(), note.as_str().unwrap_or_default().into())),
+    );
+    facts
+}
+
+pub(super) fn text(summary: &Value) -> String {
+    let mut rows: Vec<_> =
+        facts(summary).into_iter().map(|(label, fact)| vec![label, fact]).collect();
+    rows.push(vec![
+        "health".into(),
+        summary["health"]["verdict"].as_str().unwrap_or_default().into(),
+    ]);
+    let findings = items(&summary["health"]["findings"]);
+    let more = findings
+        .len()
+        .checked_sub(FINDINGS_SHOWN + 1)
+        .map(|more| format!("and {} more in the summary", more + 1));
+    let shown = findings
+        .iter()
+        .take(FINDINGS_SHOWN)
+        .map(finding)
+        .chain(more)
+        .map(|line| format!("  - {line}\n"));
+    super::output::aligned(&rows) + &shown.collect::<String>()
+}

@@ -1,0 +1,210 @@
+//! Replays one track, and gathers all that is wanted of it.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Run;
+use super::drive::{Driver, Observer, estimate_for};
+use super::export::Exports;
+use super::score::{Errors, Scorer};
+use super::sheet::{Cell, Sheet};
+use crate::cloud::{Estimate, Mode};
+use crate::error::Result;
+use crate::model::Description;
+#[cfg(feature = "report")]
+use crate::report::Trace;
+use crate::scenario::{Dropped, Frame, ScenarioTracker};
+use crate::tracker::{Counts, Health};
+
+/// The columns of an estimate after its time and track.
+#[derive(Clone)]
+pub(super) struct Row<'a> {
+    description: &'a Description,
+    /// With the components `x` and `y`.
+    frame: Option<(Frame, usize, usize)>,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(description: &'a Description, frame: Option<Frame>) -> Self {
+        Self {
+            description,
+            frame: frame
+                .zip(description.index("x").zip(description.index("y")))
+                .map(|(frame, (x, y))| (frame, x, y)),
+        }
+    }
+
+    pub(super) fn headings(&self, tracked: bool) -> Vec<String> {
+        let states =
+            self.description.components.iter().flat_map(|component| {
+                [component.name().into(), format!("{}_sd", component.name())]
+            });
+        let geodetic = self.frame.iter().flat_map(|_| ["latitude", "longitude"]).map(String::from);
+        ["time"]
+            .into_iter()
+            .chain(tracked.then_some("track"))
+            .map(String::from)
+            .chain(states)
+            .chain(geodetic)
+            .collect()
+    }
+
+    pub(super) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
+        self.frame.map(|(frame, x, y)| frame.to_geodetic(estimate.mean[x], estimate.mean[y]))
+    }
+
+    pub(super) fn cells<'b>(
+        time: i64,
+        track: Option<&'b str>,
+        estimate: &'b Estimate,
+        fix: Option<[f64; 2]>,
+    ) -> impl Iterator<Item = Cell<'b>> {
+        let numbers = (0..estimate.mean.len())
+            .flat_map(|index| [estimate.mean[index], estimate.sd(index)])
+            .chain(fix.into_iter().flatten());
+        [Cell::Time(time)].into_iter().chain(track.map(Cell::Text)).chain(numbers.map(Cell::Number))
+    }
+}
+
+/// What the tracks of one replay share.
+pub(super) struct Job<'a> {
+    pub(super) driver: Driver<'a>,
+    pub(super) run: &'a Run,
+    pub(super) row: Row<'a>,
+    pub(super) exports: Exports,
+    pub(super) threads: usize,
+    /// Rows read so far, and in all.
+    pub(super) done: (AtomicUsize, usize),
+}
+
+pub(super) struct Sheets {
+    pub(super) estimates: Sheet,
+    pub(super) smoothed: Option<Sheet>,
+    pub(super) trajectories: Option<Sheet>,
+}
+
+/// How one track went.
+pub(super) struct Finished {
+    pub(super) log_likelihood: f64,
+    pub(super) last: Estimate,
+    pub(super) modes: Vec<Mode>,
+    pub(super) counts: Vec<Counts>,
+    pub(super) dropped: Vec<Dropped>,
+    pub(super) health: Health,
+    pub(super) rows: usize,
+    /// The rows before an unknown start was located.
+    pub(super) unlocated: usize,
+    pub(super) errors: Errors,
+    /// The mean acceptance rate of rejuvenation, as a sum and a count.
+    pub(super) acceptance: [f64; 2],
+    pub(super) smoothed: Option<(crate::smooth::Method, Errors)>,
+    pub(super) exports: Exports,
+    #[cfg(feature = "report")]
+    pub(super) trace: Option<Trace>,
+}
+
+struct Recorder<'a> {
+    job: &'a Job<'a>,
+    name: Option<&'a str>,
+    sheet: &'a mut Sheet,
+    scorer: Scorer<'a>,
+    exports: Exports,
+    rows: usize,
+    unlocated: usize,
+    acceptance: [f64; 2],
+    #[cfg(feature = "report")]
+    trace: Option<Trace>,
+}
+
+impl Observer for Recorder<'_> {
+    fn reading(&mut self, _time: i64, report: &crate::Report) {
+        report.acceptance_rate.iter().for_each(|rate| {
+            self.acceptance = [self.acceptance[0] + rate, self.acceptance[1] + 1.0]
+        });
+        #[cfg(feature = "report")]
+        self.trace.iter_mut().for_each(|trace| trace.reading(_time, report));
+    }
+
+    fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+        let Job { run, row, done, .. } = self.job;
+        run.tell("filtering", (done.0.fetch_add(rows, Relaxed) + rows) as f64 / done.1 as f64)?;
+        let located = tracker.tracker.filter().is_none_or(|filter| filter.is_located());
+        #[cfg(feature = "report")]
+        if let (Some(trace), Some(filter), true) =
+            (&mut self.trace, tracker.tracker.filter(), located)
+        {
+            trace.cloud(time, filter.cloud());
+        }
+        let estimate = estimate_for(time, tracker)?;
+        let fix = row.fix(estimate);
+        (self.rows, self.unlocated) = (self.rows + 1, self.unlocated + usize::from(!located));
+        if located {
+            self.scorer.push(time, &estimate.mean);
+            self.exports.push(row.description, time, estimate, fix);
+            #[cfg(feature = "report")]
+            self.trace.iter_mut().for_each(|trace| trace.estimate(time, estimate));
+        }
+        self.sheet.push(Row::cells(time, self.name, estimate, fix))
+    }
+}
+
+impl Job<'_> {
+    pub(super) fn track(&self, track: u32, sheets: &mut Sheets) -> Result<Finished> {
+        let Driver { setup, inputs, .. } = self.driver;
+        let mut recorder = Recorder {
+            job: self,
+            name: inputs.tracks.get(track as usize).map(String::as_str),
+            sheet: &mut sheets.estimates,
+            scorer: Scorer::new(setup, inputs, track)?,
+            exports: self.exports.clone(),
+            rows: 0,
+            unlocated: 0,
+            acceptance: [0.0; 2],
+            #[cfg(feature = "report")]
+            trace: self.trace(track),
+        };
+        let mut tracker =
+            self.driver.run(setup.tracker_builder(self.threads), track, &mut recorder)?;
+        let mut finished = Finished {
+            log_likelihood: tracker.tracker.log_likelihood(),
+            last: tracker.tracker.estimate().clone(),
+            modes: tracker
+                .tracker
+                .filter()
+                .filter(|_| inputs.tracks.is_empty())
+                .map_or(Ok(Vec::new()), |filter| filter.modes())?,
+            counts: tracker.tracker.counts().collect(),
+            dropped: tracker.dropped().collect(),
+            health: tracker.tracker.health(),
+            rows: recorder.rows,
+            unlocated: recorder.unlocated,
+            errors: recorder.scorer.errors,
+            acceptance: recorder.acceptance,
+            smoothed: None,
+            exports: recorder.exports,
+            #[cfg(feature = "report")]
+            trace: recorder.trace,
+        };
+        drop(tracker);
+        self.smooth(track, sheets, &mut finished).map(|()| finished)
+    }
+
+    #[cfg(feature = "report")]
+    fn trace(&self, track: u32) -> Option<Trace> {
+        let Driver { setup, inputs, .. } = self.driver;
+        let count = inputs.track_count() as usize;
+        if !self.run.draws() || track as usize >= crate::report::MOST_TRACKS {
+            return None;
+        }
+        let longest = (0..count.min(crate::report::MOST_TRACKS) as u32)
+            .max_by_key(|&track| inputs.rows_of(track));
+        let mut trace =
+            Trace::new(&setup.model.0.description, inputs.span, count, Some(track) == longest);
+        trace.name = inputs.tracks.get(track as usize).cloned();
+        for (truth, row) in
+            inputs.truth.iter().flat_map(|truth| truth.rows_of(track).map(move |row| (truth, row)))
+        {
+            trace.truth(truth.time(row), &super::score::true_state(setup, inputs, truth.row(row)));
+        }
+        Some(trace)
+    }
+}

@@ -1,0 +1,165 @@
+//! One simulated run of a study, scored against its truth.
+
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use super::drive::{Driver, Observer};
+use super::inputs::Inputs;
+use super::simulate::World;
+use crate::error::{Error, Result};
+use crate::math::matrix::{cholesky, whiten};
+use crate::model::{Component, Kind};
+use crate::random::Key;
+use crate::scenario::{Scenario, ScenarioTracker, Setup};
+use crate::tracker::{Verdict, seconds};
+
+/// The stretches of time that errors are gathered in.
+pub(super) const BINS: usize = 50;
+/// A track is lost if over its last tenth its error is this many times what it reports.
+const LOST: f64 = 5.0;
+
+/// One setting's result in one trial.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Score {
+    /// For each stretch: the rows, and their sums of squared error, reported variance and NEES.
+    pub(super) bins: Vec<[f64; 4]>,
+    pub(super) duration: f64,
+    pub(super) degrees: usize,
+    pub(super) coverage: f64,
+    pub(super) lost: bool,
+    pub(super) warned: bool,
+    pub(super) cpu_seconds: f64,
+}
+
+/// Every setting's result in one trial of a [`Study`](crate::Study). It can be serialised, to come
+/// back from another machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub(super) index: usize,
+    pub(super) scores: Vec<Score>,
+}
+
+struct Scorer<'a> {
+    world: &'a World,
+    run: &'a Run,
+    share: f64,
+    /// Each continuous state: its place in the estimate and in the truth, and whether its error counts.
+    states: Vec<(usize, usize, bool)>,
+    components: &'a [Component],
+    settling: f64,
+    score: Score,
+}
+
+impl Observer for Scorer<'_> {
+    fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+        self.run.tell("studying", self.share)?;
+        let (truth, located) =
+            (&self.world.truth, tracker.tracker.filter().is_none_or(|filter| filter.is_located()));
+        let elapsed = seconds(time - truth[0].0);
+        let Some((_, state)) = truth
+            .get(truth.partition_point(|row| row.0 < time))
+            .filter(|_| located && elapsed >= self.settling)
+        else {
+            return Ok(());
+        };
+        let (estimate, size) = (tracker.tracker.estimate(), self.states.len());
+        let mut errors: Vec<_> = self
+            .states
+            .iter()
+            .map(|&(own, other, _)| self.components[own].wrap(estimate.mean[own] - state[other]))
+            .collect();
+        let bin = &mut self.score.bins
+            [((elapsed / self.score.duration * BINS as f64) as usize).min(BINS - 1)];
+        for (&(own, _, counts), error) in self.states.iter().zip(&errors) {
+            self.score.coverage +=
+                f64::from(u8::from(error.abs() <= 1.96 * estimate.sd(own))) / size as f64;
+            if counts {
+                (bin[1], bin[2]) = (bin[1] + error * error, bin[2] + estimate.sd(own).powi(2));
+            }
+        }
+        let entry = |index: usize| {
+            estimate.covariance
+                [self.states[index / size].0 * estimate.mean.len() + self.states[index % size].0]
+        };
+        let mut factor: Vec<_> = (0..size * size).map(entry).collect();
+        cholesky(&mut factor, size);
+        whiten(&factor, &mut errors);
+        (bin[0], bin[3]) =
+            (bin[0] + 1.0, bin[3] + errors.iter().map(|error| error * error).sum::<f64>());
+        Ok(())
+    }
+}
+
+/// The seed depends on the trial alone, so that all settings meet the same random numbers.
+pub(super) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) -> Result<Score> {
+    scenario.with_setup(|setup| {
+        let seed = Key::new(setup.filter.seed()).with(trial as u64).bits(0) >> 1;
+        let world = World::simulate(setup, seed, &Run::new())?;
+        let setup = &Setup::new(&world.supply(setup)?.set("filter.seed", seed).set("truth", "{}"))?;
+        let (components, inputs) = (setup.model.components(), Inputs::read(setup, &Run::new())?);
+        let has_position = components.iter().any(|component| component.name() == "x");
+        let paired = |(own, component): (usize, &Component)| {
+            let other = world
+                .names
+                .iter()
+                .position(|name| name == component.name())
+                .filter(|_| matches!(component.kind(), Kind::Real | Kind::Angle))?;
+            Some((own, other, !has_position || ["x", "y", "z"].contains(&component.name())))
+        };
+        let states: Vec<_> = components.iter().enumerate().filter_map(paired).collect();
+        let settling = setup
+            .document
+            .section("study")
+            .number("settling", |seconds| seconds >= 0.0, "0 or more seconds")?
+            .unwrap_or(0.0);
+        let duration = seconds(world.truth[world.truth.len() - 1].0 - world.truth[0].0);
+        let score = Score {
+            bins: vec![[0.0; 4]; BINS],
+            duration,
+            degrees: states.len(),
+            ..Score::default()
+        };
+        let mut scorer = Scorer { world: &world, run, share, states, components, settling, score };
+        setup
+            .filter
+            .check_memory(setup.filter.threads as f64)
+            .map_err(|error| setup.blame(error))?;
+        let clock = cpu_time::ThreadTime::try_now().ok();
+        let tracker = Driver { setup, inputs: &inputs, rate: None }.run(
+            setup.tracker_builder(1),
+            0,
+            &mut scorer,
+        )?;
+        let (mut score, cpu_seconds) = (
+            scorer.score,
+            clock
+                .and_then(|clock| clock.try_elapsed().ok())
+                .map_or(0.0, |spent| spent.as_secs_f64()),
+        );
+        let rows: f64 = score.bins.iter().map(|bin| bin[0]).sum();
+        if rows == 0.0 || score.degrees == 0 {
+            return Err(Error::model(
+                "study",
+                None,
+                "there is nothing to score: no continuous state, or no row after `settling`",
+            ));
+        }
+        let last = |part: usize| {
+            score
+                .bins
+                .iter()
+                .rev()
+                .filter(|bin| bin[0] > 0.0)
+                .take(BINS / 10)
+                .map(|bin| bin[part])
+                .sum::<f64>()
+        };
+        score.lost = last(1) > LOST * LOST * last(2);
+        Ok(Score {
+            coverage: score.coverage / rows,
+            warned: tracker.tracker.health().verdict != Verdict::Ok,
+            cpu_seconds,
+            ..score
+        })
+    })
+}

@@ -1,0 +1,201 @@
+//! The likelihood of the logs as a function of the parameters' noise, by either filter.
+
+use rayon::prelude::*;
+
+use super::Fit;
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::filter::{FilterBuilder, Settings, UnscentedFilter, is_narrow};
+use crate::model::Model;
+use crate::random::Key;
+use crate::sampling::moments;
+use crate::tracker::{Engine, Recording};
+
+const PILOT_PARTICLES: usize = 500;
+const PILOT_RUNS: u64 = 8;
+const MOST_PARTICLES: usize = 20_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Filter {
+    Unscented,
+    /// With its size, and a label for its random numbers.
+    Particle(usize, u64),
+}
+
+pub(super) struct Likelihood<'a, M: Model> {
+    pub(super) fit: &'a Fit<'a, M>,
+    pub(super) recordings: &'a [Recording<M::Input, M::Observation>],
+    /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
+    handovers: Vec<Option<(usize, Estimate)>>,
+}
+
+pub(super) fn log_prior(noise: &[f64]) -> f64 {
+    -0.5 * noise.iter().map(|z| z * z).sum::<f64>()
+}
+
+impl<'a, M: Model> Likelihood<'a, M> {
+    pub(super) fn new(
+        fit: &'a Fit<'a, M>,
+        recordings: &'a [Recording<M::Input, M::Observation>],
+    ) -> Result<Self> {
+        (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
+        Ok(Self { fit, recordings, handovers: vec![None; recordings.len()] })
+    }
+
+    pub(super) fn model(&self, noise: &[f64]) -> Result<M> {
+        (self.fit.build)(&self.fit.prior.values(noise))
+    }
+
+    pub(super) fn stages(&self) -> usize {
+        self.recordings.iter().map(|recording| recording.stages.len()).sum()
+    }
+
+    fn particle_filter(&self, noise: &[f64], particles: usize, key: Key) -> Result<Engine<M>> {
+        let settings = Settings {
+            particles,
+            seed: key.bits(0),
+            threads: 1,
+            adaptive: None,
+            ..self.fit.settings.clone()
+        };
+        Ok(Engine::Particle(
+            FilterBuilder { model: self.model(noise)?, settings, proposal: None }.build()?.into(),
+        ))
+    }
+
+    /// Lets particles carry each log that has a wide start, until a Gaussian can.
+    pub(super) fn hand_over(&mut self, noise: &[f64]) -> Result<()> {
+        if UnscentedFilter::new(self.model(noise)?).is_ok() {
+            return Ok(());
+        }
+        let handover = |recording: &Recording<M::Input, M::Observation>| {
+            let mut engine = self.particle_filter(noise, 5000, Key::new(self.fit.settings.seed))?;
+            for (index, stage) in
+                recording.stages.iter().enumerate().take(recording.stages.len() / 4 + 1)
+            {
+                engine.take(stage)?;
+                if stage.observations.is_empty() {
+                    continue;
+                }
+                let mut estimate = engine.estimate().clone();
+                if let Some(filter) = engine.particles()
+                    && filter.is_located()
+                    && is_narrow(&estimate, filter.components(), 0.15)
+                    && filter.modes()?.len() == 1
+                {
+                    // These particles ran on a guess at the parameters.
+                    estimate.covariance.iter_mut().for_each(|entry| *entry *= 2.0);
+                    return Ok(Some((index, estimate)));
+                }
+            }
+            Ok(None)
+        };
+        self.handovers = self.recordings.par_iter().map(handover).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub(super) fn evaluate(&self, noise: &[f64], filter: Filter) -> Result<f64> {
+        let mut total = 0.0;
+        for (index, (recording, handover)) in
+            self.recordings.iter().zip(&self.handovers).enumerate()
+        {
+            let (first, mut engine) = match (filter, handover) {
+                (Filter::Particle(count, label), _) => (
+                    0,
+                    self.particle_filter(
+                        noise,
+                        count,
+                        Key::new(self.fit.settings.seed).with(label).with(index as u64),
+                    )?,
+                ),
+                (_, None) => {
+                    (0, Engine::Unscented(UnscentedFilter::new(self.model(noise)?)?.into()))
+                }
+                (_, Some((last, estimate))) => (
+                    last + 1,
+                    Engine::Unscented(
+                        UnscentedFilter::resuming(
+                            self.model(noise)?,
+                            Some(estimate.clone()),
+                            recording.stages[*last].time,
+                        )?
+                        .into(),
+                    ),
+                ),
+            };
+            recording.stages[first..].iter().try_for_each(|stage| engine.take(stage).map(drop))?;
+            total += engine.log_likelihood();
+        }
+        Ok(total)
+    }
+
+    /// Values at which the model breaks down have no probability.
+    pub(super) fn log_posterior(&self, noise: &[f64], filter: Filter) -> Result<f64> {
+        match self.evaluate(noise, filter) {
+            Err(
+                Error::Model(_)
+                | Error::InvalidScore { .. }
+                | Error::InvalidState { .. }
+                | Error::InvalidCovariance(_)
+                | Error::InvalidArgument { .. },
+            ) => Ok(f64::NEG_INFINITY),
+            other => other.map(|log_likelihood| log_likelihood + log_prior(noise)),
+        }
+    }
+
+    /// In parallel, and in order.
+    pub(super) fn at_each(&self, phase: &str, points: &[(Vec<f64>, Filter)]) -> Result<Vec<f64>> {
+        let done = std::sync::atomic::AtomicUsize::new(0);
+        let evaluate = |(noise, filter): &(Vec<f64>, Filter)| {
+            let share = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) as f64
+                / points.len() as f64;
+            if (self.fit.progress)(phase, share) {
+                self.log_posterior(noise, *filter)
+            } else {
+                Err(Error::Interrupted)
+            }
+        };
+        points.par_iter().map(evaluate).collect()
+    }
+
+    /// The variance of the particle log-likelihood; infinite if it is ever zero.
+    pub(super) fn variance(&self, noise: &[f64], particles: usize, runs: u64) -> Result<f64> {
+        let points: Vec<_> = (0..runs)
+            .map(|run| (noise.to_vec(), Filter::Particle(particles, u64::MAX - run)))
+            .collect();
+        let variance = moments(&self.at_each("measuring the likelihood's noise", &points)?).1;
+        Ok(if variance.is_finite() { variance } else { f64::INFINITY })
+    }
+
+    /// The particles to use, and those that would bring the variance to 1.
+    pub(super) fn particles(&self, noise: &[f64]) -> Result<(usize, f64)> {
+        let pilot = self.fit.particles.unwrap_or(PILOT_PARTICLES);
+        let needed = pilot as f64 * self.variance(noise, pilot, 3 * PILOT_RUNS)?;
+        Ok((self.fit.particles.unwrap_or((needed as usize).clamp(64, MOST_PARTICLES)), needed))
+    }
+
+    /// Whether the two likelihoods put the posterior within half a standard deviation of each other,
+    /// as far as the particle filter's noise can tell. `ends` are pairs of points 6 of them apart.
+    pub(super) fn agree(&self, ends: &[Vec<f64>], mode: &[f64]) -> Result<bool> {
+        let particles = self
+            .fit
+            .particles
+            .unwrap_or(PILOT_PARTICLES.max(2_000_000 / self.stages()).min(MOST_PARTICLES));
+        let noise = (2.0 * self.variance(mode, particles, PILOT_RUNS)?).sqrt();
+        let points: Vec<_> = ends
+            .iter()
+            .flat_map(|end| {
+                [Filter::Unscented, Filter::Particle(particles, 0)]
+                    .map(|filter| (end.clone(), filter))
+            })
+            .collect();
+        let values = self.at_each("checking against particles", &points)?;
+        // Particles do badly in the far tails, so only falls of modest size are compared.
+        let floor = self.log_posterior(mode, Filter::Unscented)? - 15.0;
+        let differs = |pair: &[f64]| {
+            pair[0].min(pair[2]) > floor
+                && ((pair[0] - pair[2]) - (pair[1] - pair[3])).abs() > 3.0 + 3.0 * noise
+        };
+        Ok(!values.chunks(4).any(differs))
+    }
+}

@@ -1,0 +1,115 @@
+//! Newton's method with differences as wide as the posterior, which noise and small steps in the
+//! likelihood cannot upset.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::likelihood::{Filter, Likelihood};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::random::Key;
+
+const MOST_ROUNDS: usize = 25;
+
+/// A Gaussian in the parameters' noise.
+#[derive(Clone)]
+pub(super) struct Gaussian {
+    pub(super) mean: DVector<f64>,
+    /// Its columns are the principal axes, each one standard deviation long.
+    pub(super) axes: DMatrix<f64>,
+}
+
+impl Gaussian {
+    pub(super) fn new(size: usize) -> Self {
+        Self { mean: DVector::zeros(size), axes: DMatrix::identity(size, size) * 0.3 }
+    }
+
+    pub(super) fn at(&self, offset: &[f64]) -> Vec<f64> {
+        (&self.mean + &self.axes * DVector::from_column_slice(offset)).as_slice().into()
+    }
+
+    /// The point this far along each of some axes.
+    pub(super) fn along(&self, steps: &[(usize, f64)]) -> Vec<f64> {
+        let mut offset = vec![0.0; self.mean.len()];
+        steps.iter().for_each(|&(axis, length)| offset[axis] += length);
+        self.at(&offset)
+    }
+
+    /// Moves to the mode, and returns whether it settled there. If interrupted, it holds the best so far.
+    pub(super) fn climb<M: Model>(
+        &mut self,
+        likelihood: &Likelihood<M>,
+        filter: Filter,
+    ) -> Result<bool> {
+        let evaluate = |points: Vec<Vec<f64>>| {
+            likelihood.at_each(
+                "finding the mode",
+                &points.into_iter().map(|point| (point, filter)).collect::<Vec<_>>(),
+            )
+        };
+        let (size, (width, tolerance)) =
+            (self.mean.len(), if filter == Filter::Unscented { (1.0, 0.3) } else { (2.0, 0.6) });
+        let mut height = evaluate(vec![self.along(&[])])?[0];
+        if height == f64::NEG_INFINITY {
+            let mut generator = Key::new(likelihood.fit.settings.seed).generator();
+            let starts: Vec<Vec<f64>> =
+                (0..200).map(|_| (0..size).map(|_| 1.5 * generator.normal()).collect()).collect();
+            let best = evaluate(starts.clone())?
+                .into_iter()
+                .zip(starts)
+                .max_by(|a, b| a.0.total_cmp(&b.0))
+                .filter(|best| best.0.is_finite());
+            let best = best.ok_or(Error::Unsupported("the log is impossible for 200 draws from the priors: widen them, or give the sensors an outlier model"))?;
+            (height, self.mean) = (best.0, best.1.into());
+        }
+        let pairs: Vec<_> = (0..size).flat_map(|i| (0..i).map(move |j| (i, j))).collect();
+        for _ in 0..MOST_ROUNDS {
+            let singles = (0..size)
+                .flat_map(|axis| [width, -width].map(|length| self.along(&[(axis, length)])));
+            let values = evaluate(
+                singles
+                    .chain(pairs.iter().map(|&(i, j)| self.along(&[(i, width), (j, width)])))
+                    .collect(),
+            )?;
+            if values.iter().any(|value| !value.is_finite()) {
+                self.axes *= 0.3;
+                continue;
+            }
+            let slope =
+                DVector::from_fn(size, |i, _| (values[2 * i] - values[2 * i + 1]) / (2.0 * width));
+            let mut curvature = DMatrix::from_fn(size, size, |i, _| {
+                2.0 * height - values[2 * i] - values[2 * i + 1]
+            });
+            for (&(i, j), both) in pairs.iter().zip(&values[2 * size..]) {
+                let cross = values[2 * i] + values[2 * j] - height - both;
+                (curvature[(i, j)], curvature[(j, i)]) = (cross, cross);
+            }
+            let eigen = (curvature / (width * width)).symmetric_eigen();
+            // A flat or upturned direction is widened a little at a time, and never far past the prior.
+            let directions = &self.axes * &eigen.eigenvectors;
+            let scales = DVector::from_fn(size, |axis, _| {
+                (1.0 / eigen.eigenvalues[axis].abs().max(0.15).sqrt())
+                    .min(1.1 / directions.column(axis).norm())
+            });
+            let step = (eigen.eigenvectors.transpose() * slope).component_mul(&scales);
+            self.axes = directions * DMatrix::from_diagonal(&scales);
+            let reach = (1.5 / (&self.axes * &step).norm()).min(1.0);
+            let tries: Vec<_> = [2.0, 1.0, 0.4, 0.1]
+                .iter()
+                .map(|share| self.at((&step * (share * reach)).as_slice()))
+                .collect();
+            let best = evaluate(tries.clone())?
+                .into_iter()
+                .zip(tries)
+                .max_by(|a, b| a.0.total_cmp(&b.0))
+                .filter(|best| best.0 > height);
+            let gain = best.as_ref().map_or(0.0, |best| best.0 - height);
+            if let Some((higher, point)) = best {
+                (height, self.mean) = (higher, point.into());
+            }
+            if gain < tolerance && scales.iter().all(|scale| scale.ln().abs() < 2.0 * tolerance) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,165 @@
+//! What to fit, and how.
+
+use super::likelihood::Likelihood;
+use super::{Posterior, chains, quick};
+use crate::equations::{EquationModel, Prior};
+use crate::error::{Error, Result, require};
+use crate::filter::Settings;
+use crate::model::Model;
+use crate::tracker::Recording;
+
+/// A way to find the posterior.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Finds the mode and its curvature, then corrects that Gaussian by importance sampling. It uses the
+    /// unscented likelihood if that agrees with the particle one, and else particles on common random numbers.
+    Quick,
+    /// Particle marginal Metropolis-Hastings: exact for any model, and slow.
+    Pmmh,
+    /// Particle Gibbs with ancestor sampling: exact, for a model with a transition density.
+    Gibbs,
+}
+
+/// Takes the name of a phase and the share of it that is done, and returns false to stop.
+pub(crate) type Progress<'a> = &'a (dyn Fn(&str, f64) -> bool + Sync);
+
+type Build<'a, M> = Box<dyn Fn(&[f64]) -> Result<M> + Sync + 'a>;
+
+/// A fit of unknown parameters. The [module](super) has an example.
+#[must_use]
+pub struct Fit<'a, M> {
+    pub(super) names: Vec<String>,
+    pub(super) prior: Prior,
+    pub(super) build: Build<'a, M>,
+    /// The particle filter's settings, but for its size and seed.
+    pub(crate) settings: Settings,
+    method: Option<Method>,
+    pub(super) chains: usize,
+    pub(super) draws: usize,
+    pub(super) particles: Option<usize>,
+    threads: usize,
+    pub(super) progress: Progress<'a>,
+}
+
+impl<'a, M: Model> Fit<'a, M> {
+    /// `priors` pairs each name with a distribution in the equation language, such as `"uniform(0, 5)"`.
+    /// `model` makes the model for values in that order.
+    ///
+    /// # Errors
+    /// A prior has a mistake, or is no distribution.
+    pub fn new(
+        priors: &[(&str, &str)],
+        model: impl Fn(&[f64]) -> Result<M> + Sync + 'a,
+    ) -> Result<Self> {
+        let mut builder =
+            EquationModel::builder().set("initial._", 0).set("motion.equations", "_ = 0");
+        builder.lenient = true;
+        let holder = priors
+            .iter()
+            .fold(builder, |builder, (name, prior)| {
+                builder.set(&format!("parameters.{name}"), prior)
+            })
+            .build()?;
+        require(
+            holder.components().len() == priors.len() + 1,
+            "each prior",
+            "a distribution, under a name of its own",
+        )?;
+        Self::over(&holder, Box::new(model))
+    }
+
+    /// Takes the unknown parameters of a model, with their priors.
+    pub(crate) fn over(holder: &EquationModel, build: Build<'a, M>) -> Result<Self> {
+        let unknown = holder
+            .components()
+            .iter()
+            .filter(|component| component.kind() == crate::Kind::Parameter);
+        let (names, prior): (Vec<String>, _) =
+            (unknown.map(|component| component.name().into()).collect(), holder.0.prior.clone());
+        require(
+            !names.is_empty() && prior.draws > 0,
+            "a fit",
+            "given at least one unknown parameter",
+        )?;
+        Ok(Self {
+            names,
+            prior,
+            build,
+            settings: Settings::default(),
+            method: None,
+            chains: 4,
+            draws: 4000,
+            particles: None,
+            threads: 1,
+            progress: &|_, _| true,
+        })
+    }
+
+    /// By default the quick method, followed by PMMH if the posterior is too far from Gaussian for it.
+    pub fn method(self, method: Method) -> Self {
+        Self { method: Some(method), ..self }
+    }
+
+    /// The Markov chains, and the draws kept from each; 4 and 4,000 by default.
+    pub fn chains(self, chains: usize, draws: usize) -> Self {
+        Self { chains, draws, ..self }
+    }
+
+    /// The particles behind each likelihood; by default enough to bring its variance near 1.
+    pub fn particles(self, particles: usize) -> Self {
+        Self { particles: Some(particles), ..self }
+    }
+
+    /// Fixes every random draw; 0 by default.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// The most threads to use; 1 by default. The results do not depend on it.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Calls this with the name of a phase and the share of it that is done. If it returns false, the
+    /// fit ends with what it has.
+    pub fn progress(self, progress: &'a (dyn Fn(&str, f64) -> bool + Sync)) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Fits independent logs of the same system.
+    ///
+    /// # Errors
+    /// The model fails or explains nothing anywhere near its priors, or the method cannot serve it.
+    pub fn run(&self, recordings: &[Recording<M::Input, M::Observation>]) -> Result<Posterior> {
+        require(
+            (1..=256).contains(&self.chains) && (8..=10_000_000).contains(&self.draws),
+            "a fit's chains",
+            "from 1 to 256, of 8 to ten million draws",
+        )?;
+        require(
+            (1..=1024).contains(&self.threads) && self.particles != Some(0),
+            "threads and particles",
+            "at least 1",
+        )?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads)
+            .build()
+            .map_err(|_| Error::Unsupported("no thread could be started"))?;
+        pool.install(|| {
+            let mut likelihood = Likelihood::new(self, recordings)?;
+            let (posterior, gaussian, adequate) = quick::fit(
+                &mut likelihood,
+                self.method.is_none_or(|method| method == Method::Quick),
+            )?;
+            match self.method {
+                _ if posterior.interrupted => Ok(posterior),
+                Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
+                Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
+                None if !adequate => chains::pmmh(&likelihood, &gaussian, posterior),
+                _ => Ok(posterior),
+            }
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! What one cell holds.
+
+use std::borrow::Cow;
+
+const MISSING: &[&str] =
+    &["", "nan", "-nan", "+nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "-", "--"];
+
+pub(crate) fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn has_decimal_comma(cell: &str) -> bool {
+    cell.split_once(',')
+        .is_some_and(|(_, rest)| rest.starts_with(|letter: char| letter.is_ascii_digit()))
+        && cell.replacen(',', ".", 1).parse::<f64>().is_ok()
+}
+
+/// Whether a comma here could as well be grouping thousands.
+pub(super) fn may_be_thousands(cell: &str) -> bool {
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let parts = cell.trim_start_matches('-').split_once(',');
+    parts.is_some_and(|(whole, rest)| {
+        (1..=3).contains(&whole.len())
+            && !whole.starts_with('0')
+            && rest.len() == 3
+            && digits(whole)
+            && digits(rest)
+    })
+}
+
+/// A number with either decimal mark.
+pub(crate) fn number(cell: &str) -> Option<f64> {
+    let parsed = cell
+        .parse()
+        .ok()
+        .or_else(|| has_decimal_comma(cell).then(|| cell.replacen(',', ".", 1).parse().ok())?);
+    parsed.filter(|value: &f64| !value.is_nan())
+}
+
+/// How one column writes its numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Decimal {
+    /// No number with a mark has been seen yet.
+    #[default]
+    Unknown,
+    Point,
+    Comma,
+    /// The user's word for it. The other mark then groups thousands.
+    Given(char),
+}
+
+impl Decimal {
+    /// The cell with a decimal point, or `None` if it contradicts the rest of its column.
+    #[inline]
+    pub(super) fn normalise<'a>(&mut self, cell: &'a str) -> Option<Cow<'a, str>> {
+        match *self {
+            Self::Point => Some(cell.into()),
+            Self::Given('.') => Some(cell.replace(',', "").into()),
+            Self::Given(_) => Some(cell.replace('.', "").replace(',', ".").into()),
+            Self::Comma if cell.contains('.') => None,
+            Self::Comma => Some(cell.replacen(',', ".", 1).into()),
+            Self::Unknown => {
+                *self = if cell.contains('.') {
+                    Self::Point
+                } else if has_decimal_comma(cell) {
+                    Self::Comma
+                } else {
+                    return Some(cell.into());
+                };
+                self.normalise(cell)
+            }
+        }
+    }
+}
+
+/// The items of a cell such as `(1, 2, 3)`.
+pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
+    let inner = cell.strip_prefix(['(', '['])?.strip_suffix([')', ']'])?;
+    Some(
+        inner
+            .split([',', ' ', ';'])
+            .map(|item| item.trim_matches(['\'', '"']))
+            .filter(|item| !item.is_empty()),
+    )
+}
+
+/// One spelling for an id, since loggers write beacon 1 as `1.0000e+000`.
+pub(crate) fn canonical(id: &str) -> Cow<'_, str> {
+    let plain = !id.starts_with('0') && id.bytes().all(|byte| byte.is_ascii_digit());
+    // Without a decimal mark, `1e5` is more likely a code than a number.
+    let numeric =
+        !plain && (id.contains(['.', ',']) || id.bytes().all(|byte| byte.is_ascii_digit()));
+    match numeric.then(|| number(id)).flatten() {
+        Some(value) if value.fract() == 0.0 && value.abs() < 9e15 => {
+            (value as i64).to_string().into()
+        }
+        _ => id.into(),
+    }
+}

@@ -1,0 +1,302 @@
+//! Works out from a file's first lines how it is separated, and where its header and data are.
+
+use std::io::{BufRead, BufReader};
+
+use super::cells::{Decimal, has_decimal_comma, is_missing, list, may_be_thousands, number};
+use super::columns::LogSpec;
+use super::dates::is_date;
+use super::source::Source;
+use super::units::Unit;
+use crate::error::Result;
+use crate::files;
+
+const SEPARATORS: [u8; 5] = *b";\t,| ";
+const SAMPLE_LINES: usize = 300;
+const SAMPLE_BYTES: usize = 1 << 18;
+const MAX_COLUMNS: usize = 20_000;
+
+/// A header's cell: `speed [km/h]` is a name and a unit.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Heading {
+    pub(crate) text: String,
+    pub(crate) name: String,
+    pub(crate) unit: Option<Unit>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    /// A space stands for any run of spaces and tabs.
+    pub(crate) separator: u8,
+    /// Empty if there is none.
+    pub(crate) header: Vec<Heading>,
+    /// The lines before the data.
+    pub(crate) skipped: u64,
+    /// The cells in a row.
+    pub(crate) width: usize,
+}
+
+/// A file's layout and its first rows of data.
+pub(crate) struct Preview {
+    pub(crate) layout: Layout,
+    pub(crate) rows: Vec<Vec<String>>,
+}
+
+pub(super) fn csv_reader<R: std::io::Read>(
+    text: R,
+    separator: u8,
+    capacity: usize,
+) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .terminator(csv::Terminator::Any(b'\n'));
+    builder.buffer_capacity(capacity).from_reader(text)
+}
+
+fn split(line: &str, separator: u8) -> Vec<String> {
+    let line = if separator == b' ' { line.replace('\t', " ") } else { line.into() };
+    let cells: Vec<String> = if line.contains('"') {
+        let record = csv_reader(line.as_bytes(), separator, 1024)
+            .records()
+            .next()
+            .and_then(|record| record.ok())
+            .unwrap_or_default();
+        record.iter().map(|cell| cell.trim().trim_matches('"').into()).collect()
+    } else {
+        line.split(char::from(separator)).map(|cell| cell.trim().into()).collect()
+    };
+    cells.into_iter().filter(|cell| separator != b' ' || !cell.is_empty()).collect()
+}
+
+fn is_value(cell: &str) -> bool {
+    number(cell).is_some()
+        || list(cell).is_some_and(|mut items| items.next().and_then(number).is_some())
+        || is_date(cell)
+}
+
+fn is_comment(line: &str) -> bool {
+    (line.starts_with(['#', '%']) || line.starts_with("//")) && !line.starts_with("#N/A")
+}
+
+fn commonest(values: impl Iterator<Item = usize>) -> usize {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(0, |run| run[0])
+}
+
+/// The separator that leaves the most text in cells that are values.
+fn choose_separator(lines: &[&str], tagged: bool) -> u8 {
+    let score = |separator: u8| {
+        let rows: Vec<_> =
+            lines.iter().map(|line| split(line, separator)).filter(|row| row.len() > 1).collect();
+        let width = commonest(rows.iter().map(Vec::len));
+        // Tabs that only align leave rows of uneven width.
+        let even = |row: &&Vec<String>| tagged || separator != b'\t' || row.len() == width;
+        let cells = rows.iter().filter(even).flatten().filter(|cell| is_value(cell));
+        cells.map(|cell| cell.bytes().filter(u8::is_ascii_digit).count()).sum::<usize>()
+    };
+    let best = SEPARATORS
+        .into_iter()
+        .rev()
+        .map(|separator| (score(separator), separator))
+        .max_by_key(|pair| pair.0);
+    best.filter(|pair| pair.0 > 0).map_or(b',', |pair| pair.1)
+}
+
+fn headings(line: &str, separator: u8) -> Vec<String> {
+    let mut cells: Vec<String> = Vec::new();
+    for cell in split(line.trim_start_matches(['#', '%']).trim_start_matches("// "), separator) {
+        match cells.last_mut() {
+            Some(last)
+                if separator == b' '
+                    && cell.starts_with(['[', '('])
+                    && !last.ends_with([']', ')']) =>
+            {
+                *last += &format!(" {cell}")
+            }
+            _ => cells.push(cell),
+        }
+    }
+    cells
+}
+
+impl Heading {
+    fn new(text: &str, below: Option<&String>) -> Self {
+        let bracket = text.strip_suffix([']', ')']).and_then(|inner| inner.rsplit_once(['[', '(']));
+        // `ranges[3]` is an index, not a unit.
+        let bracket =
+            bracket.filter(|(name, unit)| !name.trim().is_empty() && unit.parse::<f64>().is_err());
+        let unit = bracket
+            .map(|pair| pair.1)
+            .or(below.map(String::as_str))
+            .and_then(Unit::parse)
+            .filter(|unit| !unit.quantity.is_empty());
+        Self { text: text.into(), name: bracket.map_or(text, |pair| pair.0).trim().into(), unit }
+    }
+}
+
+impl Preview {
+    pub(crate) fn new(source: &Source, spec: &LogSpec) -> Result<Self> {
+        let (mut lines, mut bytes) = (Vec::new(), 0);
+        for (index, line) in
+            BufReader::new(source.lines(spec.encoding)?).split(b'\n').enumerate().skip(spec.skip)
+        {
+            let line =
+                String::from_utf8_lossy(&line.map_err(|cause| files::error(&source.path, cause))?)
+                    .into_owned();
+            if line.contains('\0') {
+                return Err(source.error_at(
+                    index as u64 + 1,
+                    "this is not text; if it is UTF-16, set `encoding = \"utf-16le\"`",
+                ));
+            }
+            if !line.trim_matches([',', ';', ' ', '\t']).is_empty() {
+                bytes += line.len();
+                lines.push((index as u64, line));
+            }
+            let enough = lines.len() >= SAMPLE_LINES || bytes > SAMPLE_BYTES && lines.len() >= 4;
+            if enough
+                && (lines.len() >= 40 * SAMPLE_LINES
+                    || bytes > 16 * SAMPLE_BYTES
+                    || !lines[lines.len().saturating_sub(3)..]
+                        .iter()
+                        .any(|line| is_comment(&line.1)))
+            {
+                break;
+            }
+        }
+        let plain: Vec<_> =
+            lines.iter().map(|line| line.1.as_str()).filter(|line| !is_comment(line)).collect();
+        let tagged = spec.tag.is_some();
+        let separator = spec
+            .separator
+            .unwrap_or_else(|| choose_separator(&plain[plain.len().saturating_sub(20)..], tagged));
+        let rows: Vec<_> = lines.iter().map(|line| split(&line.1, separator)).collect();
+        if let Some(index) = rows.iter().position(|row| row.len() > MAX_COLUMNS) {
+            return Err(source.error_at(
+                lines[index].0 + 1,
+                format!("a row may have at most {MAX_COLUMNS} cells"),
+            ));
+        }
+        let valued: Vec<_> = (0..rows.len())
+            .rev()
+            .filter(|&index| {
+                !is_comment(&lines[index].1) && rows[index].iter().any(|cell| is_value(cell))
+            })
+            .take(30)
+            .collect();
+        let width = commonest(valued.iter().map(|&index| rows[index].len()));
+        let is_numeric = |column: usize| {
+            let cells = valued
+                .iter()
+                .filter_map(|&index| rows[index].get(column))
+                .filter(|cell| !is_missing(cell));
+            cells.map(|cell| if is_value(cell) { 1 } else { -1 }).sum::<i32>() > 0
+        };
+        let numeric: Vec<_> = (0..width).filter(|&column| is_numeric(column)).collect();
+        let is_data = |index: &usize| {
+            let row = &rows[*index];
+            let fits = || {
+                row.len() >= width
+                    && numeric
+                        .iter()
+                        .all(|&column| is_missing(&row[column]) || is_value(&row[column]))
+            };
+            !is_comment(&lines[*index].1)
+                && row.iter().any(|cell| is_value(cell))
+                && (tagged || fits())
+        };
+        let first = if spec.header == Some(true) {
+            (1..rows.len()).find(is_data)
+        } else {
+            (0..rows.len()).find(is_data)
+        };
+        let first =
+            first.ok_or_else(|| files::error(&source.path, "no rows of numbers were found"))?;
+        let mut layout = Layout { separator, header: Vec::new(), skipped: lines[first].0, width };
+        if spec.header != Some(false) {
+            layout.find_header(
+                &lines[..first],
+                numeric.first().copied().filter(|_| !tagged && spec.header.is_none()),
+            );
+        }
+        let data = (first..rows.len()).filter(|&index| !is_comment(&lines[index].1));
+        Ok(Self { layout, rows: data.map(|index| rows[index].clone()).collect() })
+    }
+
+    /// How a column writes its numbers, unless that cannot be told.
+    pub(super) fn decimal(&self, column: usize) -> Option<Decimal> {
+        let mut commas = self
+            .rows
+            .iter()
+            .filter_map(|row| row.get(column))
+            .filter(|cell| has_decimal_comma(cell))
+            .peekable();
+        let doubtful = self.layout.separator != b';'
+            && commas.peek().is_some()
+            && commas.all(|cell| may_be_thousands(cell));
+        let settled = || {
+            self.rows
+                .iter()
+                .flatten()
+                .any(|cell| has_decimal_comma(cell) && !may_be_thousands(cell))
+        };
+        (!doubtful || settled()).then_some(Decimal::Unknown)
+    }
+}
+
+impl Layout {
+    /// The header is the last full row of words above the data, unless that row holds units.
+    fn find_header(&mut self, above: &[(u64, String)], numeric: Option<usize>) {
+        let rows: Vec<_> = above.iter().map(|line| headings(&line.1, self.separator)).collect();
+        let filled = |row: &[String]| row.iter().filter(|cell| !is_missing(cell)).count();
+        let is_wordy = |index: &usize| {
+            let (row, comment) = (&rows[*index], is_comment(&above[*index].1));
+            let wide = if comment {
+                row.len() == self.width || row.len() + 1 == self.width && self.separator != b' '
+            } else {
+                row.len() + 1 >= self.width.max(3) || numeric.is_none()
+            };
+            let words = row.iter().filter(|cell| !is_missing(cell) && !is_value(cell)).count();
+            wide && words > 0
+                && numeric.and_then(|column| row.get(column)).is_none_or(|cell| !is_value(cell))
+        };
+        let mut candidates: Vec<_> = (0..rows.len()).filter(is_wordy).collect();
+        let is_unit = |cell: &&String| {
+            !is_missing(cell) && (cell.starts_with(['[', '(']) || Unit::parse(cell).is_some())
+        };
+        let mut units = None;
+        if let [.., before, last] = candidates[..]
+            && 2 * rows[last].iter().filter(is_unit).count() >= filled(&rows[last])
+            && filled(&rows[before]) >= filled(&rows[last]).max(2)
+        {
+            units = candidates.pop();
+        }
+        let uncommented = candidates
+            .iter()
+            .rfind(|&&index| !is_comment(&above[index].1) && 2 * filled(&rows[index]) > self.width);
+        let Some(&header) = uncommented.or(candidates.last()) else { return };
+        let unit = |column: usize| rows[units?].get(column);
+        self.header = rows[header]
+            .iter()
+            .enumerate()
+            .map(|(column, text)| Heading::new(text, unit(column)))
+            .collect();
+        self.skipped = above[units.unwrap_or(header).max(header)].0 + 1;
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let names = [(b',', "commas"), (b';', "semicolons"), (b'\t', "tabs"), (b' ', "spaces")];
+        let separator = names
+            .iter()
+            .find(|name| name.0 == self.separator)
+            .map_or_else(|| format!("`{}`", char::from(self.separator)), |name| name.1.into());
+        format!(
+            "separated by {separator}, {}, data from line {}",
+            if self.header.is_empty() { "no header" } else { "a header" },
+            self.skipped + 1
+        )
+    }
+}

@@ -1,0 +1,461 @@
+//! Turns one record's cells into a time and numbers in SI units.
+
+use std::borrow::Cow;
+
+use super::cells::{Decimal, is_missing, list, number};
+use super::columns::{LogSpec, Role, Wanted};
+use super::layout::{Layout, Preview};
+use super::reader::{Labels, Log, MAX_TRACKS};
+use super::source::Source;
+use super::time::{TimeReader, nanoseconds};
+use super::units::Unit;
+use crate::equations::Formula;
+use crate::error::{Error, Result};
+
+pub(super) enum Fault {
+    /// The row has no time, and is left out.
+    Untimed,
+    Cell(String),
+}
+
+/// One column of numbers.
+struct Numbers {
+    name: String,
+    column: usize,
+    unit: Option<Unit>,
+    decimal: Decimal,
+    missing: Vec<(String, Option<f64>)>,
+}
+
+enum Extract {
+    Absent,
+    Number(Numbers),
+    Label(usize),
+    Ranges(Numbers, usize),
+    Computed(Formula, Vec<Numbers>, Option<Unit>),
+}
+
+pub(super) struct TimeColumn {
+    pub(super) reader: TimeReader,
+    column: usize,
+    nanoseconds: Option<usize>,
+    date: Option<usize>,
+    offset: i64,
+}
+
+pub(super) struct RowReader {
+    pub(super) time: Option<TimeColumn>,
+    track: Option<usize>,
+    tag: Option<(usize, String)>,
+    extracts: Vec<Extract>,
+    /// The columns that may hold lists, which make a row for each item.
+    listed: Vec<usize>,
+    pub(super) width: usize,
+    pub(super) described: Vec<(String, Option<String>)>,
+}
+
+/// A record's cells as text.
+struct Cells<'a> {
+    record: &'a csv::ByteRecord,
+    /// All of them together, if they are UTF-8.
+    text: Option<&'a str>,
+    item: Option<usize>,
+}
+
+impl<'a> Cells<'a> {
+    #[inline]
+    fn whole(&self, column: usize) -> Result<&'a str, Fault> {
+        let range = self.record.range(column).ok_or_else(|| {
+            Fault::Cell(format!(
+                "the row has {} cells, and column {} is needed",
+                self.record.len(),
+                column + 1
+            ))
+        })?;
+        let text = self
+            .text
+            .and_then(|text| text.get(range))
+            .or_else(|| std::str::from_utf8(&self.record[column]).ok());
+        text.map(str::trim_ascii).ok_or_else(|| {
+            Fault::Cell(format!(
+                "column {} is not UTF-8; set `encoding`, as in \"windows-1252\"",
+                column + 1
+            ))
+        })
+    }
+
+    #[inline]
+    fn get(&self, column: usize) -> Result<&'a str, Fault> {
+        let cell = self.whole(column)?;
+        Ok(self.item.and_then(|item| list(cell)?.nth(item)).unwrap_or(cell))
+    }
+}
+
+impl Numbers {
+    #[inline]
+    fn parse(&mut self, cell: &str) -> Result<f64, Fault> {
+        let value = match self.decimal.normalise(cell).and_then(|text| text.parse::<f64>().ok()) {
+            Some(value) => value,
+            None => return self.parse_slowly(cell),
+        };
+        if self.missing.iter().any(|sentinel| sentinel.1 == Some(value)) {
+            return Ok(f64::NAN);
+        }
+        Ok(self.unit.as_ref().map_or(value, |unit| unit.convert(value)))
+    }
+
+    #[cold]
+    fn parse_slowly(&mut self, cell: &str) -> Result<f64, Fault> {
+        let tidy = cell.trim().trim_matches('"').replace('\u{2212}', "-");
+        if is_missing(&tidy)
+            || self.missing.iter().any(|sentinel| sentinel.0.eq_ignore_ascii_case(&tidy))
+        {
+            return Ok(f64::NAN);
+        }
+        if let Some(truth) =
+            ["false", "true"].iter().position(|word| tidy.eq_ignore_ascii_case(word))
+        {
+            return Ok(truth as f64);
+        }
+        if tidy != cell {
+            return self.parse(&tidy);
+        }
+        let numeric =
+            cell.contains([',', '.']) && cell.replace([',', '.'], "").parse::<f64>().is_ok();
+        let advice = if numeric {
+            "if that is a decimal comma or groups thousands, set `decimal`"
+        } else {
+            "if it means no value, add it to `missing`"
+        };
+        Err(Fault::Cell(format!(
+            "`{}` in `{}` is not a number; {advice}",
+            cell.chars().take(60).collect::<String>(),
+            self.name
+        )))
+    }
+
+    #[inline]
+    fn read(&mut self, cells: &Cells) -> Result<f64, Fault> {
+        let value = self.parse(cells.get(self.column)?)?;
+        if value.is_infinite() {
+            Err(Fault::Cell(format!(
+                "`{}` is infinite; if that means no value, set `missing = \"inf\"`",
+                self.name
+            )))
+        } else {
+            Ok(value)
+        }
+    }
+}
+
+impl RowReader {
+    pub(super) fn new(
+        source: &Source,
+        spec: &LogSpec,
+        preview: &Preview,
+        wanted: &[Wanted],
+        timed: bool,
+    ) -> Result<Self> {
+        let layout = &preview.layout;
+        let heading = |column: usize| layout.header.get(column);
+        let describe = |column: usize| {
+            heading(column)
+                .map_or(format!("column {}", column + 1), |heading| format!("`{}`", heading.text))
+        };
+        let decimal = |column: usize| {
+            let doubt = || {
+                Error::File(format!(
+                    "{}: the commas in {} could be decimal or group thousands; set `{}.decimal`",
+                    source.path.display(),
+                    describe(column),
+                    spec.key
+                ))
+            };
+            spec.decimal.map(Decimal::Given).or_else(|| preview.decimal(column)).ok_or_else(doubt)
+        };
+        let numbers = |wanted: &Wanted, column: usize| {
+            let own = spec.column(&wanted.name);
+            let missing = own
+                .missing
+                .iter()
+                .chain(&spec.missing)
+                .map(|text| (text.clone(), number(text)))
+                .collect();
+            let is_catalogue = wanted.origin.as_ref().is_none_or(|field| field.span.is_none());
+            let unit = own
+                .unit_or(heading(column).and_then(|heading| heading.unit.as_ref()), is_catalogue)?;
+            Ok::<_, Error>(Numbers {
+                name: heading(column).map_or(&wanted.name, |heading| &heading.text).clone(),
+                column,
+                unit,
+                decimal: decimal(column)?,
+                missing,
+            })
+        };
+        let tag = spec
+            .tag
+            .as_ref()
+            .map(|(place, text)| Ok::<_, Error>((place.find(layout, source)?, text.clone())))
+            .transpose()?;
+        let mut reader = Self {
+            time: None,
+            track: None,
+            tag,
+            extracts: Vec::new(),
+            listed: Vec::new(),
+            width: wanted.iter().map(Wanted::width).sum(),
+            described: Vec::new(),
+        };
+        if timed {
+            let (own, column) = (
+                spec.column("time"),
+                spec.locate(&Wanted::new("time", Role::Number), layout, source)?.unwrap_or(0),
+            );
+            let unit = own
+                .unit
+                .as_ref()
+                .or(heading(column).and_then(|heading| heading.unit.as_ref()))
+                .filter(|unit| unit.quantity == "time");
+            let mut time = TimeReader::new(
+                heading(column).map_or("", |heading| &heading.name),
+                unit,
+                own.format.as_deref(),
+            );
+            time.decimal = decimal(column)?;
+            let [nanoseconds, date] = [own.nanoseconds, own.date]
+                .map(|place| place.map(|place| place.find(layout, source)).transpose());
+            let is_clock = preview.rows[0]
+                .get(column)
+                .is_some_and(|cell| cell.find(':').is_some_and(|place| place <= 2));
+            let date = date?.or(layout.find("date").ok().flatten().filter(|_| is_clock));
+            reader.time = Some(TimeColumn {
+                reader: time,
+                column,
+                nanoseconds: nanoseconds?,
+                date,
+                offset: spec.offset,
+            });
+            reader.described.push(("time".into(), Some(describe(column))));
+            if spec.names("track") {
+                reader.track = spec.locate(&Wanted::new("track", Role::Label), layout, source)?;
+                reader.described.push(("track".into(), reader.track.map(describe)));
+            }
+        }
+        for wanted in wanted {
+            let own = spec.column(&wanted.name);
+            let (extract, described) = if let Some(formula) = &own.formula {
+                let operand = |field: &crate::equations::Field| {
+                    let operand = Wanted {
+                        origin: Some(field.clone()),
+                        ..Wanted::new(&field.name, Role::Number)
+                    };
+                    let plain = if spec.column(&field.name).formula.is_some() {
+                        &LogSpec::default()
+                    } else {
+                        spec
+                    };
+                    let column = field
+                        .name
+                        .parse::<usize>()
+                        .ok()
+                        .and_then(|position| position.checked_sub(1));
+                    let column = column
+                        .map_or_else(
+                            || plain.locate(&operand, layout, source),
+                            |column| Ok(Some(column)),
+                        )?
+                        .unwrap_or(0);
+                    // A unit on the computed column belongs to its result.
+                    numbers(
+                        &Wanted {
+                            name: if field.name == own.name {
+                                String::new()
+                            } else {
+                                field.name.clone()
+                            },
+                            ..operand
+                        },
+                        column,
+                    )
+                };
+                let operands = formula.fields.iter().map(operand).collect::<Result<Vec<_>>>()?;
+                let described = format!(
+                    "computed from {}",
+                    operands
+                        .iter()
+                        .map(|operand| describe(operand.column))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                );
+                (
+                    Extract::Computed(formula.clone(), operands, own.unit_or(None, false)?),
+                    Some(described),
+                )
+            } else if let Some(column) = spec.locate(wanted, layout, source)? {
+                let numbers = numbers(wanted, column)?;
+                let described = describe(column)
+                    + &numbers
+                        .unit
+                        .as_ref()
+                        .map_or(String::new(), |unit| format!(" in {}", unit.name));
+                reader.listed.extend((!matches!(wanted.role, Role::Ranges(_))).then_some(column));
+                let extract = match wanted.role {
+                    Role::Label => Extract::Label(column),
+                    Role::Ranges(count) => Extract::Ranges(numbers, count),
+                    _ => Extract::Number(numbers),
+                };
+                (extract, Some(described))
+            } else {
+                (Extract::Absent, None)
+            };
+            reader.extracts.push(extract);
+            reader.described.push((wanted.name.clone(), described));
+        }
+        reader.listed.retain(|&column| {
+            preview.rows.iter().any(|row| row.get(column).is_some_and(|cell| list(cell).is_some()))
+        });
+        Ok(reader)
+    }
+
+    /// Whether the user has said what a wanted column is in.
+    pub(super) fn has_unit(&self, index: usize) -> bool {
+        !matches!(&self.extracts[index], Extract::Number(Numbers { unit: None, .. }))
+    }
+
+    #[inline]
+    pub(super) fn read(
+        &mut self,
+        record: &csv::ByteRecord,
+        layout: &Layout,
+        log: &mut Log,
+        tracks: Option<&mut Labels>,
+    ) -> Result<(), Fault> {
+        let mut cells =
+            Cells { record, text: std::str::from_utf8(record.as_slice()).ok(), item: None };
+        if let Some((column, tag)) = &self.tag {
+            if !cells.whole(*column).is_ok_and(|cell| cell.eq_ignore_ascii_case(tag)) {
+                return Ok(());
+            }
+        } else if record.len() != layout.width || layout.header.len() + 1 == layout.width {
+            check_width(record, layout)?;
+        }
+        let time = self.time.as_mut().map_or(Ok(0), |time| time.read(&cells))?;
+        let mut track = None;
+        if let (Some(column), Some(tracks)) = (self.track, tracks) {
+            let id =
+                Some(cells.whole(column)?).filter(|id| !id.is_empty()).ok_or(Fault::Untimed)?;
+            track = Some(tracks.intern(id));
+            if tracks.texts.len() > MAX_TRACKS {
+                return Err(Fault::Cell(format!("there may be at most {MAX_TRACKS} tracks")));
+            }
+        }
+        let mut items = None;
+        for &column in &self.listed {
+            let count = list(cells.whole(column)?).map(Iterator::count);
+            if count.zip(items).is_some_and(|(count, items)| count != items) {
+                return Err(Fault::Cell("the lists in this row differ in length".into()));
+            }
+            items = items.or(count);
+        }
+        for item in 0..items.unwrap_or(1) {
+            cells.item = items.map(|_| item);
+            self.extracts.iter_mut().try_for_each(|extract| extract.read(&cells, log))?;
+            log.times.push(time);
+            log.tracks.extend(track);
+        }
+        Ok(())
+    }
+}
+
+/// Only empty cells at the end may come and go.
+fn check_width(record: &csv::ByteRecord, layout: &Layout) -> Result<(), Fault> {
+    let named = layout
+        .header
+        .iter()
+        .rposition(|heading| !heading.text.is_empty())
+        .map_or(layout.width, |last| last + 1);
+    let spare = record.iter().skip(named).all(|cell| cell.trim_ascii().is_empty());
+    if spare && record.len() >= named.min(layout.width) {
+        return Ok(());
+    }
+    let expected = if layout.header.is_empty() { "the others have" } else { "the header has" };
+    Err(Fault::Cell(format!(
+        "this row has {} cells and {expected} {named}; if rows differ by kind set `tag`, or else check `separator`",
+        record.len()
+    )))
+}
+
+impl TimeColumn {
+    #[inline]
+    fn read(&mut self, cells: &Cells) -> Result<i64, Fault> {
+        let cell = cells.whole(self.column)?;
+        let text = self.date.map_or(Ok(Cow::from(cell)), |date| {
+            cells.whole(date).map(|date| format!("{date} {cell}").into())
+        })?;
+        let time = self
+            .reader
+            .read(&text)
+            .map_err(|cause| if is_missing(cell) { Fault::Untimed } else { Fault::Cell(cause) })?;
+        let fraction = |cell: &str| {
+            nanoseconds(cell, 1)
+                .filter(|fraction| (0..1_000_000_000).contains(fraction))
+                .ok_or_else(|| {
+                    Fault::Cell(format!("`{cell}` is not a count of nanoseconds under a second"))
+                })
+        };
+        let fraction = self.nanoseconds.map_or(Ok(0), |column| fraction(cells.whole(column)?))?;
+        time.checked_add(fraction)
+            .and_then(|time| time.checked_add(self.offset))
+            .ok_or_else(|| Fault::Cell("the time is out of range".into()))
+    }
+}
+
+impl Extract {
+    #[inline]
+    fn read(&mut self, cells: &Cells, log: &mut Log) -> Result<(), Fault> {
+        let value = match self {
+            Self::Absent => f64::NAN,
+            Self::Number(numbers) => numbers.read(cells)?,
+            Self::Label(column) => Some(cells.get(*column)?)
+                .filter(|id| !id.is_empty())
+                .map_or(f64::NAN, |id| log.labels.intern(id).into()),
+            Self::Computed(formula, operands, unit) => {
+                let values = operands
+                    .iter_mut()
+                    .map(|operand| operand.read(cells))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let (value, whole) =
+                    (formula.evaluate(&values), values.iter().all(|value| !value.is_nan()));
+                if whole && !value.is_finite() {
+                    return Err(Fault::Cell(format!("a computed column works out as {value}")));
+                }
+                if whole {
+                    unit.as_ref().map_or(value, |unit| unit.convert(value))
+                } else {
+                    f64::NAN
+                }
+            }
+            Self::Ranges(numbers, count) => {
+                let start = log.values.len();
+                match list(cells.whole(numbers.column)?) {
+                    Some(mut items) => items.try_for_each(|item| {
+                        numbers.parse(item).map(|range| log.values.push(range))
+                    })?,
+                    None => (0..*count).try_for_each(|ray| {
+                        numbers
+                            .parse(cells.whole(numbers.column + ray)?)
+                            .map(|range| log.values.push(range))
+                    })?,
+                }
+                let found = log.values.len() - start;
+                return if found == *count {
+                    Ok(())
+                } else {
+                    Err(Fault::Cell(format!("the scan has {found} ranges, and `rays` is {count}")))
+                };
+            }
+        };
+        log.values.push(value);
+        Ok(())
+    }
+}

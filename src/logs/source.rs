@@ -1,0 +1,117 @@
+//! From a file's bytes to UTF-8 lines that all end in a line feed.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::Result;
+use crate::files;
+
+pub(super) const MAX_LINE: usize = 1 << 20;
+
+/// A file on disk, or contents that stand in for it.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    pub(crate) contents: Option<Arc<[u8]>>,
+}
+
+impl Source {
+    pub(crate) fn exists(&self) -> bool {
+        self.contents.is_some() || self.path.exists()
+    }
+
+    pub(crate) fn bytes(&self) -> Result<Box<dyn Read>> {
+        Ok(match &self.contents {
+            Some(contents) => Box::new(Cursor::new(contents.clone())),
+            None => Box::new(
+                std::fs::File::open(&self.path).map_err(|cause| files::error(&self.path, cause))?,
+            ),
+        })
+    }
+
+    pub(super) fn lines(&self, encoding: Option<&'static Encoding>) -> Result<Lines> {
+        let mut bytes = BufReader::new(self.bytes()?);
+        let zipped = bytes
+            .fill_buf()
+            .map_err(|cause| files::error(&self.path, cause))?
+            .starts_with(&[0x1f, 0x8b]);
+        let bytes: Box<dyn Read> = if zipped {
+            Box::new(flate2::bufread::MultiGzDecoder::new(bytes))
+        } else {
+            Box::new(bytes)
+        };
+        let text = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .strip_bom(true)
+            .build(bytes);
+        Ok(Lines {
+            text: Box::new(text),
+            line: 1,
+            length: 0,
+            after_return: false,
+            unfinished: None,
+        })
+    }
+
+    pub(crate) fn error_at(&self, line: u64, cause: impl std::fmt::Display) -> crate::Error {
+        crate::Error::File(format!("{}:{line}: {cause}", self.path.display()))
+    }
+}
+
+pub(super) struct Lines {
+    text: Box<dyn Read>,
+    line: u64,
+    length: usize,
+    after_return: bool,
+    /// The last line, if it had no end of its own.
+    pub(super) unfinished: Option<u64>,
+}
+
+impl Lines {
+    /// Turns `\r\n` and `\r` into `\n`, and returns the new length.
+    fn unify(&mut self, bytes: &mut [u8]) -> usize {
+        if !self.after_return && memchr::memchr(b'\r', bytes).is_none() {
+            return bytes.len();
+        }
+        let mut kept = 0;
+        for index in 0..bytes.len() {
+            let byte = bytes[index];
+            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from(!(self.after_return && byte == b'\n'));
+            self.after_return = byte == b'\r';
+        }
+        kept
+    }
+}
+
+impl Read for Lines {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let room = buffer.len().min(MAX_LINE);
+            let read = self.text.read(&mut buffer[..room])?;
+            if read == 0 && self.length > 0 && room > 0 {
+                (buffer[0], self.length, self.unfinished) = (b'\n', 0, Some(self.line));
+                return Ok(1);
+            }
+            let kept = self.unify(&mut buffer[..read]);
+            let bytes = &buffer[..kept];
+            if self.length + memchr::memchr(b'\n', bytes).unwrap_or(kept) > MAX_LINE {
+                return Err(io::Error::other(format!(
+                    "line {} is longer than {MAX_LINE} bytes",
+                    self.line
+                )));
+            }
+            self.length =
+                memchr::memrchr(b'\n', bytes).map_or(self.length + kept, |end| kept - end - 1);
+            self.line += memchr::memchr_iter(b'\n', bytes).count() as u64;
+            if kept > 0 || read == 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Time stamps: read into whole nanoseconds with no digit lost, and written back in the log's form.
+
+use std::io::Write;
+
+use jiff::tz::Offset;
+
+use super::cells::Decimal;
+use super::dates::{self, DAY};
+use super::units::Unit;
+
+pub(crate) const SECOND: i64 = 1_000_000_000;
+
+/// A decimal number of `unit`s, to the nearest nanosecond.
+pub(crate) fn nanoseconds(text: &str, unit: i64) -> Option<i64> {
+    let (negative, text) = text
+        .strip_prefix('-')
+        .map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest));
+    let (mut digits, mut exponent, mut count, mut pointed) = (0u128, 0i32, 0, false);
+    for (index, byte) in text.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' if digits < 10u128.pow(23) => {
+                (digits, exponent, count) = (
+                    10 * digits + u128::from(byte - b'0'),
+                    exponent - i32::from(pointed),
+                    count + 1,
+                );
+            }
+            b'0'..=b'9' => exponent += i32::from(!pointed),
+            b'.' if !pointed => pointed = true,
+            b'e' | b'E' => {
+                exponent += i32::from(text[index + 1..].parse::<i16>().ok()?);
+                break;
+            }
+            _ => return None,
+        }
+    }
+    let scale = 10u128.checked_pow(exponent.unsigned_abs());
+    let size = match scale.and_then(|scale| i64::try_from(scale).ok()) {
+        // The usual case, kept clear of 128-bit division.
+        Some(scale) if exponent <= 0 && unit % scale == 0 => {
+            digits.checked_mul((unit / scale) as u128)?
+        }
+        _ if exponent >= 0 => digits.checked_mul(unit as u128)?.checked_mul(scale?)?,
+        _ => scale.map_or(Some(0), |scale| {
+            Some(digits.checked_mul(unit as u128)?.checked_add(scale / 2)? / scale)
+        })?,
+    };
+    i64::try_from(size).ok().filter(|_| count > 0).map(|size| if negative { -size } else { size })
+}
+
+/// How a log writes its times.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TimeForm {
+    /// With the nanoseconds in its unit.
+    Number(i64),
+    Date(String, Offset),
+}
+
+impl Default for TimeForm {
+    fn default() -> Self {
+        Self::Number(SECOND)
+    }
+}
+
+impl TimeForm {
+    pub(crate) fn write(&self, time: i64, out: &mut Vec<u8>) {
+        let unit = match self {
+            Self::Number(unit) => unit.unsigned_abs(),
+            Self::Date(format, offset) => {
+                // A time between the log's own stamps may need more digits than its format has.
+                let own = dates::write(format, *offset, time).filter(|text| {
+                    dates::parse(format, text).is_some_and(|read| (time - read.0) % DAY == 0)
+                });
+                let text = own
+                    .or_else(|| dates::write("%Y-%m-%dT%H:%M:%S%.f%:z", *offset, time))
+                    .unwrap_or_default();
+                return super::writer::push_text(&text, out);
+            }
+        };
+        let _ = write!(out, "{}{}", if time < 0 { "-" } else { "" }, time.unsigned_abs() / unit);
+        let (mut rest, mut place) = (time.unsigned_abs() % unit, unit);
+        out.extend((rest > 0).then_some(b'.'));
+        while rest > 0 && place > 0 {
+            out.push(b'0' + (10 * rest / unit) as u8);
+            (rest, place) = (10 * rest % unit, place / 10);
+        }
+    }
+
+    pub(crate) fn text(&self, time: i64) -> String {
+        let mut out = Vec::new();
+        self.write(time, &mut out);
+        String::from_utf8_lossy(&out).trim_matches('"').into()
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            Self::Number(unit) => [(SECOND, "s"), (1_000_000, "ms"), (1000, "us"), (1, "ns")]
+                .iter()
+                .find(|known| known.0 == *unit)
+                .map_or_else(|| format!("{} s", *unit as f64 / 1e9), |known| known.1.into()),
+            Self::Date(format, _) => format!("dates as {format}"),
+        }
+    }
+}
+
+/// Reads one column of times, settling their form on the first.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TimeReader {
+    pub(crate) form: Option<TimeForm>,
+    /// Whether the unit was only assumed to be seconds.
+    pub(crate) assumed: bool,
+    pub(super) decimal: Decimal,
+    /// Whether the user gave the format.
+    fixed: bool,
+    pub(super) month_first: bool,
+    /// Set when a date can only be read with the month first.
+    pub(super) needs_month_first: bool,
+    /// Whether every date so far could also be read with day and month swapped.
+    swappable: bool,
+    first: Option<i64>,
+    last: i64,
+    several_days: bool,
+}
+
+impl TimeReader {
+    pub(crate) fn new(name: &str, unit: Option<&Unit>, format: Option<&str>) -> Self {
+        let words: Vec<_> = name.split(|letter: char| !letter.is_alphanumeric()).collect();
+        let named = words
+            .last()
+            .and_then(|word| Unit::parse(word))
+            .filter(|unit| unit.quantity == "time" && unit.factor <= 1.0);
+        let unit = unit
+            .cloned()
+            .or(named)
+            .map(|unit| TimeForm::Number(((unit.factor * 1e9).round() as i64).max(1)));
+        let form = format.map(|format| TimeForm::Date(format.into(), Offset::UTC)).or(unit);
+        Self { form, fixed: format.is_some(), swappable: format.is_none(), ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn read(&mut self, text: &str) -> Result<i64, String> {
+        if let Some(TimeForm::Number(unit)) = self.form
+            && let Some(time) =
+                self.decimal.normalise(text).and_then(|text| nanoseconds(&text, unit))
+        {
+            return Ok(time);
+        }
+        self.read_slowly(text)
+    }
+
+    fn read_slowly(&mut self, text: &str) -> Result<i64, String> {
+        let number = super::cells::number(text).filter(|_| !self.fixed);
+        match (&self.form, number) {
+            (None, Some(value)) => {
+                // Only a Unix time this century is so large.
+                let unit = [(1e17, 1), (1e14, 1000), (1e11, 1_000_000)].into_iter().find(|scale| (3.0 * scale.0..40.0 * scale.0).contains(&value));
+                (self.form, self.assumed) = (Some(TimeForm::Number(unit.map_or(SECOND, |scale| scale.1))), !(3e8..4e9).contains(&value) && unit.is_none());
+                self.read(text)
+            }
+            (Some(TimeForm::Number(_)), Some(_)) => Err(format!("the time `{text}` is out of range, or mixes decimal marks; give its `unit`")),
+            _ => self.read_date(text).ok_or_else(|| format!("`{text}` is not a time that matches the rest; give `columns.time` a `unit` or a `format`")),
+        }
+    }
+
+    fn read_date(&mut self, text: &str) -> Option<i64> {
+        let text = &*match text.rsplit_once(',') {
+            Some((head, tail))
+                if head.contains(':')
+                    && tail.starts_with(|letter: char| letter.is_ascii_digit()) =>
+            {
+                format!("{head}.{tail}").into()
+            }
+            _ => std::borrow::Cow::from(text),
+        };
+        let known = if let Some(TimeForm::Date(format, _)) = &self.form {
+            Some(format.as_str())
+        } else {
+            None
+        };
+        let (mut time, offset) = match known.and_then(|format| dates::parse(format, text)) {
+            Some(read) => read,
+            None if self.fixed || known.is_none() && self.form.is_some() => return None,
+            None => {
+                let Some(format) = dates::detect(text, self.month_first) else {
+                    self.needs_month_first =
+                        !self.month_first && dates::detect(text, true).is_some();
+                    return None;
+                };
+                known
+                    .is_none_or(|known| known.contains("%Y") == format.contains("%Y"))
+                    .then_some(())?;
+                let read = dates::parse(&format, text)?;
+                self.form.get_or_insert(TimeForm::Date(format, read.1));
+                read
+            }
+        };
+        let Some(TimeForm::Date(format, zone)) = &mut self.form else { return None };
+        if self.first.is_none() {
+            (self.first, self.last, *zone) = (Some(time), time, offset);
+        }
+        // A time of day alone runs on past midnight.
+        if !format.contains(['Y', 'y', 'F', 'D']) {
+            time += (self.last - time + DAY / 2).div_euclid(DAY) * DAY;
+        }
+        self.swappable = self.swappable
+            && ["%d/%m", "%d-%m"].iter().any(|start| format.starts_with(start))
+            && dates::detect(text, true).is_some();
+        self.several_days |=
+            self.first.is_some_and(|first| first.div_euclid(DAY) != time.div_euclid(DAY));
+        self.last = time;
+        Some(time)
+    }
+
+    /// Within one day the order of day and month changes no interval.
+    pub(super) fn is_ambiguous(&self) -> bool {
+        self.swappable && self.several_days
+    }
+}

@@ -1,0 +1,112 @@
+//! Units of a column, and their conversion to metres, seconds and radians.
+
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+
+use crate::math::wrap_angle;
+
+const DEGREE: f64 = PI / 180.0;
+
+/// Spellings, the quantity, and the size in SI units.
+const UNITS: &[(&[&str], &str, f64)] = &[
+    (&["none", "1", "-", ""], "", 1.0),
+    (&["m", "metres", "meters"], "length", 1.0),
+    (&["mm"], "length", 1e-3),
+    (&["cm"], "length", 1e-2),
+    (&["km"], "length", 1e3),
+    (&["ft", "feet"], "length", 0.3048),
+    (&["in"], "length", 0.0254),
+    (&["mi"], "length", 1609.344),
+    (&["nmi"], "length", 1852.0),
+    (&["m/s", "m s^-1", "mps"], "speed", 1.0),
+    (&["mm/s"], "speed", 1e-3),
+    (&["cm/s"], "speed", 1e-2),
+    (&["km/h", "kmh", "kph"], "speed", 1.0 / 3.6),
+    (&["knots", "knot", "kn", "kt", "kts"], "speed", 1852.0 / 3600.0),
+    (&["mph"], "speed", 0.44704),
+    (&["m/s^2", "m/s2", "m/s²", "m s^-2"], "acceleration", 1.0),
+    (&["rad", "radians"], "angle", 1.0),
+    (&["mrad"], "angle", 1e-3),
+    (&["deg", "degrees", "degree", "°"], "angle", DEGREE),
+    (&["compass"], "angle", DEGREE),
+    (&["compass rad"], "angle", 1.0),
+    (&["rad/s", "rad s^-1"], "turn rate", 1.0),
+    (&["deg/s", "°/s", "dps"], "turn rate", DEGREE),
+    (&["deg/min"], "turn rate", DEGREE / 60.0),
+    (&["rpm"], "turn rate", TAU / 60.0),
+    (&["s", "sec", "secs", "seconds"], "time", 1.0),
+    (&["ms", "msec", "millis", "milliseconds"], "time", 1e-3),
+    (&["us", "µs", "μs", "usec", "micros", "microseconds"], "time", 1e-6),
+    (&["ns", "nsec", "nanos", "nanoseconds"], "time", 1e-9),
+    (&["min", "minutes"], "time", 60.0),
+    (&["h", "hours"], "time", 3600.0),
+    (&["days", "day"], "time", 86_400.0),
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Unit {
+    pub(crate) name: String,
+    pub(crate) quantity: &'static str,
+    pub(crate) factor: f64,
+    /// Clockwise from north.
+    compass: bool,
+}
+
+impl Unit {
+    /// A unit may have a factor before it: `1e-7 deg`, `-1 deg/s`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let name = text.trim().trim_matches(['[', ']', '(', ')']).trim();
+        let (first, rest) = name.split_once(' ').unwrap_or((name, ""));
+        let (scale, base) = first.parse::<f64>().map_or((1.0, name), |scale| (scale, rest.trim()));
+        let &(spellings, quantity, size) = UNITS
+            .iter()
+            .find(|unit| unit.0.iter().any(|spelling| spelling.eq_ignore_ascii_case(base)))?;
+        (scale.is_normal()).then(|| Self {
+            name: name.into(),
+            quantity,
+            factor: scale * size,
+            compass: spellings[0].starts_with("compass"),
+        })
+    }
+
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        UNITS.iter().map(|unit| unit.0[0])
+    }
+
+    /// Latitude and longitude stay in degrees.
+    pub(super) fn in_degrees(self) -> Self {
+        let factor = self.factor / DEGREE;
+        // Keeps `1e-7 deg` exactly 1e-7.
+        let written = self
+            .name
+            .split(' ')
+            .next()
+            .and_then(|first| first.parse().ok())
+            .filter(|written: &f64| (written / factor - 1.0).abs() < 1e-12);
+        if self.quantity == "angle" {
+            Self { factor: written.unwrap_or(factor), ..self }
+        } else {
+            self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn convert(&self, value: f64) -> f64 {
+        if self.compass { wrap_angle(FRAC_PI_2 - value * self.factor) } else { value * self.factor }
+    }
+
+    pub(crate) fn revert(&self, value: f64) -> f64 {
+        (if self.compass { (FRAC_PI_2 - value).rem_euclid(TAU) } else { value }) / self.factor
+    }
+}
+
+/// What the catalogue's columns measure.
+pub(super) fn quantity_of(column: &str) -> Option<&'static str> {
+    Some(match column {
+        "range" | "ranges" | "distance" | "accuracy" | "height" => "length",
+        "speed" => "speed",
+        "heading" | "bearing" | "azimuth" | "elevation" | "steering" | "turn" | "latitude"
+        | "longitude" => "angle",
+        "turn_rate" => "turn rate",
+        _ => return None,
+    })
+}

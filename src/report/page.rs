@@ -1,0 +1,62 @@
+//! An HTML page, with its figures inside it and beside it.
+
+use super::chart::Figure;
+use crate::error::Result;
+use crate::scenario::Setup;
+
+pub(super) type Files = Vec<(String, Vec<u8>)>;
+
+pub(super) fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+pub(super) struct Page {
+    pub(super) html: String,
+    files: Files,
+}
+
+impl Page {
+    pub(super) fn new(setup: &Setup, command: &str) -> Self {
+        let name = escape(&setup.scenario.path.file_name().unwrap_or_default().to_string_lossy());
+        let head = format!(
+            "<meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\"><link rel=\"icon\" href=\"data:,\"><title>{name}: motes {command}</title>"
+        );
+        let about =
+            format!("motes {} {command}, seed {}", env!("CARGO_PKG_VERSION"), setup.filter.seed());
+        Self {
+            html: format!(
+                "<!doctype html>\n<html lang=\"en\">{head}\n<style>{}</style>\n<h1>{name} <small>{about}</small></h1>\n",
+                include_str!("page.css")
+            ),
+            files: Vec::new(),
+        }
+    }
+
+    pub(super) fn heading(&mut self, title: &str, caption: &str) {
+        self.html +=
+            &format!("<h2>{}</h2>\n<p class=\"caption\">{}</p>\n", escape(title), escape(caption));
+    }
+
+    pub(super) fn text(&mut self, text: &str) {
+        self.html += &format!("<pre>{}</pre>\n", escape(text));
+    }
+
+    /// A figure without panels is left out.
+    pub(super) fn figure(&mut self, title: &str, caption: &str, figure: Figure) -> Result<()> {
+        if !figure.panels.is_empty() {
+            let (svg, png) = figure.render()?;
+            self.heading(title, caption);
+            self.html += &format!("<figure id=\"{}\">{svg}</figure>\n", figure.name);
+            self.files.extend([
+                (format!("{}.svg", figure.name), svg.into()),
+                (format!("{}.png", figure.name), png),
+            ]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Files {
+        self.files.insert(0, ("report.html".into(), (self.html + "</html>\n").into()));
+        self.files
+    }
+}

@@ -1,0 +1,112 @@
+//! A scenario as the user gives it: its text, changes to it, and where its logs are.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ScenarioTracker, Setup};
+use crate::equations::EquationModel;
+use crate::error::Result;
+use crate::files;
+
+pub(super) const MAX_BYTES: usize = 1 << 20;
+
+/// A scenario file, with any changes to its keys. Each command is one of its methods.
+///
+/// Mistakes show when it is used, as an [`Error::File`](crate::Error::File) that quotes the line.
+///
+/// ```
+/// use motes::{Run, Scenario};
+///
+/// let scenario = Scenario::open("scenarios/nile.toml")?.set("filter.particles", 500);
+/// let output = scenario.replay(&Run::new())?;
+/// let level = output.table("estimates").and_then(|table| table.numbers("level")).unwrap();
+/// assert_eq!(level.len(), 100);
+/// # Ok::<(), motes::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use]
+pub struct Scenario {
+    pub(crate) path: PathBuf,
+    pub(crate) text: String,
+    pub(crate) changes: Vec<(String, String)>,
+    pub(crate) data: Option<PathBuf>,
+    #[serde(skip)]
+    pub(crate) supplied: Vec<(String, Arc<[u8]>)>,
+}
+
+impl Scenario {
+    /// Reads a file. The names of logs are relative to its folder.
+    ///
+    /// # Errors
+    /// It cannot be read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut text) = (path.as_ref(), String::new());
+        let read = |file| {
+            encoding_rs_io::DecodeReaderBytesBuilder::new()
+                .strip_bom(true)
+                .build(file)
+                .take(MAX_BYTES as u64 + 4)
+                .read_to_string(&mut text)
+        };
+        std::fs::File::open(path).and_then(read).map_err(|cause| files::error(path, cause))?;
+        Ok(Self::from_text(text, path))
+    }
+
+    /// Takes text as if it were the file at `path`.
+    pub fn from_text(text: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            text: text.into(),
+            changes: Vec::new(),
+            data: None,
+            supplied: Vec::new(),
+        }
+    }
+
+    /// Gives a dotted key a TOML value. Text that is no TOML value is taken as a string.
+    pub fn set(mut self, key: &str, value: impl std::fmt::Display) -> Self {
+        self.changes.push((key.trim().into(), value.to_string()));
+        self
+    }
+
+    /// Makes the names of logs relative to this folder.
+    pub fn data(self, folder: impl Into<PathBuf>) -> Self {
+        Self { data: Some(folder.into()), ..self }
+    }
+
+    /// Supplies the contents of a file that the scenario names, in place of the disk.
+    pub fn supply(mut self, name: &str, contents: impl Into<Arc<[u8]>>) -> Self {
+        self.supplied.push((name.into(), contents.into()));
+        self
+    }
+
+    /// Its model, for a filter of your own.
+    ///
+    /// # Errors
+    /// The scenario has a mistake, or its map or landmarks cannot be read.
+    pub fn model(&self) -> Result<EquationModel> {
+        self.with_setup(|setup| Ok(setup.model.clone()))
+    }
+
+    /// A tracker for its model and filter, which takes rows like those of its logs.
+    ///
+    /// # Errors
+    /// As for [`model`](Self::model), or memory is short.
+    pub fn tracker(&self) -> Result<ScenarioTracker> {
+        self.with_setup(Setup::live_tracker)
+    }
+
+    /// A JSON Schema of the file, for editors.
+    pub fn schema() -> String {
+        format!("{:#}\n", super::schema::schema())
+    }
+
+    /// Does work that may blame a key, and shows such an error at its line.
+    pub(crate) fn with_setup<T>(&self, work: impl FnOnce(&Setup) -> Result<T>) -> Result<T> {
+        let setup = Setup::new(self)?;
+        work(&setup).map_err(|error| setup.document.explain(error))
+    }
+}

@@ -1,0 +1,145 @@
+//! The `filter` table.
+
+use crate::catalog::Section;
+use crate::equations::EquationModel;
+use crate::error::{Error, Result};
+use crate::filter::proposal::{Auxiliary, Guided, Importance, Rejection};
+use crate::filter::{AdaptiveSize, FilterBuilder, ParticleFilter, Rejuvenation};
+use crate::resample::{Multinomial, Residual, Stratified, Systematic};
+use crate::suggest::hint;
+
+type Builder = FilterBuilder<EquationModel>;
+
+#[derive(Clone)]
+pub(crate) struct FilterSettings {
+    pub(crate) builder: Builder,
+    pub(crate) unscented: bool,
+    pub(crate) threads: usize,
+    pub(super) window: f64,
+    pub(super) capacity: usize,
+}
+
+impl FilterSettings {
+    pub(super) fn read(section: &Section, model: &EquationModel) -> Result<Self> {
+        let share =
+            |name| section.number(name, |share| (0.0..=1.0).contains(&share), "from 0 to 1");
+        let seed = |text: &str| {
+            text.parse()
+                .map_err(|_| section.error("seed", "`seed` must be a whole number, 0 or more"))
+        };
+        let mut builder =
+            ParticleFilter::builder(model.clone()).seed(section.text("seed").map_or(Ok(0), seed)?);
+        let settings = &mut builder.settings;
+        settings.particles = section
+            .count("particles", 1, crate::filter::MAX_PARTICLES)?
+            .unwrap_or(settings.particles);
+        settings.threshold = share("resample_below")?.unwrap_or(settings.threshold);
+        settings.bandwidth = share("regularisation")?;
+        settings.tempering = section.flag("tempering")?.unwrap_or(settings.tempering);
+        let patience = section.number(
+            "recovery",
+            |patience| patience == 0.0 || patience >= 2.0,
+            "0, or at least 2",
+        )?;
+        settings.patience =
+            patience.map(|patience| if patience == 0.0 { f64::INFINITY } else { patience });
+        let (moves, tries) = (
+            section.count("moves", 1, 1000)?.unwrap_or(1),
+            section.count("tries", 1, 10_000)?.unwrap_or(8),
+        );
+        settings.rejuvenation = section
+            .count("rejuvenation", 0, 256)?
+            .filter(|&window| window > 0)
+            .map(|window| Rejuvenation::in_noise_space(window).moves(moves));
+        if section.has("adaptive") {
+            settings.adaptive =
+                Some(adaptive(&section.section("adaptive"), model, settings.particles)?);
+        }
+        let resamplers: [(_, fn(Builder) -> Builder); 4] = [
+            ("systematic", |builder| builder.resampler(Systematic)),
+            ("stratified", |builder| builder.resampler(Stratified)),
+            ("residual", |builder| builder.resampler(Residual)),
+            ("multinomial", |builder| builder.resampler(Multinomial)),
+        ];
+        let proposals: [(_, fn(Builder, usize) -> Builder); 5] = [
+            ("bootstrap", |builder, _| builder),
+            ("guided", |builder, _| builder.proposal(Guided)),
+            ("importance", |builder, tries| builder.proposal(Importance::new(tries))),
+            ("rejection", |builder, tries| builder.proposal(Rejection::new(tries))),
+            ("auxiliary", |builder, _| builder.proposal(Auxiliary)),
+        ];
+        builder = section.choice("resampler", &resamplers)?.unwrap_or(resamplers[0].1)(builder);
+        builder = section.choice("proposal", &proposals)?.unwrap_or(proposals[0].1)(builder, tries);
+        Ok(Self {
+            builder,
+            unscented: section
+                .choice("method", &[("particle", false), ("unscented", true)])?
+                .unwrap_or(false),
+            threads: section.count("threads", 1, 1024)?.unwrap_or_else(|| {
+                std::thread::available_parallelism().map_or(1, |count| count.get().min(1024))
+            }),
+            window: section
+                .number(
+                    "window",
+                    |window| (0.0..=1e6).contains(&window),
+                    "from 0 to a million seconds",
+                )?
+                .unwrap_or(1.0),
+            capacity: section.count("capacity", 16, 1_000_000)?.unwrap_or(1024),
+        })
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.builder.settings.seed
+    }
+
+    /// The system lends memory that it does not have, and kills the process that touches it.
+    pub(crate) fn check_memory(&self, clouds: f64) -> Result<()> {
+        let bytes =
+            (self.builder.settings.bytes(&self.builder.model.0.description) as f64 * clouds) as u64;
+        if self.unscented { Ok(()) } else { check_memory(bytes) }
+    }
+}
+
+pub(crate) fn check_memory(bytes: u64) -> Result<()> {
+    if bytes > 200_000_000
+        && let Ok(mut system) = sysinfo::System::new()
+    {
+        system.refresh_memory();
+        let available = system
+            .available_memory()
+            .min(system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory));
+        if available > 0 && bytes > available {
+            return Err(Error::OutOfMemory { bytes });
+        }
+    }
+    Ok(())
+}
+
+fn adaptive(section: &Section, model: &EquationModel, particles: usize) -> Result<AdaptiveSize> {
+    let (widths, description) = (section.section("cells"), &model.0.description);
+    let mut cells = Vec::new();
+    for name in widths.names() {
+        let states = description.components.iter().map(|component| component.name());
+        let index = description.index(name).ok_or_else(|| {
+            widths.error(name, format!("there is no state `{name}`{}", hint(name, states)))
+        })?;
+        cells.push((index, widths.positive(name)?.unwrap_or(1.0)));
+    }
+    if cells.is_empty() {
+        return Err(Error::model(
+            &section.prefix,
+            None,
+            "an adaptive size needs `cells`, as in `cells = { x = 0.5, y = 0.5, heading = 0.17 }`",
+        ));
+    }
+    let minimum =
+        section.count("minimum", 1, crate::filter::MAX_PARTICLES)?.unwrap_or(500).min(particles);
+    let confidence = section.number(
+        "confidence",
+        |confidence| confidence > 0.5 && confidence < 1.0,
+        "between 0.5 and 1",
+    )?;
+    Ok(AdaptiveSize::new(minimum, cells)
+        .tolerance(section.positive("error")?.unwrap_or(0.05), confidence.unwrap_or(0.99)))
+}

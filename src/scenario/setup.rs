@@ -1,0 +1,212 @@
+//! A scenario read and checked: its model compiled, and its ports and filter ready.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::document::Document;
+use super::settings::FilterSettings;
+use super::{Frame, Port, Scenario, ScenarioTracker, keys};
+use crate::equations::{EquationModel, ModelBuilder};
+use crate::error::{Error, Result};
+use crate::logs::{Source, TimeForm, TimeReader};
+use crate::tracker::{Tracker, TrackerBuilder};
+
+pub(crate) struct Setup {
+    pub(crate) scenario: Scenario,
+    pub(crate) document: Document,
+    /// The folder of the logs.
+    pub(crate) folder: PathBuf,
+    pub(crate) builder: ModelBuilder,
+    pub(crate) model: EquationModel,
+    pub(crate) filter: FilterSettings,
+    /// The sensors in order, then the motion if it reads a log.
+    pub(crate) ports: Arc<[Port]>,
+    pub(crate) frame: Option<Frame>,
+    /// The maps and landmark tables, which are part of the model.
+    pub(crate) tables: Vec<String>,
+}
+
+fn find(scenario: &Scenario, folder: &Path, name: &str) -> Source {
+    let contents = scenario.supplied.iter().rfind(|file| file.0 == name).map(|file| file.1.clone());
+    Source { path: if contents.is_some() { name.into() } else { folder.join(name) }, contents }
+}
+
+impl Setup {
+    pub(crate) fn new(scenario: &Scenario) -> Result<Self> {
+        let document = Document::new(scenario)?;
+        Self::read(scenario, &document).map_err(|error| document.explain(error))
+    }
+
+    fn read(scenario: &Scenario, document: &Document) -> Result<Self> {
+        let top = document.section("");
+        match top.text("version") {
+            Some("1") => {}
+            Some(version) => {
+                return Err(top.error(
+                    "version",
+                    format!("this release reads scenario version 1, not {version}"),
+                ));
+            }
+            None => return Err(top.error("version", "a scenario starts with `version = 1`")),
+        }
+        let mut builder = ModelBuilder {
+            definition: keys::split(&document.definition)?,
+            scenario_keys: Some(keys::READ_HERE),
+            ..ModelBuilder::default()
+        };
+        let own_folder = || {
+            scenario
+                .path
+                .parent()
+                .unwrap_or(Path::new(""))
+                .join(top.text("data").unwrap_or_default())
+        };
+        let folder = scenario.data.clone().unwrap_or_else(own_folder);
+        let (find, sensors, mut tables) =
+            (|name: &str| find(scenario, &folder, name), document.section("sensors"), Vec::new());
+        for name in sensors.names() {
+            let section = sensors.section(name);
+            if !section.has("model") && !section.has("equations") {
+                let hint = section
+                    .names()
+                    .into_iter()
+                    .find(|key| !keys::READ_HERE.contains(key))
+                    .map(|key| (key, crate::suggest::hint(key, ["model", "equations"])));
+                return Err(hint.map_or_else(
+                    || sensors.error(name, "a sensor needs a `model` or `equations`"),
+                    |(key, hint)| {
+                        section.error(key, format!("a sensor needs a `model` or `equations`{hint}"))
+                    },
+                ));
+            }
+            if let Some(file) = section.text("map") {
+                let (grid, image) = super::map::read(file, &find)?;
+                builder = builder.map(name, grid);
+                tables.extend([file.into(), image]);
+            }
+        }
+        let model = builder.build()?;
+        let sensor = |(index, info): (usize, &crate::SensorInfo)| {
+            Port::sensor(&sensors.section(info.name()), &model, index, &find)
+        };
+        let mut ports =
+            model.sensors().iter().enumerate().map(sensor).collect::<Result<Vec<_>>>()?;
+        ports.extend(Port::motion(&document.section("motion"), &model)?);
+        tables.extend(
+            ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| landmarks.file.clone()),
+        );
+        let (filter, frame) =
+            (FilterSettings::read(&document.section("filter"), &model)?, origin(document)?);
+        Ok(Self {
+            scenario: scenario.clone(),
+            document: document.clone(),
+            folder,
+            builder,
+            model,
+            filter,
+            ports: ports.into(),
+            frame,
+            tables,
+        })
+    }
+
+    pub(crate) fn source(&self, name: &str) -> Source {
+        find(&self.scenario, &self.folder, name)
+    }
+
+    /// Every file that a run may read, and so must not write.
+    pub(crate) fn input_paths(&self) -> Vec<PathBuf> {
+        let logs = self
+            .ports
+            .iter()
+            .filter_map(|port| port.spec.file.as_deref())
+            .chain(self.document.section("truth").text("file"));
+        logs.chain(self.tables.iter().map(String::as_str))
+            .map(|name| self.folder.join(name))
+            .chain([self.scenario.path.clone()])
+            .collect()
+    }
+
+    /// The time of the initial state if the scenario gives one, for logs whose times have this form.
+    pub(crate) fn start(&self, form: Option<&TimeForm>) -> Result<Option<i64>> {
+        let section = self.document.section("initial");
+        let read = |text: &str| {
+            let mut reader = TimeReader::new("", None, None);
+            reader.form = form.cloned();
+            reader
+                .read(text)
+                .map_err(|_| section.error("time", "`time` must be written like the logs' times"))
+        };
+        section.text("time").map(read).transpose()
+    }
+
+    pub(crate) fn tracker_builder(&self, threads: usize) -> TrackerBuilder<EquationModel> {
+        if self.filter.unscented {
+            Tracker::unscented(self.model.clone())
+        } else {
+            Tracker::builder(self.filter.builder.clone().threads(threads))
+        }
+    }
+
+    /// Says where a model that is sound in itself cannot be run.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        match error {
+            Error::Unsupported(reason) if self.filter.unscented => {
+                Error::model("filter.method", None, reason)
+            }
+            Error::InvalidState { component, .. } => Error::model(
+                "initial",
+                None,
+                format!(
+                    "`{}` does not start as a finite number",
+                    self.model.components()[component].name()
+                ),
+            ),
+            Error::OutOfMemory { .. } => Error::model("filter.particles", None, error.to_string()),
+            error => error,
+        }
+    }
+
+    pub(crate) fn live_tracker(&self) -> Result<ScenarioTracker> {
+        self.filter.check_memory(4.5).map_err(|error| self.blame(error))?;
+        // A robot's own threads come first, unless the scenario asks for more.
+        let threads =
+            if self.document.section("filter").has("threads") { self.filter.threads } else { 1 };
+        let mut builder =
+            self.tracker_builder(threads).window(self.filter.window).capacity(self.filter.capacity);
+        if let Some(start) =
+            self.start(self.ports.last().and_then(|port| port.spec.time_reader().form).as_ref())?
+        {
+            builder = builder.start_time(start);
+        }
+        let mut tracker = builder.build().map_err(|error| self.blame(error))?;
+        let mut settings: Vec<_> = self
+            .builder
+            .definition
+            .settings
+            .iter()
+            .map(|setting| [setting.key.as_str(), &setting.text])
+            .collect();
+        settings.sort_unstable();
+        tracker.fingerprint ^= crate::tracker::digest(settings.into_iter().flatten());
+        Ok(ScenarioTracker::new(tracker, self.ports.clone(), self.frame))
+    }
+}
+
+fn origin(document: &Document) -> Result<Option<Frame>> {
+    let section = document.section("frame");
+    let numbers = [0, 1, 2, 3].map(|index| {
+        section.text(&format!("origin.{index}")).map(|text| text.parse::<f64>().unwrap_or(f64::NAN))
+    });
+    match numbers {
+        _ if !section.has("origin") => Ok(None),
+        [Some(latitude), Some(longitude), height, None]
+            if Frame::is_on_earth(latitude, longitude)
+                && height.is_none_or(|height| height.abs() < 1e6) =>
+        {
+            Ok(Some(Frame([latitude, longitude, height.unwrap_or(0.0)])))
+        }
+        _ => Err(section
+            .error("origin", "`origin` is [latitude, longitude, height], in degrees and metres")),
+    }
+}

@@ -1,0 +1,163 @@
+//! Choosing and running a smoother over a whole log.
+
+use alloc::{boxed::Box, vec::Vec};
+
+use super::{FixedLag, backward, gaussian};
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::filter::{FilterBuilder, Sigma, UnscentedFilter};
+use crate::math::columns::Columns;
+use crate::math::lanes::BLOCK;
+use crate::model::{Kind, Model, Scratch};
+use crate::random::Key;
+use crate::tracker::{Engine, Recording};
+
+const DEFAULT_LAG: usize = 20;
+
+/// A way to smooth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Backward simulation among the filter's particles. It needs a transition density, and is exact
+    /// as the cloud grows. It holds about twice the square root of the number of steps in clouds.
+    Backward,
+    /// A Rauch-Tung-Striebel pass over the filter's means and covariances. It needs no density and
+    /// cannot collapse to one path, but takes each posterior as one Gaussian.
+    Gaussian,
+    /// Each particle's own past, this many steps back. It serves any model.
+    FixedLag(usize),
+}
+
+/// The result of smoothing, with an entry for each stage of the recording.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Smoothed {
+    /// The method that was used.
+    pub method: Method,
+    /// The mean and covariance at each stage.
+    pub estimates: Vec<Estimate>,
+    /// Draws of the whole path, each holding its states one after another.
+    pub trajectories: Vec<Vec<f64>>,
+}
+
+/// Takes the share of the work that is done, and returns an error to stop it.
+pub(crate) type Progress<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
+
+/// Smooths a [`Recording`]. The [module](self) has an example.
+#[must_use]
+pub struct Smoother<M: Model> {
+    engine: Result<Engine<M>>,
+    method: Option<Method>,
+    trajectories: usize,
+    pub(crate) seed: u64,
+}
+
+impl<M: Model> Smoother<M> {
+    /// Smooths after a particle filter, by the first [`Method`] that serves the model.
+    pub fn new(filter: FilterBuilder<M>) -> Self {
+        Self {
+            seed: filter.settings.seed,
+            engine: filter.build().map(|filter| Engine::Particle(Box::new(filter))),
+            method: None,
+            trajectories: 0,
+        }
+    }
+
+    /// The unscented smoother: the Gaussian method after an unscented filter.
+    pub fn unscented(model: M) -> Self {
+        Self {
+            engine: UnscentedFilter::new(model).map(|filter| Engine::Unscented(Box::new(filter))),
+            method: None,
+            trajectories: 0,
+            seed: 0,
+        }
+    }
+
+    /// Chooses the method.
+    pub fn method(self, method: Method) -> Self {
+        Self { method: Some(method), ..self }
+    }
+
+    /// Also draws this many whole paths.
+    pub fn trajectories(self, count: usize) -> Self {
+        Self { trajectories: count, ..self }
+    }
+
+    /// Filters the log and smooths it.
+    ///
+    /// # Errors
+    /// The filter fails, or the method cannot serve the model.
+    pub fn run(self, recording: &Recording<M::Input, M::Observation>) -> Result<Smoothed> {
+        self.run_with(recording, &mut |_| Ok(()))
+    }
+
+    pub(crate) fn run_with(
+        self,
+        recording: &Recording<M::Input, M::Observation>,
+        progress: Progress,
+    ) -> Result<Smoothed> {
+        let mut engine = self.engine?;
+        let method = self.method.map_or_else(|| suitable(&mut engine, recording), Ok)?;
+        let (mut generator, stages) =
+            (Key::new(self.seed).with(u64::MAX - 1).generator(), &recording.stages[..]);
+        let size = engine.model().description().dimension();
+        let trajectories = (0..self.trajectories)
+            .map(|_| crate::math::columns::filled(0.0, stages.len() * size))
+            .collect::<Result<_>>()?;
+        let mut smoothed = Smoothed { method, estimates: Vec::new(), trajectories };
+        match (method, engine) {
+            (Method::Gaussian, engine) => {
+                gaussian::smooth(engine, stages, &mut smoothed, &mut generator, progress)?
+            }
+            (Method::Backward, engine @ Engine::Particle(_)) => {
+                backward::smooth(engine, stages, &mut smoothed, &mut generator, progress)?
+            }
+            (Method::FixedLag(lag), Engine::Particle(filter)) if self.trajectories == 0 => {
+                smoothed.estimates = FixedLag::around(*filter, lag)?.over(stages, progress)?
+            }
+            (_, Engine::Particle(_)) => {
+                return Err(Error::Unsupported(
+                    "the fixed-lag smoother draws no whole trajectories",
+                ));
+            }
+            _ => {
+                return Err(Error::Unsupported(
+                    "an unscented filter is smoothed by the Gaussian method",
+                ));
+            }
+        }
+        Ok(smoothed)
+    }
+}
+
+fn suitable<M: Model>(
+    engine: &mut Engine<M>,
+    recording: &Recording<M::Input, M::Observation>,
+) -> Result<Method> {
+    let (description, estimate) = (engine.model().description(), engine.estimate().clone());
+    let (Some(step), Some(_)) =
+        (recording.stages.get(1).and_then(|stage| stage.step()), engine.particles())
+    else {
+        return Ok(Method::Gaussian);
+    };
+    let states = Columns::new(description.dimension())?;
+    if engine.model().transition_density_block(
+        &states,
+        &states,
+        &step,
+        &mut [0.0; BLOCK],
+        &mut Scratch::new(&description)?,
+    ) {
+        return Ok(Method::Backward);
+    }
+    let is_smooth = Sigma::new(&description)
+        .and_then(|mut sigma| {
+            sigma.propagate(engine.model(), &description, &estimate, &step, &mut estimate.clone())
+        })
+        .is_ok();
+    Ok(if is_smooth && !description.has(Kind::Discrete) {
+        Method::Gaussian
+    } else {
+        Method::FixedLag(DEFAULT_LAG)
+    })
+}
