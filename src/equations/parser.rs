@@ -98,8 +98,10 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
                 (Token::End, _) => return Ok(()),
                 (Token::Name(name), span) => (name, span),
                 (_, span) => {
-                    return Err(self
-                        .error(span, "a statement starts with a name: `name = …` or `column ~ …`"));
+                    return Err(self.error(
+                        span,
+                        "a statement starts with a name: `name = …` or `column ~ …`",
+                    ));
                 }
             };
             match self.take(&["=", "~"]) {

@@ -8,6 +8,9 @@ use crate::filter::Settings;
 use crate::model::Model;
 use crate::tracker::Recording;
 
+/// PMMH on a log of more steps takes hours, so it is left for the user to ask for.
+const LONGEST_UNASKED: usize = 2000;
+
 /// A way to find the posterior.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -96,7 +99,8 @@ impl<'a, M: Model> Fit<'a, M> {
         })
     }
 
-    /// By default the quick method, followed by PMMH if the posterior is too far from Gaussian for it.
+    /// By default the quick method, followed by PMMH if the posterior is too far from Gaussian for it
+    /// and the logs have at most 2,000 steps.
     pub fn method(self, method: Method) -> Self {
         Self { method: Some(method), ..self }
     }
@@ -149,7 +153,7 @@ impl<'a, M: Model> Fit<'a, M> {
             .map_err(|_| Error::Unsupported("no thread could be started"))?;
         pool.install(|| {
             let mut likelihood = Likelihood::new(self, recordings)?;
-            let (posterior, gaussian, adequate) = quick::fit(
+            let (posterior, gaussian) = quick::fit(
                 &mut likelihood,
                 self.method.is_none_or(|method| method == Method::Quick),
             )?;
@@ -157,7 +161,9 @@ impl<'a, M: Model> Fit<'a, M> {
                 _ if posterior.interrupted => Ok(posterior),
                 Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
                 Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
-                None if !adequate => chains::pmmh(&likelihood, &gaussian, posterior),
+                None if !posterior.converged && likelihood.stages() <= LONGEST_UNASKED => {
+                    chains::pmmh(&likelihood, &gaussian, posterior)
+                }
                 _ => Ok(posterior),
             }
         })

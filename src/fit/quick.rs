@@ -1,12 +1,14 @@
 //! The quick fit: a Gaussian at the mode, corrected by importance sampling.
 
+use nalgebra::{DMatrix, DVector};
+
 use super::likelihood::{Filter, Likelihood};
 use super::mode::Gaussian;
 use super::{Method, Posterior};
 use crate::error::{Error, Result};
 use crate::math::log_add_exp;
 use crate::model::Model;
-use crate::random::Key;
+use crate::random::{Generator, Key};
 use crate::resample::{Resampler, Systematic};
 use crate::sampling::log_sum_and_ess;
 
@@ -14,97 +16,156 @@ use crate::sampling::log_sum_and_ess;
 const WIDE: f64 = 1.7;
 /// Under this share of effective draws, the Gaussian is a poor guide.
 const ADEQUATE: f64 = 0.2;
+/// About how many unscented steps a round of draws may take.
+const BUDGET: usize = 3_000_000;
+/// The equally weighted draws that stand for the posterior.
+const DRAWS: usize = 4000;
 
-/// Returns the posterior, the Gaussian behind it, and whether that is good enough.
-/// Unless `corrected`, the Gaussian is only wanted as a start for chains.
-pub(super) fn fit<M: Model>(
-    likelihood: &mut Likelihood<M>,
-    corrected: bool,
-) -> Result<(Posterior, Gaussian, bool)> {
-    let (fit, mut gaussian) = (likelihood.fit, Gaussian::new(likelihood.fit.prior.draws));
-    let mut generator = Key::new(fit.settings.seed).with(1).generator();
-    // Pairs of opposite draws cancel most of the error in a mean.
-    let mut offsets = |count: usize, wide: f64| -> Vec<Vec<f64>> {
-        let draws: Vec<Vec<f64>> = (0..count / 2)
-            .map(|pair| {
-                (0..fit.prior.draws)
-                    .map(|_| generator.normal() * if pair % 4 == 0 { wide } else { 1.0 })
-                    .collect()
-            })
-            .collect();
-        draws.into_iter().flat_map(|draw| [draw.iter().map(|z| -z).collect(), draw]).collect()
+/// Draws round a Gaussian, in its own units, with their weights under the posterior.
+struct Sample {
+    offsets: Vec<Vec<f64>>,
+    weights: Vec<f64>,
+    ess: f64,
+}
+
+/// Pairs of opposite draws cancel most of the error in a mean.
+fn offsets(size: usize, count: usize, wide: f64, generator: &mut Generator) -> Vec<Vec<f64>> {
+    let mut draw = |pair: usize| {
+        (0..size)
+            .map(|_| generator.normal() * if pair.is_multiple_of(4) { wide } else { 1.0 })
+            .collect::<Vec<_>>()
     };
-    let found = find(likelihood, &mut gaussian);
-    let uncorrected = offsets(4000, 1.0).iter().map(|offset| gaussian.at(offset)).collect();
-    let mut posterior = Posterior::new(fit, Method::Quick, vec![uncorrected]);
-    let weighed = found.and_then(|(filter, settled)| {
+    (0..count / 2)
+        .map(&mut draw)
+        .flat_map(|draw| [draw.iter().map(|z| -z).collect(), draw])
+        .collect()
+}
+
+impl Sample {
+    fn new<M: Model>(
+        likelihood: &Likelihood<M>,
+        gaussian: &Gaussian,
+        filter: Filter,
+        generator: &mut Generator,
+    ) -> Result<Self> {
         let cost = likelihood.stages()
             * if let Filter::Particle(particles, _) = filter { particles / 50 + 1 } else { 1 };
         let offsets =
-            offsets(if corrected { (2_000_000 / cost).clamp(120, 4000) } else { 0 }, WIDE);
+            offsets(gaussian.mean.len(), (BUDGET / cost).clamp(150, 4000), WIDE, generator);
         // Fresh random numbers for each draw keep the weights unbiased.
-        let fresh = |index: usize| {
+        let mut fresh = || {
             if let Filter::Particle(particles, _) = filter {
-                Filter::Particle(particles, 1 + index as u64)
+                Filter::Particle(particles, generator.bits())
             } else {
                 filter
             }
         };
-        let points: Vec<_> = offsets
+        let heights = likelihood.at_each(
+            "weighing draws",
+            &offsets.iter().map(|offset| (gaussian.at(offset), fresh())).collect::<Vec<_>>(),
+        )?;
+        let proposal = |offset: &Vec<f64>| {
+            let square = offset.iter().map(|z| z * z).sum::<f64>();
+            log_add_exp(
+                3f64.ln() - 0.5 * square,
+                -0.5 * square / (WIDE * WIDE) - offset.len() as f64 * WIDE.ln(),
+            )
+        };
+        let log_weights: Vec<_> = heights
             .iter()
-            .enumerate()
-            .map(|(index, offset)| (gaussian.at(offset), fresh(index)))
+            .zip(&offsets)
+            .map(|(height, offset)| height - proposal(offset))
             .collect();
-        Ok((
-            filter,
-            settled,
-            likelihood.at_each("weighing draws", &points)?,
-            offsets,
-            likelihood.evaluate(&gaussian.along(&[]), filter)?,
-        ))
+        let (log_total, ess) = log_sum_and_ess(&log_weights, &vec![0.0; log_weights.len()], 0.0);
+        let weights = log_weights.iter().map(|log_weight| (log_weight - log_total).exp()).collect();
+        Ok(Self { offsets, weights, ess: if log_total.is_finite() { ess } else { 0.0 } })
+    }
+
+    fn share(&self) -> f64 {
+        self.ess / self.offsets.len() as f64
+    }
+
+    /// Moves the Gaussian to the weighted moments, as far as so few draws can be trusted.
+    fn refit(&self, gaussian: &mut Gaussian) {
+        let (size, trust) =
+            (gaussian.mean.len(), self.ess / (self.ess + 2.0 * gaussian.mean.len() as f64));
+        let draws = || {
+            self.offsets.iter().map(|offset| DVector::from_column_slice(offset)).zip(&self.weights)
+        };
+        let mean =
+            draws().fold(DVector::zeros(size), |sum, (draw, weight)| sum + draw * (trust * weight));
+        let spread =
+            draws().fold(DMatrix::identity(size, size) * (1.0 - trust), |sum, (draw, weight)| {
+                sum + (&draw - &mean) * (&draw - &mean).transpose() * (trust * weight)
+            });
+        if let Some(factor) = spread.cholesky() {
+            *gaussian = Gaussian {
+                mean: gaussian.at(mean.as_slice()).into(),
+                axes: &gaussian.axes * factor.l(),
+            };
+        }
+    }
+}
+
+/// Returns the posterior, and the Gaussian behind it.
+/// Unless `corrected`, the Gaussian is only wanted as a start for chains.
+pub(super) fn fit<M: Model>(
+    likelihood: &mut Likelihood<M>,
+    corrected: bool,
+) -> Result<(Posterior, Gaussian)> {
+    let (fit, mut gaussian) = (likelihood.fit, Gaussian::new(likelihood.fit.prior.draws));
+    let mut generator = Key::new(fit.settings.seed).with(1).generator();
+    let found = find(likelihood, &mut gaussian).and_then(|(filter, settled)| {
+        let log_likelihood = likelihood.evaluate(&gaussian.along(&[]), filter)?;
+        let mut sample = corrected
+            .then(|| Sample::new(likelihood, &gaussian, filter, &mut generator))
+            .transpose()?;
+        if let Some(first) =
+            sample.as_mut().filter(|sample| sample.ess > 0.0 && sample.share() < 0.6)
+        {
+            first.refit(&mut gaussian);
+            *first = Sample::new(likelihood, &gaussian, filter, &mut generator)?;
+        }
+        Ok((filter, settled, log_likelihood, sample.filter(|sample| sample.ess > 0.0)))
     });
-    let (filter, settled, heights, offsets, log_likelihood) = match weighed {
+    let summarise = |offsets: &mut dyn Iterator<Item = &Vec<f64>>| {
+        Posterior::new(
+            fit,
+            Method::Quick,
+            vec![offsets.map(|offset| gaussian.at(offset)).collect()],
+        )
+    };
+    let mut posterior = summarise(&mut offsets(fit.prior.draws, DRAWS, 1.0, &mut generator).iter());
+    let (filter, settled, log_likelihood, sample) = match found {
         Err(Error::Interrupted) => {
             return Ok((
                 posterior.cut_short("these figures are a rough Gaussian from the search so far"),
                 gaussian,
-                false,
             ));
         }
         other => other?,
     };
-    let proposal = |offset: &Vec<f64>| {
-        let square = offset.iter().map(|z| z * z).sum::<f64>();
-        log_add_exp(
-            3f64.ln() - 0.5 * square,
-            -0.5 * square / (WIDE * WIDE) - offset.len() as f64 * WIDE.ln(),
-        )
-    };
-    let log_weights: Vec<_> =
-        heights.iter().zip(&offsets).map(|(height, offset)| height - proposal(offset)).collect();
-    let (log_total, ess) = log_sum_and_ess(&log_weights, &vec![0.0; log_weights.len()], 0.0);
-    let adequate = corrected && settled && ess >= ADEQUATE * offsets.len() as f64;
-    if corrected && log_total.is_finite() {
-        let (weights, mut chosen): (Vec<_>, _) = (
-            log_weights.iter().map(|log_weight| (log_weight - log_total).exp()).collect(),
-            vec![0; 4000],
-        );
-        Systematic.resample(&weights, &mut || generator.uniform(), &mut chosen);
-        posterior = Posterior::new(
-            fit,
-            Method::Quick,
-            vec![chosen.iter().map(|&draw| gaussian.at(&offsets[draw as usize])).collect()],
-        );
-        posterior.parameters.iter_mut().for_each(|parameter| parameter.ess = ess);
+    if let Some(sample) = &sample {
+        let mut chosen = vec![0; DRAWS];
+        Systematic.resample(&sample.weights, &mut || generator.uniform(), &mut chosen);
+        posterior = summarise(&mut chosen.iter().map(|&draw| &sample.offsets[draw as usize]));
+        posterior.parameters.iter_mut().for_each(|parameter| parameter.ess = sample.ess);
     }
-    (posterior.converged, posterior.log_likelihood) = (adequate, log_likelihood);
+    // Weights that are nearly even vouch for the Gaussian even if the search had not settled.
+    let share = sample.map_or(0.0, |sample| sample.share());
+    (posterior.converged, posterior.log_likelihood) =
+        (share >= if settled { ADEQUATE } else { 2.0 * ADEQUATE }, log_likelihood);
     if let Filter::Particle(particles, _) = filter {
         posterior.particles = Some(particles);
     }
-    if !adequate {
-        posterior.notes.insert(0, format!("not converged: the posterior is too far from Gaussian for the quick method ({ess:.0} effective draws of {}); use PMMH", offsets.len()));
+    if !posterior.converged {
+        let message = format!(
+            "not converged: the posterior is too far from Gaussian for the quick method ({:.0}% of its draws count); use the method `pmmh`",
+            100.0 * share
+        );
+        posterior.notes.insert(0, message);
     }
-    Ok((posterior, gaussian, adequate))
+    Ok((posterior, gaussian))
 }
 
 /// Finds the mode with the cheapest filter that is good enough, and says whether it settled.
