@@ -1,0 +1,24 @@
+# Builds the C library with cargo, and installs it as a package for find_package(motes).
+cmake_minimum_required(VERSION 3.16)
+project(motes VERSION 0.1.0 LANGUAGES C)
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(MOTES_TARGET_DIR "${CMAKE_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
+set(MOTES_LIBRARY "${CMAKE_SHARED_LIBRARY_PREFIX}motes_c${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(MOTES_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}/cmake/motes")
+
+add_custom_target(motes ALL
+  COMMAND cargo build --release --locked --target-dir "${MOTES_TARGET_DIR}"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  USES_TERMINAL)
+
+configure_package_config_file(cmake/motesConfig.cmake.in motesConfig.cmake
+  INSTALL_DESTINATION "${MOTES_PACKAGE_DIR}"
+  PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+write_basic_package_version_file(motesConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+install(PROGRAMS "${MOTES_TARGET_DIR}/release/${MOTES_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES "${PROJECT_BINARY_DIR}/motesConfig.cmake" "${PROJECT_BINARY_DIR}/motesConfigVersion.cmake"
+  DESTINATION "${MOTES_PACKAGE_DIR}")

@@ -1,0 +1,359 @@
+//! The C interface. `include/motes.h` is generated from this file.
+// The header's preamble states the one contract that all these functions share.
+#![allow(clippy::missing_safety_doc)]
+
+mod guard;
+
+use std::ffi::{CString, c_char};
+
+use guard::{c_string, fill, guarded, invalid, items, optional_text, place, text};
+use motes::{Estimate, Outcome, Scenario, ScenarioTracker, Verdict};
+
+/// The result of a call. After any but `MOTES_STATUS_OK`, `motes_error` says why.
+#[repr(C)]
+pub enum MotesStatus {
+    Ok = 0,
+    /// A null pointer, a wrong length, or an unknown name.
+    InvalidArgument = 1,
+    /// A scenario, map or checkpoint cannot be read, understood or written.
+    FileError = 2,
+    /// The model gave a NaN, or cannot do what was asked.
+    FilterError = 3,
+    /// A bug in motes.
+    InternalError = 4,
+}
+
+/// What became of a row.
+#[repr(C)]
+pub enum MotesOutcome {
+    /// Taken into the estimate.
+    Fused = 0,
+    /// Outside its sensor's gate.
+    Gated = 1,
+    /// No particle could have produced it.
+    Impossible = 2,
+    /// The cloud was first drawn from it.
+    Located = 3,
+    /// The filter was lost, and the cloud was drawn afresh.
+    Recovered = 4,
+    /// Older than the window.
+    Late = 5,
+    /// Empty, repeated, of an unknown landmark, or before the robot had moved enough.
+    Skipped = 6,
+}
+
+/// How far to trust the track.
+#[repr(C)]
+pub enum MotesVerdict {
+    Ok = 0,
+    Warning = 1,
+    Lost = 2,
+}
+
+/// A tracker. Use it from one thread at a time.
+pub struct MotesTracker {
+    inner: ScenarioTracker,
+    names: Vec<CString>,
+    findings: CString,
+}
+
+/// Why the last failed call on this thread failed. It lasts until the next one fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn motes_error() -> *const c_char {
+    guard::LAST_ERROR.with_borrow(|message| message.as_ptr())
+}
+
+/// Creates a tracker from a scenario file. `data` is the folder of its landmarks and maps, or null for
+/// the scenario's own. Each of the `settings` is `KEY=VALUE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_create(
+    scenario: *const c_char,
+    data: *const c_char,
+    settings: *const *const c_char,
+    setting_count: usize,
+    tracker: *mut *mut MotesTracker,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let created = place(tracker, "tracker")?;
+        *created = std::ptr::null_mut();
+        let mut scenario = optional_text(data, "data")?
+            .into_iter()
+            .fold(Scenario::open(text(scenario, "scenario")?)?, Scenario::data);
+        for &setting in items(settings, setting_count, "settings")? {
+            let (key, value) = text(setting, "setting")?
+                .split_once('=')
+                .ok_or_else(|| invalid("a setting is KEY=VALUE"))?;
+            scenario = scenario.set(key, value);
+        }
+        let mut inner = scenario.tracker()?;
+        let names = inner
+            .tracker()
+            .components()
+            .iter()
+            .map(|component| c_string(component.name()))
+            .collect();
+        *created =
+            Box::into_raw(Box::new(MotesTracker { inner, names, findings: CString::default() }));
+        Ok(())
+    })
+}
+
+/// Destroys a tracker. Null is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_destroy(tracker: *mut MotesTracker) {
+    if !tracker.is_null() {
+        drop(unsafe { Box::from_raw(tracker) });
+    }
+}
+
+/// Pushes a row for "motion" or a sensor: its columns in order, or a scan's ranges, with NaN for a
+/// missing value. `landmark` is null unless the sensor has landmarks. `outcome` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_push(
+    tracker: *mut MotesTracker,
+    source: *const c_char,
+    nanoseconds: i64,
+    values: *const f64,
+    value_count: usize,
+    landmark: *const c_char,
+    outcome: *mut MotesOutcome,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let inner = &mut place(tracker, "tracker")?.inner;
+        let result = match inner.push(
+            text(source, "source")?,
+            nanoseconds,
+            items(values, value_count, "values")?,
+            optional_text(landmark, "landmark")?,
+        )? {
+            Outcome::Fused => MotesOutcome::Fused,
+            Outcome::Gated => MotesOutcome::Gated,
+            Outcome::Impossible => MotesOutcome::Impossible,
+            Outcome::Located => MotesOutcome::Located,
+            Outcome::Recovered => MotesOutcome::Recovered,
+            Outcome::Late => MotesOutcome::Late,
+            _ => MotesOutcome::Skipped,
+        };
+        if !outcome.is_null() {
+            outcome.write(result);
+        }
+        Ok(())
+    })
+}
+
+/// Lets time pass with nothing new.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_advance_to(
+    tracker: *mut MotesTracker,
+    nanoseconds: i64,
+) -> MotesStatus {
+    guarded(|| Ok(unsafe { place(tracker, "tracker") }?.inner.tracker().advance_to(nanoseconds)?))
+}
+
+/// The number of components: the states, then the unknown parameters.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_dimension(
+    tracker: *mut MotesTracker,
+    dimension: *mut usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        *place(dimension, "dimension")? = place(tracker, "tracker")?.names.len();
+        Ok(())
+    })
+}
+
+/// A component's name, which lasts as long as the tracker.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_component(
+    tracker: *mut MotesTracker,
+    index: usize,
+    name: *mut *const c_char,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        *place(name, "name")? = place(tracker, "tracker")?
+            .names
+            .get(index)
+            .ok_or_else(|| invalid("there is no such component"))?
+            .as_ptr();
+        Ok(())
+    })
+}
+
+unsafe fn give(
+    estimate: &Estimate,
+    mean: (*mut f64, usize),
+    covariance: (*mut f64, usize),
+) -> guard::Result<()> {
+    if covariance.1 > 0 {
+        unsafe { fill(covariance.0, covariance.1, estimate.covariance(), "covariance") }?;
+    }
+    unsafe { fill(mean.0, mean.1, estimate.mean(), "mean") }
+}
+
+/// The mean, and the covariance row after row, at the latest time pushed. A `covariance_length` of 0
+/// asks for the mean alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_estimate(
+    tracker: *mut MotesTracker,
+    mean: *mut f64,
+    mean_length: usize,
+    covariance: *mut f64,
+    covariance_length: usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        give(
+            place(tracker, "tracker")?.inner.tracker().estimate(),
+            (mean, mean_length),
+            (covariance, covariance_length),
+        )
+    })
+}
+
+/// As `motes_estimate` at a later time, without disturbing the tracker.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_estimate_at(
+    tracker: *mut MotesTracker,
+    nanoseconds: i64,
+    mean: *mut f64,
+    mean_length: usize,
+    covariance: *mut f64,
+    covariance_length: usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        give(
+            place(tracker, "tracker")?.inner.tracker().estimate_at(nanoseconds)?,
+            (mean, mean_length),
+            (covariance, covariance_length),
+        )
+    })
+}
+
+/// The latitude and longitude of a position in the local frame, in degrees.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_to_geodetic(
+    tracker: *mut MotesTracker,
+    x: f64,
+    y: f64,
+    latitude: *mut f64,
+    longitude: *mut f64,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let fix = place(tracker, "tracker")?
+            .inner
+            .to_geodetic(x, y)
+            .ok_or_else(|| invalid("the frame has no origin yet"))?;
+        [*place(latitude, "latitude")?, *place(longitude, "longitude")?] = fix;
+        Ok(())
+    })
+}
+
+/// The number of particles now; 0 for an unscented tracker.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_particle_count(
+    tracker: *mut MotesTracker,
+    count: *mut usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        *place(count, "count")? = place(tracker, "tracker")?
+            .inner
+            .tracker()
+            .filter()
+            .map_or(0, |filter| filter.cloud().len());
+        Ok(())
+    })
+}
+
+/// The particles' states, one after another, and their weights, which sum to 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_particles(
+    tracker: *mut MotesTracker,
+    states: *mut f64,
+    states_length: usize,
+    weights: *mut f64,
+    weights_length: usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let MotesTracker { inner, names, .. } = place(tracker, "tracker")?;
+        let cloud = inner
+            .tracker()
+            .filter()
+            .ok_or_else(|| invalid("an unscented tracker has no particles"))?
+            .cloud();
+        if states.is_null()
+            || weights.is_null()
+            || weights_length != cloud.len()
+            || states_length != cloud.len() * names.len()
+        {
+            return Err(invalid(format!(
+                "`states` must hold {} numbers, and `weights` {}",
+                cloud.len() * names.len(),
+                cloud.len()
+            )));
+        }
+        for (index, particle) in cloud.particles().enumerate() {
+            weights.add(index).write(particle.weight());
+            (0..names.len()).for_each(|component| {
+                states.add(index * names.len() + component).write(particle.component(component))
+            });
+        }
+        Ok(())
+    })
+}
+
+/// Whether the latest readings say that the filter is lost. It is cheap enough for every cycle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_is_lost(tracker: *mut MotesTracker, lost: *mut bool) -> MotesStatus {
+    guarded(|| unsafe {
+        let answer = place(tracker, "tracker")?.inner.tracker().is_lost();
+        (!lost.is_null()).then(|| lost.write(answer)).ok_or_else(|| invalid("`lost` is null"))
+    })
+}
+
+/// The verdict on the run so far, and its findings as a JSON list, which lasts until this is called
+/// again. `findings` may be null. It allocates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_health(
+    tracker: *mut MotesTracker,
+    verdict: *mut MotesVerdict,
+    findings: *mut *const c_char,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let tracker = place(tracker, "tracker")?;
+        let health = tracker.inner.tracker().health();
+        let answer = match health.verdict {
+            Verdict::Ok => MotesVerdict::Ok,
+            Verdict::Lost => MotesVerdict::Lost,
+            _ => MotesVerdict::Warning,
+        };
+        tracker.findings = c_string(&serde_json::json!(health.findings).to_string());
+        if !findings.is_null() {
+            findings.write(tracker.findings.as_ptr());
+        }
+        (!verdict.is_null())
+            .then(|| verdict.write(answer))
+            .ok_or_else(|| invalid("`verdict` is null"))
+    })
+}
+
+/// Writes a checkpoint, replacing the file only once it is whole.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_save(
+    tracker: *mut MotesTracker,
+    path: *const c_char,
+) -> MotesStatus {
+    guarded(|| unsafe { Ok(place(tracker, "tracker")?.inner.save(text(path, "path")?)?) })
+}
+
+/// Goes on from a checkpoint of the same scenario.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_restore(
+    tracker: *mut MotesTracker,
+    path: *const c_char,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let path = text(path, "path")?;
+        let bytes =
+            std::fs::read(path).map_err(|cause| motes::Error::File(format!("{path}: {cause}")))?;
+        Ok(place(tracker, "tracker")?.inner.restore(&bytes)?)
+    })
+}

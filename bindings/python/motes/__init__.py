@@ -1,0 +1,23 @@
+"""State-space tracking with particle filters, driven by the same scenario files as `motes`."""
+
+from ._commands import check, fit, replay, replay_many, simulate, study
+from ._errors import Error, FileError, FilterError
+from ._output import Output
+from ._scenario import Scenario
+from ._tracker import Estimate, Tracker
+
+__all__ = [
+    "Error",
+    "Estimate",
+    "FileError",
+    "FilterError",
+    "Output",
+    "Scenario",
+    "Tracker",
+    "check",
+    "fit",
+    "replay",
+    "replay_many",
+    "simulate",
+    "study",
+]

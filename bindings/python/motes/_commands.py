@@ -1,0 +1,87 @@
+"""The commands. Each releases the GIL while it works, and stops on Ctrl-C.
+
+`scenario` is a `Scenario` or a path. `data` is a folder, or a dict from the scenario's file names to
+frames, dicts of arrays, bytes or paths. With `out`, results go into that folder, with a report.
+"""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+from . import _native
+from ._output import Output, to_output
+from ._scenario import Data, PathLike, Scenario, resolve, to_toml
+
+
+def replay(
+    scenario: Scenario | PathLike,
+    data: Data = None,
+    *,
+    smooth: bool = False,
+    out: PathLike | None = None,
+    report: bool = True,
+) -> Output:
+    """Estimate the hidden state from logs: the table `estimates`, and `smoothed` if asked for."""
+    return to_output(_native.run("replay", resolve(scenario, data), out, report, smooth))
+
+
+def replay_many(
+    scenario: Scenario | PathLike,
+    data: Iterable[Data],
+    *,
+    smooth: bool = False,
+    executor: Executor | None = None,
+) -> list[Output]:
+    """Replay each set of logs, here or on an executor. Workers must be able to see any folders."""
+    base = resolve(scenario)
+    scenarios = [resolve(base, logs) for logs in data]
+    return list((executor.map if executor else map)(partial(replay, smooth=smooth), scenarios))
+
+
+def simulate(scenario: Scenario | PathLike, *, out: PathLike | None = None) -> Output:
+    """Draw a table `truth` and one for each source. `contents` serves as a replay's `data`."""
+    return to_output(_native.run("simulate", resolve(scenario), out, False, False))
+
+
+def fit(
+    scenario: Scenario | PathLike,
+    data: Data = None,
+    *,
+    out: PathLike | None = None,
+    report: bool = True,
+) -> Output:
+    """Find the unknown parameters' posterior: `summary["parameters"]`, and the table `draws`."""
+    return to_output(_native.run("fit", resolve(scenario, data), out, report, False))
+
+
+def check(scenario: Scenario | PathLike, data: Data = None) -> str:
+    """Say how each log is read, without filtering."""
+    return _native.check(resolve(scenario, data))
+
+
+def _trial(scenario: Scenario, runs: int, sweeps: list[tuple[str, list[str]]], index: int) -> str:
+    return _native.trial(scenario, runs, sweeps, index)
+
+
+def study(
+    scenario: Scenario | PathLike,
+    runs: int = 100,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    executor: Executor | None = None,
+    out: PathLike | None = None,
+    report: bool = True,
+) -> Output:
+    """Run simulated trials for each combination in `sweep`: the tables `study` and `over_time`.
+
+    On an executor, such as a Dask client's `get_executor()`, all but the CPU times are the same.
+    """
+    resolved, trials = resolve(scenario), None
+    sweeps = [
+        (key, [value if isinstance(value, str) else to_toml(value) for value in values])
+        for key, values in (sweep or {}).items()
+    ]
+    if executor:
+        trials = list(executor.map(partial(_trial, resolved, runs, sweeps), range(runs)))
+    return to_output(_native.study(resolved, runs, sweeps, trials, out, report))

@@ -1,0 +1,54 @@
+"""What a command returns."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table = dict[str, NDArray[Any]]
+
+
+def to_table(columns: dict[str, tuple[str, Any]]) -> Table:
+    table: Table = {}
+    for name, (kind, values) in columns.items():
+        if kind == "times":
+            nanoseconds = np.frombuffer(values, np.int64)
+            table |= {name: nanoseconds / 1e9, f"{name}_ns": nanoseconds}
+        else:
+            table[name] = np.frombuffer(values) if kind == "numbers" else np.array(values)
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """The result of a command. `output["estimates"]` is a table, which `pandas.DataFrame` accepts.
+
+    A table is a dict of NumPy columns, named as in the CSV file. `time` is in seconds, and
+    `time_ns` has every digit. With an output folder there are `files` in place of tables.
+    """
+
+    text: str
+    summary: dict[str, Any] = field(repr=False)
+    tables: dict[str, Table] = field(repr=False)
+    contents: dict[str, bytes] = field(repr=False)
+    """Simulated logs or `fitted.toml`, by file name."""
+    files: list[Path]
+    failed: bool
+    """True only for a study that broke one of its limits."""
+
+    def __getitem__(self, name: str) -> Table:
+        return self.tables[name]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def to_output(native: dict[str, Any]) -> Output:
+    tables = {name: to_table(columns) for name, columns in native["tables"].items()}
+    summary, contents = json.loads(native["summary"]), dict(native["contents"])
+    return Output(native["text"], summary, tables, contents, native["files"], native["failed"])

@@ -1,0 +1,116 @@
+"""The online tracker."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._scenario import Data, PathLike, Scenario, resolve
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A mean and covariance. `estimate["x"]` is one component's mean."""
+
+    components: tuple[str, ...]
+    mean: Array
+    covariance: Array
+
+    def __getitem__(self, name: str) -> float:
+        return float(dict(zip(self.components, self.mean, strict=True))[name])
+
+    def sd(self, name: str) -> float:
+        """One component's standard deviation."""
+        index = self.components.index(name)
+        return float(np.sqrt(max(self.covariance[index, index], 0.0)))
+
+
+class Tracker:
+    """A scenario's filter, to push rows into as they come. It gives the same bits as a replay.
+
+    Times are whole nanoseconds. Values are in metres, seconds and radians, or degrees of latitude
+    and longitude. Threads may share a tracker, and a call that fails leaves it as it was.
+    """
+
+    def __init__(self, scenario: Scenario | PathLike, data: Data = None) -> None:
+        self._scenario = resolve(scenario, data)
+        self._native = _native.Tracker(self._scenario)
+        self.components = tuple(self._native.components())
+
+    def columns(self, source: str) -> list[str]:
+        """The names of the values that `"motion"` or a sensor takes, in order."""
+        return self._native.columns(source)
+
+    def push(self, source: str, time: int, values: ArrayLike, landmark: object = None) -> str:
+        """Take a row or a scan, with NaN for a missing value.
+
+        Returns what became of it: fused, gated, impossible, located, recovered, late or skipped.
+        """
+        row = np.asarray(values, np.float64).ravel().tolist()
+        return self._native.push(source, time, row, None if landmark is None else str(landmark))
+
+    def advance_to(self, time: int) -> None:
+        """Let time pass with nothing new."""
+        self._native.advance_to(time)
+
+    def estimate(self) -> Estimate:
+        """The estimate at the latest time pushed."""
+        return self._estimate(None)
+
+    def estimate_at(self, time: int) -> Estimate:
+        """The estimate at a later time, without disturbing the tracker."""
+        return self._estimate(time)
+
+    def _estimate(self, time: int | None) -> Estimate:
+        mean, covariance = (np.frombuffer(values) for values in self._native.estimate(time))
+        return Estimate(self.components, mean, covariance.reshape(len(mean), -1))
+
+    def particles(self) -> tuple[Array, Array]:
+        """The states, a row for each particle, and their weights."""
+        states, weights = (np.frombuffer(values) for values in self._native.particles())
+        return states.reshape(len(weights), -1), weights
+
+    def time(self) -> int | None:
+        """The latest time pushed."""
+        return self._native.status()[0]
+
+    def log_likelihood(self) -> float:
+        """The log-density of all readings so far."""
+        return self._native.status()[1]
+
+    def is_lost(self) -> bool:
+        """Whether the latest readings say that the filter is lost."""
+        return self._native.status()[2]
+
+    def health(self) -> dict[str, Any]:
+        """The `verdict` on the run so far, and its `findings`."""
+        return dict(json.loads(self._native.health()))
+
+    def to_geodetic(self, x: float, y: float) -> tuple[float, float] | None:
+        """The latitude and longitude of a local position, once the frame has an origin."""
+        return self._native.to_geodetic(x, y)
+
+    def checkpoint(self) -> bytes:
+        """All that it remembers."""
+        return self._native.checkpoint()
+
+    def restore(self, checkpoint: bytes) -> None:
+        """Go on from a checkpoint of the same scenario."""
+        self._native.restore(checkpoint)
+
+    def save(self, path: PathLike) -> None:
+        """Write a checkpoint, replacing the file only once it is whole."""
+        self._native.save(Path(path))
+
+    def __getstate__(self) -> tuple[Scenario, bytes]:
+        return self._scenario, self.checkpoint()
+
+    def __setstate__(self, state: tuple[Scenario, bytes]) -> None:
+        Tracker.__init__(self, state[0])
+        self.restore(state[1])

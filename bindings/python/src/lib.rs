@@ -1,0 +1,67 @@
+//! The native half of the Python package: plain values in and out, for `motes/` to dress.
+
+mod commands;
+mod tracker;
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyByteArray;
+
+pyo3::import_exception!(motes._errors, FileError);
+pyo3::import_exception!(motes._errors, FilterError);
+
+fn raise(error: motes::Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        motes::Error::File(_) => FileError::new_err(message),
+        motes::Error::InvalidArgument { .. } | motes::Error::Model(_) => {
+            PyValueError::new_err(message)
+        }
+        motes::Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+        motes::Error::Interrupted => PyKeyboardInterrupt::new_err(message),
+        _ => FilterError::new_err(message),
+    }
+}
+
+/// The fields of the Python `Scenario`.
+#[derive(FromPyObject)]
+struct Scenario {
+    text: String,
+    path: PathBuf,
+    changes: Vec<(String, String)>,
+    folder: Option<PathBuf>,
+    supplied: Vec<(String, PyBackedBytes)>,
+}
+
+impl From<Scenario> for motes::Scenario {
+    fn from(given: Scenario) -> Self {
+        let scenario =
+            given.folder.into_iter().fold(Self::from_text(given.text, given.path), Self::data);
+        let scenario =
+            given.changes.iter().fold(scenario, |scenario, (key, value)| scenario.set(key, value));
+        given
+            .supplied
+            .iter()
+            .fold(scenario, |scenario, (name, contents)| scenario.supply(name, &contents[..]))
+    }
+}
+
+/// Eight-byte numbers in memory that NumPy can take over.
+fn buffer<'py>(py: Python<'py>, numbers: impl Iterator<Item = [u8; 8]>) -> Bound<'py, PyByteArray> {
+    PyByteArray::new(py, numbers.collect::<Vec<_>>().as_flattened())
+}
+
+fn floats<'py>(py: Python<'py>, numbers: &[f64]) -> Bound<'py, PyByteArray> {
+    buffer(py, numbers.iter().map(|number| number.to_ne_bytes()))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::commands::{check, run, study, trial};
+    #[pymodule_export]
+    use super::tracker::Tracker;
+}

@@ -1,0 +1,114 @@
+//! The online tracker.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use motes::ScenarioTracker;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+
+use crate::{Scenario, floats, raise};
+
+type Pair<'py> = (Bound<'py, PyByteArray>, Bound<'py, PyByteArray>);
+
+/// Callbacks on several threads take turns.
+#[pyclass(frozen)]
+pub struct Tracker(Mutex<ScenarioTracker>);
+
+impl Tracker {
+    fn with<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut ScenarioTracker) -> motes::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| work(&mut self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())))
+            .map_err(raise)
+    }
+}
+
+#[pymethods]
+impl Tracker {
+    #[new]
+    fn new(py: Python, scenario: Scenario) -> PyResult<Self> {
+        let scenario = motes::Scenario::from(scenario);
+        py.detach(|| scenario.tracker()).map(|tracker| Self(Mutex::new(tracker))).map_err(raise)
+    }
+
+    fn components(&self, py: Python) -> PyResult<Vec<String>> {
+        self.with(py, |own| {
+            Ok(own.tracker().components().iter().map(|component| component.name().into()).collect())
+        })
+    }
+
+    fn columns(&self, py: Python, source: &str) -> PyResult<Vec<String>> {
+        self.with(py, |own| Ok(own.columns(source)?.into_iter().map(String::from).collect()))
+    }
+
+    fn push(
+        &self,
+        py: Python,
+        source: &str,
+        time: i64,
+        values: Vec<f64>,
+        landmark: Option<&str>,
+    ) -> PyResult<String> {
+        self.with(py, |own| own.push(source, time, &values, landmark))
+            .map(|outcome| format!("{outcome:?}").to_lowercase())
+    }
+
+    fn advance_to(&self, py: Python, time: i64) -> PyResult<()> {
+        self.with(py, |own| own.tracker().advance_to(time))
+    }
+
+    fn estimate<'py>(&self, py: Python<'py>, time: Option<i64>) -> PyResult<Pair<'py>> {
+        let estimate = self.with(py, |own| match time {
+            Some(time) => own.tracker().estimate_at(time).cloned(),
+            None => Ok(own.tracker().estimate().clone()),
+        })?;
+        Ok((floats(py, estimate.mean()), floats(py, estimate.covariance())))
+    }
+
+    fn particles<'py>(&self, py: Python<'py>) -> PyResult<Pair<'py>> {
+        let (states, weights): (Vec<_>, Vec<_>) = self.with(py, |own| {
+            let filter = own
+                .tracker()
+                .filter()
+                .ok_or(motes::Error::Unsupported("an unscented tracker has no particles"))?;
+            let states = filter.cloud().particles().flat_map(|particle| {
+                (0..filter.components().len()).map(move |index| particle.component(index))
+            });
+            Ok((
+                states.collect(),
+                filter.cloud().particles().map(|particle| particle.weight()).collect(),
+            ))
+        })?;
+        Ok((floats(py, &states), floats(py, &weights)))
+    }
+
+    /// The time, the log-likelihood, and whether it is lost.
+    fn status(&self, py: Python) -> PyResult<(Option<i64>, f64, bool)> {
+        self.with(py, |own| {
+            Ok((own.tracker().time(), own.tracker().log_likelihood(), own.tracker().is_lost()))
+        })
+    }
+
+    fn health(&self, py: Python) -> PyResult<String> {
+        self.with(py, |own| Ok(serde_json::json!(own.tracker().health()).to_string()))
+    }
+
+    fn to_geodetic(&self, py: Python, x: f64, y: f64) -> PyResult<Option<(f64, f64)>> {
+        self.with(py, |own| Ok(own.to_geodetic(x, y).map(Into::into)))
+    }
+
+    fn checkpoint(&self, py: Python) -> PyResult<Vec<u8>> {
+        self.with(py, |own| own.checkpoint())
+    }
+
+    fn restore(&self, py: Python, checkpoint: &[u8]) -> PyResult<()> {
+        self.with(py, |own| own.restore(checkpoint))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |own| own.save(path))
+    }
+}
