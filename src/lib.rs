@@ -1,4 +1,17 @@
-//! State-space tracking with particle filters.
+//! State-space tracking with vectorised particle filters.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Write a model in Rust | [`StateSpaceModel`] |
+//! | Use ready-made models, or equations | [`EquationModel`] |
+//! | Filter step by step | [`ParticleFilter`], [`UnscentedFilter`] |
+//! | Run on a robot, with time stamps and late readings | [`Tracker`] |
+//! | Replay, simulate, study or fit a scenario file | `Scenario`, with the feature `scenario` |
+//! | Smooth a whole log, or simulate one | [`smooth`], [`Simulator`] |
+//! | Sample without a filter | [`sampling`] |
+//!
+//! A seed gives the same bits in every run and on any number of threads, but may give others in a
+//! later release. Without default features the crate needs only `alloc`.
 #![cfg_attr(not(feature = "std"), no_std)]
 
 extern crate alloc;
@@ -32,21 +45,26 @@ mod tracker;
 
 pub use catalog::{Cell, OccupancyGrid};
 pub use cloud::{Cloud, Estimate, Mode, Particle};
+#[cfg(feature = "scenario")]
+pub use commands::{Column, Output, Run, Stream, Study, Table, Trial, init};
 pub use equations::{Control, EquationModel, ModelBuilder, Reading};
 pub use error::{Error, ModelError, Result};
-pub use filter::UnscentedFilter;
 pub use filter::{
-    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, Rejuvenation, Report, Residual, proposal,
+    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, Rejuvenation, Report, Residual,
+    UnscentedFilter, proposal,
 };
 pub use model::{
     Component, Kind, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
 };
 pub use random::{Generator, Noise};
+#[cfg(feature = "scenario")]
+pub use scenario::{Scenario, ScenarioTracker};
 pub use simulate::Simulator;
 pub use tracker::{Counts, Finding, Health, Recording, Tracker, TrackerBuilder, Verdict};
-#[cfg(feature = "scenario")]
-pub use {
-    commands::{Column, Output, Run, Stream, Study, Table, Trial, init},
-    scenario::{Scenario, ScenarioTracker},
-};
 pub use {nalgebra, rand, rand_distr};
+
+/// Runs the manual's Rust examples.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/sampling.md")]
+struct Manual;

@@ -52,6 +52,8 @@ impl<M: Model> ParticleFilter<M> {
             cholesky(&mut estimate.covariance, size);
         }
         let pull = 1.0 - sqrt(1.0 - bandwidth * bandwidth);
+        // A weighted sample's variance is short by one part in its ESS, which would add up over a long log.
+        let jitter = sqrt(bandwidth * bandwidth + 1.0 / ess.max(20.0));
         self.spare.set_len(cloud.len());
         self.workers.each(self.spare.strip(), &|worker, block| {
             let (len, from, noise) =
@@ -73,7 +75,7 @@ impl<M: Model> ParticleFilter<M> {
                         }
                         for (noise, entry) in noise.iter().zip(&factor[row * size..][..=row]) {
                             for lane in lanes(len) {
-                                shift[lane] += bandwidth * entry * f64::from(noise[lane]);
+                                shift[lane] += jitter * entry * f64::from(noise[lane]);
                             }
                         }
                         for lane in lanes(len) {

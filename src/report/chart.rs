@@ -167,6 +167,7 @@ impl Panel {
                 .iter()
                 .map(|point| (point.0.clamp(x.start, x.end), point.1.clamp(y.start, y.end)))
                 .collect();
+            let radius = if points.len() > 60 { 2 } else { 3 };
             let series = match shape {
                 _ if points.is_empty() => continue,
                 Shape::Line if points.len() > 1 => {
@@ -177,7 +178,7 @@ impl Panel {
                 Shape::Dots => chart.draw_series(
                     points
                         .into_iter()
-                        .map(|point| Circle::new(point, 1.5, colour.mix(0.6).filled())),
+                        .map(|point| Circle::new(point, radius, colour.mix(0.7).filled())),
                 )?,
                 Shape::Boxes => chart.draw_series(
                     points

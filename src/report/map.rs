@@ -152,6 +152,8 @@ impl<'a> Map<'a> {
                 .map(|(name, point)| Layer::new(Shape::Mark(name.clone()), [*point], RED, "")),
         );
         let [x, y] = self.bounds();
+        // The legend gets room of its own.
+        let x = x.start..x.end + if single { 0.17 * (x.end - x.start) } else { 0.0 };
         let panel = Panel {
             x: Some(x),
             y: Some(y),

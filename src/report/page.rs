@@ -10,6 +10,19 @@ pub(super) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
+/// Escapes text, and sets what is between backticks as code.
+pub(super) fn prose(text: &str) -> String {
+    escape(text)
+        .split('`')
+        .enumerate()
+        .map(
+            |(index, part)| {
+                if index % 2 == 1 { format!("<code>{part}</code>") } else { part.into() }
+            },
+        )
+        .collect()
+}
+
 pub(super) struct Page {
     pub(super) html: String,
     files: Files,

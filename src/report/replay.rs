@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::chart::{BLUE, Figure, GREEN, GREY, INK, Layer, Panel, RED, Shape, around};
 use super::map::Map;
-use super::page::{Files, Page, escape};
+use super::page::{Files, Page, escape, prose};
 use super::trace::{MOST_TRACKS, Thinned, Trace, Versions};
 use crate::commands::{facts, finding, items};
 use crate::error::Result;
@@ -74,7 +74,7 @@ impl Replay<'_> {
                 .map(|entry| {
                     format!(
                         "<li>{}</li>",
-                        escape(&finding(entry).chars().take(600).collect::<String>())
+                        prose(&finding(entry).chars().take(600).collect::<String>())
                     )
                 })
                 .collect::<String>()

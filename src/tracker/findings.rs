@@ -56,7 +56,7 @@ pub struct Finding {
 pub struct Health {
     /// How far to trust the track.
     pub verdict: Verdict,
-    /// Why; none when the verdict is `Ok`.
+    /// Why. Under `Ok` there is at most a remark that the cloud has several modes.
     pub findings: Vec<Finding>,
 }
 
@@ -128,7 +128,11 @@ fn judge_sensor(
     {
         let subject =
             format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
-        judge_channel(&subject, info.calibrated, sums)
+        let early = (watch.losses.count > 0)
+            .then(|| judge_channel(&subject, info.calibrated, &watch.early[index]))
+            .flatten();
+        early
+            .or_else(|| judge_channel(&subject, info.calibrated, sums))
             .into_iter()
             .for_each(|message| warn(None, message));
     }
@@ -189,6 +193,7 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String>
     let (count, error) = (sums.count, 1.0 / sqrt(sums.count));
     let (mean, level) = (sums.z / count, sums.e / count);
     let spread = sqrt((sums.zz / count - mean * mean).max(1e-12));
+    let core = sqrt(sums.inner[1] / sums.inner[0]);
     let trend =
         (sums.ez / count - level * mean) / sqrt((sums.ee / count - level * level).max(1e-300));
     let correlation = (sums.lagged / count - mean * mean) / (spread * spread);
@@ -222,9 +227,9 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String>
         format!(
             "{subject} scatters at least {spread:.1} times as much as the model expects; {cause}"
         )
-    } else if -ln(spread) > (SURE * error / sqrt(2.0)).max(-ln(0.65)) {
+    } else if -ln(core) > (SURE * error / sqrt(2.0)).max(-ln(0.65)) {
         format!(
-            "{subject} scatters only {spread:.2} times as much as the model expects, so the uncertainty is too large; lower its `noise` or the motion's"
+            "{subject} scatters only {core:.2} times as much as the model expects, so the uncertainty is too large; lower its `noise` or the motion's"
         )
     } else if correlation > (SURE * error).max(0.4) {
         format!(
@@ -262,8 +267,7 @@ fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health:
         values.dedup();
         if values.len() < 10 && cloud.len() >= 100 {
             let message = format!(
-                "the particles hold only {} values of `{}`, so its uncertainty means nothing; set `regularisation`, or give it some motion noise",
-                values.len(),
+                "the particles hold fewer than 10 values of `{}`, so its uncertainty means nothing; mend any collapse, use more particles, or set `regularisation`",
                 component.name()
             );
             health.add(Verdict::Warning, None, None, message);
@@ -276,6 +280,7 @@ fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health:
         let message = format!(
             "the cloud ends in separate hypotheses ({first:.0}% and {second:.0}%), and their mean may be nowhere; read its modes, or add a sensor that tells them apart"
         );
-        health.add(Verdict::Warning, None, None, message);
+        // The uncertainty covers them all, so this is the right answer and no fault.
+        health.add(Verdict::Ok, None, None, message);
     }
 }

@@ -13,6 +13,8 @@ const CLIP: f64 = 3.0;
 /// This much evidence, in outliers, says that the filter is lost.
 const LOST: f64 = 8.0;
 
+const EARLY_READINGS: f64 = 100.0;
+
 /// What became of one sensor's readings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,13 +37,14 @@ pub(super) struct Sums {
     pub(super) count: f64,
     pub(super) z: f64,
     pub(super) zz: f64,
+    /// The count and the squares again, without the residuals that were cut off.
+    pub(super) inner: [f64; 2],
     pub(super) lagged: f64,
     last: f64,
     pub(super) first_expected: f64,
     pub(super) e: f64,
     pub(super) ee: f64,
     pub(super) ez: f64,
-    pub(super) sd: f64,
 }
 
 /// How often something happened, and when it first did.
@@ -64,6 +67,8 @@ impl Episodes {
 pub(super) struct Watch {
     pub(super) counts: Counts,
     pub(super) channels: [Sums; MAX_RESIDUALS],
+    /// The sums as they stood early on. A filter that goes astray later buries the cause in its errors.
+    pub(super) early: [Sums; MAX_RESIDUALS],
     suspicion: f64,
     /// When the present run of suspicion began.
     pub(super) since: i64,
@@ -129,14 +134,21 @@ impl Monitor {
                 count: sums.count + 1.0,
                 z: sums.z + z,
                 zz: sums.zz + z * z,
+                inner: if z.abs() < CLIP {
+                    [sums.inner[0] + 1.0, sums.inner[1] + z * z]
+                } else {
+                    sums.inner
+                },
                 lagged: sums.lagged + z * sums.last,
                 last: z,
                 first_expected: sums.first_expected,
                 e: sums.e + e,
                 ee: sums.ee + e * e,
                 ez: sums.ez + e * z,
-                sd: sums.sd + residual.noise_sd,
             };
+            if sums.count <= EARLY_READINGS {
+                watch.early[residual.channel] = *sums;
+            }
         }
     }
 }

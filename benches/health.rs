@@ -1,0 +1,80 @@
+//! How often health warns, on simulated runs that are sound and on runs with one fault each.
+
+use motes::{Run, Scenario, Study};
+
+const RUNS: usize = 200;
+
+/// A scenario, a description, and the changes that make the truth differ from the model.
+const CASES: &[(&str, &str, &[(&str, &str)])] = &[
+    ("rover", "sound", &[]),
+    ("radar", "sound", &[]),
+    ("bearings", "sound", &[]),
+    ("volatility", "sound", &[]),
+    ("growth", "sound", &[]),
+    (
+        "rover",
+        "kidnapped, and recovers",
+        &[("simulate.kidnap", "{ time = 110, by = { x = 10, y = -8 } }")],
+    ),
+    (
+        "rover",
+        "kidnapped, with recovery off",
+        &[("simulate.kidnap", "{ time = 110, by = { x = 10, y = -8 } }"), ("filter.recovery", "0")],
+    ),
+    ("radar", "target jumps 1 km", &[("simulate.kidnap", "{ time = 60, by = { x = 1000 } }")]),
+    ("rover", "GPS noise 3 times the model's", &[("simulate.model.sensors.gps.noise", "4.5")]),
+    ("rover", "GPS noise a third of the model's", &[("simulate.model.sensors.gps.noise", "0.5")]),
+    (
+        "rover",
+        "range noise 3 times the model's",
+        &[("simulate.model.sensors.beacons.noise", "0.9")],
+    ),
+    (
+        "rover",
+        "range noise a third of the model's",
+        &[("simulate.model.sensors.beacons.noise", "0.1")],
+    ),
+    (
+        "bearings",
+        "bearing noise 3 times the model's",
+        &[("simulate.model.sensors.sonar.noise", "radians(3)")],
+    ),
+    (
+        "bearings",
+        "bearing noise a third of the model's",
+        &[("simulate.model.sensors.sonar.noise", "radians(1 / 3)")],
+    ),
+    ("rover", "GPS bias of 2 standard deviations", &[("simulate.sensors.gps.bias.x", "3")]),
+    (
+        "rover",
+        "range bias of 2 standard deviations",
+        &[("simulate.sensors.beacons.bias.range", "0.6")],
+    ),
+    (
+        "rover",
+        "motion noise 3 times the model's",
+        &[("simulate.model.motion.noise", "{ forward = 0.045, slip = 0.015, turn = 0.0225 }")],
+    ),
+    (
+        "rover",
+        "motion noise a third of the model's",
+        &[("simulate.model.motion.noise", "{ forward = 0.005, slip = 0.00167, turn = 0.0025 }")],
+    ),
+];
+
+fn main() -> motes::Result<()> {
+    println!("| Scenario | Truth | Runs that warn | Lost at the end |\n|---|---|---|---|");
+    for (name, description, changes) in CASES {
+        let scenario = changes
+            .iter()
+            .fold(Scenario::open(format!("scenarios/{name}.toml"))?, |scenario, (key, value)| {
+                scenario.set(key, value)
+            });
+        let output = Study::new(scenario, RUNS).run(&Run::new())?;
+        let [warned, lost] = ["warned", "lost"].map(|column| {
+            output.tables[0].numbers(column).map_or(f64::NAN, |shares| 100.0 * shares[0])
+        });
+        println!("| {name} | {description} | {warned:.1}% | {lost:.1}% |");
+    }
+    Ok(())
+}
