@@ -1,4 +1,4 @@
-//! Systematic resampling without a data-dependent branch.
+//! Systematic resampling whose only data-dependent branch is for a particle with many children.
 
 use super::{Resampler, last_positive};
 use crate::math::lanes::{BLOCK, vectorised};
@@ -9,6 +9,8 @@ pub struct Systematic;
 
 /// Fractional bits of a position along the output.
 const FRACTION: u32 = 32;
+const GROUP: usize = 8;
+const COPIES: usize = 8;
 
 impl Resampler for Systematic {
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
@@ -20,28 +22,45 @@ impl Resampler for Systematic {
         let scale = ancestors.len() as f64 * one;
         let mut position =
             ((1 << FRACTION) - 1) - ((uniform() * one) as u64).min((1 << FRACTION) - 1);
-        ancestors.fill(0);
-        let mut particle = 0;
-        let mut widths = [0u64; BLOCK];
-        for chunk in weights[..=last_positive(weights)].chunks(BLOCK) {
-            vectorised!(for (width, &weight) in widths.iter_mut().zip(chunk) {
+        let (last, mut widths) = (last_positive(weights), [0u64; BLOCK]);
+        vectorised!(for (block, chunk) in weights[..last].chunks(BLOCK).enumerate() {
+            for (width, &weight) in widths.iter_mut().zip(chunk) {
                 *width = fixed_point(weight * scale);
-            });
-            // Each particle marks its first slot. One without children is overwritten by the next.
-            for width in &widths[..chunk.len()] {
-                if let Some(slot) = ancestors.get_mut((position >> FRACTION) as usize) {
-                    *slot = particle;
-                }
-                position = position.wrapping_add(*width);
-                particle += 1;
             }
-        }
-        let mut owner = 0;
-        for slot in ancestors {
-            owner = owner.max(*slot);
-            *slot = owner;
+            widths[chunk.len()..].fill(0);
+            for (group, widths) in
+                widths.as_chunks::<GROUP>().0.iter().take(chunk.len().div_ceil(GROUP)).enumerate()
+            {
+                // All of a group's loads come before its stores, which a processor may not let them pass.
+                let mut slots = [(position >> FRACTION) as usize; GROUP + 1];
+                for (slot, width) in slots[1..].iter_mut().zip(widths) {
+                    position = position.wrapping_add(*width);
+                    *slot = (position >> FRACTION) as usize;
+                }
+                place((block * BLOCK + group * GROUP) as u32, &slots, ancestors);
+            }
+        });
+        // The last particle takes what is left, so rounding cannot leave a slot empty.
+        let rest = ancestors.len().min((position >> FRACTION) as usize);
+        ancestors[rest..].fill(last as u32);
+    }
+}
+
+/// Each particle writes a whole vector of copies at its first slot, and the next overwrites the excess.
+#[inline(always)]
+fn place(first: u32, slots: &[usize; GROUP + 1], ancestors: &mut [u32]) {
+    for member in 0..GROUP {
+        let (particle, start, end) = (first + member as u32, slots[member], slots[member + 1]);
+        match ancestors.get_mut(start..start + COPIES) {
+            Some(copies) if end <= start + COPIES => copies.fill(particle),
+            _ => fill(particle, start, end, ancestors),
         }
     }
+}
+
+#[cold]
+fn fill(particle: u32, start: usize, end: usize, ancestors: &mut [u32]) {
+    ancestors.iter_mut().take(end).skip(start).for_each(|slot| *slot = particle);
 }
 
 /// Rounds to an integer in two halves, by additions that vectorise where a cast would not.
