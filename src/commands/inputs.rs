@@ -28,21 +28,9 @@ pub(super) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Resu
     let source = setup.source(port.spec.file.as_deref().ok_or_else(|| {
         Error::model(&key, None, format!("`{}` needs the `file` of its log", port.spec.key))
     })?);
-    if !source.exists() {
-        let simulated = if setup.document.section("").has("simulate") {
-            ", or make the logs with `motes simulate`"
-        } else {
-            ""
-        };
-        return Err(Error::model(
-            &key,
-            None,
-            format!(
-                "there is no file {}; give the logs' folder with `--data`{simulated}",
-                source.path.display()
-            ),
-        ));
-    }
+    let simulated = setup.document.section("").has("simulate");
+    source
+        .require(&key, if simulated { ", or make the logs with `motes simulate`" } else { "" })?;
     Log::read(&source, &port.spec, &port.wanted, Some(tracks)).map(|log| (source, log))
 }
 

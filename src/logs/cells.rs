@@ -30,11 +30,21 @@ pub(super) fn may_be_thousands(cell: &str) -> bool {
 
 /// A number with either decimal mark.
 pub(crate) fn number(cell: &str) -> Option<f64> {
-    let parsed = cell
-        .parse()
-        .ok()
-        .or_else(|| has_decimal_comma(cell).then(|| cell.replacen(',', ".", 1).parse().ok())?);
+    let parsed = cell.parse().ok().or_else(|| {
+        let cell = cell.replace('\u{2212}', "-");
+        if has_decimal_comma(&cell) { cell.replacen(',', ".", 1) } else { cell }.parse().ok()
+    });
     parsed.filter(|value: &f64| !value.is_nan())
+}
+
+/// The number with a decimal point and no grouping, if each group has three digits.
+fn ungrouped(cell: &str, decimal: char) -> Option<String> {
+    let marks = [if decimal == '.' { ',' } else { '.' }, ' ', '\u{a0}', '\u{202f}', '\''];
+    let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
+    let mut groups = whole.trim_start_matches(['-', '+']).split(marks);
+    let leads = groups.next().is_some_and(|group| group.len() <= 3 && !group.starts_with('0'));
+    (!fraction.contains(marks) && groups.all(|group| leads && group.len() == 3))
+        .then(|| cell.replace(marks, "").replace(decimal, "."))
 }
 
 /// How one column writes its numbers.
@@ -55,8 +65,7 @@ impl Decimal {
     pub(super) fn normalise<'a>(&mut self, cell: &'a str) -> Option<Cow<'a, str>> {
         match *self {
             Self::Point => Some(cell.into()),
-            Self::Given('.') => Some(cell.replace(',', "").into()),
-            Self::Given(_) => Some(cell.replace('.', "").replace(',', ".").into()),
+            Self::Given(mark) => ungrouped(cell, mark).map(Cow::from),
             Self::Comma if cell.contains('.') => None,
             Self::Comma => Some(cell.replacen(',', ".", 1).into()),
             Self::Unknown => {
@@ -76,6 +85,10 @@ impl Decimal {
 /// The items of a cell such as `(1, 2, 3)`.
 pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
     let inner = cell.strip_prefix(['(', '['])?.strip_suffix([')', ']'])?;
+    // A spreadsheet writes -3 as `(3)`; a tuple of one is `(3,)`.
+    if cell.starts_with('(') && number(inner).is_some() && !inner.contains(',') {
+        return None;
+    }
     Some(
         inner
             .split([',', ' ', ';'])

@@ -2,7 +2,7 @@
 
 use encoding_rs::Encoding;
 
-use super::layout::Layout;
+use super::layout::{Heading, Layout};
 use super::source::Source;
 use super::time::{SECOND, nanoseconds};
 use super::units::{Unit, quantity_of};
@@ -35,6 +35,16 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("landmark", &["id"]),
 ];
 
+const SEPARATORS: &[(&str, u8)] = &[
+    (",", b','),
+    (";", b';'),
+    ("\t", b'\t'),
+    ("tab", b'\t'),
+    ("|", b'|'),
+    (" ", b' '),
+    (":", b':'),
+];
+
 /// A column by its heading, or by its position from 1.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Place {
@@ -51,6 +61,11 @@ impl Place {
         self.text.parse::<usize>().ok()?.checked_sub(1)
     }
 
+    /// The unit that a heading such as `speed [km/h]` carries.
+    pub(crate) fn unit(&self) -> Option<Unit> {
+        Heading::new(&self.text, None).unit
+    }
+
     pub(super) fn find(&self, layout: &Layout, source: &Source) -> Result<usize> {
         let refuse = |message: String| {
             Error::model(&self.key, None, format!("{} {message}", source.path.display()))
@@ -58,6 +73,7 @@ impl Place {
         match (self.position(), layout.find(&self.text).map_err(refuse)?) {
             (Some(position), _) => Ok(position),
             (_, Some(column)) => Ok(column),
+            _ if self.text == "0" => Err(refuse("has no column 0; positions count from 1".into())),
             _ if layout.header.is_empty() => {
                 Err(refuse(format!("has no header, so give `{}` as a position from 1", self.text)))
             }
@@ -189,6 +205,27 @@ impl ColumnSpec {
         })
     }
 
+    /// For a column with no unit: refuses a heading that implies one, and notes one that may.
+    pub(super) fn doubt_unit(&self, heading: &Heading, source: &Source) -> Result<Option<String>> {
+        let (path, text, key) = (source.path.display(), &heading.text, &self.key);
+        let quantity = match self.name.as_str() {
+            "x" | "y" | "z" => Some("length"),
+            "latitude" | "longitude" | "landmark" | "id" => return Ok(None),
+            name => quantity_of(name),
+        };
+        if let Some(unit) = heading
+            .implied_unit()
+            .filter(|unit| Some(unit.quantity) == quantity && unit.factor != 1.0)
+        {
+            let message = format!(
+                "`{text}` in {path} seems to be in {0}; set `{key}.unit` to \"{0}\", or to \"none\" to take it as it is",
+                unit.name
+            );
+            return Err(Error::model(key, None, message));
+        }
+        Ok(heading.unknown_unit().map(|unit| format!("{path}: `{text}` was read as SI, since {unit} is no known unit; set `{key}.unit` to be sure")))
+    }
+
     /// The unit to convert from: the user's, or else the header's.
     pub(crate) fn unit_or(&self, heading: Option<&Unit>, checked: bool) -> Result<Option<Unit>> {
         let Some(unit) = self.unit.as_ref().or(heading).cloned() else { return Ok(None) };
@@ -238,6 +275,11 @@ pub(crate) struct Wanted {
 impl Wanted {
     pub(crate) fn new(name: &str, role: Role) -> Self {
         Self { name: name.into(), role, optional: false, origin: None }
+    }
+
+    /// Whether a model of the catalogue reads it, and so fixes what it measures.
+    pub(super) fn is_catalogue(&self) -> bool {
+        self.origin.as_ref().is_none_or(|field| field.span.is_none())
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -291,6 +333,11 @@ impl LogSpec {
                 section.error("time_offset", "`time_offset` must be a number of seconds")
             })
         };
+        if section.has("tag.column") && !section.has("tag.value") {
+            return Err(
+                section.error("tag.column", "a tag needs the `value` that this log's rows have")
+            );
+        }
         let tag_column = Place::read(section, "tag.column")
             .unwrap_or(Place { text: "1".into(), key: section.key("tag") });
         Ok(Self {
@@ -300,19 +347,12 @@ impl LogSpec {
                 .iter()
                 .map(|name| ColumnSpec::read(&columns, name))
                 .collect::<Result<_>>()?,
-            separator: section.choice(
-                "separator",
-                &[
-                    (",", b','),
-                    (";", b';'),
-                    ("\t", b'\t'),
-                    ("tab", b'\t'),
-                    ("|", b'|'),
-                    (" ", b' '),
-                    (":", b':'),
-                ],
-            )?,
-            decimal: section.choice("decimal", &[(".", '.'), (",", ',')])?,
+            separator: section.choice("separator", SEPARATORS).map_err(|_| {
+                section.error("separator", r#"`separator` is ",", ";", "tab", " ", "|" or ":""#)
+            })?,
+            decimal: section
+                .choice("decimal", &[(".", '.'), (",", ',')])
+                .map_err(|_| section.error("decimal", r#"`decimal` is "." or ",""#))?,
             encoding: section.text("encoding").map(encoding).transpose()?,
             header: section.flag("header")?,
             skip: section.count("skip", 0, 1_000_000)?.unwrap_or(0),
@@ -346,7 +386,14 @@ impl LogSpec {
         let time = self.column("time");
         super::TimeReader::new(
             time.place.as_ref().map_or("", |place| &place.text),
-            time.unit.as_ref(),
+            time.unit
+                .clone()
+                .or(time
+                    .place
+                    .as_ref()
+                    .and_then(Place::unit)
+                    .filter(|unit| unit.quantity == "time"))
+                .as_ref(),
             time.format.as_deref(),
         )
     }

@@ -71,13 +71,33 @@ fn split(line: &str, separator: u8) -> Vec<String> {
 }
 
 fn is_value(cell: &str) -> bool {
-    number(cell).is_some()
+    number(cell.trim_matches(['(', ')'])).is_some()
         || list(cell).is_some_and(|mut items| items.next().and_then(number).is_some())
         || is_date(cell)
 }
 
-fn is_comment(line: &str) -> bool {
+pub(super) fn is_comment(line: &str) -> bool {
     (line.starts_with(['#', '%']) || line.starts_with("//")) && !line.starts_with("#N/A")
+}
+
+/// Joins the lines of a quoted cell that has line breaks in it.
+fn join_quoted(lines: Vec<(u64, String)>) -> Vec<(u64, String)> {
+    let is_odd = |line: &str| line.matches('"').count() % 2 == 1;
+    let opens = |line: &str| {
+        let before = line.rsplit_once('"').map_or("", |parts| parts.0);
+        is_odd(line)
+            && !is_comment(line)
+            && (before.is_empty() || before.ends_with([',', ';', '\t', '|']))
+    };
+    let (mut joined, mut rest) = (Vec::new(), &lines[..]);
+    while let [(index, line), after @ ..] = rest {
+        let end = opens(line).then(|| after.iter().position(|line| is_odd(&line.1))).flatten();
+        let (parts, after) = rest.split_at(end.map_or(1, |end| end + 2));
+        let texts: Vec<_> = parts.iter().map(|part| part.1.as_str()).collect();
+        joined.push((*index, texts.join("\n")));
+        rest = after;
+    }
+    joined
 }
 
 fn commonest(values: impl Iterator<Item = usize>) -> usize {
@@ -123,7 +143,7 @@ fn headings(line: &str, separator: u8) -> Vec<String> {
 }
 
 impl Heading {
-    fn new(text: &str, below: Option<&String>) -> Self {
+    pub(super) fn new(text: &str, below: Option<&String>) -> Self {
         let bracket = text.strip_suffix([']', ')']).and_then(|inner| inner.rsplit_once(['[', '(']));
         // `ranges[3]` is an index, not a unit.
         let bracket =
@@ -134,6 +154,18 @@ impl Heading {
             .and_then(Unit::parse)
             .filter(|unit| !unit.quantity.is_empty());
         Self { text: text.into(), name: bracket.map_or(text, |pair| pair.0).trim().into(), unit }
+    }
+
+    /// What stands in brackets after the name, if it is no known unit.
+    pub(super) fn unknown_unit(&self) -> Option<&str> {
+        let rest = self.text.strip_prefix(&self.name)?.trim();
+        (self.unit.is_none() && Unit::parse(rest).is_none()).then_some(rest)
+    }
+
+    /// The unit that a name such as `speed_kmh` ends in.
+    pub(super) fn implied_unit(&self) -> Option<Unit> {
+        let (_, word) = self.name.rsplit_once(['_', ' '])?;
+        Unit::parse(word).filter(|_| word != "in")
     }
 }
 
@@ -167,6 +199,7 @@ impl Preview {
                 break;
             }
         }
+        let lines = join_quoted(lines);
         let plain: Vec<_> =
             lines.iter().map(|line| line.1.as_str()).filter(|line| !is_comment(line)).collect();
         let tagged = spec.tag.is_some();
@@ -215,6 +248,14 @@ impl Preview {
         };
         let first =
             first.ok_or_else(|| files::error(&source.path, "no rows of numbers were found"))?;
+        // A damaged first row must be refused like any other, not taken for a title.
+        let is_damaged = |index: &usize| {
+            rows[*index].len() == width
+                && !is_comment(&lines[*index].1)
+                && numeric.first().is_some_and(|&column| column == 0 && is_value(&rows[*index][0]))
+        };
+        let floor = usize::from(spec.header == Some(true));
+        let first = (floor..first).rev().take_while(is_damaged).last().unwrap_or(first);
         let mut layout = Layout { separator, header: Vec::new(), skipped: lines[first].0, width };
         if spec.header != Some(false) {
             layout.find_header(
@@ -264,6 +305,19 @@ impl Layout {
                 && numeric.and_then(|column| row.get(column)).is_none_or(|cell| !is_value(cell))
         };
         let mut candidates: Vec<_> = (0..rows.len()).filter(is_wordy).collect();
+        // Below a full row of words, a row with numbers in it is damaged data.
+        let has_numbers = |index: usize| {
+            rows[index]
+                .iter()
+                .any(|cell| cell.trim_matches(['(', ')', '[', ']']) != "1" && is_value(cell))
+        };
+        let full = candidates
+            .iter()
+            .rposition(|&index| !has_numbers(index) && filled(&rows[index]) >= self.width);
+        if let Some(full) = full {
+            let full = candidates[full];
+            candidates.retain(|&index| index <= full || !has_numbers(index));
+        }
         let is_unit = |cell: &&String| {
             !is_missing(cell) && (cell.starts_with(['[', '(']) || Unit::parse(cell).is_some())
         };
@@ -284,7 +338,8 @@ impl Layout {
             .enumerate()
             .map(|(column, text)| Heading::new(text, unit(column)))
             .collect();
-        self.skipped = above[units.unwrap_or(header).max(header)].0 + 1;
+        let (line, text) = &above[units.unwrap_or(header).max(header)];
+        self.skipped = line + text.lines().count() as u64;
     }
 
     pub(crate) fn describe(&self) -> String {

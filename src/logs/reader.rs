@@ -88,12 +88,18 @@ impl Log {
             let month_first = !time.reader.month_first;
             reader = RowReader::new(source, spec, &preview, wanted, true)?;
             reader.time.iter_mut().for_each(|time| time.reader.month_first = month_first);
-            log = Self::read_rows(source, spec, &preview, &mut reader, tracks.as_deref_mut());
+            log = Self::read_rows(source, spec, &preview, &mut reader, tracks);
         }
         let mut log = log?;
         if log.len() == 0 {
             let tag = spec.tag.as_ref().map_or(String::new(), |tag| format!(" tagged `{}`", tag.1));
-            return Err(files::error(&source.path, format!("there are no rows{tag} to read")));
+            let needed = if spec.names("track") { "a time and a track's id" } else { "a time" };
+            let lacking =
+                if log.untimed > 0 { format!("; each needs {needed}") } else { String::new() };
+            return Err(files::error(
+                &source.path,
+                format!("there are no rows{tag} to read{lacking}"),
+            ));
         }
         log.sort();
         log.check_angles(source, spec, wanted, &reader)?;
@@ -101,6 +107,7 @@ impl Log {
             log.check_times(source, spec, &time.reader)?;
             log.form = time.reader.form.unwrap_or_default();
         }
+        log.notes.extend(reader.notes);
         (log.columns, log.layout) = (reader.described, preview.layout);
         Ok(log)
     }
@@ -143,6 +150,9 @@ impl Log {
                 packed.clear();
                 packed.extend(record.iter().filter(|cell| !cell.is_empty()));
                 std::mem::swap(&mut record, &mut packed);
+            }
+            if reader.is_comment(&record) {
+                continue;
             }
             let unfinished = records.get_ref().0.get_ref().unfinished == Some(line);
             let (rows, values) = (log.times.len(), log.values.len());
@@ -250,6 +260,15 @@ impl Log {
             return Err(Error::File(format!(
                 "{path}: its dates could have the day or the month first; set `{key}.format`, as in \"%d/%m/%Y %H:%M:%S\""
             )));
+        }
+        // A spreadsheet counts days from 1900, and these are the years 2009 to 2036.
+        let is_serial = |time: &i64| {
+            (40_000 * SECOND..50_000 * SECOND).contains(&time.wrapping_sub(spec.offset))
+        };
+        if reader.assumed && self.times.iter().all(is_serial) {
+            self.notes.push(format!(
+                "{path}: its times were read as seconds, but may be a spreadsheet's dates; set `{key}.unit` to \"s\" or \"days\""
+            ));
         }
         let step = self.intervals().1;
         if reader.assumed

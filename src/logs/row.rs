@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::cells::{Decimal, is_missing, list, number};
 use super::columns::{LogSpec, Role, Wanted};
-use super::layout::{Layout, Preview};
+use super::layout::{Layout, Preview, is_comment};
 use super::reader::{Labels, Log, MAX_TRACKS};
 use super::source::Source;
 use super::time::{TimeReader, nanoseconds};
@@ -41,6 +41,7 @@ pub(super) struct TimeColumn {
     nanoseconds: Option<usize>,
     date: Option<usize>,
     offset: i64,
+    missing: Vec<String>,
 }
 
 pub(super) struct RowReader {
@@ -52,6 +53,7 @@ pub(super) struct RowReader {
     listed: Vec<usize>,
     pub(super) width: usize,
     pub(super) described: Vec<(String, Option<String>)>,
+    pub(super) notes: Vec<String>,
 }
 
 /// A record's cells as text.
@@ -122,7 +124,11 @@ impl Numbers {
         }
         let numeric =
             cell.contains([',', '.']) && cell.replace([',', '.'], "").parse::<f64>().is_ok();
-        let advice = if numeric {
+        let advice = if numeric && matches!(self.decimal, Decimal::Given(_)) {
+            "its marks disagree with `decimal`"
+        } else if cell.starts_with('(') && list(cell).is_none() {
+            "write a negative number with a minus sign"
+        } else if numeric {
             "if that is a decimal comma or groups thousands, set `decimal`"
         } else {
             "if it means no value, add it to `missing`"
@@ -181,9 +187,10 @@ impl RowReader {
                 .chain(&spec.missing)
                 .map(|text| (text.clone(), number(text)))
                 .collect();
-            let is_catalogue = wanted.origin.as_ref().is_none_or(|field| field.span.is_none());
-            let unit = own
-                .unit_or(heading(column).and_then(|heading| heading.unit.as_ref()), is_catalogue)?;
+            let unit = own.unit_or(
+                heading(column).and_then(|heading| heading.unit.as_ref()),
+                wanted.is_catalogue(),
+            )?;
             Ok::<_, Error>(Numbers {
                 name: heading(column).map_or(&wanted.name, |heading| &heading.text).clone(),
                 column,
@@ -205,6 +212,7 @@ impl RowReader {
             listed: Vec::new(),
             width: wanted.iter().map(Wanted::width).sum(),
             described: Vec::new(),
+            notes: Vec::new(),
         };
         if timed {
             let (own, column) = (
@@ -234,6 +242,7 @@ impl RowReader {
                 nanoseconds: nanoseconds?,
                 date,
                 offset: spec.offset,
+                missing: own.missing,
             });
             reader.described.push(("time".into(), Some(describe(column))));
             if spec.names("track") {
@@ -293,6 +302,11 @@ impl RowReader {
                 )
             } else if let Some(column) = spec.locate(wanted, layout, source)? {
                 let numbers = numbers(wanted, column)?;
+                if let Some(heading) =
+                    heading(column).filter(|_| numbers.unit.is_none() && wanted.is_catalogue())
+                {
+                    reader.notes.extend(own.doubt_unit(heading, source)?);
+                }
                 let described = describe(column)
                     + &numbers
                         .unit
@@ -322,6 +336,15 @@ impl RowReader {
         !matches!(&self.extracts[index], Extract::Number(Numbers { unit: None, .. }))
     }
 
+    /// Whether a row is commented out. A track's id or a tag may begin like a comment.
+    #[inline]
+    pub(super) fn is_comment(&self, record: &csv::ByteRecord) -> bool {
+        matches!(record.as_slice().first(), Some(b'#' | b'%' | b'/'))
+            && self.track != Some(0)
+            && self.tag.as_ref().is_none_or(|tag| tag.0 != 0)
+            && is_comment(&String::from_utf8_lossy(&record[0]))
+    }
+
     #[inline]
     pub(super) fn read(
         &mut self,
@@ -339,7 +362,16 @@ impl RowReader {
         } else if record.len() != layout.width || layout.header.len() + 1 == layout.width {
             check_width(record, layout)?;
         }
-        let time = self.time.as_mut().map_or(Ok(0), |time| time.read(&cells))?;
+        let time = match &mut self.time {
+            Some(time) => time.read(&cells)?,
+            None if record
+                .iter()
+                .all(|cell| std::str::from_utf8(cell.trim_ascii()).is_ok_and(is_missing)) =>
+            {
+                return Ok(());
+            }
+            None => 0,
+        };
         let mut track = None;
         if let (Some(column), Some(tracks)) = (self.track, tracks) {
             let id =
@@ -389,6 +421,12 @@ impl TimeColumn {
     #[inline]
     fn read(&mut self, cells: &Cells) -> Result<i64, Fault> {
         let cell = cells.whole(self.column)?;
+        let is_sentinel = |text: &String| {
+            text == cell || number(text).is_some_and(|value| number(cell) == Some(value))
+        };
+        if self.missing.iter().any(is_sentinel) {
+            return Err(Fault::Untimed);
+        }
         let text = self.date.map_or(Ok(Cow::from(cell)), |date| {
             cells.whole(date).map(|date| format!("{date} {cell}").into())
         })?;

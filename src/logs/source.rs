@@ -24,6 +24,17 @@ impl Source {
         self.contents.is_some() || self.path.exists()
     }
 
+    /// Blames the key that names this file, if there is none.
+    pub(crate) fn require(&self, key: &str, advice: &str) -> Result<()> {
+        let message = || {
+            format!(
+                "there is no file {}; give the logs' folder with `--data`{advice}",
+                self.path.display()
+            )
+        };
+        if self.exists() { Ok(()) } else { Err(crate::Error::model(key, None, message())) }
+    }
+
     pub(crate) fn bytes(&self) -> Result<Box<dyn Read>> {
         Ok(match &self.contents {
             Some(contents) => Box::new(Cursor::new(contents.clone())),
