@@ -132,6 +132,9 @@ pub(super) const GENERAL: Keys = &[
     ("simulate.sensors.*.delay", "Seconds that a reading takes to arrive, on average"),
 ];
 
+/// The keys that take a list, or whose own keys do.
+const LISTS: &[&str] = &["missing", "quaternion", "origin", "waypoints", "dropouts", "region"];
+
 fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
     let patterns: Vec<Vec<_>> =
         keys.iter().copied().flatten().map(|key| key.0.split('.').collect()).collect();
@@ -143,11 +146,22 @@ fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
             .count()
     };
     let is_index = |part: &&str| part.parse::<usize>().is_ok();
-    if patterns.iter().any(|pattern| {
+    let blame = |depth: usize, message: String| {
+        let rest = parts.len().saturating_sub(depth + 1);
+        Error::model(setting.key.rsplitn(rest + 1, '.').last().unwrap_or_default(), None, message)
+    };
+    let fits = |pattern: &&Vec<&str>| {
         shared(pattern) == pattern.len()
             && (pattern.ends_with(&["**"]) || parts[pattern.len()..].iter().all(is_index))
-    }) {
-        return Ok(());
+    };
+    if let Some(pattern) = patterns.iter().filter(fits).max_by_key(|pattern| pattern.len()) {
+        let (last, listed) =
+            (pattern.len() - 1, pattern.iter().any(|part| *part == "**" || LISTS.contains(part)));
+        return if listed || parts.len() == pattern.len() {
+            Ok(())
+        } else {
+            Err(blame(last, format!("`{}` takes one value, not a list", parts[last])))
+        };
     }
     let depth = patterns.iter().map(|pattern| shared(pattern)).max().unwrap_or(0);
     let next = patterns
@@ -163,8 +177,7 @@ fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
             hint("", choices.filter(|choice| !choice.starts_with('*')))
         ),
     };
-    let rest = parts.len().saturating_sub(depth + 1);
-    Err(Error::model(setting.key.rsplitn(rest + 1, '.').last().unwrap_or_default(), None, message))
+    Err(blame(depth, message))
 }
 
 /// Checks the scenario's own keys, and returns the others, which are the model's.

@@ -25,9 +25,9 @@ fn contents(source: &Source, limit: usize) -> Result<Vec<u8>> {
 /// Returns the map, and the name of its image in the data folder.
 pub(super) fn read(name: &str, find: &dyn Fn(&str) -> Source) -> Result<(OccupancyGrid, String)> {
     let source = find(name);
-    let text = String::from_utf8_lossy(&contents(&source, 1 << 16)?).into_owned();
+    let text = String::from_utf8_lossy(&contents(&source, 1 << 16)?).replace("\r\n", "\n");
     let mut entries: Vec<(&str, String, u64)> = Vec::new();
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').split(['\n', '\r'])) {
         let text = text.split(" #").next().unwrap_or_default().trim();
         match (text.strip_prefix("- "), entries.last_mut(), text.split_once(':')) {
             (Some(item), Some(list), _) => list.1 += &format!(",{item}"),
@@ -58,7 +58,14 @@ pub(super) fn read(name: &str, find: &dyn Fn(&str) -> Source) -> Result<(Occupan
     let (origin, resolution, negate) =
         (numbers("origin", 3)?, numbers("resolution", 1)?[0], numbers("negate", 1)?[0] != 0.0);
     let (occupied, free) = (numbers("occupied_thresh", 1)?[0], numbers("free_thresh", 1)?[0]);
+    if !(0.0 <= free && free <= occupied && occupied <= 1.0) {
+        let message = "the thresholds lie from 0 to 1, with `free_thresh` below `occupied_thresh`";
+        return Err(source.error_at(entry("free_thresh")?.2, message));
+    }
     let mode = entry("mode").map_or("trinary", |entry| &entry.1);
+    if !["trinary", "scale", "raw"].contains(&mode) {
+        return Err(source.error_at(entry("mode")?.2, "`mode` is trinary, scale or raw"));
+    }
     let image_name = Path::new(name).with_file_name(&entry("image")?.1).display().to_string();
     let image = find(&image_name);
     let bytes = contents(&image, 4 * MAX_CELLS)?;

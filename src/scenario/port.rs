@@ -33,6 +33,7 @@ impl Landmarks {
         let file = section.text("landmarks").map(String::from).or(spec.file.clone());
         let file = file.ok_or_else(|| section.error("landmarks", "`landmarks` needs a `file`"))?;
         let source = find(&file);
+        source.require(&section.key("landmarks"), "")?;
         let layout = crate::logs::Preview::new(&source, &spec)?.layout;
         let has = |name: &str| {
             spec.names(name) || layout.guess(name).is_ok_and(|column| column.is_some())

@@ -9,6 +9,8 @@ use crate::resample::{Multinomial, Residual, Stratified, Systematic};
 use crate::suggest::hint;
 
 type Builder = FilterBuilder<EquationModel>;
+type SetResampler = fn(Builder) -> Builder;
+type SetProposal = fn(Builder, usize) -> Builder;
 
 #[derive(Clone)]
 pub(crate) struct FilterSettings {
@@ -55,13 +57,13 @@ impl FilterSettings {
             settings.adaptive =
                 Some(adaptive(&section.section("adaptive"), model, settings.particles)?);
         }
-        let resamplers: [(_, fn(Builder) -> Builder); 4] = [
+        let resamplers: [(_, SetResampler); 4] = [
             ("systematic", |builder| builder.resampler(Systematic)),
             ("stratified", |builder| builder.resampler(Stratified)),
             ("residual", |builder| builder.resampler(Residual)),
             ("multinomial", |builder| builder.resampler(Multinomial)),
         ];
-        let proposals: [(_, fn(Builder, usize) -> Builder); 5] = [
+        let proposals: [(_, SetProposal); 5] = [
             ("bootstrap", |builder, _| builder),
             ("guided", |builder, _| builder.proposal(Guided)),
             ("importance", |builder, tries| builder.proposal(Importance::new(tries))),

@@ -9,6 +9,7 @@ use super::{Frame, Port, Scenario, ScenarioTracker, keys};
 use crate::equations::{EquationModel, ModelBuilder};
 use crate::error::{Error, Result};
 use crate::logs::{Source, TimeForm, TimeReader};
+use crate::suggest::nearest;
 use crate::tracker::{Tracker, TrackerBuilder};
 
 pub(crate) struct Setup {
@@ -70,16 +71,18 @@ impl Setup {
                 let hint = section
                     .names()
                     .into_iter()
-                    .find(|key| !keys::READ_HERE.contains(key))
-                    .map(|key| (key, crate::suggest::hint(key, ["model", "equations"])));
+                    .find_map(|key| Some((section.key(key), nearest(key, ["model", "equations"])?)))
+                    .or_else(|| Some((sensors.key(name), nearest(name, sensors.names())?)));
+                let message = "a sensor needs a `model` or `equations`";
                 return Err(hint.map_or_else(
-                    || sensors.error(name, "a sensor needs a `model` or `equations`"),
-                    |(key, hint)| {
-                        section.error(key, format!("a sensor needs a `model` or `equations`{hint}"))
+                    || sensors.error(name, message),
+                    |(key, meant)| {
+                        Error::model(&key, None, format!("{message}; did you mean `{meant}`?"))
                     },
                 ));
             }
             if let Some(file) = section.text("map") {
+                find(file).require(&section.key("map"), "")?;
                 let (grid, image) = super::map::read(file, &find)?;
                 builder = builder.map(name, grid);
                 tables.extend([file.into(), image]);
