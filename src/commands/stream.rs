@@ -17,6 +17,7 @@ use crate::filter::Outcome;
 use crate::logs::{TimeReader, is_missing};
 use crate::scenario::{Frame, Scenario, ScenarioTracker};
 use crate::suggest::hint;
+use crate::tracker::seconds;
 
 const MAX_LINE: u64 = 1 << 20;
 
@@ -62,15 +63,42 @@ fn number(cell: &str) -> Result<f64, String> {
     }
 }
 
+fn split(text: &str) -> Vec<String> {
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .trim(csv::Trim::All)
+        .buffer_capacity(256)
+        .from_reader(text.as_bytes());
+    let record = reader.records().next().and_then(|record| record.ok()).unwrap_or_default();
+    record.iter().map(String::from).collect()
+}
+
+/// The cells in their source's own order, if the header names each of its columns.
+fn by_name<'a>(
+    cells: &'a [String],
+    header: &[String],
+    tracker: &ScenarioTracker,
+) -> Option<Vec<&'a String>> {
+    let cell = |name: &str| {
+        cells.get(header.iter().position(|heading| heading.eq_ignore_ascii_case(name))?)
+    };
+    let source = cell("source").filter(|_| cells.len() == header.len())?;
+    let wanted = &tracker.ports[tracker.port(source).ok()?].wanted;
+    ["source", "time"]
+        .into_iter()
+        .chain(wanted.iter().map(|column| column.name.as_str()))
+        .map(cell)
+        .collect()
+}
+
 impl Line {
-    fn from_csv(text: &str, tracker: &ScenarioTracker) -> Result<Self, String> {
-        let mut reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .trim(csv::Trim::All)
-            .buffer_capacity(256)
-            .from_reader(text.as_bytes());
-        let record = reader.records().next().and_then(|record| record.ok()).unwrap_or_default();
-        let [source, time, cells @ ..] = &record.iter().collect::<Vec<_>>()[..] else {
+    fn from_csv(
+        cells: &[String],
+        header: &[String],
+        tracker: &ScenarioTracker,
+    ) -> Result<Self, String> {
+        let cells = by_name(cells, header, tracker).unwrap_or_else(|| cells.iter().collect());
+        let [source, time, cells @ ..] = &cells[..] else {
             return Err("a line is `source,time,values…`".into());
         };
         let named = tracker.ports[tracker.port(source).map_err(plain)?].landmarks.is_some();
@@ -148,7 +176,13 @@ fn lines(input: impl Read + Send + 'static) -> std::sync::mpsc::Receiver<Result<
                 }
                 Ok(_) => String::from_utf8(bytes).map_err(|_| "this is not UTF-8".into()),
             };
-            if sender.send(line).is_err() {
+            let sent = match line {
+                Ok(line) => {
+                    line.trim_end().split('\r').try_for_each(|part| sender.send(Ok(part.into())))
+                }
+                line => sender.send(line),
+            };
+            if sent.is_err() {
                 return;
             }
         }
@@ -180,7 +214,7 @@ impl Scenario {
             }
             Ok((setup.live_tracker()?, setup.model.clone()))
         })?;
-        let mut clock = TimeReader::new("", None, None);
+        let (mut clock, mut header) = (TimeReader::new("", None, None), Vec::new());
         if let Some((path, _)) = &options.checkpoint {
             if path.exists() {
                 tracker
@@ -219,7 +253,12 @@ impl Scenario {
                 Ok(line) => {
                     number += 1;
                     match line.and_then(|line| {
-                        push(line.trim_start_matches('\u{feff}').trim(), &mut tracker, &mut clock)
+                        push(
+                            line.trim_start_matches('\u{feff}').trim(),
+                            &mut tracker,
+                            &mut clock,
+                            &mut header,
+                        )
                     }) {
                         Ok(true) => write_estimate(
                             &mut tracker,
@@ -254,27 +293,63 @@ impl Scenario {
 }
 
 /// Returns false for a line that holds no row.
-fn push(text: &str, tracker: &mut ScenarioTracker, clock: &mut TimeReader) -> Result<bool, String> {
-    if text.is_empty() || text.starts_with('#') || text.starts_with("source,") {
+fn push(
+    text: &str,
+    tracker: &mut ScenarioTracker,
+    clock: &mut TimeReader,
+    header: &mut Vec<String>,
+) -> Result<bool, String> {
+    if text.is_empty() || text.starts_with('#') {
         return Ok(false);
     }
     let line = if text.starts_with('{') {
         Line::from_json(text, tracker)
     } else {
-        Line::from_csv(text, tracker)
+        let cells = split(text);
+        if ["source", "time"]
+            .iter()
+            .all(|name| cells.iter().any(|cell| cell.eq_ignore_ascii_case(name)))
+        {
+            *header = cells;
+            return Ok(false);
+        }
+        Line::from_csv(&cells, header, tracker)
     }?;
     // A bad line must not settle the form of the times.
     let mut tried = clock.clone();
-    let time = tried
-        .read(&line.time)
-        .map_err(|_| format!("`{}` is not a time like those before", line.time.escape_debug()))?;
+    let time = tried.read(&line.time).map_err(|_| {
+        format!(
+            "`{}` is not a time{}",
+            line.time.escape_debug(),
+            if clock.form.is_some() { " like those before" } else { "" }
+        )
+    })?;
+    let port = &tracker.ports[tracker.port(&line.source).map_err(plain)?];
+    let unknown = port
+        .landmarks
+        .as_ref()
+        .zip(line.landmark.as_deref())
+        .filter(|(landmarks, id)| !id.is_empty() && landmarks.table.labels.find(id).is_none());
+    let unknown = unknown.map(|(landmarks, id)| {
+        format!("there is no landmark `{}` in {}", id.escape_debug(), landmarks.file)
+    });
+    if !line.values.len().is_multiple_of(port.width()) {
+        let names: Vec<_> = port.wanted.iter().map(|column| column.name.as_str()).collect();
+        return Err(format!(
+            "`{}` takes {} number(s): {}",
+            port.name,
+            port.width(),
+            names.join(", ")
+        ));
+    }
     if tracker.push(&line.source, time, &line.values, line.landmark.as_deref()).map_err(plain)?
         == Outcome::Late
     {
-        return Err("this came too late to be used; see `filter.window`".into());
+        let delay = seconds(tracker.tracker.time().unwrap_or(time).saturating_sub(time));
+        return Err(format!("this came {delay} s late, too late to be used; see `filter.window`"));
     }
     *clock = tried;
-    Ok(true)
+    unknown.map_or(Ok(true), Err)
 }
 
 fn write_estimate(
