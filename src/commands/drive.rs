@@ -12,6 +12,9 @@ use crate::tracker::{Engine, Recording, TrackerBuilder};
 
 const MAX_OUTPUT_ROWS: f64 = 1e9;
 
+/// The time of each row of output, and the stage that it belongs to.
+type RowStages = Vec<(i64, usize)>;
+
 pub(super) trait Observer {
     fn reading(&mut self, _time: i64, _report: &Report) {}
 
@@ -155,11 +158,8 @@ impl<'a> Driver<'a> {
     }
 
     /// One track as a filter would take it, and the stage that each row of output belongs to.
-    pub(super) fn record(
-        &self,
-        track: u32,
-    ) -> Result<(Recording<Control, Reading>, Vec<(i64, usize)>)> {
-        struct Stages(Vec<(i64, usize)>);
+    pub(super) fn record(&self, track: u32) -> Result<(Recording<Control, Reading>, RowStages)> {
+        struct Stages(RowStages);
         impl Observer for Stages {
             fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
                 tracker.tracker.advance_to(time)?;

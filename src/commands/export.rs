@@ -28,7 +28,7 @@ impl Exports {
             return Err(section.error("tum", "a TUM file holds one object, with a state `x`"));
         }
         if geojson
-            && (inputs.frame.is_none()
+            && (inputs.frame.is_none() && !setup.ports.iter().any(|port| port.is_geodetic())
                 || description.index("x").and(description.index("y")).is_none())
         {
             return Err(section.error(

@@ -330,8 +330,8 @@ fn broken_limits(setup: &Setup, results: &[Results]) -> Result<Vec<String>> {
             results.iter().filter(|result| sign * result.measures[measure][0] > sign * limit);
         broken.extend(past.map(|result| {
             format!(
-                "failed: {} is {:.4} {}, and `{key}` is {limit}",
-                MEASURES[measure], result.measures[measure][0], result.label
+                "failed ({}): {} is {:.4}, and `{key}` is {limit}",
+                result.label, MEASURES[measure], result.measures[measure][0]
             )
         }));
     }

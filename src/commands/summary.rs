@@ -235,10 +235,11 @@ pub(crate) fn facts(summary: &Value) -> Vec<(String, String)> {
             .join(", "),
     };
     facts.extend(summary["rmse"].is_object().then(|| ("error".into(), errors(&summary["rmse"]))));
-    let smoothed = summary["smoothed_rmse"]
-        .is_object()
-        .then(|| format!("; error {}", errors(&summary["smoothed_rmse"])))
-        .unwrap_or_default();
+    let smoothed = if summary["smoothed_rmse"].is_object() {
+        format!("; error {}", errors(&summary["smoothed_rmse"]))
+    } else {
+        String::new()
+    };
     facts.extend(
         summary["smoother"]
             .as_str()

@@ -180,7 +180,8 @@ impl Survey {
                 .filter_map(|row| reader.read(row.get(column)?).ok())
                 .collect();
             let rises = times.windows(2).filter(|pair| pair[1] > pair[0]).count();
-            let step = (times.last()? - times[0]) / rises.max(1) as i64 / crate::logs::SECOND;
+            let step =
+                times.last()?.saturating_sub(times[0]) / rises.max(1) as i64 / crate::logs::SECOND;
             Some(((rises > 0 && !reader.assumed, 4 * rises / times.len()), column, reader, step))
         };
         let Some((_, column, reader, step)) =

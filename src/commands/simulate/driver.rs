@@ -152,7 +152,7 @@ impl<'a> Driver<'a> {
             .number(
                 "duration",
                 |seconds| seconds > 0.0 && seconds < 4e9,
-                "a number of seconds above 0",
+                "above 0 and under 4 billion seconds",
             )?
             .map(|seconds| (seconds * 1e9).round() as i64);
         let usual = model

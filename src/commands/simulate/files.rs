@@ -98,7 +98,7 @@ impl File {
             let own = spec.column(&wanted.name);
             let (first, unit) = (
                 self.column(own.place.as_ref(), &wanted.name, wanted.width())?,
-                own.unit_or(None, false)?,
+                own.unit_or(own.place.as_ref().and_then(|place| place.unit()).as_ref(), false)?,
             );
             columns.extend(
                 (0..wanted.width()).map(|offset| (first + offset, unit.clone(), wanted.role)),
@@ -108,6 +108,10 @@ impl File {
             .then(|| self.column(None, "arrival", 1))
             .transpose()?;
         let form = form.unwrap_or_default();
+        let mark = |cell: &mut Vec<u8>| {
+            let points = cell.iter_mut().filter(|byte| **byte == b'.');
+            points.for_each(|byte| *byte = spec.decimal.unwrap_or('.') as u8);
+        };
         for row in rows {
             let mut cells = vec![Vec::new(); self.headings.len()];
             let slow = form == TimeForm::default()
@@ -121,6 +125,9 @@ impl File {
             arrival.iter().for_each(|&column| {
                 form.write(row.arrival.saturating_sub(spec.offset), &mut cells[column])
             });
+            if matches!(form, TimeForm::Number(_)) {
+                arrival.into_iter().chain([stamp]).for_each(|column| mark(&mut cells[column]));
+            }
             tag.iter().for_each(|(column, text)| cells[*column] = text.as_bytes().into());
             track.iter().for_each(|&column| cells[column] = b"1".into());
             for (index, (column, unit, role)) in columns.iter().enumerate() {
@@ -137,10 +144,7 @@ impl File {
                         format!("{value:.11e}").parse().unwrap_or(value),
                         &mut cells[*column],
                     );
-                    cells[*column]
-                        .iter_mut()
-                        .filter(|byte| **byte == b'.')
-                        .for_each(|byte| *byte = spec.decimal.unwrap_or('.') as u8);
+                    mark(&mut cells[*column]);
                 }
             }
             self.lines.push((row.arrival, cells));
@@ -159,7 +163,9 @@ impl File {
         let header = (self.spec.header.unwrap_or(self.named))
             .then(|| self.headings.iter().enumerate().map(heading).collect());
         self.lines.sort_by_key(|line| line.0);
-        let mut bytes = b"# simulated\n".repeat(self.spec.skip);
+        // A byte-order mark overrules the scenario's `encoding`.
+        let mut bytes = Vec::from(if self.spec.encoding.is_some() { "\u{feff}" } else { "" });
+        bytes.extend(b"# simulated\n".repeat(self.spec.skip));
         for mut cells in header.into_iter().chain(self.lines.into_iter().map(|line| line.1)) {
             cells.resize(self.headings.len(), Vec::new());
             cells

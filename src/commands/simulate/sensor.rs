@@ -76,7 +76,7 @@ impl<'a> Sensor<'a> {
         }
         let amount = |name: &str, default: f64| {
             section
-                .number(name, |value| (0.0..1e9).contains(&value), "0 or more")
+                .number(name, |value| (0.0..1e9).contains(&value), "0 or more, and under a billion")
                 .map(|value| value.unwrap_or(default))
         };
         let share = |name: &str| {

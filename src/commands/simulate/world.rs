@@ -132,6 +132,9 @@ impl World {
         }
         check_memory(400 * count as u64)?;
         let kidnap = section.section("kidnap");
+        if kidnap.has("time") != kidnap.has("by") {
+            return Err(section.error("kidnap", "a kidnapping needs both `time` and `by`"));
+        }
         let jump = kidnap
             .number("time", |time| (0.0..1e9).contains(&time), "0 or more seconds")?
             .map(|time| start.saturating_add((time * 1e9) as i64));
