@@ -1,0 +1,105 @@
+//! From a folder of logs, or from nothing, to a first track.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// Drafts a scenario for one log and replays it. Returns the summary.
+fn drafted(log: &str) -> Value {
+    let folder = Folder::with(&[("log.csv", log)]);
+    folder.run("init log.csv", 0);
+    assert_mentions(&folder.read("scenario.toml"), &["# guess"]);
+    folder.run("replay scenario.toml --no-report --particles 500", 0);
+    serde_json::from_str(&folder.read("out/summary.json")).unwrap()
+}
+
+fn rows(top: &str, line: impl Fn(i64) -> String) -> String {
+    (0..200).fold(format!("{top}\n"), |text, index| text + &line(index) + "\n")
+}
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64, tolerance: f64) {
+    assert!((value.as_f64().unwrap() - expected).abs() < tolerance, "{value} is not {expected}");
+}
+
+#[test]
+fn a_car_log_with_a_repeated_fix_is_drafted() {
+    let summary = drafted(&rows(
+        "date,time,millis,ax,yawrate,speed,course,latitude,longitude,altitude",
+        |index| {
+            let (millis, latitude) =
+                (1_400_000_000_000 + 20 * index, 51.0 + 1e-5 * (index / 5) as f64);
+            format!("130514,165320000,{millis}.25,0.1,0.0,40.0,0.0,{latitude:.6},13.8,110.5")
+        },
+    ));
+    assert_eq!(summary["sensors"]["gps"]["used"], 40);
+    assert_near(&summary["seconds"], 3.98, 1e-9);
+    assert_near(&summary["state"]["y"]["mean"], 44.0, 3.0);
+}
+
+#[test]
+fn ships_get_a_track_each() {
+    let summary =
+        drafted(&rows("Time,MMSI,Latitude_degrees,Longitude_degrees,SOG_knots", |index| {
+            let (ship, latitude) = (index % 4, 50.0 + 1e-5 * index as f64);
+            format!(
+                "2020-05-17 10:{:02}:{:02}.5,23500000{ship},{latitude:.5},-1.{ship},2.2",
+                index / 60,
+                index % 60
+            )
+        }));
+    assert_eq!(summary["tracks"].as_object().unwrap().len(), 4);
+    assert_eq!(summary["sensors"]["gps"]["used"], 200);
+}
+
+#[test]
+fn a_rostopic_export_is_drafted() {
+    let top = "%time,field.header.seq,field.header.frame_id,field.pose.pose.position.x,field.pose.pose.position.y";
+    let summary = drafted(&rows(top, |index| {
+        format!(
+            "{},{index},odom,{:.2},1.5",
+            EPOCH * SECOND + index * 50_000_001,
+            0.01 * index as f64
+        )
+    }));
+    assert_near(&summary["state"]["x"]["mean"], 1.99, 0.05);
+}
+
+#[test]
+fn the_rover_needs_one_edit_which_the_draft_asks_for() {
+    let folder = Folder::with(&[]);
+    folder.run("init --example rover", 0);
+    let logs =
+        ["odom", "gps", "ranges", "beacons", "truth"].map(|name| format!("rover/{name}.csv"));
+    assert_mentions(
+        &folder.run(&format!("init {}", logs.join(" ")), 0),
+        &["edit first", "frame.origin"],
+    );
+    folder.run("replay scenario.toml --no-report --set frame.origin=[48.137,11.575,520]", 0);
+    let summary: Value = serde_json::from_str(&folder.read("out/summary.json")).unwrap();
+    assert_near(&summary["rmse"]["position"], 0.0, 1.0);
+}
+
+#[test]
+fn every_shipped_scenario_is_an_example_that_replays() {
+    for entry in std::fs::read_dir("scenarios").unwrap() {
+        let file = entry.unwrap().file_name().display().to_string();
+        let Some(name) = file.strip_suffix(".toml") else { continue };
+        let folder = Folder::with(&[]);
+        folder.run(&format!("init --example {name}"), 0);
+        folder.run(&format!("replay {file} --no-report --particles 300"), 0);
+        assert!(folder.read("out/estimates.csv").lines().count() > 20, "{name}");
+    }
+}
+
+#[test]
+fn init_overwrites_nothing() {
+    let folder =
+        Folder::with(&[("log.csv", &clean()), ("scenario.toml", "mine"), ("nile.csv", "mine")]);
+    for arguments in ["init log.csv", "init --example nile"] {
+        assert_mentions(&folder.run(arguments, 1), &["will not be overwritten"]);
+    }
+    assert_eq!([folder.read("scenario.toml"), folder.read("nile.csv")], ["mine"; 2]);
+    assert!(!folder.path().join("nile.toml").exists());
+    assert_mentions(&folder.run("init --example rovr", 1), &["did you mean `rover`"]);
+}

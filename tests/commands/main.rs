@@ -1,0 +1,15 @@
+//! The commands, tried with messy logs and with mistakes.
+#![cfg(feature = "cli")]
+
+mod columns;
+mod files;
+mod init;
+mod layouts;
+mod maps;
+mod mistakes;
+mod mutations;
+mod simulate;
+mod stream;
+mod support;
+mod times;
+mod tracks;
