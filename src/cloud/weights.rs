@@ -6,8 +6,8 @@
 
 use super::{BlockMut, Cloud};
 use crate::error::{Error, Result};
-use crate::math::lanes::{BLOCK, Column, dot, lanes, peak, sum, vectorised};
-use crate::math::{exp_weight, ln};
+use crate::math::lanes::{BLOCK, Column, dot, peak, sum, vectorised};
+use crate::math::{exp_weight, exp_weights, ln};
 
 const PEAK: usize = 0;
 const TOTAL: usize = 1;
@@ -24,9 +24,7 @@ impl BlockMut<'_> {
         let sums = vectorised!({
             let peak = peak(&log_weights[..len]);
             let shift = if peak == f64::NEG_INFINITY { 0.0 } else { peak };
-            for lane in lanes(len) {
-                weights[lane] = exp_weight(log_weights[lane] - shift);
-            }
+            exp_weights(log_weights, shift, weights, len);
             [peak, sum(&weights[..len]), dot(&weights[..len], &weights[..len])]
         });
         self.sums[..SCALE].copy_from_slice(&sums);

@@ -112,13 +112,22 @@ fn gather_group<T: Copy, const WIDTH: usize>(
     chosen: &[u32],
     out: &mut [[T; BLOCK]],
 ) -> usize {
-    let out = &mut out[..WIDTH];
-    for (lane, &particle) in chosen.iter().take(BLOCK).enumerate() {
-        let first = particle as usize / BLOCK * stride;
-        let block = &from[first..first + WIDTH];
+    let (out, from) = (&mut out[..WIDTH], from.as_flattened());
+    let reach = (WIDTH - 1) * BLOCK + 1;
+    let find = |particle: u32| {
+        &from[particle as usize / BLOCK * stride * BLOCK + particle as usize % BLOCK..][..reach]
+    };
+    let (groups, rest) = chosen[..chosen.len().min(BLOCK)].as_chunks::<4>();
+    // Four particles at a time, so that the stores are vectors.
+    for (group, &[a, b, c, d]) in groups.iter().enumerate().take(BLOCK / 4) {
+        let (a, b, c, d) = (find(a), find(b), find(c), find(d));
         for column in 0..WIDTH {
-            out[column][lane] = block[column][particle as usize % BLOCK];
+            let place = column * BLOCK;
+            out[column].as_chunks_mut().0[group] = [a[place], b[place], c[place], d[place]];
         }
+    }
+    for (lane, &particle) in (4 * groups.len()..).zip(rest) {
+        (0..WIDTH).for_each(|column| out[column][lane] = find(particle)[column * BLOCK]);
     }
     WIDTH
 }

@@ -3,6 +3,8 @@
 use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use core::ops::{Add, Mul};
 
+use super::lanes::{Column, lanes};
+
 /// Adding this leaves a number's nearest integer in the low bits of the sum.
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 const TWO_52: f64 = (1u64 << 52) as f64;
@@ -10,21 +12,24 @@ const TWO_52: f64 = (1u64 << 52) as f64;
 const LN_2_HIGH: f64 = 0.6931471803691238;
 const LN_2_LOW: f64 = 1.9082149292705877e-10;
 
-/// `c[0] + c[1] x + …`, as even and odd halves to shorten the dependency chain.
+/// `c[0] + c[1] x + …`, by Estrin's scheme: latency, not arithmetic, limits these loops.
 #[inline(always)]
 pub(crate) fn polynomial<T, const N: usize>(x: T, c: [T; N]) -> T
 where
     T: Copy + Add<Output = T> + Mul<Output = T>,
 {
-    let square = x * x;
-    let (mut top, mut next) = (c[N - 1], c[N - 2]);
-    for k in 1..N.div_ceil(2) {
-        top = top * square + c[N - 1 - 2 * k];
+    let (mut terms, mut count, mut power) = (c, N, x);
+    for _ in 0..N.next_power_of_two().ilog2() {
+        for k in 0..N.div_ceil(2) {
+            if 2 * k + 1 < count {
+                terms[k] = terms[2 * k] + terms[2 * k + 1] * power;
+            } else if 2 * k < count {
+                terms[k] = terms[2 * k];
+            }
+        }
+        (count, power) = (count.div_ceil(2), power * power);
     }
-    for k in 1..N / 2 {
-        next = next * square + c[N - 2 - 2 * k];
-    }
-    if N.is_multiple_of(2) { next + top * x } else { top + next * x }
+    terms[0]
 }
 
 /// Splits `e^x` into `mantissa · 2^k`, with `k` in the low bits of the second value.
@@ -70,6 +75,27 @@ pub fn exp(x: f64) -> f64 {
 pub(crate) fn exp_weight(x: f64) -> f64 {
     let (mantissa, k) = exp_parts(x);
     if x < -350.0 { 0.0 } else { mantissa * power_of_two(k) }
+}
+
+/// [`exp_weight`] of each lane less `shift`, to 2e-12, which is plenty for a weight.
+#[inline(always)]
+pub(crate) fn exp_weights(log_weights: &Column, shift: f64, out: &mut Column, len: usize) {
+    let fit = [
+        0.6931471805568324,
+        0.24022650695888503,
+        0.055504109063258665,
+        0.00961812913523614,
+        0.0013333478473685416,
+        0.00015403475186530786,
+        1.5303700711365693e-05,
+        1.325080551750225e-06,
+    ];
+    for lane in lanes(len) {
+        let power = (log_weights[lane] - shift) * LOG2_E;
+        let shifted = power + ROUNDER;
+        let (rest, scale) = (power - (shifted - ROUNDER), power_of_two(shifted.to_bits()));
+        out[lane] = if power < -505.0 { 0.0 } else { scale + scale * rest * polynomial(rest, fit) };
+    }
 }
 
 /// The natural logarithm, within 2 units in the last place of `std` for every input.

@@ -27,7 +27,7 @@ pub use densities::{
     uniform_log_density, wrapped_normal_log_density,
 };
 pub use elementary::{exp, ln, log_add_exp, sqrt};
-pub(crate) use elementary::{exp_weight, floor, polynomial, round, sqrt_f32};
+pub(crate) use elementary::{exp_weight, exp_weights, floor, polynomial, round, sqrt_f32};
 pub(crate) use special::chi_square_quantile;
 pub use special::{ln_gamma, normal_cdf, normal_quantile};
 pub use trigonometry::{atan2, sin_cos, wrap_angle};
