@@ -94,7 +94,7 @@ impl<M: Model> Simulator<M> {
     /// Draws a reading now, from the same sensor as `like` and with its other values.
     ///
     /// # Errors
-    /// The model cannot draw observations of this kind.
+    /// The model cannot draw observations of this kind, or draws one that is not finite.
     pub fn observe(&mut self, like: &M::Observation) -> Result<M::Observation> {
         let sensor = self.model.source(like)?;
         self.description.sensor(sensor)?;
@@ -105,7 +105,11 @@ impl<M: Model> Simulator<M> {
             &mut self.generators[1 + sensor],
             &mut self.scratch,
         );
-        drawn.ok_or(Error::Unsupported("this sensor has only a density, and cannot draw a reading"))
+        let drawn = drawn.ok_or(Error::Unsupported(
+            "this sensor has only a density, and cannot draw a reading",
+        ))?;
+        let unusable = Error::InvalidArgument { name: "a drawn reading", requirement: "finite" };
+        self.model.source(&drawn).map(|_| drawn).map_err(|_| unusable)
     }
 
     /// The true state, in the order of the components.

@@ -27,8 +27,9 @@ fn write(section: &Section, _: &[&str]) -> Result<Written> {
     let names: Vec<_> =
         (0..=MAX_COMPONENTS).map_while(|index| section.text(&format!("states.{index}"))).collect();
     let size = names.len();
-    if !(1..=MAX_COMPONENTS).contains(&size) {
-        return Err(section.error("states", "`states` must be a list of 1 to 64 names"));
+    let repeats = (0..size).any(|index| names[..index].contains(&names[index]));
+    if repeats || !(1..=MAX_COMPONENTS).contains(&size) {
+        return Err(section.error("states", "`states` must be a list of 1 to 64 different names"));
     }
     check_shape(section, "transition", size)?;
     check_shape(section, "covariance", size)?;

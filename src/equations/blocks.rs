@@ -204,6 +204,8 @@ impl Model for EquationModel {
             return Some(Reading { values: laser.cast(state, generator), ..reading });
         }
         let (program, draws) = sensor.draw.as_ref()?;
+        // A scan with no detections has no room for the target's.
+        reading.values.resize(reading.values.len().max(sensor.width()), f64::NAN);
         let noise: Vec<Draws> = (0..*draws).map(|_| [generator.normal() as f32; BLOCK]).collect();
         // A statement may read a column that another draws, so each round settles at least one more.
         for _ in &sensor.channels {

@@ -80,6 +80,11 @@ pub(super) fn derive(compiler: &mut Compiler) -> Option<Id> {
             )
         } else {
             variate.value = compiler.formula("(next - offset) / slope", &bindings).ok()?;
+            if variate.distribution.discrete {
+                // Undoing a shift and scaling leaves a count slightly off its whole number.
+                let whole = "if(abs(v - round(v)) < 1e-6, round(v), v)";
+                variate.value = compiler.about(&variate, whole, &[]).ok()?;
+            }
             if variate.distribution.angular {
                 variate.distribution = distribution("normal")?;
             }

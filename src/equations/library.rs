@@ -136,7 +136,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         arguments: &["log_mean", "log_sd"],
         draw: "exp(a + b * z)",
         density: "if(v > 0, _normal(ln(v) - a, b) - ln(v), -1 / 0)",
-        residual: Some(["ln(v) - a", "b"]),
+        // Scaled into the reading's own units, so that a normal density of the miss is the exact one.
+        residual: Some(["v * (ln(v) - a)", "v * b"]),
         support: ["0", "1 / 0"],
         ..NORMAL
     },
@@ -170,7 +171,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
     Distribution {
         name: "categorical",
         arguments: &[],
-        valid: ["a >= 0", "weights of 0 or more"],
+        valid: ["a >= 0", "weights of 0 or more, not all 0"],
         draw: "",
         density: "",
         ..COUNT

@@ -210,7 +210,14 @@ impl<'d> Plan<'d> {
             |step| (1e-9..1e9).contains(&step),
             "a number of seconds above 0",
         )?;
-        let timed = compiler.graph.nodes.contains(&Node::Input(1));
+        // Poses are turned into arcs in place, as the first three columns.
+        let columns = compiler.fields.iter().map(|field| field.name.as_str());
+        if description.cumulative && !columns.take(3).eq(["x", "y", "heading"]) {
+            let message = "`odometry_pose` must read its columns before any others: make it the first regime, and keep columns out of `dwell` and `transition`";
+            return Err(self.section.error("model", message));
+        }
+        let reads = |input| compiler.graph.nodes.contains(&Node::Input(input));
+        let timed = reads(1) || description.timing == Timing::Increment && reads(2);
         if description.fixed_step.is_none() && !timed && compiler.draws > 0 {
             let message = "this noise does not grow with `dt`, so it would depend on how often rows arrive: scale it by `sqrt(dt)`, or give a fixed `step`";
             return Err(self.section.error(

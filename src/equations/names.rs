@@ -69,7 +69,8 @@ impl<'t> Parser<'_, '_, 't> {
             return Ok(self.compiler.graph.node(Node::Input(index)));
         }
         let has_rows = !is_parameter && self.compiler.part != Part::Initial;
-        let is_field = self.compiler.fields.iter().any(|field| field.name == name);
+        let is_field = self.observed == Some(name)
+            || self.compiler.fields.iter().any(|field| field.name == name);
         match name.strip_prefix("row.") {
             Some(column) if has_rows => self.field(column, span).map(|field| field.1),
             None if has_rows
@@ -263,9 +264,11 @@ impl<'t> Parser<'_, '_, 't> {
         let values: Vec<_> = arguments.iter().map(|&id| self.compiler.graph.value(id)).collect();
         let holds = self.compiler.about(variate, valid[0], &[])?;
         let certain = drawn && valid[0] == "b > 0" && values[1] == Some(0.0);
-        let negative = names.is_empty() && values.iter().flatten().any(|&weight| weight < 0.0);
+        let unweighable = names.is_empty()
+            && (values.iter().flatten().any(|&weight| weight < 0.0)
+                || values.iter().all(|&weight| weight == Some(0.0)));
         if self.compiler.graph.value(holds) == Some(0.0) && !certain
-            || negative
+            || unweighable
             || values.iter().flatten().any(|value| value.is_nan())
         {
             return Err(self.error(span, format!("`{name}` needs {}", valid[1])));

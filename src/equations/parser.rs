@@ -30,6 +30,8 @@ pub(super) struct Parser<'p, 'd, 't> {
     pub(super) locals: Vec<Local<'t>>,
     /// The last setting that a catalogue model read, which is to blame for what follows.
     pub(super) blame: Option<String>,
+    /// The column whose `~` statement is being read, which its arguments may name.
+    pub(super) observed: Option<&'t str>,
     tokens: Vec<Spanned<'t>>,
     position: usize,
 }
@@ -43,7 +45,16 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
     ) -> Result<Self> {
         let tokens = tokens(text, matches!(scope, Scope::Catalogue(..)))
             .map_err(|(span, message)| Error::model(key, Some(span), message))?;
-        Ok(Self { compiler, key, scope, locals: Vec::new(), blame: None, tokens, position: 0 })
+        Ok(Self {
+            compiler,
+            key,
+            scope,
+            locals: Vec::new(),
+            blame: None,
+            observed: None,
+            tokens,
+            position: 0,
+        })
     }
 
     pub(super) fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
@@ -116,6 +127,7 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
                         return Err(self.expected("a distribution, such as `normal(mean, sd)`"));
                     };
                     self.next();
+                    self.observed = Some(name);
                     let (arguments, end) = self.arguments()?;
                     self.observe((name, span), (distribution, start.start..end), arguments)?;
                 }
