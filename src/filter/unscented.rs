@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use super::sigma::{Sigma, centre, covariance};
 use super::{Outcome, Report, Residual};
 use crate::cloud::Estimate;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::math::columns::reusable;
 use crate::math::matrix::{cholesky, whiten};
 use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
@@ -56,7 +56,12 @@ impl<M: Model> UnscentedFilter<M> {
     /// # Errors
     /// [`Error::Unsupported`] says why a Gaussian cannot describe this model.
     pub fn new(model: M) -> Result<Self> {
-        let mut filter = Self::resuming(model, None, 0.0)?;
+        Self::starting_at(model, 0.0)
+    }
+
+    pub(crate) fn starting_at(model: M, time: f64) -> Result<Self> {
+        require(time.is_finite(), "the start time", "finite")?;
+        let mut filter = Self::resuming(model, None, time)?;
         let Self { model, description, memory, sigma, .. } = &mut filter;
         if description.starts_unknown {
             return Err(Error::Unsupported(

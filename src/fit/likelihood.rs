@@ -50,10 +50,17 @@ impl<'a, M: Model> Likelihood<'a, M> {
         self.recordings.iter().map(|recording| recording.stages.len()).sum()
     }
 
-    fn particle_filter(&self, noise: &[f64], particles: usize, key: Key) -> Result<Engine<M>> {
+    fn particle_filter(
+        &self,
+        noise: &[f64],
+        particles: usize,
+        key: Key,
+        start: f64,
+    ) -> Result<Engine<M>> {
         let settings = Settings {
             particles,
             seed: key.bits(0),
+            start,
             threads: 1,
             adaptive: None,
             ..self.fit.settings.clone()
@@ -69,7 +76,12 @@ impl<'a, M: Model> Likelihood<'a, M> {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {
-            let mut engine = self.particle_filter(noise, 5000, Key::new(self.fit.settings.seed))?;
+            let mut engine = self.particle_filter(
+                noise,
+                5000,
+                Key::new(self.fit.settings.seed),
+                recording.start(),
+            )?;
             for (index, stage) in
                 recording.stages.iter().enumerate().take(recording.stages.len() / 4 + 1)
             {
@@ -106,11 +118,15 @@ impl<'a, M: Model> Likelihood<'a, M> {
                         noise,
                         count,
                         Key::new(self.fit.settings.seed).with(label).with(index as u64),
+                        recording.start(),
                     )?,
                 ),
-                (_, None) => {
-                    (0, Engine::Unscented(UnscentedFilter::new(self.model(noise)?)?.into()))
-                }
+                (_, None) => (
+                    0,
+                    Engine::Unscented(
+                        UnscentedFilter::starting_at(self.model(noise)?, recording.start())?.into(),
+                    ),
+                ),
                 (_, Some((last, estimate))) => (
                     last + 1,
                     Engine::Unscented(

@@ -147,6 +147,7 @@ impl<'a, M: Model> Fit<'a, M> {
             "threads and particles",
             "at least 1",
         )?;
+        require(!recordings.is_empty(), "a fit", "given at least one log")?;
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads)
             .build()

@@ -43,10 +43,16 @@ pub struct Smoothed {
 /// Takes the share of the work that is done, and returns an error to stop it.
 pub(crate) type Progress<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
+/// A filter that is not built until the recording gives its start time.
+enum Source<M: Model> {
+    Particle(FilterBuilder<M>),
+    Unscented(M),
+}
+
 /// Smooths a [`Recording`]. The [module](self) has an example.
 #[must_use]
 pub struct Smoother<M: Model> {
-    engine: Result<Engine<M>>,
+    source: Source<M>,
     method: Option<Method>,
     trajectories: usize,
     pub(crate) seed: u64,
@@ -57,7 +63,7 @@ impl<M: Model> Smoother<M> {
     pub fn new(filter: FilterBuilder<M>) -> Self {
         Self {
             seed: filter.settings.seed,
-            engine: filter.build().map(|filter| Engine::Particle(Box::new(filter))),
+            source: Source::Particle(filter),
             method: None,
             trajectories: 0,
         }
@@ -65,12 +71,7 @@ impl<M: Model> Smoother<M> {
 
     /// The unscented smoother: the Gaussian method after an unscented filter.
     pub fn unscented(model: M) -> Self {
-        Self {
-            engine: UnscentedFilter::new(model).map(|filter| Engine::Unscented(Box::new(filter))),
-            method: None,
-            trajectories: 0,
-            seed: 0,
-        }
+        Self { source: Source::Unscented(model), method: None, trajectories: 0, seed: 0 }
     }
 
     /// Chooses the method.
@@ -96,7 +97,15 @@ impl<M: Model> Smoother<M> {
         recording: &Recording<M::Input, M::Observation>,
         progress: Progress,
     ) -> Result<Smoothed> {
-        let mut engine = self.engine?;
+        let start = recording.start();
+        let mut engine = match self.source {
+            Source::Particle(filter) => {
+                Engine::Particle(Box::new(filter.start_time(start).build()?))
+            }
+            Source::Unscented(model) => {
+                Engine::Unscented(Box::new(UnscentedFilter::starting_at(model, start)?))
+            }
+        };
         let method = self.method.map_or_else(|| suitable(&mut engine, recording), Ok)?;
         let (mut generator, stages) =
             (Key::new(self.seed).with(u64::MAX - 1).generator(), &recording.stages[..]);
@@ -135,10 +144,12 @@ fn suitable<M: Model>(
     recording: &Recording<M::Input, M::Observation>,
 ) -> Result<Method> {
     let (description, estimate) = (engine.model().description(), engine.estimate().clone());
-    let (Some(step), Some(_)) =
-        (recording.stages.get(1).and_then(|stage| stage.step()), engine.particles())
-    else {
+    if engine.particles().is_none() {
         return Ok(Method::Gaussian);
+    }
+    // With no step, no density is needed.
+    let Some(step) = recording.stages.get(1).and_then(|stage| stage.step()) else {
+        return Ok(Method::Backward);
     };
     let states = Columns::new(description.dimension())?;
     if engine.model().transition_density_block(

@@ -1,13 +1,13 @@
 //! Setting up a tracker.
 
-use alloc::vec;
+use alloc::{format, string::String, vec};
 
 use super::clock::Clock;
 use super::engine::Engine;
 use super::history::{History, Snapshot};
 use super::online::{Arrivals, Tracker};
 use crate::error::{Result, require};
-use crate::model::{Description, Model};
+use crate::model::{Component, Description, Model};
 
 /// The settings of a [`Tracker`], from [`Tracker::builder`] or [`Tracker::unscented`].
 #[must_use]
@@ -71,6 +71,8 @@ impl<M: Model> TrackerBuilder<M> {
                 late: vec![0; description.sensors.len() + 1],
             },
             fingerprint: fingerprint(&description),
+            #[cfg(feature = "scenario")]
+            particles: engine.particles().map_or(0, |filter| filter.cloud().len()),
             increment: control,
             engine,
             description,
@@ -83,7 +85,11 @@ impl<M: Model> TrackerBuilder<M> {
 }
 
 fn fingerprint(description: &Description) -> u64 {
-    let components = description.components.iter().map(|component| component.name());
-    let names = components.chain(description.sensors.iter().map(|sensor| sensor.name()));
-    crate::tracker::digest(names)
+    let Description { components, sensors, timing, cumulative, fixed_step, .. } = description;
+    let clock = format!("{} {cumulative} {}", *timing as u8, fixed_step.map_or(0, f64::to_bits));
+    let kinds: String =
+        components.iter().map(|component| char::from(b'a' + component.kind() as u8)).collect();
+    let sensors = sensors.iter().flat_map(|sensor| sensor.channels.iter().chain([&sensor.name]));
+    let names = components.iter().map(Component::name).chain(sensors.map(String::as_str));
+    crate::tracker::digest(names.chain([clock.as_str(), kinds.as_str()]))
 }

@@ -17,6 +17,7 @@ const VERSION: u16 = 1;
 #[derive(Serialize, Deserialize)]
 struct Contents<Input, Observation, Extra> {
     fingerprint: u64,
+    particles: usize,
     snapshot: Snapshot<Input, Observation>,
     events: Vec<Event<Input, Observation>>,
     arrivals: Arrivals<Input>,
@@ -67,6 +68,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         };
         let contents = Contents {
             fingerprint: self.fingerprint,
+            particles: self.particles,
             snapshot,
             events,
             arrivals: self.arrivals.clone(),
@@ -106,11 +108,12 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             clock.monitor.sensors.len(),
             saved.arrivals.late.len().wrapping_sub(1),
         ];
-        if saved.fingerprint != self.fingerprint || sizes != [sensors; 3] {
+        let controlled = self.model().check_input(&clock.control).is_ok();
+        if saved.fingerprint != self.fingerprint || sizes != [sensors; 3] || !controlled {
             return Err(another());
         }
         let before = Snapshot { belief: self.engine.belief(), clock: self.clock.clone() };
-        if !self.engine.restore(&saved.snapshot.belief) {
+        if saved.particles != self.particles || !self.engine.restore(&saved.snapshot.belief) {
             return Err(refuse(
                 "it was saved with another kind of filter, number of particles or rejuvenation window",
             ));

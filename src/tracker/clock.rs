@@ -17,6 +17,10 @@ pub(crate) fn seconds(nanoseconds: i64) -> f64 {
     nanoseconds as f64 / 1e9
 }
 
+fn nearest_step(start: i64, time: i64, step: f64) -> f64 {
+    round(seconds(time.saturating_sub(start)) / step)
+}
+
 pub(super) enum Action<'a, Input, Observation> {
     Wait,
     /// A control that applies from now, and for an increment ends at this time.
@@ -69,7 +73,7 @@ impl<Input: Clone> Clock<Input> {
         let Some(step) = description.fixed_step else {
             return (1.0, seconds(time.saturating_sub(now)), seconds(time));
         };
-        let [from, to] = [now, time].map(|time| round(seconds(time.saturating_sub(start)) / step));
+        let [from, to] = [now, time].map(|time| nearest_step(start, time, step));
         (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
     }
 
@@ -83,8 +87,17 @@ impl<Input: Clone> Clock<Input> {
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
         require(count <= MAX_GAP, "a gap", "at most a million of the model's fixed steps")?;
-        let (from, until) = self.interval;
-        let covered = time.min(until).saturating_sub(now.max(from)).max(0) as f64
+        // A fixed-step model moves only in whole steps, so an increment is shared among those.
+        let place = |time: i64| {
+            description.fixed_step.map_or(time, |step| nearest_step(start, time, step) as i64)
+        };
+        if let (Action::Control(_, until), Timing::Increment, Some(_)) =
+            (action, description.timing, description.fixed_step)
+        {
+            require(place(until) > place(time), "an increment", "at least one fixed step long")?;
+        }
+        let (from, until) = (place(self.interval.0), place(self.interval.1));
+        let covered = place(time).min(until).saturating_sub(place(now).max(from)).max(0) as f64
             / until.saturating_sub(from).max(1) as f64;
         let share =
             if description.timing == Timing::Increment { covered / count.max(1.0) } else { 1.0 };

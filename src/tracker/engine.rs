@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use super::Recording;
 use crate::cloud::Estimate;
 use crate::error::Result;
-use crate::filter::{Gaussian, Memory, ParticleFilter, Report, UnscentedFilter};
+use crate::filter::{Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter};
 use crate::math::columns::reusable;
 use crate::model::{Model, Step};
 
@@ -52,7 +52,7 @@ impl<M: Model> Engine<M> {
         }
     }
 
-    /// Takes a stage of a recording, and returns the last report.
+    /// Takes a stage of a recording, and returns the last report, or one that drew the cloud afresh.
     pub(crate) fn take(
         &mut self,
         stage: &super::Stage<M::Input, M::Observation>,
@@ -60,9 +60,14 @@ impl<M: Model> Engine<M> {
         let mut report = self.advance(stage.step().as_ref(), stage.observations.first())?;
         for observation in stage.observations.iter().skip(1) {
             let later = self.advance(None, Some(observation))?;
-            if report.outcome != crate::Outcome::Recovered {
-                report = later;
-            }
+            report = match (report.outcome, later.outcome) {
+                (Outcome::Recovered | Outcome::Located, outcome)
+                    if outcome != Outcome::Recovered =>
+                {
+                    report
+                }
+                _ => later,
+            };
         }
         Ok(report)
     }

@@ -112,7 +112,8 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
         let horizon = clock.now().map(|now| now.saturating_sub(self.window));
         // A pushed increment takes two places.
         let is_full = |history: &Self| history.count + 2 > history.events.len();
-        while self.taken > 1 && (is_full(self) || self.snapshots[1].1.clock.now() <= horizon) {
+        // A value can still come at the horizon itself, and rank before those already there.
+        while self.taken > 1 && (is_full(self) || self.snapshots[1].1.clock.now() < horizon) {
             self.drop_oldest();
         }
         if is_full(self) {

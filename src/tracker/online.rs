@@ -62,6 +62,9 @@ pub struct Tracker<M: Model> {
     pub(super) uncertain: Vec<bool>,
     /// Tells this model and its settings from others, in a checkpoint.
     pub(crate) fingerprint: u64,
+    /// The most particles that the cloud holds; 0 for an unscented filter.
+    #[cfg(feature = "scenario")]
+    pub(super) particles: usize,
 }
 
 impl<M: Model> Tracker<M> {
@@ -80,7 +83,8 @@ impl<M: Model> Tracker<M> {
     /// Takes a control, which the model's [`Timing`] places in time. Returns false if it came too late.
     ///
     /// # Errors
-    /// The control, or a state that the model makes of it, is not finite.
+    /// The control, or a state that the model makes of it, is not finite; or an increment ends at the
+    /// same fixed step as the one before it.
     pub fn push_control(&mut self, time: i64, control: &M::Input) -> Result<bool> {
         self.take_control(time, control, true)
     }

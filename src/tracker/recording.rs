@@ -38,6 +38,10 @@ impl<Input, Observation> Recording<Input, Observation> {
         Self { stages: vec![Stage { time: start, motion: None, observations: Vec::new() }] }
     }
 
+    pub(crate) fn start(&self) -> f64 {
+        self.stages[0].time
+    }
+
     /// Adds a step of `dt` seconds under a control. A step of zero adds nothing.
     pub fn predict(&mut self, dt: f64, input: Input) {
         self.push(self.stages[self.stages.len() - 1].time + dt, dt, 1.0, input);
