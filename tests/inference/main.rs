@@ -1,0 +1,19 @@
+//! Equations, the catalogue, tracking, smoothing and fitting, held against exact answers.
+#![cfg(feature = "scenario")]
+
+mod checkpoints;
+#[allow(dead_code)] // Only part of it is needed here.
+#[path = "../core/support.rs"]
+mod common;
+mod distributions;
+mod expressions;
+mod fitting;
+mod kalman;
+mod late;
+mod mistakes;
+mod motions;
+mod sensors;
+mod smoothing;
+mod support;
+mod tracking;
+mod unscented;

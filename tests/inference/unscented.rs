@@ -1,0 +1,82 @@
+//! The unscented filter.
+
+use std::f64::consts::PI;
+
+use motes::{Error, Outcome, UnscentedFilter};
+
+use crate::kalman::{self, LOG};
+use crate::support::*;
+
+#[test]
+fn it_equals_the_kalman_filter_on_a_linear_model() {
+    let (model, (exact, log_likelihood)) = (kalman::model(), kalman::filtered(&LOG));
+    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    for ((dt, value), exact) in LOG.into_iter().zip(exact) {
+        filter.predict(dt, &model.control(&[]).unwrap()).unwrap();
+        value.into_iter().for_each(|value| _ = filter.update(&gauge(&model, value)).unwrap());
+        kalman::assert_equal(filter.estimate(), &exact);
+    }
+    assert_near(filter.log_likelihood(), log_likelihood, 1e-9, "the log-likelihood");
+}
+
+#[test]
+fn two_numbers_of_one_reading_are_fused_jointly() {
+    let model = build(
+        "initial.x: normal(0, 2) | motion.equations: x = x | sensors.gauge.equations: a ~ normal(x, 2); b ~ normal(3 * x, 6)",
+    );
+    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let report = filter.update(&model.scan("gauge", &[2.0, 12.0]).unwrap()).unwrap();
+    assert_near(filter.estimate().mean()[0], 2.0, 1e-12, "the mean");
+    assert_near(filter.estimate().covariance()[0], 4.0 / 3.0, 1e-12, "the variance");
+    let exact = normal(2.0, 8f64.sqrt()) + normal(9.0, 54f64.sqrt());
+    assert_near(report.log_likelihood, exact, 1e-12, "the log-likelihood");
+}
+
+#[test]
+fn a_log_normal_reading_has_its_own_likelihood() {
+    let model = build(
+        "initial.x: normal(1, 0.4) | motion.equations: x = x | sensors.gauge.equations: y ~ log_normal(x, 0.3)",
+    );
+    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let report = filter.update(&gauge(&model, 2f64.exp())).unwrap();
+    assert_near(filter.estimate().mean()[0], 1.64, 1e-9, "the mean");
+    assert_near(report.log_likelihood, normal(1.0, 0.5) - 2.0, 1e-9, "the log-likelihood");
+}
+
+#[test]
+fn angles_are_wrapped_before_the_gate() {
+    let model = build(
+        "initial.heading: normal(pi - 0.01, 0.04) | motion.equations: heading = heading
+         | sensors.gauge.model: heading | sensors.gauge.noise: 0.03 | sensors.gauge.gate: 3",
+    );
+    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let before = filter.estimate().clone();
+    assert_eq!(filter.update(&gauge(&model, -PI + 0.15)).unwrap().outcome, Outcome::Gated);
+    assert_eq!(*filter.estimate(), before);
+    let report = filter.update(&gauge(&model, -PI + 0.01)).unwrap();
+    assert_near(report.residuals()[0].miss, 0.02, 1e-9, "the residual");
+    assert_near(filter.estimate().mean()[0], -PI + 0.0028, 1e-9, "the mean");
+    assert_near(filter.estimate().sd(0), 0.024, 1e-9, "the spread");
+}
+
+#[test]
+fn what_it_cannot_serve_is_refused_with_the_reason() {
+    let base = "initial.x: normal(0, 1) | motion.equations: x = x | sensors.gauge.equations: y ~ normal(x, 1)";
+    let unknown = "motion.model: random_walk | motion.noise: 1 | motion.dimensions: 1 | sensors.gauge.model: position | sensors.gauge.noise: 1";
+    for (settings, reason) in [
+        (unknown.into(), "unknown start"),
+        (format!("{base} | states.x: discrete"), "discrete state"),
+        (format!("{base} | initial.heading: uniform(-pi, pi)"), "angle"),
+        (format!("{base} | motion.equations: x = x + poisson(dt)"), "smoothly"),
+        (format!("{base} | sensors.gauge.equations: y ~ normal(0, exp(x))"), "residuals"),
+        (format!("{base} | sensors.gauge.equations: y ~ poisson(exp(x))"), "residuals"),
+    ] {
+        let model = build(&settings);
+        let outcome = UnscentedFilter::new(model.clone())
+            .and_then(|mut filter| filter.step(1.0, &model.control(&[])?, &gauge(&model, 1.0)));
+        assert!(
+            matches!(outcome, Err(Error::Unsupported(text)) if text.contains(reason)),
+            "{settings}"
+        );
+    }
+}
