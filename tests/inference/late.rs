@@ -41,10 +41,8 @@ pub fn push(
 /// In order of time, on a grid so that sources often share a stamp.
 pub fn events(generator: &mut Generator) -> Vec<Event> {
     let all = (1..60).flat_map(|tick| (0..3).map(move |source| (tick * SECOND / 10, source)));
-    all.filter_map(|(time, source)| {
-        (generator.uniform() < 0.5).then(|| (time, source, generator.normal()))
-    })
-    .collect()
+    let drawn = all.map(|(time, source)| (generator.uniform(), (time, source, generator.normal())));
+    drawn.filter(|(chance, _)| *chance < 0.5).map(|(_, event)| event).collect()
 }
 
 /// Delays each by up to half a second. Controls that describe the past have to keep their order.

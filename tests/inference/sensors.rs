@@ -41,7 +41,7 @@ fn position_sensors_match_their_formulas() {
 fn lines_of_sight_match_their_formulas() {
     let (x, y) = mounted();
     let (distance, direction) = ((-4.0 - x).hypot(6.0 - y), (6.0 - y).atan2(-4.0 - x));
-    let ends: [(&str, &[(&str, f64)], f64); 3] = [
+    let ends: [(_, &[_], _); 3] = [
         ("mount.heading: 0.2", &[("landmark.x", -4.0), ("landmark.y", 6.0)], direction - 0.7),
         ("landmark.x: -4 | landmark.y: 6", &[], direction - 0.5),
         ("station.x: -4 | station.y: 6 | station.heading: 0.3", &[], direction - PI - 0.3),
