@@ -112,6 +112,13 @@ impl ModelBuilder {
             ));
         }
         description.check()?;
+        let mut settings: Vec<_> = definition
+            .settings
+            .iter()
+            .map(|setting| [setting.key.as_str(), &setting.text])
+            .collect();
+        settings.sort_unstable();
+        description.digest = crate::tracker::digest(settings.into_iter().flatten());
         let keeps_heading = start::is_named(definition, "heading");
         Ok(EquationModel(Arc::new(Compiled {
             description,

@@ -140,6 +140,8 @@ pub struct Description {
     pub(crate) timing: Timing,
     /// Whether controls are running totals, of which only differences count.
     pub(crate) cumulative: bool,
+    /// Tells one set of equations from another, in a checkpoint. Zero for a model in Rust.
+    pub(crate) digest: u64,
 }
 
 impl Description {

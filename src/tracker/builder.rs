@@ -91,5 +91,9 @@ fn fingerprint(description: &Description) -> u64 {
         components.iter().map(|component| char::from(b'a' + component.kind() as u8)).collect();
     let sensors = sensors.iter().flat_map(|sensor| sensor.channels.iter().chain([&sensor.name]));
     let names = components.iter().map(Component::name).chain(sensors.map(String::as_str));
-    crate::tracker::digest(names.chain([clock.as_str(), kinds.as_str()]))
+    crate::tracker::digest(names.chain([
+        clock.as_str(),
+        kinds.as_str(),
+        &format!("{}", description.digest),
+    ]))
 }

@@ -69,6 +69,8 @@ fn checkpoints_of_other_models_and_filters_are_refused() {
     for other in [walk(1.0, 1.0, 1.0), model("increment"), uncontrolled] {
         assert_refused(&mut tracker(&other, 0, 0.0), &saved, "another model");
     }
+    let retuned = tracker(&walk(1.0, 2.0, 1.0), 0, 0.0).checkpoint().unwrap();
+    assert_refused(&mut tracker(&walk(1.0, 1.0, 1.0), 0, 0.0), &retuned, "another model");
     let [smaller, larger] =
         [69, 71].map(|count| Tracker::builder(particles(&held, count)).build().unwrap());
     for mut other in [smaller, larger, tracker(&held, 1, 0.0), tracker(&held, 6, 0.0)] {
