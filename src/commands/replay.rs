@@ -33,6 +33,7 @@ impl Scenario {
 }
 
 fn replay(setup: &Setup, run: &Run) -> Result<Output> {
+    super::smooth::method(setup)?;
     let inputs = &Inputs::read(setup, run)?;
     let (description, tracked, count) =
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());

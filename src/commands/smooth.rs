@@ -12,6 +12,21 @@ pub(super) fn trajectories(setup: &Setup) -> Result<usize> {
     Ok(setup.document.section("smooth").count("trajectories", 0, 100_000)?.unwrap_or(0))
 }
 
+pub(super) fn method(setup: &Setup) -> Result<Option<Method>> {
+    let section = setup.document.section("smooth");
+    let lag = section.count("lag", 1, 10_000)?.unwrap_or(20);
+    let methods = [
+        ("auto", None),
+        ("backward", Some(Method::Backward)),
+        ("gaussian", Some(Method::Gaussian)),
+        ("fixed_lag", Some(Method::FixedLag(lag))),
+    ];
+    let method = section
+        .choice("method", &methods)?
+        .unwrap_or(section.has("lag").then_some(Method::FixedLag(lag)));
+    Ok(method)
+}
+
 pub(super) fn name(method: Method, unscented: bool) -> &'static str {
     match method {
         Method::Backward => "backward",
@@ -34,16 +49,7 @@ impl Job<'_> {
         };
         let (section, (recording, rows)) =
             (setup.document.section("smooth"), self.driver.record(track)?);
-        let lag = section.count("lag", 1, 10_000)?.unwrap_or(20);
-        let methods = [
-            ("auto", None),
-            ("backward", Some(Method::Backward)),
-            ("gaussian", Some(Method::Gaussian)),
-            ("fixed_lag", Some(Method::FixedLag(lag))),
-        ];
-        let method = section
-            .choice("method", &methods)?
-            .unwrap_or(section.has("lag").then_some(Method::FixedLag(lag)));
+        let method = method(setup)?;
         let (size, stages, paths) =
             (setup.model.components().len(), recording.stages.len(), trajectories(setup)?);
         let clouds = match method {

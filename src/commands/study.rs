@@ -53,7 +53,7 @@ pub(crate) struct Results {
 fn mean_and_error(values: impl Iterator<Item = f64>) -> [f64; 2] {
     let values: Vec<_> = values.collect();
     let (mean, variance) = moments(&values);
-    [mean, (variance / values.len() as f64).sqrt()]
+    [mean, if values.len() > 1 { (variance / values.len() as f64).sqrt() } else { f64::NAN }]
 }
 
 impl Results {

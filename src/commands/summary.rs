@@ -61,7 +61,9 @@ pub(super) fn health(
         .map(|(index, track)| ((!inputs.tracks.is_empty()).then_some(index), track.health.clone()))
         .collect();
     all.insert(0, (None, overall));
-    all.sort_by_key(|pair| std::cmp::Reverse(pair.1.verdict));
+    let has_incident =
+        |health: &Health| health.findings.iter().any(|finding| finding.time.is_some());
+    all.sort_by_key(|pair| std::cmp::Reverse((pair.1.verdict, has_incident(&pair.1))));
     all
 }
 

@@ -260,10 +260,17 @@ impl Model for EquationModel {
     }
 
     fn least_plausible(&self, reading: &Reading) -> f64 {
-        self.0.sensors[reading.sensor]
-            .laser
+        let sensor = &self.0.sensors[reading.sensor];
+        let missed = sensor
+            .association
             .as_ref()
-            .map_or(f64::NEG_INFINITY, |laser| laser.least_plausible(&reading.values))
+            .and_then(|program| program.run_shared(&Arguments::default()));
+        match (&sensor.laser, missed) {
+            (Some(laser), _) => laser.least_plausible(&reading.values),
+            // Scans that are likelier as pure clutter mean a lost track, if the target is seldom missed.
+            (_, Some([log_missed])) if log_missed < crate::math::ln(0.21) => 0.0,
+            _ => f64::NEG_INFINITY,
+        }
     }
 
     fn check_input(&self, Control { values }: &Control) -> Result<()> {

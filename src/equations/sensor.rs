@@ -110,9 +110,12 @@ impl<'d> Context<'d> {
                 .map(|channel| sensor.fields[channel.field].name.clone())
                 .collect();
             info.calibrated = entry.is_some();
-            info.forgiving = section.has("student_t")
+            let forgiving = section.has("student_t")
                 || section.has("clutter")
                 || section.text("equations").is_some_and(|text| text.contains("student_t"));
+            // With data association, a missed detection counts as an outlier.
+            info.tolerance =
+                if sensor.association.is_some() { Some(0.35) } else { forgiving.then_some(0.15) };
         }
         if info.gate.is_some()
             && (sensor.association.is_some()

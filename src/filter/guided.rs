@@ -13,29 +13,35 @@ use crate::model::{MAX_RESIDUALS, Model};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Guided;
 
+/// Whole unrolled vector loops, with no scalar remainder.
+const LANES: usize = 32;
+
 /// The working columns needed for this many draws.
 pub(super) fn columns(draws: usize) -> usize {
-    MAX_RESIDUALS * (2 + draws) + draws * (draws + 2)
+    MAX_RESIDUALS * (2 + draws) + draws * (draws + 2) + 3
 }
 
 impl<M: Model> Proposal<M> for Guided {
     fn propose(&self, block: &mut Candidates<M>) {
-        let (len, draws) = (block.len(), block.draws());
+        // This proposal needs few particles, so a block is often short. Spare lanes are ignored.
+        let (len, draws) = (block.len().next_multiple_of(LANES).min(BLOCK), block.draws());
         block.kept.copy_from_slice(block.noise);
-        block.noise.iter_mut().for_each(|column| column.fill(0.0));
+        block.noise.iter_mut().for_each(|column| column[..len].fill(0.0));
         block.measure_residuals();
         let count = block.residuals.count;
         let algebra = core::mem::take(&mut block.algebra);
         let (centre, rest) = algebra.split_at_mut(MAX_RESIDUALS);
         let (sds, rest) = rest.split_at_mut(MAX_RESIDUALS);
         let (slopes, rest) = rest.split_at_mut(MAX_RESIDUALS * draws);
-        centre[..count].copy_from_slice(&block.residuals.miss[..count]);
-        sds[..count].copy_from_slice(&block.residuals.sd[..count]);
+        for index in 0..count {
+            centre[index][..len].copy_from_slice(&block.residuals.miss[index][..len]);
+            sds[index][..len].copy_from_slice(&block.residuals.sd[index][..len]);
+        }
         // One sigma point for each draw, a standard deviation out, gives the slope of each residual.
         for draw in 0..if count > 0 { draws } else { 0 } {
-            block.noise[draw].fill(1.0);
+            block.noise[draw][..len].fill(1.0);
             block.measure_residuals();
-            block.noise[draw].fill(0.0);
+            block.noise[draw][..len].fill(0.0);
             let residuals = &*block.residuals;
             vectorised!(for index in 0..count {
                 let (slope, miss, centre) =
@@ -47,7 +53,7 @@ impl<M: Model> Proposal<M> for Guided {
         }
         let mut posterior = Posterior::standard(len, draws, rest);
         for index in 0..count {
-            posterior.condition(&centre[index], &slopes[index * draws..][..draws], &sds[index]);
+            posterior.condition(&mut centre[index], &slopes[index * draws..][..draws], &sds[index]);
         }
         let (noise, standard, mut corrections) = (&mut *block.noise, &*block.kept, [0.0; BLOCK]);
         vectorised!({
@@ -55,7 +61,7 @@ impl<M: Model> Proposal<M> for Guided {
                 corrections[lane] = 0.5 * ln(posterior.determinant[lane]);
             }
             for row in 0..draws {
-                let mut value = posterior.mean[row];
+                let value = &mut posterior.mean[row];
                 for (factor, standard) in
                     posterior.factor[row * draws..][..draws].iter().zip(standard)
                 {
@@ -79,8 +85,8 @@ impl<M: Model> Proposal<M> for Guided {
                 .for_each(|(noise, standard)| noise[lane] = standard[lane]);
         }
         // Added, and the space handed back, since a user's proposal may have steps before and after.
-        for (total, correction) in block.corrections.iter_mut().zip(corrections) {
-            *total += if correction.is_finite() { correction } else { 0.0 };
+        for (total, correction) in block.corrections.iter_mut().zip(&corrections[..len]) {
+            *total += if correction.is_finite() { *correction } else { 0.0 };
         }
         block.algebra = algebra;
     }
@@ -93,61 +99,72 @@ struct Posterior<'a> {
     factor: &'a mut [Column],
     projected: &'a mut [Column],
     /// Of the covariance.
-    determinant: Column,
+    determinant: &'a mut Column,
+    spare: &'a mut [Column],
 }
 
 impl<'a> Posterior<'a> {
     fn standard(len: usize, draws: usize, space: &'a mut [Column]) -> Self {
-        let (mean, rest) = space.split_at_mut(draws);
+        let (spare, rest) = space.split_at_mut(2);
+        let (determinant, rest) = rest.split_at_mut(1);
+        let (mean, rest) = rest.split_at_mut(draws);
+        determinant[0][..len].fill(1.0);
         let (projected, factor) = rest.split_at_mut(draws);
-        mean.iter_mut().for_each(|column| column.fill(0.0));
+        mean.iter_mut().for_each(|column| column[..len].fill(0.0));
         for (index, column) in factor.iter_mut().enumerate() {
-            column.fill(f64::from(u8::from(index % (draws + 1) == 0)));
+            column[..len].fill(f64::from(u8::from(index % (draws + 1) == 0)));
         }
-        Self { len, mean, factor, projected, determinant: [1.0; BLOCK] }
+        Self { len, mean, factor, projected, determinant: &mut determinant[0], spare }
     }
 
-    /// Takes in that `centre + slopes · noise` is normal about zero with this `sd`.
-    fn condition(&mut self, centre: &Column, slopes: &[Column], sd: &Column) {
+    /// Takes in that `miss + slopes · noise` is normal about zero with this `sd`.
+    fn condition(&mut self, miss: &mut Column, slopes: &[Column], sd: &Column) {
         let (len, draws) = (self.len, slopes.len());
-        let (mut miss, mut variance, mut shrink) = (*centre, [0.0; BLOCK], [0.0; BLOCK]);
+        let [shrink, gain] = &mut *self.spare else { return };
         vectorised!({
-            for column in 0..draws {
-                let mut projected = [0.0; BLOCK];
-                for row in 0..draws {
-                    multiply_add(
-                        &mut projected,
-                        &self.factor[row * draws + column],
-                        &slopes[row],
-                        len,
-                    );
-                }
-                multiply_add(&mut variance, &projected, &projected, len);
-                multiply_add(&mut miss, &slopes[column], &self.mean[column], len);
-                self.projected[column] = projected;
+            for (column, projected) in self.projected.iter_mut().enumerate() {
+                sum_products(projected, self.factor[column..].iter().step_by(draws), slopes, len);
+                multiply_add(miss, &slopes[column], &self.mean[column], len);
             }
+            sum_products(shrink, self.projected.iter(), self.projected, len);
             for lane in lanes(len) {
                 let noise = sd[lane] * sd[lane];
-                let total = variance[lane] + noise;
+                let total = shrink[lane] + noise;
                 let reciprocal = 1.0 / total;
                 miss[lane] *= -reciprocal;
                 shrink[lane] = -1.0 / (total + sqrt(total * noise));
                 self.determinant[lane] *= noise * reciprocal;
             }
-            for row in 0..draws {
-                let (factor, mut gain) = (&mut self.factor[row * draws..][..draws], [0.0; BLOCK]);
-                for (factor, projected) in factor.iter().zip(self.projected.iter()) {
-                    multiply_add(&mut gain, factor, projected, len);
-                }
-                multiply_add(&mut self.mean[row], &gain, &miss, len);
+            for (factor, mean) in self.factor.chunks_mut(draws).zip(self.mean.iter_mut()) {
+                sum_products(gain, factor.iter(), self.projected, len);
+                multiply_add(mean, gain, miss, len);
                 for lane in lanes(len) {
                     gain[lane] *= shrink[lane];
                 }
                 for (factor, projected) in factor.iter_mut().zip(self.projected.iter()) {
-                    multiply_add(factor, &gain, projected, len);
+                    multiply_add(factor, gain, projected, len);
                 }
             }
         });
+    }
+}
+
+#[inline(always)]
+fn sum_products<'a>(
+    total: &mut Column,
+    a: impl Iterator<Item = &'a Column> + Clone,
+    b: &[Column],
+    len: usize,
+) {
+    for (group, total) in total.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(len / LANES)
+    {
+        let mut sums = [0.0; LANES];
+        for (a, b) in a.clone().zip(b) {
+            for lane in 0..LANES {
+                sums[lane] += a[group * LANES + lane] * b[group * LANES + lane];
+            }
+        }
+        *total = sums;
     }
 }
 

@@ -20,13 +20,14 @@ mod workers;
 
 pub use builder::FilterBuilder;
 pub use particle::ParticleFilter;
+#[cfg(feature = "report")]
+pub(crate) use report::OUTLIER;
 pub use report::{Outcome, Report, Residual};
 pub use settings::{AdaptiveSize, Rejuvenation};
 pub use unscented::UnscentedFilter;
 pub(crate) use {
     particle::Memory,
     recovery::REASSURANCE,
-    report::OUTLIER,
     settings::{MAX_PARTICLES, Settings},
     sigma::Sigma,
     unscented::{Gaussian, is_narrow},

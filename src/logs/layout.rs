@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader};
 
 use super::cells::{Decimal, has_decimal_comma, is_missing, list, may_be_thousands, number};
-use super::columns::LogSpec;
 use super::dates::is_date;
 use super::source::Source;
+use super::spec::LogSpec;
 use super::units::Unit;
 use crate::error::Result;
 use crate::files;

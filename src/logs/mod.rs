@@ -3,19 +3,22 @@
 mod cells;
 mod columns;
 mod dates;
+mod extract;
 mod layout;
 mod reader;
 mod row;
 mod source;
+mod spec;
 mod time;
 mod units;
 mod writer;
 
 pub(crate) use cells::{is_missing, number};
-pub(crate) use columns::{LogSpec, Place, Role, Wanted};
+pub(crate) use columns::{Place, Role, Wanted};
 pub(crate) use layout::Preview;
 pub(crate) use reader::{Labels, Log};
 pub(crate) use source::Source;
+pub(crate) use spec::LogSpec;
 pub(crate) use time::{SECOND, TimeForm, TimeReader};
 pub(crate) use units::Unit;
 pub(crate) use writer::{push_number, push_text};

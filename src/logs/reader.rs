@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
 use super::cells::{canonical, is_missing, number};
-use super::columns::{LogSpec, Role, Wanted};
+use super::columns::{Role, Wanted};
+use super::extract::Fault;
 use super::layout::{Layout, Preview, csv_reader};
-use super::row::{Fault, RowReader};
+use super::row::RowReader;
 use super::source::{MAX_LINE, Source};
+use super::spec::LogSpec;
 use super::time::{SECOND, TimeForm};
 use crate::error::{Error, Result};
 use crate::files;

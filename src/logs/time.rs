@@ -12,6 +12,33 @@ pub(crate) const SECOND: i64 = 1_000_000_000;
 
 /// A decimal number of `unit`s, to the nearest nanosecond.
 pub(crate) fn nanoseconds(text: &str, unit: i64) -> Option<i64> {
+    plain_nanoseconds(text.as_bytes(), unit).or_else(|| any_nanoseconds(text, unit))
+}
+
+/// The usual case, in 64 bits: digits and at most one point, in a unit that is a power of ten.
+#[inline]
+fn plain_nanoseconds(text: &[u8], unit: i64) -> Option<i64> {
+    const POWERS: [i64; 10] =
+        [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, SECOND];
+    let (mut digits, mut point) = (0u64, text.len());
+    for (index, &byte) in text.iter().enumerate().take(19) {
+        match byte {
+            b'0'..=b'9' => digits = 10 * digits + u64::from(byte - b'0'),
+            b'.' if point == text.len() && index > 0 => point = index,
+            _ => return None,
+        }
+    }
+    let places = POWERS
+        .iter()
+        .rposition(|&power| power == unit)?
+        .checked_sub(text.len().saturating_sub(point + 1))?;
+    i64::try_from(digits)
+        .ok()
+        .filter(|_| (1..=19).contains(&text.len()))?
+        .checked_mul(POWERS[places])
+}
+
+fn any_nanoseconds(text: &str, unit: i64) -> Option<i64> {
     let (negative, text) = text
         .strip_prefix('-')
         .map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest));
@@ -35,15 +62,11 @@ pub(crate) fn nanoseconds(text: &str, unit: i64) -> Option<i64> {
         }
     }
     let scale = 10u128.checked_pow(exponent.unsigned_abs());
-    let size = match scale.and_then(|scale| i64::try_from(scale).ok()) {
-        // The usual case, kept clear of 128-bit division.
-        Some(scale) if exponent <= 0 && unit % scale == 0 => {
-            digits.checked_mul((unit / scale) as u128)?
-        }
-        _ if exponent >= 0 => digits.checked_mul(unit as u128)?.checked_mul(scale?)?,
-        _ => scale.map_or(Some(0), |scale| {
-            Some(digits.checked_mul(unit as u128)?.checked_add(scale / 2)? / scale)
-        })?,
+    let size = digits.checked_mul(unit as u128)?;
+    let size = if exponent >= 0 {
+        size.checked_mul(scale?)?
+    } else {
+        scale.map_or(0, |scale| size.saturating_add(scale / 2) / scale)
     };
     i64::try_from(size).ok().filter(|_| count > 0).map(|size| if negative { -size } else { size })
 }

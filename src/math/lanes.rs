@@ -49,7 +49,12 @@ fn reduce(
     }
     // Hides the tree below from the optimiser, which would narrow the loop above to match it.
     let mut partial = core::hint::black_box(partial);
-    for width in [8, 4, 2, 1] {
+    let half: [f64; 8] = core::array::from_fn(
+        #[inline(always)]
+        |k| join(partial[k], partial[k + 8]),
+    );
+    partial[..8].copy_from_slice(&core::hint::black_box(half));
+    for width in [4, 2, 1] {
         for k in 0..width {
             partial[k] = join(partial[k], partial[k + width]);
         }

@@ -72,8 +72,8 @@ pub struct SensorInfo {
     pub(crate) channels: Vec<String>,
     /// Whether it has a `scale` and a `bias` that a finding can tell the user to estimate.
     pub(crate) calibrated: bool,
-    /// Whether its density has room for outliers.
-    pub(crate) forgiving: bool,
+    /// The share of outliers that its density has room for.
+    pub(crate) tolerance: Option<f64>,
 }
 
 impl SensorInfo {
@@ -86,7 +86,7 @@ impl SensorInfo {
             locates: false,
             channels: Vec::new(),
             calibrated: false,
-            forgiving: false,
+            tolerance: None,
         }
     }
 

@@ -86,6 +86,10 @@ pub(super) const GENERAL: Keys = &[
     ("filter.adaptive.confidence", "The probability that the bound holds"),
     ("filter.window", "Seconds late that a value may reach an online tracker"),
     ("filter.capacity", "The most values that an online tracker keeps for rewinding"),
+    (
+        "filter.max_gap",
+        "Seconds after the latest stamp past which an online tracker refuses a value",
+    ),
     ("output.rate", "Rows a second; a row for each input time by default"),
     ("output.tum", "Also writes track.tum"),
     ("output.geojson", "Also writes track.geojson"),

@@ -19,6 +19,7 @@ pub(crate) struct FilterSettings {
     pub(crate) threads: usize,
     pub(super) window: f64,
     pub(super) capacity: usize,
+    pub(super) max_gap: f64,
 }
 
 impl FilterSettings {
@@ -86,7 +87,8 @@ impl FilterSettings {
                     |window| (0.0..=1e6).contains(&window),
                     "from 0 to a million seconds",
                 )?
-                .unwrap_or(1.0),
+                .unwrap_or(3.0),
+            max_gap: section.positive("max_gap")?.unwrap_or(f64::INFINITY),
             capacity: section.count("capacity", 16, 1_000_000)?.unwrap_or(1024),
         })
     }

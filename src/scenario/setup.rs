@@ -175,8 +175,11 @@ impl Setup {
         // A robot's own threads come first, unless the scenario asks for more.
         let threads =
             if self.document.section("filter").has("threads") { self.filter.threads } else { 1 };
-        let mut builder =
-            self.tracker_builder(threads).window(self.filter.window).capacity(self.filter.capacity);
+        let mut builder = self
+            .tracker_builder(threads)
+            .window(self.filter.window)
+            .capacity(self.filter.capacity)
+            .max_gap(self.filter.max_gap);
         if let Some(start) =
             self.start(self.ports.last().and_then(|port| port.spec.time_reader().form).as_ref())?
         {

@@ -16,13 +16,21 @@ pub struct TrackerBuilder<M: Model> {
     start: Option<i64>,
     window: f64,
     capacity: usize,
+    max_gap: f64,
     /// Off where an error ends the run anyway, to save a copy of the cloud.
     pub(crate) keeps_spare: bool,
 }
 
 impl<M: Model> TrackerBuilder<M> {
     pub(crate) fn new(engine: Result<Engine<M>>) -> Self {
-        Self { engine, start: None, window: 0.0, capacity: 1024, keeps_spare: true }
+        Self {
+            engine,
+            start: None,
+            window: 0.0,
+            capacity: 1024,
+            max_gap: f64::INFINITY,
+            keeps_spare: true,
+        }
     }
 
     /// The time of the initial state; by default that of the first value pushed.
@@ -40,6 +48,12 @@ impl<M: Model> TrackerBuilder<M> {
         Self { capacity: values, ..self }
     }
 
+    /// Refuses a value stamped more than this many seconds after the latest; no limit by default.
+    /// One corrupt stamp would otherwise make all that follow it late.
+    pub fn max_gap(self, seconds: f64) -> Self {
+        Self { max_gap: seconds, ..self }
+    }
+
     /// Allocates all that the tracker will need. Until the first control, the default one applies.
     ///
     /// # Errors
@@ -50,6 +64,7 @@ impl<M: Model> TrackerBuilder<M> {
     {
         require((0.0..=1e6).contains(&self.window), "the window", "from 0 to a million seconds")?;
         require((16..=1_000_000).contains(&self.capacity), "the capacity", "from 16 to a million")?;
+        require(self.max_gap > 0.0, "the largest gap", "above 0")?;
         let mut engine = self.engine?;
         let (description, control) =
             (engine.model().description(), engine.model().blanks().0.unwrap_or_default());
@@ -73,6 +88,7 @@ impl<M: Model> TrackerBuilder<M> {
             fingerprint: fingerprint(&description),
             #[cfg(feature = "scenario")]
             particles: engine.particles().map_or(0, |filter| filter.cloud().len()),
+            max_gap: self.max_gap,
             increment: control,
             engine,
             description,

@@ -149,9 +149,9 @@ fn judge_sensor(
     }
     let (share, prepared) = (
         outliers.count as f64 / (counts.used + counts.rejected) as f64,
-        info.forgiving || info.gate.is_some(),
+        info.tolerance.is_some() || info.gate.is_some(),
     );
-    if outliers.count >= 5 && share > if prepared { 0.15 } else { 0.02 } {
+    if outliers.count >= 5 && share > if prepared { info.tolerance.unwrap_or(0.15) } else { 0.02 } {
         let advice = if prepared {
             "its `noise` may be too small"
         } else {

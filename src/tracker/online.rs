@@ -56,6 +56,7 @@ pub struct Tracker<M: Model> {
     pub(super) history: Option<History<M::Input, M::Observation>>,
     /// For looking ahead, and for undoing a change of several steps.
     pub(super) spare: Option<Snapshot<M::Input, M::Observation>>,
+    pub(super) max_gap: f64,
     pub(super) increment: M::Input,
     pub(super) ahead: Estimate,
     /// Which components were uncertain at the start.
@@ -98,13 +99,21 @@ impl<M: Model> Tracker<M> {
         arrived: bool,
     ) -> Result<bool> {
         self.model().check_input(control)?;
+        self.check_gap(time)?;
         let (reach, held) = (self.reach(), self.description.timing == Timing::Held);
         if time < if held { reach } else { self.arrivals.stamp.unwrap_or(i64::MIN) } {
             self.arrivals.late[self.description.sensors.len()] += 1;
             return Ok(false);
         }
         if held {
-            return self.submit(time, Action::Control(control, time)).map(|_| true);
+            let taken = self.submit(time, Action::Control(control, time));
+            // A control that the model cannot run would block every later one, so this takes over from it now.
+            if let (Err(crate::Error::InvalidState { .. }), Some(now), true) =
+                (&taken, self.time(), self.spare.is_some())
+            {
+                return self.replace_control(now, time, control).or(taken.map(|_| true));
+            }
+            return taken.map(|_| true);
         }
         let mut until = time;
         let from =
@@ -124,6 +133,19 @@ impl<M: Model> Tracker<M> {
         (self.arrivals.stamp, self.arrivals.covered) = (Some(time), Some(until));
         self.arrivals.control.clone_from(control);
         Ok(true)
+    }
+
+    fn replace_control(&mut self, now: i64, time: i64, control: &M::Input) -> Result<bool> {
+        let Self { engine, description, clock, history, spare, .. } = self;
+        let events = [(now.min(time), Action::Control(control, time)), (time, Action::Wait)];
+        Run { engine, description, clock, history }.submit(&events, spare.as_mut()).map(|_| true)
+    }
+
+    /// Refuses a stamp so far ahead that taking it would make every sound one late.
+    fn check_gap(&self, time: i64) -> Result<()> {
+        let near =
+            self.time().is_none_or(|now| super::seconds(time.saturating_sub(now)) <= self.max_gap);
+        require(near, "a time", "at most `max_gap` after the latest")
     }
 
     /// Whether the controls so far describe all the time up to this.
@@ -171,6 +193,7 @@ impl<M: Model> Tracker<M> {
     }
 
     fn submit(&mut self, time: i64, action: Action<M::Input, M::Observation>) -> Result<Report> {
+        self.check_gap(time)?;
         let Self { engine, description, clock, history, spare, .. } = self;
         Run { engine, description, clock, history }.submit(&[(time, action)], spare.as_mut())
     }

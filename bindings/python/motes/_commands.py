@@ -1,7 +1,7 @@
 """The commands. Each releases the GIL while it works, and stops on Ctrl-C.
 
-`scenario` is a `Scenario` or a path. `data` is a folder, or a dict from the scenario's file names to
-frames, dicts of arrays, bytes or paths. With `out`, results go into that folder, with a report.
+`scenario` is a `Scenario` or a path. `data` is a folder, or a dict from the scenario's file names
+to frames, dicts of arrays, bytes or paths. With `out`, results go into that folder, with a report.
 """
 
 from collections.abc import Iterable, Mapping

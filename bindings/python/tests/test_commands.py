@@ -75,3 +75,10 @@ def test_another_thread_runs_during_long_work_and_can_interrupt_it(scenarios):
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         motes.study(scenarios / "rover.toml", runs=1_000_000)
+
+
+def test_the_manuals_python_runs(scenarios, monkeypatch, capsys):
+    monkeypatch.chdir(scenarios.parent)
+    page = (scenarios.parent / "docs/bindings.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    assert "'verdict': 'ok'" in capsys.readouterr().out

@@ -63,7 +63,9 @@ def write_bag(path, rows):
     def odometry(header, speed, turn_rate):
         point = make("geometry_msgs/Point", 0, 0, 0)
         pose = make("geometry_msgs/Pose", point, make("geometry_msgs/Quaternion", 0, 0, 0, 1))
-        linear, angular = (make("geometry_msgs/Vector3", *v) for v in [(speed, 0, 0), (0, 0, turn_rate)])
+        linear, angular = (
+            make("geometry_msgs/Vector3", *v) for v in [(speed, 0, 0), (0, 0, turn_rate)]
+        )
         twist = make("geometry_msgs/Twist", linear, angular)
         pose = make("geometry_msgs/PoseWithCovariance", pose, np.zeros(36))
         twist = make("geometry_msgs/TwistWithCovariance", twist, np.zeros(36))
@@ -76,7 +78,9 @@ def write_bag(path, rows):
     with Writer(path, version=Writer.VERSION_LATEST) as bag:
         topics = {}
         for source, time, values, _ in rows:
-            header = make("std_msgs/Header", make("builtin_interfaces/Time", *divmod(time, 10**9)), "")
+            header = make(
+                "std_msgs/Header", make("builtin_interfaces/Time", *divmod(time, 10**9)), ""
+            )
             message = {"motion": odometry, "gps": fix}[source](header, *values)
             kind = message.__msgtype__
             if source not in topics:
@@ -89,7 +93,9 @@ def write_bag(path, rows):
 def test_the_bag_example_ends_as_direct_pushes_do(scenarios, arrivals, tmp_path):
     rows = [row for row in arrivals if row[0] != "beacons"]
     write_bag(tmp_path / "bag", rows)
-    pose = printed(sys.executable, EXAMPLES / "ros2_bag.py", scenarios / "rover.toml", tmp_path / "bag")
+    pose = printed(
+        sys.executable, EXAMPLES / "ros2_bag.py", scenarios / "rover.toml", tmp_path / "bag"
+    )
     tracker = motes.Tracker(scenarios / "rover.toml")
     for row in rows:
         tracker.push(*row)

@@ -1,0 +1,203 @@
+//! The keys that say how to read a log.
+
+use encoding_rs::Encoding;
+
+use super::columns::{ColumnSpec, Place, Wanted, texts};
+use super::layout::Layout;
+use super::source::Source;
+use super::time::{SECOND, nanoseconds};
+use crate::catalog::Section;
+use crate::equations::Field;
+use crate::error::{Error, Result};
+use crate::suggest::{hint, nearest};
+
+const SEPARATORS: &[(&str, u8)] = &[
+    (",", b','),
+    (";", b';'),
+    ("\t", b'\t'),
+    ("tab", b'\t'),
+    ("|", b'|'),
+    (" ", b' '),
+    (":", b':'),
+];
+
+/// How to read one log.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LogSpec {
+    /// Its table in the scenario.
+    pub(crate) key: String,
+    pub(crate) file: Option<String>,
+    pub(crate) columns: Vec<ColumnSpec>,
+    pub(crate) separator: Option<u8>,
+    pub(crate) decimal: Option<char>,
+    pub(crate) encoding: Option<&'static Encoding>,
+    pub(crate) header: Option<bool>,
+    pub(crate) skip: usize,
+    pub(crate) missing: Vec<String>,
+    /// Only rows with this text in this column count.
+    pub(crate) tag: Option<(Place, String)>,
+    pub(crate) offset: i64,
+}
+
+impl LogSpec {
+    pub(crate) fn read(section: &Section) -> Result<Self> {
+        let columns = section.section("columns");
+        let mut names: Vec<String> = Vec::new();
+        for (rest, _) in columns.settings() {
+            let parts = if rest.starts_with("landmark.")
+                && ["x", "y", "z"].contains(&rest.split('.').nth(1).unwrap_or(""))
+            {
+                2
+            } else {
+                1
+            };
+            let name = rest.split('.').take(parts).collect::<Vec<_>>().join(".");
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        let encoding = |label: &str| {
+            Encoding::for_label(label.as_bytes()).ok_or_else(|| {
+                section.error(
+                    "encoding",
+                    format!("unknown encoding `{label}`; try \"windows-1252\" or \"utf-16le\""),
+                )
+            })
+        };
+        let offset = |text| {
+            nanoseconds(text, SECOND).ok_or_else(|| {
+                section.error("time_offset", "`time_offset` must be a number of seconds")
+            })
+        };
+        if section.has("tag.column") && !section.has("tag.value") {
+            return Err(
+                section.error("tag.column", "a tag needs the `value` that this log's rows have")
+            );
+        }
+        let tag_column = Place::read(section, "tag.column")
+            .unwrap_or(Place { text: "1".into(), key: section.key("tag") });
+        Ok(Self {
+            key: section.prefix.clone(),
+            file: section.text("file").map(String::from),
+            columns: names
+                .iter()
+                .map(|name| ColumnSpec::read(&columns, name))
+                .collect::<Result<_>>()?,
+            separator: section.choice("separator", SEPARATORS).map_err(|_| {
+                section.error("separator", r#"`separator` is ",", ";", "tab", " ", "|" or ":""#)
+            })?,
+            decimal: section
+                .choice("decimal", &[(".", '.'), (",", ',')])
+                .map_err(|_| section.error("decimal", r#"`decimal` is "." or ",""#))?,
+            encoding: section.text("encoding").map(encoding).transpose()?,
+            header: section.flag("header")?,
+            skip: section.count("skip", 0, 1_000_000)?.unwrap_or(0),
+            missing: texts(section, "missing"),
+            tag: section
+                .text("tag")
+                .or(section.text("tag.value"))
+                .map(|value| (tag_column, value.into())),
+            offset: section.text("time_offset").map(offset).transpose()?.unwrap_or(0),
+        })
+    }
+
+    pub(crate) fn column(&self, name: &str) -> ColumnSpec {
+        let given = self.columns.iter().find(|column| column.name == name).cloned();
+        given.unwrap_or_else(|| ColumnSpec {
+            name: name.into(),
+            key: format!("{}.columns.{name}", self.key),
+            ..ColumnSpec::default()
+        })
+    }
+
+    pub(crate) fn place(&mut self, name: &str, position: usize) {
+        self.columns.push(ColumnSpec {
+            place: Some(Place { text: position.to_string(), key: self.key.clone() }),
+            ..self.column(name)
+        });
+    }
+
+    /// A reader of times, from the scenario's word alone.
+    pub(crate) fn time_reader(&self) -> super::TimeReader {
+        let time = self.column("time");
+        super::TimeReader::new(
+            time.place.as_ref().map_or("", |place| &place.text),
+            time.unit
+                .clone()
+                .or(time
+                    .place
+                    .as_ref()
+                    .and_then(Place::unit)
+                    .filter(|unit| unit.quantity == "time"))
+                .as_ref(),
+            time.format.as_deref(),
+        )
+    }
+
+    pub(crate) fn names(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name == name)
+    }
+
+    /// Refuses an entry of `columns` that nothing reads.
+    pub(crate) fn check_names(&self, wanted: &[Wanted]) -> Result<()> {
+        let wanted = || wanted.iter().map(|column| column.name.as_str()).chain(["time", "track"]);
+        let operands = || {
+            self.columns
+                .iter()
+                .flat_map(|column| &column.formula)
+                .flat_map(|formula| &formula.fields)
+                .map(|field| field.name.as_str())
+        };
+        match self
+            .columns
+            .iter()
+            .find(|column| !wanted().chain(operands()).any(|name| name == column.name))
+        {
+            Some(column) => Err(Error::model(
+                &column.key,
+                None,
+                format!("nothing reads a column `{}`{}", column.name, hint(&column.name, wanted())),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The column's index, or `None` for an optional one that the file lacks.
+    pub(super) fn locate(
+        &self,
+        wanted: &Wanted,
+        layout: &Layout,
+        source: &Source,
+    ) -> Result<Option<usize>> {
+        let (name, path) = (&wanted.name, source.path.display());
+        if let Some(place) = self.column(name).place {
+            return place.find(layout, source).map(Some);
+        }
+        let file_key = format!("{}.file", self.key);
+        let found = layout
+            .guess(name)
+            .map_err(|message| Error::model(&file_key, None, format!("{path} {message}")))?;
+        if found.is_some() || wanted.optional && !self.names(name) {
+            return Ok(found);
+        }
+        if let Some(Field { key, span: span @ Some(_), alternatives, .. }) = &wanted.origin {
+            let known = alternatives.iter().map(String::as_str).chain(layout.names());
+            return Err(Error::model(
+                key,
+                span.clone(),
+                format!("`{name}` is neither defined nor a column of {path}{}", hint(name, known)),
+            ));
+        }
+        let choice =
+            nearest(name, layout.names()).map_or("…".into(), |meant| format!("\"{meant}\""));
+        let has = if layout.header.is_empty() {
+            "has no header, so count from 1".into()
+        } else {
+            format!("has {}", layout.names().take(16).collect::<Vec<_>>().join(", "))
+        };
+        let key = if self.key.ends_with("landmarks") { "landmarks.columns" } else { "columns" };
+        Err(Error::model(
+            &file_key,
+            None,
+            format!("which column is `{name}`? Set `{key}.{name} = {choice}`; {path} {has}"),
+        ))
+    }
+}

@@ -1,0 +1,53 @@
+//! Files stored with the first release still open, and mean what they did.
+
+use motes::{Run, Scenario, Verdict};
+
+fn scenario() -> Scenario {
+    Scenario::open("tests/compatibility/scenario-1.toml").unwrap()
+}
+
+#[test]
+fn scenario_1_gives_the_same_columns_and_track() {
+    // The unscented filter draws nothing, so its values hold across releases.
+    let output = scenario().set("filter.method", "unscented").replay(&Run::new()).unwrap();
+    let table = output.table("estimates").unwrap();
+    let headings: Vec<_> = table.columns.iter().map(|column| column.0.as_str()).collect();
+    let first = "time,x,x_sd,y,y_sd,heading,heading_sd,drift,drift_sd,range_scale,range_scale_sd,latitude,longitude";
+    assert!(headings.join(",").starts_with(first), "{headings:?}");
+    let last = ["x", "y", "range_scale"].map(|name| table.numbers(name).unwrap()[24]);
+    assert!(
+        last.iter()
+            .zip([12.691568, 2.136724, 1.020562])
+            .all(|(got, want)| (got - want).abs() < 1e-4),
+        "{last:?}"
+    );
+
+    let summary: serde_json::Value =
+        serde_json::from_str(&scenario().replay(&Run::new()).unwrap().summary).unwrap();
+    for pointer in [
+        "/log_likelihood",
+        "/parameters/range_scale/sd",
+        "/sensors/gps/missing",
+        "/sensors/gps/outliers",
+        "/seed",
+    ] {
+        assert!(summary.pointer(pointer).is_some_and(serde_json::Value::is_number), "{pointer}");
+    }
+    assert_eq!(summary["sensors"]["radio"]["used"], 12);
+}
+
+#[test]
+fn checkpoint_1_resumes_with_its_state_counts_and_window() {
+    let mut robot = scenario().tracker().unwrap();
+    robot.restore(include_bytes!("checkpoint-1.bin")).unwrap();
+    let tracker = robot.tracker();
+    assert_eq!(tracker.time(), Some(12_000_000_000));
+    assert_eq!(tracker.counts().map(|counts| counts.used).collect::<Vec<_>>(), [13, 12]);
+    assert_eq!(tracker.health().verdict, Verdict::Ok);
+    // The window is filtered again on opening, with this release's random numbers.
+    let estimate = tracker.estimate().clone();
+    for (index, saved) in [12.5815, 2.1834, 0.0285, 0.2433, 1.0315].into_iter().enumerate() {
+        assert!((estimate.mean()[index] - saved).abs() < 0.5 * estimate.sd(index), "{estimate:?}");
+    }
+    assert_eq!(robot.push("radio", 11_900_000_000, &[20.0], None), Ok(motes::Outcome::Fused));
+}

@@ -1,0 +1,4 @@
+//! What the first release promised. Add to these files, and never edit what is here.
+
+mod api;
+mod formats;

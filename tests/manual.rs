@@ -1,0 +1,89 @@
+//! The manual's scenarios and commands work, and it names every key and model.
+
+use std::fs;
+use std::process::Command;
+
+use motes::Scenario;
+use serde_json::Value;
+
+fn pages() -> Vec<String> {
+    let pages = fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain(["README.md".into()]);
+    pages
+        .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect()
+}
+
+fn blocks(language: &str) -> Vec<String> {
+    let of_page = |page: &String| {
+        page.split(&format!("```{language}\n"))
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    pages().iter().flat_map(of_page).collect()
+}
+
+#[test]
+fn every_scenario_compiles() {
+    let scenarios = blocks("toml");
+    assert!(scenarios.len() >= 4);
+    for text in scenarios {
+        Scenario::from_text(text, "page.toml").data("scenarios/rover").tracker().map(drop).unwrap();
+    }
+}
+
+#[test]
+fn every_command_runs() {
+    let mut count = 0;
+    for block in blocks("sh") {
+        let folder = tempfile::tempdir().unwrap();
+        for line in block.lines().filter_map(|line| {
+            line.strip_prefix("motes ").or(line.strip_prefix("cargo run --release -- "))
+        }) {
+            let words = line.split('#').next().unwrap().split_whitespace();
+            let words = words.map(|word| {
+                word.replace("scenarios/", concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/"))
+            });
+            let output = Command::new(env!("CARGO_BIN_EXE_motes"))
+                .args(words)
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+            count += 1;
+        }
+    }
+    assert!(count >= 10);
+}
+
+#[test]
+fn every_key_and_model_is_named() {
+    fn names(schema: &Value, found: &mut Vec<String>) {
+        found.extend(
+            schema["enum"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .map(String::from),
+        );
+        for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
+            found.push(name.clone());
+            names(inner, found);
+        }
+        schema.get("additionalProperties").into_iter().for_each(|inner| names(inner, found));
+    }
+    let (mut found, manual) = (Vec::new(), pages().concat());
+    names(&serde_json::from_str(&Scenario::schema()).unwrap(), &mut found);
+    assert!(found.len() > 100);
+    found.retain(|name| {
+        !manual
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .any(|word| word == name)
+    });
+    assert_eq!(found, [""; 0]);
+}
