@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled, reusable};
 use crate::math::lanes::{BLOCK, Column};
+use crate::math::traffic::Streamer;
 use crate::model::{Component, State};
 
 reusable! {
@@ -213,7 +214,24 @@ impl Particle<'_> {
     }
 }
 
-impl BlockMut<'_> {
+impl<'a> BlockMut<'a> {
+    /// Lets `write` fill the staging columns as if they were this block's, and sends them here.
+    pub(crate) fn write_through(
+        self,
+        staging: &mut [Column],
+        streamer: &mut Streamer<'a>,
+        write: impl FnOnce(&mut BlockMut),
+    ) {
+        let Self { index, len, states, log_weights, weights, sums } = self;
+        if let Some((states, [log_weights, weights])) = staging.split_last_chunk_mut() {
+            write(&mut BlockMut { index, len, states, log_weights, weights, sums });
+        }
+        staging
+            .iter()
+            .zip(states.iter_mut().chain([log_weights, weights]))
+            .for_each(|(from, to)| streamer.copy(from, to));
+    }
+
     pub(crate) fn wrap_angles(&mut self, components: &[Component]) {
         crate::model::wrap_angles(components, self.states, self.len);
     }

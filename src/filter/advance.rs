@@ -6,6 +6,7 @@ use super::{Outcome, ParticleFilter, Report};
 use crate::error::{Error, Result};
 use crate::math::columns::gather;
 use crate::math::lanes::{BLOCK, lanes, vectorised};
+use crate::math::traffic::prefetch;
 use crate::math::{ln, log_add_exp};
 use crate::model::{Evidence, Model, Step};
 use crate::random::fill_normals;
@@ -14,6 +15,9 @@ use crate::random::fill_normals;
 const DEFENSIVE_SHARE: f64 = 0.2;
 /// An update that keeps less than this share of the ESS is worth tempering.
 const SHARP: f64 = 0.2;
+
+/// Two clouds of more columns than this, 12 MB each, do not stay in cache from one pass to the next.
+const CACHED_COLUMNS: usize = 6144;
 
 /// Where a pass finds each particle's parent and prior weight.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,8 +109,7 @@ impl<M: Model> ParticleFilter<M> {
         if !self.needs_resampling() {
             return Ok(Parents::InPlace);
         }
-        self.memory.cloud.copy_weights(self.spare.as_buffer());
-        self.draw_ancestors(self.cloud().len()).map(|()| Parents::Resampled)
+        self.resample_cloud(self.cloud().len()).map(|()| Parents::Resampled)
     }
 
     /// Moves without an observation.
@@ -173,69 +176,87 @@ impl<M: Model> ParticleFilter<M> {
         let proposal = self.proposal.as_deref().filter(|_| guided);
         let (stride, free) = (memory.window.stride(), memory.window.free_column());
         let (equal, log_total) = (-ln(cloud.len() as f64), cloud.log_total());
+        let is_large = cloud.blocks() * cloud.stride() > CACHED_COLUMNS;
         spare.set_len(cloud.len());
-        workers.run(spare.strip(), (&mut memory.window.noise, stride), &|worker, block, stored| {
-            let (index, len) = (block.index, block.len);
-            let [gathered, _] = &mut worker.states;
-            let from = if parents == Parents::InPlace {
-                cloud.states(index)
-            } else {
-                gather(
-                    cloud.columns(),
-                    cloud.stride(),
-                    &ancestors[index * BLOCK..][..len],
-                    gathered,
-                );
-                &gathered[..]
-            };
-            let mut corrections = None;
-            if let Some(step) = step {
-                let noise =
-                    &mut (if stride > 0 { &mut stored[free..] } else { &mut worker.noise[..] })
-                        [..description.draws];
-                fill_normals(noise_key.with(index as u64), len, noise);
-                if let (Some(proposal), Some(evidence)) = (proposal, evidence) {
-                    let space = (
-                        &mut worker.scratch,
-                        &mut worker.spare_noise[..],
-                        &mut *worker.residuals,
-                        &mut worker.algebra[..],
-                    );
-                    let key = proposal_key.with(index as u64);
-                    let mut candidates = Candidates::new(
-                        (model, description),
-                        (step, evidence),
-                        (from, noise, block.states),
-                        space,
-                        key,
-                    );
-                    proposal.propose(&mut candidates);
-                    corrections = Some(candidates.corrections);
-                }
-                model.transition_block(from, step, noise, block.states, &mut worker.scratch);
-                block.wrap_angles(&description.components);
-            } else {
-                block.states.copy_from_slice(from);
-            }
-            let Some(evidence) = evidence else {
-                return if parents == Parents::InPlace {
-                    block.weigh_as(cloud)
+        workers.run(
+            spare.strip(),
+            (&mut memory.window.noise, stride),
+            is_large,
+            &|worker, block, stored| {
+                let (index, len) = (block.index, block.len);
+                let [gathered, _] = &mut worker.states;
+                let from = if parents == Parents::InPlace {
+                    cloud.states(index)
                 } else {
-                    block.weigh_equally()
+                    gather(
+                        cloud.columns(),
+                        cloud.stride(),
+                        &ancestors[index * BLOCK..][..len],
+                        gathered,
+                    );
+                    &gathered[..]
                 };
-            };
-            model.score_block(block.states, evidence, block.log_weights, &mut worker.scratch);
-            let log_weights = &mut block.log_weights[..len];
-            match parents {
-                Parents::InPlace => add(log_weights, cloud.log_weights(index), -log_total),
-                Parents::Resampled => add(log_weights, &[0.0; BLOCK], equal),
-                Parents::Anticipated => add(log_weights, &buffers[0][index * BLOCK..], equal),
-            }
-            if let Some(corrections) = &corrections {
-                add(log_weights, corrections, 0.0);
-            }
-            block.weigh();
-        });
+                if is_large && index + 2 < cloud.blocks() {
+                    let in_place = parents == Parents::InPlace;
+                    let next = if in_place {
+                        index + 1
+                    } else {
+                        ancestors[(index + 2) * BLOCK - 1] as usize / BLOCK
+                    };
+                    prefetch(
+                        &cloud.columns()[next * cloud.stride()..]
+                            [..cloud.stride() - 2 + usize::from(in_place)],
+                    );
+                }
+                let mut corrections = None;
+                if let Some(step) = step {
+                    let noise =
+                        &mut (if stride > 0 { &mut stored[free..] } else { &mut worker.noise[..] })
+                            [..description.draws];
+                    fill_normals(noise_key.with(index as u64), len, noise);
+                    if let (Some(proposal), Some(evidence)) = (proposal, evidence) {
+                        let space = (
+                            &mut worker.scratch,
+                            &mut worker.spare_noise[..],
+                            &mut *worker.residuals,
+                            &mut worker.algebra[..],
+                        );
+                        let key = proposal_key.with(index as u64);
+                        let mut candidates = Candidates::new(
+                            (model, description),
+                            (step, evidence),
+                            (from, noise, block.states),
+                            space,
+                            key,
+                        );
+                        proposal.propose(&mut candidates);
+                        corrections = Some(candidates.corrections);
+                    }
+                    model.transition_block(from, step, noise, block.states, &mut worker.scratch);
+                    block.wrap_angles(&description.components);
+                } else {
+                    block.states.copy_from_slice(from);
+                }
+                let Some(evidence) = evidence else {
+                    return if parents == Parents::InPlace {
+                        block.weigh_as(cloud)
+                    } else {
+                        block.weigh_equally()
+                    };
+                };
+                model.score_block(block.states, evidence, block.log_weights, &mut worker.scratch);
+                let log_weights = &mut block.log_weights[..len];
+                match parents {
+                    Parents::InPlace => add(log_weights, cloud.log_weights(index), -log_total),
+                    Parents::Resampled => add(log_weights, &[0.0; BLOCK], equal),
+                    Parents::Anticipated => add(log_weights, &buffers[0][index * BLOCK..], equal),
+                }
+                if let Some(corrections) = &corrections {
+                    add(log_weights, corrections, 0.0);
+                }
+                block.weigh();
+            },
+        );
         spare.normalise()
     }
 

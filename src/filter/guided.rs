@@ -1,7 +1,9 @@
 //! A Kalman update of each particle's noise.
 
+use fearless_simd::{Simd, SimdBase, f64x8};
+
 use super::proposal::{Candidates, Proposal};
-use crate::math::lanes::{BLOCK, Column, lanes, vectorised};
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{ln, sqrt};
 use crate::model::{MAX_RESIDUALS, Model};
 
@@ -18,7 +20,7 @@ const LANES: usize = 32;
 
 /// The working columns needed for this many draws.
 pub(super) fn columns(draws: usize) -> usize {
-    MAX_RESIDUALS * (2 + draws) + draws * (draws + 2) + 3
+    MAX_RESIDUALS * (2 + draws) + (draws * (draws + 2)).div_ceil(BLOCK / LANES)
 }
 
 impl<M: Model> Proposal<M> for Guided {
@@ -51,126 +53,146 @@ impl<M: Model> Proposal<M> for Guided {
                 }
             });
         }
-        let mut posterior = Posterior::standard(len, draws, rest);
-        for index in 0..count {
-            posterior.condition(&mut centre[index], &slopes[index * draws..][..draws], &sds[index]);
-        }
-        let (noise, standard, mut corrections) = (&mut *block.noise, &*block.kept, [0.0; BLOCK]);
-        vectorised!({
-            for lane in lanes(len) {
-                corrections[lane] = 0.5 * ln(posterior.determinant[lane]);
+        let (noise, standard, corrections) =
+            (&mut *block.noise, &*block.kept, &mut block.corrections);
+        let space = rest.as_flattened_mut().as_chunks_mut().0;
+        vectorised!(with simd => for tile in 0..len / LANES {
+            let mut posterior = Posterior::standard(simd, tile, draws, space);
+            for index in 0..count {
+                posterior.condition(&centre[index], &slopes[index * draws..][..draws], &sds[index]);
             }
-            for row in 0..draws {
-                let value = &mut posterior.mean[row];
-                for (factor, standard) in
-                    posterior.factor[row * draws..][..draws].iter().zip(standard)
-                {
-                    for lane in lanes(len) {
-                        value[lane] += factor[lane] * f64::from(standard[lane]);
-                    }
-                }
-                let (noise, standard) = (&mut noise[row], &standard[row]);
-                for lane in lanes(len) {
-                    let before = f64::from(standard[lane]);
-                    corrections[lane] += 0.5 * (before * before - value[lane] * value[lane]);
-                    noise[lane] = value[lane] as f32;
-                }
-            }
+            posterior.draw(standard, noise, corrections);
         });
-        // Where a sigma point left the model's domain, the plain noise stands.
-        for lane in lanes(len).filter(|&lane| !corrections[lane].is_finite()) {
-            noise
-                .iter_mut()
-                .zip(standard)
-                .for_each(|(noise, standard)| noise[lane] = standard[lane]);
-        }
-        // Added, and the space handed back, since a user's proposal may have steps before and after.
-        for (total, correction) in block.corrections.iter_mut().zip(&corrections[..len]) {
-            *total += if correction.is_finite() { *correction } else { 0.0 };
-        }
+        // Handed back, since a user's proposal may have steps after this one.
         block.algebra = algebra;
     }
 }
 
+/// A few lanes of a column. All the algebra on one tile stays in the first-level cache.
+type Tile = [f64; LANES];
+
 /// A normal distribution over each lane's noise, in Potter's square-root form.
-struct Posterior<'a> {
-    len: usize,
-    mean: &'a mut [Column],
-    factor: &'a mut [Column],
-    projected: &'a mut [Column],
+struct Posterior<'a, S> {
+    simd: S,
+    tile: usize,
+    mean: &'a mut [Tile],
+    factor: &'a mut [Tile],
+    projected: &'a mut [Tile],
     /// Of the covariance.
-    determinant: &'a mut Column,
-    spare: &'a mut [Column],
+    determinant: Tile,
 }
 
-impl<'a> Posterior<'a> {
-    fn standard(len: usize, draws: usize, space: &'a mut [Column]) -> Self {
-        let (spare, rest) = space.split_at_mut(2);
-        let (determinant, rest) = rest.split_at_mut(1);
-        let (mean, rest) = rest.split_at_mut(draws);
-        determinant[0][..len].fill(1.0);
+impl<'a, S: Simd> Posterior<'a, S> {
+    #[inline(always)]
+    fn standard(simd: S, tile: usize, draws: usize, space: &'a mut [Tile]) -> Self {
+        let (mean, rest) = space.split_at_mut(draws);
         let (projected, factor) = rest.split_at_mut(draws);
-        mean.iter_mut().for_each(|column| column[..len].fill(0.0));
-        for (index, column) in factor.iter_mut().enumerate() {
-            column[..len].fill(f64::from(u8::from(index % (draws + 1) == 0)));
+        let factor = &mut factor[..draws * draws];
+        mean.fill([0.0; LANES]);
+        factor.fill([0.0; LANES]);
+        factor.iter_mut().step_by(draws + 1).for_each(|diagonal| *diagonal = [1.0; LANES]);
+        Self { simd, tile, mean, factor, projected, determinant: [1.0; LANES] }
+    }
+
+    /// Takes in that `centre + slopes · noise` is normal about zero with this `sd`.
+    #[inline(always)]
+    fn condition(&mut self, centre: &Column, slopes: &[Column], sd: &Column) {
+        let (tile, draws) = (self.tile, slopes.len());
+        let (mut miss, mut variance, mut shrink) =
+            (*part(centre, tile), [0.0; LANES], [0.0; LANES]);
+        for column in 0..draws {
+            let mut projected = [0.0; LANES];
+            for row in 0..draws {
+                multiply_add(
+                    self.simd,
+                    &mut projected,
+                    &self.factor[row * draws + column],
+                    part(&slopes[row], tile),
+                );
+            }
+            multiply_add(self.simd, &mut variance, &projected, &projected);
+            multiply_add(self.simd, &mut miss, part(&slopes[column], tile), &self.mean[column]);
+            self.projected[column] = projected;
         }
-        Self { len, mean, factor, projected, determinant: &mut determinant[0], spare }
-    }
-
-    /// Takes in that `miss + slopes · noise` is normal about zero with this `sd`.
-    fn condition(&mut self, miss: &mut Column, slopes: &[Column], sd: &Column) {
-        let (len, draws) = (self.len, slopes.len());
-        let [shrink, gain] = &mut *self.spare else { return };
-        vectorised!({
-            for (column, projected) in self.projected.iter_mut().enumerate() {
-                sum_products(projected, self.factor[column..].iter().step_by(draws), slopes, len);
-                multiply_add(miss, &slopes[column], &self.mean[column], len);
+        let sd = part(sd, tile);
+        for lane in 0..LANES {
+            let noise = sd[lane] * sd[lane];
+            let total = variance[lane] + noise;
+            let reciprocal = 1.0 / total;
+            miss[lane] *= -reciprocal;
+            shrink[lane] = -1.0 / (total + sqrt(total * noise));
+            self.determinant[lane] *= noise * reciprocal;
+        }
+        for (factor, mean) in self.factor.chunks_exact_mut(draws).zip(self.mean.iter_mut()) {
+            let mut gain = [0.0; LANES];
+            for (factor, projected) in factor.iter().zip(self.projected.iter()) {
+                multiply_add(self.simd, &mut gain, factor, projected);
             }
-            sum_products(shrink, self.projected.iter(), self.projected, len);
-            for lane in lanes(len) {
-                let noise = sd[lane] * sd[lane];
-                let total = shrink[lane] + noise;
-                let reciprocal = 1.0 / total;
-                miss[lane] *= -reciprocal;
-                shrink[lane] = -1.0 / (total + sqrt(total * noise));
-                self.determinant[lane] *= noise * reciprocal;
-            }
-            for (factor, mean) in self.factor.chunks_mut(draws).zip(self.mean.iter_mut()) {
-                sum_products(gain, factor.iter(), self.projected, len);
-                multiply_add(mean, gain, miss, len);
-                for lane in lanes(len) {
-                    gain[lane] *= shrink[lane];
-                }
-                for (factor, projected) in factor.iter_mut().zip(self.projected.iter()) {
-                    multiply_add(factor, gain, projected, len);
-                }
-            }
-        });
-    }
-}
-
-#[inline(always)]
-fn sum_products<'a>(
-    total: &mut Column,
-    a: impl Iterator<Item = &'a Column> + Clone,
-    b: &[Column],
-    len: usize,
-) {
-    for (group, total) in total.as_chunks_mut::<LANES>().0.iter_mut().enumerate().take(len / LANES)
-    {
-        let mut sums = [0.0; LANES];
-        for (a, b) in a.clone().zip(b) {
+            multiply_add(self.simd, mean, &gain, &miss);
             for lane in 0..LANES {
-                sums[lane] += a[group * LANES + lane] * b[group * LANES + lane];
+                gain[lane] *= shrink[lane];
+            }
+            for (factor, projected) in factor.iter_mut().zip(self.projected.iter()) {
+                multiply_add(self.simd, factor, &gain, projected);
             }
         }
-        *total = sums;
+    }
+
+    /// Turns standard noise into a draw, and adds the log-ratio of their densities to the corrections.
+    #[inline(always)]
+    fn draw(self, standard: &[Draws], noise: &mut [Draws], corrections: &mut Column) {
+        let (tile, draws, mut ratio) = (self.tile, standard.len(), [0.0; LANES]);
+        for (wide, standard) in self.projected.iter_mut().zip(standard) {
+            let standard = part(standard, tile);
+            for lane in 0..LANES {
+                wide[lane] = standard[lane].into();
+            }
+        }
+        for lane in 0..LANES {
+            ratio[lane] = ln(self.determinant[lane]);
+        }
+        for row in 0..draws {
+            let mut value = self.mean[row];
+            for (factor, standard) in self.factor[row * draws..].iter().zip(self.projected.iter()) {
+                multiply_add(self.simd, &mut value, factor, standard);
+            }
+            for lane in 0..LANES {
+                ratio[lane] += self.projected[row][lane] * self.projected[row][lane]
+                    - value[lane] * value[lane];
+            }
+            self.mean[row] = value;
+        }
+        // Where a sigma point left the model's domain, the plain noise stands.
+        for ((noise, value), plain) in
+            noise.iter_mut().zip(self.mean.iter()).zip(self.projected.iter())
+        {
+            let noise = &mut noise.as_chunks_mut::<LANES>().0[tile];
+            for lane in 0..LANES {
+                noise[lane] =
+                    (if ratio[lane].is_finite() { value[lane] } else { plain[lane] }) as f32;
+            }
+        }
+        let corrections = &mut corrections.as_chunks_mut::<LANES>().0[tile];
+        for lane in 0..LANES {
+            corrections[lane] += if ratio[lane].is_finite() { 0.5 * ratio[lane] } else { 0.0 };
+        }
     }
 }
 
 #[inline(always)]
-fn multiply_add(total: &mut Column, a: &Column, b: &Column, len: usize) {
-    for lane in lanes(len) {
-        total[lane] += a[lane] * b[lane];
+fn part<T>(column: &[T; BLOCK], tile: usize) -> &[T; LANES] {
+    &column.as_chunks().0[tile]
+}
+
+/// In explicit vectors, since the optimiser leaves half of such a short loop scalar.
+#[inline(always)]
+fn multiply_add<S: Simd>(simd: S, total: &mut Tile, a: &Tile, b: &Tile) {
+    for start in (0..LANES).step_by(8) {
+        let (a, b) = (
+            f64x8::from_slice(simd, &a[start..start + 8]),
+            f64x8::from_slice(simd, &b[start..start + 8]),
+        );
+        (f64x8::from_slice(simd, &total[start..start + 8]) + a * b)
+            .store_slice(&mut total[start..start + 8]);
     }
 }

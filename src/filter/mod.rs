@@ -23,12 +23,15 @@ pub use particle::ParticleFilter;
 #[cfg(feature = "report")]
 pub(crate) use report::OUTLIER;
 pub use report::{Outcome, Report, Residual};
+#[cfg(feature = "scenario")]
+pub(crate) use settings::MAX_PARTICLES;
+#[cfg(feature = "threads")]
+pub(crate) use settings::Settings;
 pub use settings::{AdaptiveSize, Rejuvenation};
 pub use unscented::UnscentedFilter;
 pub(crate) use {
     particle::Memory,
     recovery::REASSURANCE,
-    settings::{MAX_PARTICLES, Settings},
     sigma::Sigma,
     unscented::{Gaussian, is_narrow},
     window::store,

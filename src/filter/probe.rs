@@ -43,12 +43,15 @@ impl<M: Model> ParticleFilter<M> {
         }
         let len = cloud.len().min(BLOCK);
         let (mut chosen, mut weights) = ([0; BLOCK], [1.0; BLOCK]);
+        let (mut block, mut own) = (0, cloud.weights(0));
         let spacing = ((cloud.len() as u64) << 16) / len as u64;
         for lane in lanes(len) {
             let particle = ((lane as u64 * spacing) >> 16) as usize;
             if parents == Parents::InPlace {
-                (chosen[lane], weights[lane]) =
-                    (particle as u32, cloud.particle(particle).weight());
+                if particle / BLOCK != block {
+                    (block, own) = (particle / BLOCK, cloud.weights(particle / BLOCK));
+                }
+                (chosen[lane], weights[lane]) = (particle as u32, own.0[particle % BLOCK] * own.1);
             } else {
                 chosen[lane] = self.ancestors[particle];
             }

@@ -29,6 +29,7 @@ impl<M: Model> ParticleFilter<M> {
         self.workers.run(
             self.spare.strip(),
             (&mut window.noise, stride),
+            false,
             &|worker, block, stored| {
                 let noise =
                     &mut (if stride > 0 { &mut stored[free..] } else { &mut worker.noise[..] })

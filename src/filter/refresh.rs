@@ -11,6 +11,19 @@ use crate::random::Key;
 use crate::resample::kld_sample_size;
 
 impl<M: Model> ParticleFilter<M> {
+    pub(super) fn resample_cloud(&mut self, children: usize) -> Result<()> {
+        let mut generator = self.key(Purpose::Resampling).generator();
+        if self.settings.resampler.resample_cloud(
+            &self.memory.cloud,
+            &mut || generator.uniform(),
+            &mut self.ancestors[..children],
+        ) {
+            return Ok(());
+        }
+        self.memory.cloud.copy_weights(self.spare.as_buffer());
+        self.draw_ancestors(children)
+    }
+
     /// Resamples the weights that wait in the spare cloud's storage.
     pub(super) fn draw_ancestors(&mut self, children: usize) -> Result<()> {
         let (count, mut generator) =
@@ -61,11 +74,10 @@ impl<M: Model> ParticleFilter<M> {
     /// Returns the acceptance rate of rejuvenation, if there was any.
     pub(super) fn refresh(&mut self) -> Result<Option<f64>> {
         let (ess, count) = (self.cloud().ess(), self.cloud().len());
-        self.memory.cloud.copy_weights(self.spare.as_buffer());
-        self.draw_ancestors(count)?;
+        self.resample_cloud(count)?;
         let children = self.adapted_size().unwrap_or(count);
         if children != count {
-            self.draw_ancestors(children)?;
+            self.resample_cloud(children)?;
         }
         let (cloud, ancestors) = (&self.memory.cloud, &self.ancestors[..children]);
         self.spare.set_len(children);

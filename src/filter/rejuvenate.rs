@@ -27,7 +27,7 @@ impl<M: Model> ParticleFilter<M> {
         }
         let scale = memory.progress.move_scale;
         self.workers.all.iter_mut().for_each(|worker| worker.accepted = 0);
-        self.workers.run(memory.cloud.strip(), (noise, stride), &|worker, block, noise| {
+        self.workers.run(memory.cloud.strip(), (noise, stride), false, &|worker, block, noise| {
             match &settings.custom {
                 None => move_noise(&script, worker, block, noise, scale, (settings.moves, key)),
                 Some(proposal) => {

@@ -7,6 +7,7 @@ use crate::cloud::{BlockMut, Strip};
 use crate::error::Result;
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Draws};
+use crate::math::traffic::Streamer;
 use crate::model::{Description, ResidualBlock, Scratch};
 
 /// Fewer blocks than this do not repay waking a thread.
@@ -22,6 +23,7 @@ pub(super) struct Worker {
     /// For the guided proposal.
     pub(super) algebra: Columns<f64>,
     pub(super) accepted: usize,
+    staging: Columns<f64>,
 }
 
 pub(super) struct Workers {
@@ -52,6 +54,7 @@ impl Workers {
                     0
                 })?,
                 accepted: 0,
+                staging: Columns::new(model.dimension() + 2)?,
             })
         };
         Ok(Self {
@@ -64,13 +67,29 @@ impl Workers {
         })
     }
 
-    /// `noise` has `stride` columns for each block, and may be empty.
-    pub(super) fn run(&mut self, strip: Strip, (noise, stride): (&mut [Draws], usize), job: Job) {
+    /// `noise` has `stride` columns for each block, and may be empty. A job that `streams` writes each
+    /// block afresh, in a place that stays in cache, from which it goes straight to memory.
+    pub(super) fn run(
+        &mut self,
+        strip: Strip,
+        (noise, stride): (&mut [Draws], usize),
+        streams: bool,
+        job: Job,
+    ) {
         let work = |worker: &mut Worker, strip: Strip, noise: &mut [Draws]| {
+            let (mut staging, mut streamer) =
+                (core::mem::take(&mut worker.staging), streams.then(Streamer::default));
             for (position, mut block) in strip.enumerate() {
                 worker.scratch.len = block.len;
-                job(worker, &mut block, &mut noise[position * stride..][..stride]);
+                let mut write = |block: &mut BlockMut| {
+                    job(worker, block, &mut noise[position * stride..][..stride])
+                };
+                match &mut streamer {
+                    Some(streamer) => block.write_through(&mut staging, streamer, write),
+                    None => write(&mut block),
+                }
             }
+            worker.staging = staging;
         };
         #[cfg(feature = "threads")]
         if let (Some(pool), threads @ 2..) =
@@ -96,6 +115,6 @@ impl Workers {
 
     /// For work that needs no stored noise.
     pub(super) fn each(&mut self, strip: Strip, job: &(dyn Fn(&mut Worker, &mut BlockMut) + Sync)) {
-        self.run(strip, (&mut [], 0), &|worker, block, _| job(worker, block));
+        self.run(strip, (&mut [], 0), false, &|worker, block, _| job(worker, block));
     }
 }

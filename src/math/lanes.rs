@@ -14,6 +14,9 @@ pub(crate) type Draws = [f32; BLOCK];
 /// Runs the body with the widest vector instructions that this processor has.
 /// Whatever it calls must be `#[inline(always)]` to gain from them.
 macro_rules! vectorised {
+    (with $simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($crate::math::lanes::level(), $simd => $body)
+    };
     ($body:expr) => {
         fearless_simd::dispatch!($crate::math::lanes::level(), _simd => $body)
     };

@@ -18,6 +18,7 @@ mod elementary;
 pub(crate) mod lanes;
 pub(crate) mod matrix;
 mod special;
+pub(crate) mod traffic;
 mod trigonometry;
 
 pub use covariance::Covariance;

@@ -27,6 +27,17 @@ pub trait Resampler: Send + Sync {
     /// The weights are not negative and sum to 1, up to rounding. `uniform` gives draws in
     /// `[0, 1)`; take all randomness from it, so that a seed fixes the run.
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]);
+
+    /// Lets a built-in resampler read the weights where they lie. Returns false to have them copied.
+    #[doc(hidden)]
+    fn resample_cloud(
+        &self,
+        _cloud: &crate::Cloud,
+        _uniform: &mut dyn FnMut() -> f64,
+        _ancestors: &mut [u32],
+    ) -> bool {
+        false
+    }
 }
 
 /// Where a search must stop when rounding leaves the running sum short.

@@ -1,6 +1,7 @@
 //! Systematic resampling whose only data-dependent branch is for a particle with many children.
 
 use super::{Resampler, last_positive};
+use crate::cloud::Cloud;
 use crate::math::lanes::{BLOCK, vectorised};
 
 /// One draw places a comb of evenly spaced teeth on the weights.
@@ -14,16 +15,51 @@ const COPIES: usize = 8;
 
 impl Resampler for Systematic {
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
-        if weights.is_empty() {
-            return;
+        if !weights.is_empty() {
+            Self::comb(
+                |block| (&weights[block * BLOCK..], 1.0),
+                last_positive(weights),
+                uniform,
+                ancestors,
+            );
         }
+    }
+
+    fn resample_cloud(
+        &self,
+        cloud: &Cloud,
+        uniform: &mut dyn FnMut() -> f64,
+        ancestors: &mut [u32],
+    ) -> bool {
+        let last =
+            (0..cloud.len()).rfind(|&index| cloud.particle(index).weight() > 0.0).unwrap_or(0);
+        Self::comb(
+            |block| (&cloud.weights(block).0[..], cloud.weights(block).1),
+            last,
+            uniform,
+            ancestors,
+        );
+        true
+    }
+}
+
+impl Systematic {
+    /// `blocks` gives a block's weights with their factor, and `last` is the last particle that has any.
+    fn comb<'a>(
+        blocks: impl Fn(usize) -> (&'a [f64], f64),
+        last: usize,
+        uniform: &mut dyn FnMut() -> f64,
+        ancestors: &mut [u32],
+    ) {
         // The running sum is fixed-point, since an integer addition takes one cycle.
         let one = (1u64 << FRACTION) as f64;
         let scale = ancestors.len() as f64 * one;
         let mut position =
             ((1 << FRACTION) - 1) - ((uniform() * one) as u64).min((1 << FRACTION) - 1);
-        let (last, mut widths) = (last_positive(weights), [0u64; BLOCK]);
-        vectorised!(for (block, chunk) in weights[..last].chunks(BLOCK).enumerate() {
+        let mut widths = [0u64; BLOCK];
+        vectorised!(for block in 0..last.div_ceil(BLOCK) {
+            let (weights, factor) = blocks(block);
+            let (chunk, scale) = (&weights[..(last - block * BLOCK).min(BLOCK)], factor * scale);
             for (width, &weight) in widths.iter_mut().zip(chunk) {
                 *width = fixed_point(weight * scale);
             }

@@ -56,7 +56,7 @@ pub struct Finding {
 pub struct Health {
     /// How far to trust the track.
     pub verdict: Verdict,
-    /// Why. Under `Ok` there is at most a remark that the cloud has several modes.
+    /// Why. Under `Ok` there are at most remarks: several modes, or a passing collapse.
     pub findings: Vec<Finding>,
 }
 
@@ -177,14 +177,15 @@ fn judge_sensor(
         );
     }
     if collapses.count > 0 {
-        warn(
-            Some(collapses.first),
-            format!(
-                "{name} left the weight on a few particles {}, first {}, so the uncertainty after that is too small; use more particles, an outlier model or a `proposal`",
-                times(collapses.count),
-                when(collapses.first)
-            ),
+        let message = format!(
+            "{name} left the weight on a few particles {}, first {}, so the uncertainty just after is too small; use more particles, an outlier model or a `proposal`",
+            times(collapses.count),
+            when(collapses.first)
         );
+        // A rare collapse onto a plausible reading heals by itself, and any lasting harm shows elsewhere.
+        let verdict =
+            if collapses.count >= 3 || outliers.count > 0 { Verdict::Warning } else { Verdict::Ok };
+        health.add(verdict, Some(name), Some(collapses.first), message);
     }
 }
 
