@@ -7,7 +7,9 @@ use std::time::Instant;
 
 use motes::rand::RngExt;
 use motes::rand_distr::StandardNormal;
-use motes::{Cell, EquationModel, Generator, OccupancyGrid, ParticleFilter, Simulator, Tracker};
+use motes::{
+    EquationModel, Generator, Occupancy, OccupancyGrid, ParticleFilter, Simulator, Tracker,
+};
 
 const PARTICLES: usize = 2000;
 const BEAMS: usize = 30;
@@ -114,7 +116,7 @@ impl Scalar {
 
 fn main() -> motes::Result<()> {
     let cells = (0..SIDE * SIDE)
-        .map(|cell| if is_wall(cell) { Cell::Occupied } else { Cell::Free })
+        .map(|cell| if is_wall(cell) { Occupancy::Occupied } else { Occupancy::Free })
         .collect();
     let start = [10.0, 6.0, 0.0];
     let builder = EquationModel::builder()

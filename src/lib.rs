@@ -43,14 +43,14 @@ pub mod smooth;
 mod suggest;
 mod tracker;
 
-pub use catalog::{Cell, OccupancyGrid};
+pub use catalog::{Occupancy, OccupancyGrid};
 pub use cloud::{Cloud, Estimate, Mode, Particle};
 #[cfg(feature = "scenario")]
 pub use commands::{Column, Output, Run, Stream, Study, Table, Trial, init};
 pub use equations::{Control, EquationModel, ModelBuilder, Reading};
 pub use error::{Error, ModelError, Result};
 pub use filter::{
-    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, Rejuvenation, Report, Residual,
+    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, PredictiveResidual, Rejuvenation, Report,
     UnscentedFilter, proposal,
 };
 pub use model::{

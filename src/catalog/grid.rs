@@ -11,7 +11,7 @@ pub(crate) const MAX_CELLS: usize = 256_000_000;
 
 /// What a map says of one square.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cell {
+pub enum Occupancy {
     /// The robot can be here.
     Free,
     /// A beam ends here.
@@ -23,7 +23,7 @@ pub enum Cell {
 /// A map for a laser sensor.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OccupancyGrid {
-    pub(crate) cells: Vec<Cell>,
+    pub(crate) cells: Vec<Occupancy>,
     pub(crate) width: usize,
     pub(crate) height: usize,
     pub(crate) resolution: f64,
@@ -36,11 +36,16 @@ impl OccupancyGrid {
     ///
     /// # Errors
     /// The cells are not whole rows, none is free or none occupied, or a number is out of range.
-    pub fn new(cells: Vec<Cell>, width: usize, resolution: f64, origin: [f64; 3]) -> Result<Self> {
+    pub fn new(
+        cells: Vec<Occupancy>,
+        width: usize,
+        resolution: f64,
+        origin: [f64; 3],
+    ) -> Result<Self> {
         require(width > 0 && cells.len().is_multiple_of(width), "a map's cells", "whole rows")?;
         require(cells.len() <= MAX_CELLS, "a map", "at most 256 million cells")?;
         require(
-            cells.contains(&Cell::Free) && cells.contains(&Cell::Occupied),
+            cells.contains(&Occupancy::Free) && cells.contains(&Occupancy::Occupied),
             "a map",
             "partly free and partly occupied",
         )?;
@@ -68,7 +73,7 @@ impl OccupancyGrid {
             let (column, row) = (floor(column + length * along), floor(row + length * up));
             (0.0..self.width as f64).contains(&column)
                 && (0.0..self.height as f64).contains(&row)
-                && self.cells[row as usize * self.width + column as usize] == Cell::Occupied
+                && self.cells[row as usize * self.width + column as usize] == Occupancy::Occupied
         });
         hit.map(|length| length * self.resolution)
     }
@@ -77,7 +82,7 @@ impl OccupancyGrid {
     pub(crate) fn squared_distances(&self) -> Result<Vec<f32>> {
         let mut distances = filled(f32::INFINITY, self.cells.len())?;
         for (distance, _) in
-            distances.iter_mut().zip(&self.cells).filter(|pair| *pair.1 == Cell::Occupied)
+            distances.iter_mut().zip(&self.cells).filter(|pair| *pair.1 == Occupancy::Occupied)
         {
             *distance = 0.0;
         }
@@ -128,11 +133,14 @@ mod tests {
         let mut generator = crate::Generator::new(1);
         for share in [0.003, 0.05, 0.5] {
             let cells: Vec<_> = (0..41 * 29)
-                .map(|_| if generator.uniform() < share { Cell::Occupied } else { Cell::Free })
+                .map(|_| {
+                    if generator.uniform() < share { Occupancy::Occupied } else { Occupancy::Free }
+                })
                 .collect();
             let grid = OccupancyGrid::new(cells.clone(), 41, 0.1, [0.0; 3]).unwrap();
             for (index, distance) in grid.squared_distances().unwrap().into_iter().enumerate() {
-                let obstacles = (0..cells.len()).filter(|&other| cells[other] == Cell::Occupied);
+                let obstacles =
+                    (0..cells.len()).filter(|&other| cells[other] == Occupancy::Occupied);
                 let squares = obstacles.map(|other| {
                     (other % 41).abs_diff(index % 41).pow(2)
                         + (other / 41).abs_diff(index / 41).pow(2)

@@ -3,7 +3,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::f64::consts::{PI, TAU};
 
-use super::{Cell, Defaults, OccupancyGrid, Section};
+use super::{Defaults, Occupancy, OccupancyGrid, Section};
 use crate::error::Result;
 use crate::math::columns::filled;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
@@ -102,7 +102,7 @@ impl Laser {
             field[index] = ln(floor + (1.0 - floor) * exp(rate * f64::from(squared))) as f32;
         }
         let free = (0..grid.cells.len() as u32)
-            .filter(|&cell| grid.cells[cell as usize] == Cell::Free)
+            .filter(|&cell| grid.cells[cell as usize] == Occupancy::Free)
             .collect();
         let beams = (0..used).map(beam).collect();
         Ok(Self {

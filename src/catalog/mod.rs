@@ -14,7 +14,7 @@ mod wheeled;
 use alloc::{format, string::String, vec::Vec};
 
 pub(crate) use definition::{Definition, Section, below};
-pub use grid::{Cell, OccupancyGrid};
+pub use grid::{Occupancy, OccupancyGrid};
 pub(crate) use laser::Laser;
 #[cfg(feature = "scenario")]
 pub(crate) use {definition::Setting, grid::MAX_CELLS};

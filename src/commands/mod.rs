@@ -22,8 +22,3 @@ pub use output::{Column, Output, Run, Table};
 pub use stream::Stream;
 pub use study::Study;
 pub use trial::Trial;
-#[cfg(feature = "report")]
-pub(crate) use {
-    study::Results,
-    summary::{facts, finding, items},
-};

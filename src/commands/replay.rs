@@ -104,7 +104,9 @@ fn replay(setup: &Setup, run: &Run) -> Result<Output> {
             frame: inputs.frame,
             start: inputs.form.text(inputs.span.0),
             traces,
-            summary: &json,
+            verdict: health[0].1.verdict,
+            findings: summary::findings(&json),
+            facts: summary::facts(&json),
         };
         output.contents.extend(page.files()?);
     }

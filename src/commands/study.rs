@@ -39,15 +39,15 @@ pub struct Study {
 }
 
 /// One setting's results over all trials.
-pub(crate) struct Results {
-    pub(crate) label: String,
+struct Results {
+    label: String,
     values: Vec<String>,
     /// Means and standard errors, in the order of `MEASURES`.
-    pub(crate) measures: [[f64; 2]; 6],
+    measures: [[f64; 2]; 6],
     /// Between these lies the mean NEES per state at one time, for 95% of honest filters.
-    pub(crate) bounds: [f64; 2],
+    bounds: [f64; 2],
     /// Time, RMSE, its standard error, NEES and its standard error.
-    pub(crate) over_time: Vec<[f64; 5]>,
+    over_time: Vec<[f64; 5]>,
 }
 
 fn mean_and_error(values: impl Iterator<Item = f64>) -> [f64; 2] {
@@ -272,7 +272,21 @@ impl Study {
         output.failed = !broken.is_empty();
         #[cfg(feature = "report")]
         if run.draws() {
-            output.contents.extend(crate::report::study_files(setup, results, &output.text)?);
+            let curves =
+                results.iter().map(|Results { label, measures, bounds, over_time, .. }| {
+                    crate::report::Curve {
+                        label,
+                        rmse: measures[0][0],
+                        cpu_seconds: measures[5][0],
+                        bounds: *bounds,
+                        over_time,
+                    }
+                });
+            output.contents.extend(crate::report::study_files(
+                setup,
+                &curves.collect::<Vec<_>>(),
+                &output.text,
+            )?);
         }
         let entry = |result: &Results| {
             let measures = MEASURES

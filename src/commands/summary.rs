@@ -14,7 +14,7 @@ use crate::tracker::{Health, Verdict};
 const FINDINGS_SHOWN: usize = 8;
 
 /// What any command needs to be repeated.
-pub(super) fn provenance(setup: &Setup, command: &str) -> Value {
+fn provenance(setup: &Setup, command: &str) -> Value {
     let settings: Map<_, _> = setup
         .document
         .definition
@@ -166,28 +166,32 @@ pub(super) fn with_provenance(mut summary: Value, setup: &Setup, command: &str) 
     summary
 }
 
-pub(crate) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
 
-pub(crate) fn items(list: &Value) -> &[Value] {
+fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-pub(crate) fn real(number: &Value) -> f64 {
+fn real(number: &Value) -> f64 {
     number.as_f64().unwrap_or(f64::NAN)
 }
 
 /// A finding, with its track if it has one.
-pub(crate) fn finding(finding: &Value) -> String {
+fn finding(finding: &Value) -> String {
     finding["track"]
         .as_str()
         .map_or(String::new(), |track| format!("track {}: ", track.escape_debug()))
         + finding["message"].as_str().unwrap_or_default()
 }
 
+pub(super) fn findings(summary: &Value) -> Vec<String> {
+    items(&summary["health"]["findings"]).iter().map(finding).collect()
+}
+
 /// The facts of a replay, each under a short label.
-pub(crate) fn facts(summary: &Value) -> Vec<(String, String)> {
+pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
     let mut facts = Vec::new();
     let motion = String::from("motion");
     for (name, counts) in summary
@@ -262,7 +266,7 @@ pub(super) fn text(summary: &Value) -> String {
         "health".into(),
         summary["health"]["verdict"].as_str().unwrap_or_default().into(),
     ]);
-    let findings = items(&summary["health"]["findings"]);
+    let findings = findings(summary);
     let more = findings
         .len()
         .checked_sub(FINDINGS_SHOWN + 1)

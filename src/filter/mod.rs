@@ -22,7 +22,7 @@ pub use builder::FilterBuilder;
 pub use particle::ParticleFilter;
 #[cfg(feature = "report")]
 pub(crate) use report::OUTLIER;
-pub use report::{Outcome, Report, Residual};
+pub use report::{Outcome, PredictiveResidual, Report};
 #[cfg(feature = "scenario")]
 pub(crate) use settings::MAX_PARTICLES;
 #[cfg(feature = "threads")]

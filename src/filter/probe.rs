@@ -2,7 +2,7 @@
 
 use super::advance::Parents;
 use super::particle::Purpose;
-use super::{ParticleFilter, Report, Residual};
+use super::{ParticleFilter, PredictiveResidual, Report};
 use crate::error::Result;
 use crate::math::columns::{Columns, gather};
 use crate::math::lanes::{BLOCK, dot, lanes, sum, vectorised};
@@ -88,7 +88,7 @@ fn summarise(block: &ResidualBlock, weights: &[f64], report: &mut Report) {
         let (spread, noise) =
             (dot(&first[..len], weights) / total, dot(&second[..len], weights) / total);
         let (channel, expected) = (block.channel[index], block.observed[index] - miss);
-        report.push(Residual {
+        report.push(PredictiveResidual {
             channel,
             expected,
             miss,

@@ -33,7 +33,7 @@ pub enum Outcome {
 /// One number of an observation against its prediction, taken before the update.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Residual {
+pub struct PredictiveResidual {
     /// Which of the sensor's numbers this is.
     pub channel: usize,
     /// What the filter expected.
@@ -46,7 +46,7 @@ pub struct Residual {
     pub noise_sd: f64,
 }
 
-impl Residual {
+impl PredictiveResidual {
     /// The miss in predicted standard deviations: mean 0 and variance 1 if the model is right.
     pub fn standardised(&self) -> f64 {
         self.miss / self.sd
@@ -75,7 +75,7 @@ pub struct Report {
     pub stages: usize,
     /// The share of rejuvenation moves accepted, if any were tried.
     pub acceptance_rate: Option<f64>,
-    pub(crate) residuals: [Residual; MAX_RESIDUALS],
+    pub(crate) residuals: [PredictiveResidual; MAX_RESIDUALS],
     pub(crate) residual_count: usize,
 }
 
@@ -85,11 +85,11 @@ impl Report {
     }
 
     /// The predictive residuals; none if the model does not give them.
-    pub fn residuals(&self) -> &[Residual] {
+    pub fn residuals(&self) -> &[PredictiveResidual] {
         &self.residuals[..self.residual_count.min(MAX_RESIDUALS)]
     }
 
-    pub(crate) fn push(&mut self, residual: Residual) {
+    pub(crate) fn push(&mut self, residual: PredictiveResidual) {
         if residual.standardised().is_finite() {
             self.residuals[self.residual_count] = residual;
             self.residual_count += 1;
@@ -105,7 +105,7 @@ impl Report {
         self.outlier = worst > OUTLIER;
         if let Some(gate) = gate.filter(|&gate| worst > gate) {
             // Left out, a skipped reading would make too little noise look likelier to a fit.
-            let edge = |r: &Residual| {
+            let edge = |r: &PredictiveResidual| {
                 -0.5 * r.standardised().abs().min(gate) * r.standardised().abs().min(gate)
                     - ln(r.sd)
                     - HALF_LN_TAU

@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 
 use super::sigma::{Sigma, centre, covariance};
-use super::{Outcome, Report, Residual};
+use super::{Outcome, PredictiveResidual, Report};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
 use crate::math::columns::reusable;
@@ -213,7 +213,7 @@ impl<M: Model> UnscentedFilter<M> {
                 return Err(Error::InvalidScore { particle: 0 });
             }
             misses[row] = miss;
-            report.push(Residual {
+            report.push(PredictiveResidual {
                 channel: block.channel[row],
                 expected: block.observed[row] - miss,
                 miss,

@@ -10,7 +10,7 @@ use super::chart::{
 };
 use super::page::Page;
 use super::trace::{FRAMES, Thinned, Trace};
-use crate::catalog::{Cell, OccupancyGrid};
+use crate::catalog::{Occupancy, OccupancyGrid};
 use crate::scenario::{Frame, Setup};
 
 /// The radius that holds 95% of a normal in the plane.
@@ -31,7 +31,8 @@ fn walls(grid: &OccupancyGrid) -> Vec<Point> {
         * (grid.width.max(grid.height) as f64 / 500.0).max(1.0)
         * if grid.origin[2] == 0.0 { 1.0 } else { 1.5 };
     loop {
-        let occupied = (0..grid.cells.len()).filter(|&cell| grid.cells[cell] == Cell::Occupied);
+        let occupied =
+            (0..grid.cells.len()).filter(|&cell| grid.cells[cell] == Occupancy::Occupied);
         let square = |cell: usize| {
             grid.to_world((cell % grid.width) as f64 + 0.5, (cell / grid.width) as f64 + 0.5)
                 .map(|value| (value / size).floor() as i64)

@@ -2,16 +2,14 @@
 
 use std::f64::consts::PI;
 
-use serde_json::Value;
-
 use super::chart::{BLUE, Figure, GREEN, GREY, INK, Layer, Panel, RED, Shape, around};
 use super::map::Map;
 use super::page::{Files, Page, escape, prose};
 use super::trace::{MOST_TRACKS, Thinned, Trace, Versions};
-use crate::commands::{facts, finding, items};
 use crate::error::Result;
 use crate::model::{Component, Kind};
 use crate::scenario::{Frame, Setup};
+use crate::tracker::Verdict;
 
 const MOST_PANELS: usize = 12;
 const MOST_FINDINGS: usize = 200;
@@ -23,7 +21,10 @@ pub(crate) struct Replay<'a> {
     /// The first time, as the logs write it.
     pub(crate) start: String,
     pub(crate) traces: Vec<Trace>,
-    pub(crate) summary: &'a Value,
+    pub(crate) verdict: Verdict,
+    pub(crate) findings: Vec<String>,
+    /// Each under a short label.
+    pub(crate) facts: Vec<(String, String)>,
 }
 
 fn curves(
@@ -58,24 +59,18 @@ fn curves(
 
 impl Replay<'_> {
     fn verdict(&self, page: &mut Page) {
-        let (verdict, findings) = (
-            self.summary["health"]["verdict"].as_str().unwrap_or("ok"),
-            items(&self.summary["health"]["findings"]),
-        );
+        let Self { verdict, findings, facts, .. } = self;
         let headline = match verdict {
-            "ok" => "<b>OK.</b> The readings agree with the model and the estimate.",
-            "warning" => "<b>Warning.</b> The estimate or its uncertainty may be wrong.",
-            _ => "<b>Lost.</b> The last readings contradict the estimate.",
+            Verdict::Ok => "<b>OK.</b> The readings agree with the model and the estimate.",
+            Verdict::Warning => "<b>Warning.</b> The estimate or its uncertainty may be wrong.",
+            Verdict::Lost => "<b>Lost.</b> The last readings contradict the estimate.",
         };
-        let list = |findings: &[Value]| {
+        let list = |findings: &[String]| {
             findings
                 .iter()
                 .take(MOST_FINDINGS)
                 .map(|entry| {
-                    format!(
-                        "<li>{}</li>",
-                        prose(&finding(entry).chars().take(600).collect::<String>())
-                    )
+                    format!("<li>{}</li>", prose(&entry.chars().take(600).collect::<String>()))
                 })
                 .collect::<String>()
         };
@@ -91,7 +86,7 @@ impl Replay<'_> {
         };
         let first =
             if first.is_empty() { String::new() } else { format!("<ul>{}</ul>", list(first)) };
-        let rows: String = facts(self.summary)
+        let rows: String = facts
             .iter()
             .map(|(label, fact)| {
                 format!("<tr><th>{}</th><td>{}</td></tr>", escape(label), escape(fact))

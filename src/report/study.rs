@@ -2,17 +2,27 @@
 
 use super::chart::{Figure, GREY, Layer, Panel, Shape, colour};
 use super::page::{Files, Page};
-use crate::commands::Results;
 use crate::error::Result;
 use crate::scenario::Setup;
 
 const MOST_CURVES: usize = 12;
 
-pub(crate) fn files(setup: &Setup, results: &[Results], table: &str) -> Result<Files> {
+/// One setting's results.
+pub(crate) struct Curve<'a> {
+    pub(crate) label: &'a str,
+    pub(crate) rmse: f64,
+    pub(crate) cpu_seconds: f64,
+    /// Of an honest NEES.
+    pub(crate) bounds: [f64; 2],
+    /// Time, RMSE, its standard error, NEES and its standard error.
+    pub(crate) over_time: &'a [[f64; 5]],
+}
+
+pub(crate) fn files(setup: &Setup, results: &[Curve], table: &str) -> Result<Files> {
     let mut page = Page::new(setup, "study");
     page.text(table);
     let curves = |column: usize, scale: fn(f64) -> f64| {
-        let curve = |(index, result): (usize, &Results)| {
+        let curve = |(index, result): (usize, &Curve)| {
             let band: Vec<_> = result
                 .over_time
                 .iter()
@@ -31,7 +41,7 @@ pub(crate) fn files(setup: &Setup, results: &[Results], table: &str) -> Result<F
                     Shape::Line,
                     line,
                     colour(index),
-                    if column == 1 { &result.label } else { "" },
+                    if column == 1 { result.label } else { "" },
                 ),
             ]
         };
@@ -55,16 +65,16 @@ pub(crate) fn files(setup: &Setup, results: &[Results], table: &str) -> Result<F
         caption,
         Figure { name: "over_time", panels, columns: 1, row_height: 320 },
     )?;
-    let mark = |(index, result): (usize, &Results)| {
+    let mark = |(index, result): (usize, &Curve)| {
         Layer::new(
-            Shape::Mark(result.label.clone()),
-            [(result.measures[5][0].log10(), result.measures[0][0])],
+            Shape::Mark(result.label.into()),
+            [(result.cpu_seconds.log10(), result.rmse)],
             colour(index),
             "",
         )
     };
     let costs =
-        super::chart::around(results.iter().map(|result| result.measures[5][0].max(1e-9).log10()));
+        super::chart::around(results.iter().map(|result| result.cpu_seconds.max(1e-9).log10()));
     let panel = Panel {
         x: Some(costs.start..costs.end + 0.25 * (costs.end - costs.start)),
         ..Panel::new("log10 of CPU seconds", "RMSE", results.iter().enumerate().map(mark).collect())

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use crate::catalog::{Cell, MAX_CELLS, OccupancyGrid};
+use crate::catalog::{MAX_CELLS, Occupancy, OccupancyGrid};
 use crate::error::Result;
 use crate::files;
 use crate::logs::Source;
@@ -81,10 +81,10 @@ pub(super) fn read(name: &str, find: &dyn Fn(&str) -> Source) -> Result<(Occupan
             1.0 - shade / 255.0
         };
         match occupancy {
-            _ if occupancy > 1.0 || mode == "scale" && pixel.0[3] < 255 => Cell::Unknown,
-            _ if occupancy > occupied => Cell::Occupied,
-            _ if occupancy < free => Cell::Free,
-            _ => Cell::Unknown,
+            _ if occupancy > 1.0 || mode == "scale" && pixel.0[3] < 255 => Occupancy::Unknown,
+            _ if occupancy > occupied => Occupancy::Occupied,
+            _ if occupancy < free => Occupancy::Free,
+            _ => Occupancy::Unknown,
         }
     };
     // An image's first row is the map's top.

@@ -70,7 +70,7 @@ fn a_bad_line_is_reported_and_skipped() {
         (b"fix,3,1,two", "`two`"),
         (b"fix,3,1", "x, y"),
         (b"fix,3,inf,2", "finite"),
-        (b"fix,0.2,1,2", "2.3 s late"),
+        (b"fix,-1,1,2", "3.5 s late"),
         (b"{\"source\":\"fix\",\"time\":3,\"z\":1}", "`z`"),
         (b"{\"source\":", "EOF"),
         (b"\xff\xfe", "UTF-8"),

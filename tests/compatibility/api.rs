@@ -111,7 +111,7 @@ fn filters_and_trackers() -> Result<()> {
         let mut filter: ParticleFilter<Gauge> = builder.build()?;
         filter.predict(1.0, &0.0)?;
         let report: Report = filter.update(&3.0)?;
-        let _: (Outcome, f64, f64, bool, Option<f64>, &[Residual]) = (
+        let _: (Outcome, f64, f64, bool, Option<f64>, &[PredictiveResidual]) = (
             report.outcome,
             report.log_likelihood,
             report.ess,
@@ -183,7 +183,12 @@ fn equations_and_scenarios() -> Result<()> {
     let model = builder.set("sensors.gauge.equations", "depth ~ normal(x, 1)").build()?;
     let _: (Control, Reading) =
         (model.control(&[("speed", 1.0)])?, model.reading("gauge", &[("depth", 1.0)])?);
-    OccupancyGrid::new(vec![Cell::Free, Cell::Occupied, Cell::Unknown], 3, 0.1, [0.0; 3])?;
+    OccupancyGrid::new(
+        vec![Occupancy::Free, Occupancy::Occupied, Occupancy::Unknown],
+        3,
+        0.1,
+        [0.0; 3],
+    )?;
 
     let run = Run::new().smooth(true).report(false).progress(|_: &str, _: f64| true);
     let scenario = Scenario::open("tests/compatibility/scenario-1.toml")?.data("nowhere");

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use motes::{Cell, Generator, ModelBuilder, OccupancyGrid, Outcome, Simulator};
+use motes::{Generator, ModelBuilder, Occupancy, OccupancyGrid, Outcome, Simulator};
 
 use crate::support::*;
 
@@ -116,10 +116,12 @@ const LASER: &str =
     | range_max: 5 | noise: 0.3 | floor: 0.1 | mount.x: 0.4 | mount.y: -0.3 | mount.heading: 0.2";
 const WIDTH: usize = 31;
 
-fn cells() -> Vec<Cell> {
+fn cells() -> Vec<Occupancy> {
     let mut generator = Generator::new(4);
-    let kinds = [Cell::Occupied, Cell::Unknown];
-    (0..WIDTH * 23).map(|_| *kinds.get(pick(&mut generator, 30)).unwrap_or(&Cell::Free)).collect()
+    let kinds = [Occupancy::Occupied, Occupancy::Unknown];
+    (0..WIDTH * 23)
+        .map(|_| *kinds.get(pick(&mut generator, 30)).unwrap_or(&Occupancy::Free))
+        .collect()
 }
 
 /// A position counted in cells of a quarter of a metre.
@@ -153,7 +155,7 @@ fn the_laser_equals_a_scalar_loop() {
                 let [column, row] = end.map(f64::floor);
                 let inside = (0.0..WIDTH as f64).contains(&column) && (0.0..23.0).contains(&row);
                 let nearest = (0..cells.len())
-                    .filter(|&cell| inside && cells[cell] == Cell::Occupied)
+                    .filter(|&cell| inside && cells[cell] == Occupancy::Occupied)
                     .map(|cell| {
                         0.25 * ((cell % WIDTH) as f64 - column).hypot((cell / WIDTH) as f64 - row)
                     })
@@ -179,6 +181,9 @@ fn a_laser_start_is_in_free_space_and_keeps_the_other_states() {
     filter.update(&model.scan("eye", &[2.0; 12]).unwrap()).unwrap();
     for state in states(&filter) {
         let [column, row] = on_map(origin, state[0], state[1]);
-        assert_eq!((cells[row as usize * WIDTH + column as usize], state[3]), (Cell::Free, 7.0));
+        assert_eq!(
+            (cells[row as usize * WIDTH + column as usize], state[3]),
+            (Occupancy::Free, 7.0)
+        );
     }
 }
