@@ -4,8 +4,11 @@ use motes::{Run, Scenario, Study};
 
 const RUNS: usize = 200;
 
-/// A scenario, a description, and the changes that make the truth differ from the model.
-const CASES: &[(&str, &str, &[(&str, &str)])] = &[
+/// Keys and values that make the truth differ from the model.
+type Changes = &'static [(&'static str, &'static str)];
+
+/// A scenario, a description and its changes.
+const CASES: &[(&str, &str, Changes)] = &[
     ("rover", "sound", &[]),
     ("radar", "sound", &[]),
     ("bearings", "sound", &[]),

@@ -13,6 +13,8 @@
 //! A seed gives the same bits in every run and on any number of threads, but may give others in a
 //! later release. Without default features the crate needs only `alloc`.
 #![cfg_attr(not(feature = "std"), no_std)]
+// The core holds a few crate-private items that only scenario files call.
+#![cfg_attr(not(feature = "scenario"), allow(dead_code))]
 
 extern crate alloc;
 

@@ -271,11 +271,7 @@ pub(super) fn text(summary: &Value) -> String {
         .len()
         .checked_sub(FINDINGS_SHOWN + 1)
         .map(|more| format!("and {} more in the summary", more + 1));
-    let shown = findings
-        .iter()
-        .take(FINDINGS_SHOWN)
-        .map(finding)
-        .chain(more)
-        .map(|line| format!("  - {line}\n"));
+    let shown =
+        findings.into_iter().take(FINDINGS_SHOWN).chain(more).map(|line| format!("  - {line}\n"));
     super::output::aligned(&rows) + &shown.collect::<String>()
 }

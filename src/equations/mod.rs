@@ -23,6 +23,7 @@ mod start;
 
 pub use builder::ModelBuilder;
 pub use model::{Control, EquationModel, Reading};
+#[cfg(feature = "threads")]
 pub(crate) use start::Prior;
 #[cfg(feature = "scenario")]
 pub(crate) use {

@@ -29,7 +29,7 @@ pub(crate) type Progress<'a> = &'a (dyn Fn(&str, f64) -> bool + Sync);
 
 type Build<'a, M> = Box<dyn Fn(&[f64]) -> Result<M> + Sync + 'a>;
 
-/// A fit of unknown parameters. The [module](super) has an example.
+/// A fit of unknown parameters. The [module](crate::fit) has an example.
 #[must_use]
 pub struct Fit<'a, M> {
     pub(super) names: Vec<String>,

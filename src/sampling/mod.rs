@@ -36,6 +36,7 @@ mod rejection;
 
 pub use chain::{Chain, Schedule};
 pub use diagnostics::{Diagnostics, diagnose};
+#[cfg(feature = "threads")]
 pub(crate) use diagnostics::{moments, quantile};
 pub use gibbs::Gibbs;
 pub use importance::{Expectation, Weighted, importance};

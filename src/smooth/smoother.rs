@@ -49,7 +49,7 @@ enum Source<M: Model> {
     Unscented(M),
 }
 
-/// Smooths a [`Recording`]. The [module](self) has an example.
+/// Smooths a [`Recording`]. The [module](crate::smooth) has an example.
 #[must_use]
 pub struct Smoother<M: Model> {
     source: Source<M>,
