@@ -5,11 +5,19 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(MOTES_TARGET_DIR "${CMAKE_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
+set(MOTES_CARGO_FLAGS "" CACHE STRING "More arguments for cargo build, as a list")
+if(CMAKE_BUILD_TYPE STREQUAL "Debug")
+  set(MOTES_PROFILE dev)
+  set(MOTES_BUILT_DIR "${MOTES_TARGET_DIR}/debug")
+else()
+  set(MOTES_PROFILE release)
+  set(MOTES_BUILT_DIR "${MOTES_TARGET_DIR}/release")
+endif()
 set(MOTES_LIBRARY "${CMAKE_SHARED_LIBRARY_PREFIX}motes_c${CMAKE_SHARED_LIBRARY_SUFFIX}")
 set(MOTES_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}/cmake/motes")
 
 add_custom_target(motes ALL
-  COMMAND cargo build --release --locked --target-dir "${MOTES_TARGET_DIR}"
+  COMMAND cargo build --profile ${MOTES_PROFILE} --locked --target-dir "${MOTES_TARGET_DIR}" ${MOTES_CARGO_FLAGS}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL)
 
@@ -18,7 +26,7 @@ configure_package_config_file(cmake/motesConfig.cmake.in motesConfig.cmake
   PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(motesConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
-install(PROGRAMS "${MOTES_TARGET_DIR}/release/${MOTES_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+install(PROGRAMS "${MOTES_BUILT_DIR}/${MOTES_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES "${PROJECT_BINARY_DIR}/motesConfig.cmake" "${PROJECT_BINARY_DIR}/motesConfigVersion.cmake"
   DESTINATION "${MOTES_PACKAGE_DIR}")

@@ -1,4 +1,4 @@
-// The motes tracker. Generated from src/lib.rs by `UPDATE_HEADER=1 cargo test -p motes-c`.
+// The motes tracker. Generated from src/lib.rs by `cargo run -p motes-header`.
 //
 // Every pointer is null or valid for its stated length, and text is UTF-8. A null pointer or a wrong
 // length is an error, and a call that fails leaves the tracker as it was. Values are in metres,
