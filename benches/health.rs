@@ -4,11 +4,17 @@ use motes::{Run, Scenario, Study};
 
 const RUNS: usize = 200;
 
-/// Keys and values that make the truth differ from the model.
-type Changes = &'static [(&'static str, &'static str)];
+/// A key and a value that make the truth differ from the model.
+type Change = (&'static str, &'static str);
+
+const ROUGH: Change =
+    ("simulate.model.motion.noise", "{ forward = 0.045, slip = 0.015, turn = 0.0225 }");
+const SMOOTH: Change =
+    ("simulate.model.motion.noise", "{ forward = 0.005, slip = 0.00167, turn = 0.0025 }");
+const LONG: Change = ("simulate.duration", "1200");
 
 /// A scenario, a description and its changes.
-const CASES: &[(&str, &str, Changes)] = &[
+const CASES: &[(&str, &str, &[Change])] = &[
     ("rover", "sound", &[]),
     ("radar", "sound", &[]),
     ("bearings", "sound", &[]),
@@ -53,16 +59,11 @@ const CASES: &[(&str, &str, Changes)] = &[
         "range bias of 2 standard deviations",
         &[("simulate.sensors.beacons.bias.range", "0.6")],
     ),
-    (
-        "rover",
-        "motion noise 3 times the model's",
-        &[("simulate.model.motion.noise", "{ forward = 0.045, slip = 0.015, turn = 0.0225 }")],
-    ),
-    (
-        "rover",
-        "motion noise a third of the model's",
-        &[("simulate.model.motion.noise", "{ forward = 0.005, slip = 0.00167, turn = 0.0025 }")],
-    ),
+    ("rover", "motion noise 3 times the model's", &[ROUGH]),
+    ("rover", "motion noise a third of the model's", &[SMOOTH]),
+    ("rover", "sound, for 20 minutes", &[LONG]),
+    ("rover", "motion noise 3 times the model's, for 20 minutes", &[ROUGH, LONG]),
+    ("rover", "motion noise a third of the model's, for 20 minutes", &[SMOOTH, LONG]),
 ];
 
 fn main() -> motes::Result<()> {

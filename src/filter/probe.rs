@@ -1,26 +1,37 @@
 //! Predictive residuals, from a small sample of the cloud so that their cost does not grow with it.
 
+use alloc::vec::Vec;
+
 use super::advance::Parents;
 use super::particle::Purpose;
-use super::{ParticleFilter, PredictiveResidual, Report};
+use super::{Gains, ParticleFilter, PredictiveResidual, Report};
 use crate::error::Result;
-use crate::math::columns::{Columns, gather};
-use crate::math::lanes::{BLOCK, dot, lanes, sum, vectorised};
-use crate::math::{atan2, sin_cos, sqrt};
-use crate::model::{Description, Evidence, Model, ResidualBlock, Step};
+use crate::math::columns::{Columns, filled, gather};
+use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
+use crate::math::{atan2, sin_cos, sqrt, wrap_angle};
+use crate::model::{Component, Description, Evidence, Kind, Model, ResidualBlock, Step};
 use crate::random::fill_normals;
 
 pub(super) struct Probe {
     states: [Columns<f64>; 2],
+    gains: Vec<Gains>,
 }
 
 impl Probe {
     pub(super) fn new(model: &Description) -> Result<Self> {
-        Ok(Self { states: [Columns::new(model.dimension())?, Columns::new(model.dimension())?] })
+        Ok(Self {
+            states: [Columns::new(model.dimension())?, Columns::new(model.dimension())?],
+            gains: filled(Gains::default(), model.dimension())?,
+        })
     }
 }
 
 impl<M: Model> ParticleFilter<M> {
+    /// For the latest report with residuals.
+    pub(crate) fn gains(&self) -> &[Gains] {
+        &self.probe.gains
+    }
+
     pub(super) fn measure_residuals(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -65,11 +76,16 @@ impl<M: Model> ParticleFilter<M> {
             core::mem::swap(from, moved);
         }
         self.model.residual_block(from, evidence, &mut worker.residuals, &mut worker.scratch);
-        summarise(&worker.residuals, &weights[..len], report);
+        summarise(&mut worker.residuals, &weights[..len], report);
+        let states = from.iter().zip(&self.description.components);
+        for ((values, component), gains) in states.zip(&mut self.probe.gains) {
+            *gains = correlate(values, component, &worker.residuals, &weights[..len], report);
+        }
     }
 }
 
-fn summarise(block: &ResidualBlock, weights: &[f64], report: &mut Report) {
+/// Leaves the deviations of the reported misses from their means in the first columns of `block`.
+fn summarise(block: &mut ResidualBlock, weights: &[f64], report: &mut Report) {
     let (len, mut first, mut second) = (weights.len().min(BLOCK), [0.0; BLOCK], [0.0; BLOCK]);
     vectorised!(for index in 0..block.count {
         let (misses, sds, total) = (&block.miss[index], &block.sd[index], sum(weights));
@@ -81,10 +97,13 @@ fn summarise(block: &ResidualBlock, weights: &[f64], report: &mut Report) {
         } else {
             dot(&misses[..len], weights) / total
         };
+        let deviations = &mut [0.0; BLOCK];
         for lane in lanes(len) {
-            let deviation = block.wrap(index, misses[lane] - miss);
-            (first[lane], second[lane]) = (deviation * deviation, sds[lane] * sds[lane]);
+            deviations[lane] = block.wrap(index, misses[lane] - miss);
+            (first[lane], second[lane]) =
+                (deviations[lane] * deviations[lane], sds[lane] * sds[lane]);
         }
+        block.miss[report.residual_count] = *deviations;
         let (spread, noise) =
             (dot(&first[..len], weights) / total, dot(&second[..len], weights) / total);
         let (channel, expected) = (block.channel[index], block.observed[index] - miss);
@@ -96,4 +115,31 @@ fn summarise(block: &ResidualBlock, weights: &[f64], report: &mut Report) {
             noise_sd: sqrt(noise),
         });
     });
+}
+
+fn correlate(
+    values: &Column,
+    component: &Component,
+    deviations: &ResidualBlock,
+    weights: &[f64],
+    report: &Report,
+) -> Gains {
+    let (len, mut gains) = (weights.len().min(BLOCK), Gains::default());
+    let (mut offsets, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
+    let is_angle = component.kind() == Kind::Angle;
+    vectorised!({
+        for lane in lanes(len) {
+            let offset = values[lane] - values[0];
+            offsets[lane] = if is_angle { wrap_angle(offset) } else { offset };
+            weighted[lane] = offsets[lane] * weights[lane];
+        }
+        let (weighted, share) = (&weighted[..len], 1.0 / sum(weights));
+        let mean = sum(weighted) * share;
+        let sd = sqrt(dot(weighted, &offsets[..len]) * share - mean * mean);
+        for (index, residual) in report.residuals().iter().enumerate() {
+            gains[index] =
+                dot(weighted, &deviations.miss[index][..len]) * share / (sd * residual.sd);
+        }
+    });
+    gains
 }

@@ -9,6 +9,10 @@ use crate::model::MAX_RESIDUALS;
 /// reading in 16,000.
 pub(crate) const OUTLIER: f64 = 4.0;
 
+/// One component's correlation with each of a report's misses: how far, in its own standard
+/// deviations, a standardised residual of 1 moves it back.
+pub(crate) type Gains = [f64; MAX_RESIDUALS];
+
 /// What became of an observation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

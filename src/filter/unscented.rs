@@ -1,12 +1,12 @@
 //! The unscented Kalman filter.
 
-use alloc::boxed::Box;
+use alloc::{boxed::Box, vec::Vec};
 
 use super::sigma::{Sigma, centre, covariance};
-use super::{Outcome, PredictiveResidual, Report};
+use super::{Gains, Outcome, PredictiveResidual, Report};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
-use crate::math::columns::reusable;
+use crate::math::columns::{filled, reusable};
 use crate::math::matrix::{cholesky, whiten};
 use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
 use crate::model::{
@@ -48,6 +48,8 @@ pub struct UnscentedFilter<M: Model> {
     spare: Estimate,
     sigma: Sigma,
     residuals: Box<ResidualBlock>,
+    /// For the latest reading that was fused.
+    pub(crate) gains: Vec<Gains>,
 }
 
 impl<M: Model> UnscentedFilter<M> {
@@ -93,6 +95,7 @@ impl<M: Model> UnscentedFilter<M> {
         Ok(Self {
             sigma: Sigma::new(&description)?,
             residuals: ResidualBlock::new(),
+            gains: filled(Gains::default(), description.dimension())?,
             model,
             description,
             memory,
@@ -243,6 +246,9 @@ impl<M: Model> UnscentedFilter<M> {
             (0..count).for_each(|residual| {
                 gains[row][residual] = sigma.cross(row, &block.miss[residual])
             });
+            for (index, residual) in report.residuals().iter().enumerate() {
+                self.gains[row][index] = gains[row][index] / (estimate.sd(row) * residual.sd);
+            }
             whiten(&factor, &mut gains[row][..count]);
             estimate.mean[row] = component.wrap(estimate.mean[row] - dot(&gains[row], &misses));
             for other in 0..=row {

@@ -108,8 +108,9 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             clock.monitor.sensors.len(),
             saved.arrivals.late.len().wrapping_sub(1),
         ];
-        let controlled = self.model().check_input(&clock.control).is_ok();
-        if saved.fingerprint != self.fingerprint || sizes != [sensors; 3] || !controlled {
+        let fits = self.model().check_input(&clock.control).is_ok()
+            && clock.monitor.corrections.recent.len() == self.description.dimension();
+        if saved.fingerprint != self.fingerprint || sizes != [sensors; 3] || !fits {
             return Err(another());
         }
         let before = Snapshot { belief: self.engine.belief(), clock: self.clock.clone() };

@@ -137,7 +137,7 @@ impl<Input: Clone> Clock<Input> {
             self.travel[report.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
         }
         match action {
-            Action::Read(_) => self.monitor.record(time, &report),
+            Action::Read(_) => self.monitor.record(time, &report, engine.gains()),
             Action::Control(control, until) => {
                 self.control.clone_from(control);
                 self.interval = (time, until);

@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use super::Recording;
 use crate::cloud::Estimate;
 use crate::error::Result;
-use crate::filter::{Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter};
+use crate::filter::{Gains, Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter};
 use crate::math::columns::reusable;
 use crate::model::{Model, Step};
 
@@ -77,6 +77,14 @@ impl<M: Model> Engine<M> {
             Self::Particle(filter) => filter.estimate(),
             Self::Unscented(filter) => filter.estimate(),
             Self::Recorder(.., estimate) => estimate,
+        }
+    }
+
+    pub(super) fn gains(&self) -> &[Gains] {
+        match self {
+            Self::Particle(filter) => filter.gains(),
+            Self::Unscented(filter) => &filter.gains,
+            Self::Recorder(..) => &[],
         }
     }
 

@@ -7,6 +7,7 @@ use alloc::{format, string::String, vec::Vec};
 
 use serde::Serialize;
 
+use super::corrections::Corrections;
 use super::health::{Episodes, Sums, Watch};
 use super::{Tracker, seconds};
 use crate::filter::ParticleFilter;
@@ -14,6 +15,8 @@ use crate::math::{ln, sqrt};
 use crate::model::{Kind, Model, SensorInfo};
 
 const SURE: f64 = 4.0;
+/// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
+const SURE_OF_MOTION: f64 = 2.6;
 const FEWEST_READINGS: f64 = 15.0;
 
 /// How far to trust a track.
@@ -101,6 +104,10 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
             );
             health.add(Verdict::Warning, Some(&info.name), None, message);
         }
+    }
+    // Any other fault bends the corrections too, and is the likelier cause.
+    if health.verdict == Verdict::Ok {
+        judge_motion(&monitor.corrections, &mut health);
     }
     if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
         judge_cloud(filter, &tracker.uncertain, &mut health);
@@ -243,6 +250,18 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String>
     } else {
         return None;
     })
+}
+
+fn judge_motion(corrections: &Corrections, health: &mut Health) {
+    let (share, errors) = corrections.repetition();
+    let message = if errors > SURE_OF_MOTION && share > 0.15 {
+        "the readings keep pulling the estimate the same way, so it lags and its uncertainty is too small; raise the motion's `noise`, or let `fit` find it"
+    } else if errors < -SURE_OF_MOTION && share < -0.15 {
+        "the readings keep taking back each other's corrections, so the track is rougher than it need be; lower the motion's `noise`, or let `fit` find it"
+    } else {
+        return;
+    };
+    health.add(Verdict::Warning, None, None, message.into());
 }
 
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {

@@ -4,12 +4,13 @@ use alloc::{vec, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::filter::{Outcome, REASSURANCE, Report};
+use super::corrections::Corrections;
+use crate::filter::{Gains, Outcome, REASSURANCE, Report};
 use crate::math::columns::reusable;
 use crate::model::{Description, MAX_RESIDUALS};
 
 /// Residuals are cut off here, so that a few outliers cannot pass for wrong noise.
-const CLIP: f64 = 3.0;
+pub(super) const CLIP: f64 = 3.0;
 /// This much evidence, in outliers, says that the filter is lost.
 const LOST: f64 = 8.0;
 
@@ -83,6 +84,7 @@ reusable! {
     pub(super) struct Monitor {
         pub(super) sensors: Vec<Watch>,
         pub(super) recoveries: Episodes,
+        pub(super) corrections: Corrections,
     }
 }
 
@@ -91,6 +93,7 @@ impl Monitor {
         Self {
             sensors: vec![Watch::default(); description.sensors.len()],
             recoveries: Episodes::default(),
+            corrections: Corrections::new(description.dimension()),
         }
     }
 
@@ -98,7 +101,8 @@ impl Monitor {
         self.sensors.iter().any(|watch| watch.lost)
     }
 
-    pub(super) fn record(&mut self, time: i64, report: &Report) {
+    pub(super) fn record(&mut self, time: i64, report: &Report, gains: &[Gains]) {
+        self.corrections.record(report, gains);
         if report.outcome == Outcome::Recovered {
             self.recoveries.note(true, time);
             self.sensors.iter_mut().for_each(|watch| (watch.suspicion, watch.lost) = (0.0, false));

@@ -4,6 +4,7 @@ mod builder;
 #[cfg(feature = "scenario")]
 mod checkpoint;
 mod clock;
+mod corrections;
 mod engine;
 mod findings;
 mod health;

@@ -1,0 +1,63 @@
+//! Health, on a random walk whose exact filter is the Kalman filter.
+
+use motes::{EquationModel, Generator, Health, Tracker, Verdict};
+
+use crate::support::*;
+
+const STEPS: i64 = 1500;
+/// The model's standard deviation of a step. That of a reading is 1.
+const WANDER: f64 = 0.1;
+
+/// How the truth differs from the model.
+#[derive(Clone, Copy)]
+struct Truth {
+    wander: f64,
+    noise: f64,
+    jump: f64,
+}
+
+const SOUND: Truth = Truth { wander: WANDER, noise: 1.0, jump: 0.0 };
+
+fn judged(truth: Truth, seed: u64, particles: Option<usize>) -> Health {
+    let model = walk(1.0, WANDER * WANDER, 1.0);
+    let builder = match particles {
+        Some(count) => Tracker::builder(crate::support::particles(&model, count).seed(seed)),
+        None => Tracker::unscented(model.clone()),
+    };
+    let mut tracker: Tracker<EquationModel> = builder.start_time(0).window(0.0).build().unwrap();
+    let mut generator = Generator::new(seed);
+    let mut level = generator.normal();
+    for second in 1..=STEPS {
+        level += truth.wander * generator.normal();
+        level += if second == STEPS - 10 { truth.jump } else { 0.0 };
+        let reading = gauge(&model, level + truth.noise * generator.normal());
+        tracker.push_reading(second * SECOND, &reading).unwrap();
+    }
+    tracker.health()
+}
+
+#[test]
+fn sound_runs_warn_as_seldom_as_the_normal_tail_says() {
+    // Only the motion's test is within reach of chance: 2.6 standard errors, on either side.
+    let (runs, chance) = (400, 0.0093);
+    let warned = (0..runs).filter(|seed| judged(SOUND, *seed, None).verdict != Verdict::Ok).count();
+    assert_share(warned as f64 / runs as f64, chance, runs as usize, "the share that warn");
+}
+
+#[test]
+fn each_fault_is_named_by_both_filters() {
+    for (truth, verdict, words) in [
+        (Truth { wander: 3.0 * WANDER, ..SOUND }, Verdict::Warning, "raise the motion's `noise`"),
+        (Truth { wander: 0.0, ..SOUND }, Verdict::Warning, "lower the motion's `noise`"),
+        (Truth { noise: 3.0, ..SOUND }, Verdict::Warning, "gauge"),
+        (Truth { noise: 1.0 / 3.0, ..SOUND }, Verdict::Warning, "gauge"),
+        (Truth { jump: 50.0, ..SOUND }, Verdict::Lost, "gauge's readings have contradicted"),
+    ] {
+        for particles in [None, Some(1000)] {
+            let health = judged(truth, 1, particles);
+            assert_eq!(health.verdict, verdict, "{words}: {health:?}");
+            let named = health.findings.iter().any(|finding| finding.message.contains(words));
+            assert!(named, "{words}: {health:?}");
+        }
+    }
+}
