@@ -76,8 +76,9 @@ impl<M: Model> FilterBuilder<M> {
     }
 
     /// After resampling, shrinks each mode and jitters it back by this share of its spread. That
-    /// keeps its mean and covariance but blurs its shape. By default 0.3 if the model has unknown
-    /// parameters or an unknown start, and otherwise 0, which is off.
+    /// keeps its mean and covariance but blurs its shape. 0 is off, and is the default unless the
+    /// model has unknown parameters or an unknown start. Then Silverman's rule sets it, from the
+    /// numbers of particles and components.
     pub fn regularisation(self, bandwidth: f64) -> Self {
         self.set(|settings| settings.bandwidth = Some(bandwidth))
     }

@@ -13,6 +13,7 @@ mod rejuvenate;
 mod report;
 mod settings;
 mod sigma;
+mod spread;
 mod temper;
 mod unscented;
 mod window;
@@ -32,6 +33,7 @@ pub use unscented::UnscentedFilter;
 pub(crate) use {
     particle::Memory,
     recovery::REASSURANCE,
+    report::Gains,
     sigma::Sigma,
     unscented::{Gaussian, is_narrow},
     window::store,

@@ -6,6 +6,7 @@ use super::probe::Probe;
 use super::proposal::Proposal;
 use super::regularise::Regulariser;
 use super::settings::Settings;
+use super::spread::Spread;
 use super::window::{Window, store};
 use super::workers::Workers;
 use super::{FilterBuilder, Report};
@@ -34,6 +35,7 @@ reusable! {
         pub(super) progress: Progress,
         pub(super) cloud: Cloud,
         pub(super) window: Window<Input, Observation>,
+        pub(super) spreads: Vec<Spread>,
     }
 }
 
@@ -74,7 +76,7 @@ pub struct ParticleFilter<M: Model> {
     pub(super) probe: Probe,
     pub(super) regulariser: Regulariser,
     moments: Moments,
-    estimate: Estimate,
+    pub(super) estimate: Estimate,
     /// The filter before the last prediction, which a proposal redoes once it knows the observation.
     before_predict: Option<Memory<M::Input, M::Observation>>,
     last_step: Option<(f64, f64, f64)>,
@@ -123,7 +125,12 @@ impl<M: Model> ParticleFilter<M> {
             lineage: Default::default(),
             last_step: None,
             last_input: model.blanks().0,
-            memory: Memory { progress, cloud: Cloud::with_capacity(dimension, particles)?, window },
+            memory: Memory {
+                progress,
+                cloud: Cloud::with_capacity(dimension, particles)?,
+                window,
+                spreads: filled(Spread::default(), dimension)?,
+            },
             model,
             description,
             settings,
@@ -200,7 +207,7 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// The resampler chose a particle that does not exist.
     pub fn resample(&mut self) -> Result<()> {
-        self.refresh().map(|_| self.forget_prediction())
+        self.refresh(true).map(|_| self.forget_prediction())
     }
 
     pub(super) fn forget_prediction(&mut self) {
@@ -296,7 +303,8 @@ impl<M: Model> ParticleFilter<M> {
     /// Returns false, and does nothing, if the memory is another filter's.
     pub(crate) fn restore(&mut self, memory: &Memory<M::Input, M::Observation>) -> bool {
         let fits = self.memory.cloud.same_shape(&memory.cloud)
-            && self.memory.window.same_shape(&memory.window);
+            && self.memory.window.same_shape(&memory.window)
+            && self.memory.spreads.len() == memory.spreads.len();
         if fits {
             self.memory.clone_from(memory);
             self.forget_prediction();

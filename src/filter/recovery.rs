@@ -2,9 +2,10 @@
 
 use super::advance::Parents;
 use super::particle::Purpose;
+use super::spread::Spread;
 use super::{Outcome, ParticleFilter, Report};
 use crate::error::Result;
-use crate::model::{Evidence, Model, Step};
+use crate::model::{Evidence, Kind, Model, Step};
 use crate::random::fill_normals;
 
 /// How much of one outlier's evidence a sound reading cancels.
@@ -17,7 +18,17 @@ impl<M: Model> ParticleFilter<M> {
             self.memory.window.push_move(None);
         }
         self.swap_clouds();
+        self.note_spreads();
         Ok(())
+    }
+
+    fn note_spreads(&mut self) {
+        if self.description.has(Kind::Parameter) {
+            self.estimate();
+            for (row, spread) in self.memory.spreads.iter_mut().enumerate() {
+                *spread = Spread::new(self.estimate.sd(row));
+            }
+        }
     }
 
     /// Fills the spare cloud, and the window's free slot with the noise.
@@ -96,6 +107,7 @@ impl<M: Model> ParticleFilter<M> {
     ) {
         self.memory.window.clear();
         self.swap_clouds();
+        self.note_spreads();
         let progress = &mut self.memory.progress;
         (progress.time, progress.located, progress.suspicion) = (evidence.time, true, 0.0);
         (report.outcome, report.log_likelihood, report.ess) = (outcome, 0.0, self.cloud().ess());

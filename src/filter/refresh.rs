@@ -65,14 +65,15 @@ impl<M: Model> ParticleFilter<M> {
         // A faulty resampler leaves the cloud weighted, and is reported by the next call.
         if self.needs_resampling()
             && (self.has_moves() || self.settings.adaptive.is_some())
-            && let Ok(acceptance_rate) = self.refresh()
+            && let Ok(acceptance_rate) = self.refresh(true)
         {
             report.acceptance_rate = acceptance_rate.or(report.acceptance_rate);
         }
     }
 
-    /// Returns the acceptance rate of rejuvenation, if there was any.
-    pub(super) fn refresh(&mut self) -> Result<Option<f64>> {
+    /// Returns the acceptance rate of rejuvenation, if there was any. Between the stages of one
+    /// reading, the cloud is not `settled`.
+    pub(super) fn refresh(&mut self, settled: bool) -> Result<Option<f64>> {
         let (ess, count) = (self.cloud().ess(), self.cloud().len());
         self.resample_cloud(count)?;
         let children = self.adapted_size().unwrap_or(count);
@@ -101,7 +102,7 @@ impl<M: Model> ParticleFilter<M> {
         self.follow_lineage(children);
         self.swap_clouds();
         let acceptance_rate = self.rejuvenate();
-        self.regularise(ess);
+        self.regularise(ess, settled);
         Ok(acceptance_rate)
     }
 

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 
 use super::ParticleFilter;
 use super::particle::Purpose;
+use super::spread::Occasion;
 use crate::cloud::{Estimate, MAX_PARTS, Moments, Partition};
 use crate::error::Result;
 use crate::math::lanes::{BLOCK, lanes, vectorised};
@@ -31,7 +32,7 @@ impl Regulariser {
 
 impl<M: Model> ParticleFilter<M> {
     /// `ess` is that of the cloud before it was resampled.
-    pub(super) fn regularise(&mut self, ess: f64) {
+    pub(super) fn regularise(&mut self, ess: f64, settled: bool) {
         let (bandwidth, key) =
             (self.settings.bandwidth(&self.description), self.key(Purpose::Regularisation));
         if bandwidth == 0.0 {
@@ -42,18 +43,27 @@ impl<M: Model> ParticleFilter<M> {
             (&mut self.regulariser, components.len());
         partition.find(cloud, components, ess, true);
         let parts = &mut parts[..partition.parts()];
+        let mut shares = [0.0; MAX_PARTS];
         for (part, estimate) in parts.iter_mut().enumerate() {
-            moments.of_part(
+            shares[part] = moments.of_part(
                 cloud,
                 components,
                 &|block, out| partition.weigh(cloud, part, block, out),
                 estimate,
             );
-            cholesky(&mut estimate.covariance, size);
         }
         let pull = 1.0 - sqrt(1.0 - bandwidth * bandwidth);
         // A weighted sample's variance is short by one part in its ESS, which would add up over a long log.
         let jitter = sqrt(bandwidth * bandwidth + 1.0 / ess.max(20.0));
+        let occasion = Occasion { shares: &shares, ess, settled };
+        for (row, spread) in self.memory.spreads.iter_mut().enumerate() {
+            if components[row].kind() == Kind::Parameter {
+                spread.guard(row, parts, &occasion, 1.0 / (jitter * jitter));
+            }
+        }
+        for part in parts.iter_mut() {
+            cholesky(&mut part.covariance, size);
+        }
         self.spare.set_len(cloud.len());
         self.workers.each(self.spare.strip(), &|worker, block| {
             let (len, from, noise) =

@@ -3,12 +3,12 @@
 use alloc::{sync::Arc, vec::Vec};
 
 use crate::error::{Result, require};
+use crate::math::{exp, ln};
 use crate::model::{Description, Kind};
 use crate::resample::{Resampler, Systematic};
 use crate::sampling::Move;
 
 pub(crate) const MAX_PARTICLES: usize = 1_000_000_000;
-const DEFAULT_BANDWIDTH: f64 = 0.3;
 const DEFAULT_PATIENCE: f64 = 6.0;
 
 /// Metropolis-Hastings moves after each resampling. They leave the posterior exactly as it is, and
@@ -98,7 +98,10 @@ impl Settings {
     /// Zero when regularisation is off.
     pub(crate) fn bandwidth(&self, model: &Description) -> f64 {
         let needed = model.starts_unknown || model.has(Kind::Parameter);
-        self.bandwidth.unwrap_or(if needed { DEFAULT_BANDWIDTH } else { 0.0 })
+        // Silverman's rule, at the ESS that usually sets off resampling.
+        let (dimension, ess) = (model.dimension() as f64, 0.5 * self.particles as f64);
+        let rule = || exp(ln(4.0 / (ess * (dimension + 2.0))) / (dimension + 4.0)).min(0.9);
+        self.bandwidth.unwrap_or_else(|| if needed { rule() } else { 0.0 })
     }
 
     /// Infinite when recovery is off.

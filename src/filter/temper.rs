@@ -49,7 +49,7 @@ impl<M: Model> ParticleFilter<M> {
             }
             self.memory.window.set_last_power(1.0 - remaining);
             // A faulty resampler is reported by the next call, and must not cost the rest of the reading.
-            let Ok(acceptance_rate) = self.refresh() else {
+            let Ok(acceptance_rate) = self.refresh(false) else {
                 stuck = true;
                 continue;
             };

@@ -46,7 +46,7 @@ fn checkpoint_1_resumes_with_its_state_counts_and_window() {
     assert_eq!(tracker.health().verdict, Verdict::Ok);
     // The window is filtered again on opening, with this release's random numbers.
     let estimate = tracker.estimate().clone();
-    for (index, saved) in [12.5815, 2.1834, 0.0285, 0.2433, 1.0315].into_iter().enumerate() {
+    for (index, saved) in [12.6619, 2.0522, 0.0315, 0.2261, 1.0217].into_iter().enumerate() {
         assert!((estimate.mean()[index] - saved).abs() < 0.5 * estimate.sd(index), "{estimate:?}");
     }
     assert_eq!(robot.push("radio", 11_900_000_000, &[20.0], None), Ok(motes::Outcome::Fused));
