@@ -43,7 +43,8 @@ def test_the_cloud_scrubs_and_plays(browser, name, tmp_path):
     page.locator("#scrub").fill("100")
     second = picture(page)
     page.locator("#play").click()
-    page.wait_for_function("document.getElementById('scrub').value !== '100'")
+    # The slider has more steps than a short log has rows.
+    page.wait_for_function("document.getElementById('scrub').value > 105")
     assert len({first, second, picture(page)}) == 3
     assert faults == []
 

@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -24,7 +25,7 @@ def test_replay_has_the_bits_of_the_command_line(scenarios, replayed):
 
 def test_frames_and_dicts_of_arrays_give_what_files_do(scenarios, replayed):
     def frame(name):
-        return pd.read_csv(scenarios / "rover" / name, float_precision="round_trip")
+        return pd.read_csv(scenarios / "rover" / name)
 
     logs = {name: frame(name) for name in ["gps.csv", "ranges.csv", "beacons.csv"]}
     logs["odom.csv"] = {name: column.to_numpy() for name, column in frame("odom.csv").items()}
@@ -72,6 +73,8 @@ def test_mistakes_raise_errors_that_pickle(scenarios):
 
 
 def test_another_thread_runs_during_long_work_and_can_interrupt_it(scenarios):
+    # A shell's background jobs start with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         motes.study(scenarios / "rover.toml", runs=1_000_000)
