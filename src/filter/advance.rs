@@ -6,7 +6,7 @@ use super::{Outcome, ParticleFilter, Report};
 use crate::error::{Error, Result};
 use crate::math::columns::gather;
 use crate::math::lanes::{BLOCK, lanes, vectorised};
-use crate::math::traffic::prefetch;
+use crate::math::traffic::Prefetcher;
 use crate::math::{ln, log_add_exp};
 use crate::model::{Evidence, Model, Step};
 use crate::random::fill_normals;
@@ -196,18 +196,19 @@ impl<M: Model> ParticleFilter<M> {
                     );
                     &gathered[..]
                 };
-                if is_large && index + 2 < cloud.blocks() {
+                let mut ahead = Prefetcher::new(if is_large && index + 2 < cloud.blocks() {
                     let in_place = parents == Parents::InPlace;
                     let next = if in_place {
                         index + 1
                     } else {
                         ancestors[(index + 2) * BLOCK - 1] as usize / BLOCK
                     };
-                    prefetch(
-                        &cloud.columns()[next * cloud.stride()..]
-                            [..cloud.stride() - 2 + usize::from(in_place)],
-                    );
-                }
+                    &cloud.columns()[next * cloud.stride()..]
+                        [..cloud.stride() - 2 + usize::from(in_place)]
+                } else {
+                    &[]
+                });
+                ahead.ask();
                 let mut corrections = None;
                 if let Some(step) = step {
                     let noise =
@@ -232,6 +233,7 @@ impl<M: Model> ParticleFilter<M> {
                         proposal.propose(&mut candidates);
                         corrections = Some(candidates.corrections);
                     }
+                    ahead.ask();
                     model.transition_block(from, step, noise, block.states, &mut worker.scratch);
                     block.wrap_angles(&description.components);
                 } else {
@@ -244,6 +246,7 @@ impl<M: Model> ParticleFilter<M> {
                         block.weigh_equally()
                     };
                 };
+                ahead.ask();
                 model.score_block(block.states, evidence, block.log_weights, &mut worker.scratch);
                 let log_weights = &mut block.log_weights[..len];
                 match parents {
@@ -254,6 +257,7 @@ impl<M: Model> ParticleFilter<M> {
                 if let Some(corrections) = &corrections {
                     add(log_weights, corrections, 0.0);
                 }
+                ahead.ask();
                 block.weigh();
             },
         );
