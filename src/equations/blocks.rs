@@ -80,8 +80,7 @@ impl Model for EquationModel {
 
     fn initial_block(&self, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch) {
         scratch.hashed |= self.0.jumps_at_start;
-        let len = scratch.len;
-        self.0.initial.run(&Arguments { noise, ..Arguments::default() }, scratch).copy_to(out, len);
+        self.0.initial.run_into(&Arguments { noise, ..Arguments::default() }, scratch, out);
     }
 
     fn transition_block(
@@ -93,12 +92,7 @@ impl Model for EquationModel {
         scratch: &mut Scratch,
     ) {
         scratch.hashed |= self.0.motion.jumps;
-        let len = scratch.len;
-        self.0
-            .motion
-            .transition
-            .run(&Arguments { noise, ..moving(step, from) }, scratch)
-            .copy_to(out, len);
+        self.0.motion.transition.run_into(&Arguments { noise, ..moving(step, from) }, scratch, out);
     }
 
     fn transition_density_block(
@@ -130,7 +124,7 @@ impl Model for EquationModel {
             return laser.score(states, arguments.fields, len, out);
         }
         let Some(association) = &sensor.association else {
-            return sensor.score.run(&arguments, scratch).get(0).copy_to(out, len);
+            return sensor.score.run_into(&arguments, scratch, core::slice::from_mut(out));
         };
         // At most one detection is the target's, and the rest are clutter.
         let (mut total, mut next) = ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK]);
@@ -185,9 +179,11 @@ impl Model for EquationModel {
         if let Some(laser) = &sensor.laser {
             laser.scatter(noise, self.0.keeps_heading && !lost, len, out);
         } else if let Some(programs) = &sensor.locate {
-            programs[usize::from(lost)]
-                .run(&Arguments { noise, ..observing(evidence, prior) }, scratch)
-                .copy_to(out, len);
+            programs[usize::from(lost)].run_into(
+                &Arguments { noise, ..observing(evidence, prior) },
+                scratch,
+                out,
+            );
         }
     }
 

@@ -9,6 +9,7 @@ mod compiler;
 mod density;
 #[cfg(feature = "scenario")]
 mod formula;
+mod fusion;
 mod graph;
 mod lexer;
 mod library;

@@ -1,6 +1,6 @@
 //! The operations that equations compile to, on one number and on whole columns.
 
-use crate::math::lanes::{BLOCK, Column, lanes};
+use crate::math::lanes::{BLOCK, Column, Draws, lanes};
 use crate::math::{self, exp, floor, ln, round, sin_cos, sqrt, wrap_angle};
 
 /// The same number for every particle, or one for each.
@@ -104,10 +104,17 @@ operations! {
     LogAddExp(a, b) => math::log_add_exp(a, b),
     PoissonDraw(a, b) => poisson(a, b),
     NormalDensity(a, b) => math::normal_log_density(a, 0.0, b),
+    NormalDensityOfLogSd(a, b) => math::normal_log_density(a * exp(-b), 0.0, 1.0) - b,
     WrappedDensity(a, b) => math::wrapped_normal_log_density(a, 0.0, b),
     LaplaceDensity(a, b) => math::laplace_log_density(a, 0.0, b),
     StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
     UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
+}
+
+/// [`Operation::MultiplyAdd`] with a column of draws as a factor, which saves widening them first.
+#[inline(always)]
+pub(super) fn scatter(draws: &Draws, [scale, centre]: [Operand; 2], out: &mut Column, len: usize) {
+    each_lane!(out, len, lane, scale * f64::from(draws[lane]) + centre, [] scale centre)
 }
 
 #[inline(always)]

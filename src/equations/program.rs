@@ -2,8 +2,9 @@
 
 use alloc::{vec, vec::Vec};
 
+use super::fusion::{as_scatter, fuse, uses};
 use super::graph::{Graph, Id, Node};
-use super::operation::{Operand, Operation};
+use super::operation::{Operand, Operation, scatter};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{normal_log_density, sin_cos, wrap_angle};
 use crate::model::{Description, Scratch};
@@ -19,6 +20,7 @@ enum Place {
 #[derive(Clone, Copy, Debug)]
 enum Instruction {
     Widen { draw: usize },
+    Scatter { draw: usize, operands: [Place; 2] },
     Apply(Operation, [Place; 3]),
     SinCos { angle: Place, cosine: usize },
 }
@@ -41,7 +43,11 @@ pub(super) struct Program {
     offset: usize,
     /// Each with the register that it writes.
     body: Vec<(Instruction, usize)>,
+    /// For each instruction, the output that it may write in place of a register that nothing reads.
+    sinks: Vec<Option<usize>>,
     outputs: Vec<Place>,
+    /// Whether an instruction writes each output in that way.
+    has_sink: Vec<bool>,
 }
 
 /// The results of a run.
@@ -53,12 +59,6 @@ pub(super) struct Outputs<'a> {
 impl<'a> Outputs<'a> {
     pub(super) fn get(&self, index: usize) -> Operand<'a> {
         self.banks.fetch(self.places[index])
-    }
-
-    pub(super) fn copy_to(&self, out: &mut [Column], len: usize) {
-        vectorised!(for (&place, out) in self.places.iter().zip(out) {
-            self.banks.fetch(place).copy_to(out, len);
-        });
     }
 }
 
@@ -86,35 +86,6 @@ impl<'a> Banks<'a> {
     }
 }
 
-/// Joins each product that is used once to the sum or difference that uses it.
-fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
-    let (needed, mut uses) = (graph.needed(outputs, |_| false), vec![0; graph.nodes.len()]);
-    let operands = (0..needed.len()).filter(|&id| needed[id]).flat_map(|id| graph.operands(id));
-    operands.chain(outputs).for_each(|&id| uses[id] += 1);
-    let product = |id: Id| match graph.nodes[id] {
-        Node::Apply(Operation::Multiply, [a, b, _]) if uses[id] == 1 && graph.varies[id] => {
-            Some((a, b))
-        }
-        _ => None,
-    };
-    let mut fused = graph.clone();
-    for node in &mut fused.nodes {
-        let (operation, parts) = match *node {
-            Node::Apply(Operation::Add, [a, b, _]) => {
-                (Operation::MultiplyAdd, product(b).zip(Some(a)).or(product(a).zip(Some(b))))
-            }
-            Node::Apply(Operation::Subtract, [a, b, _]) => {
-                (Operation::SubtractProduct, product(b).zip(Some(a)))
-            }
-            _ => continue,
-        };
-        if let Some(((a, b), c)) = parts {
-            *node = Node::Apply(operation, [a, b, c]);
-        }
-    }
-    fused
-}
-
 impl Program {
     /// Also makes room for it in the scratch that `description` describes.
     pub(super) fn new(graph: &Graph, outputs: &[Id], description: &mut Description) -> Self {
@@ -126,6 +97,11 @@ impl Program {
             graph.operands(id).iter().for_each(|&operand| last_use[operand] = id);
         }
         outputs.iter().for_each(|&id| last_use[id] = usize::MAX);
+        let mut reads = uses(graph, outputs);
+        order
+            .iter()
+            .filter_map(|&id| as_scatter(graph, id))
+            .for_each(|(draw, ..)| reads[draw] -= 1);
         let mut program = Self { offset: description.scalars, ..Self::default() };
         let (mut places, mut free, mut registers) = (vec![None; needed.len()], Vec::new(), 0);
         for (position, &id) in order.iter().enumerate() {
@@ -133,7 +109,7 @@ impl Program {
             let place_of =
                 |places: &[Option<Place>], id: Id| places[id].unwrap_or(Place::Scalar(0));
             match graph.nodes[id] {
-                _ if places[id].is_some() => {}
+                _ if places[id].is_some() || reads[id] == 0 => {}
                 Node::State(index) => places[id] = Some(Place::State(index)),
                 Node::Next(index) => places[id] = Some(Place::Next(index)),
                 mut node if !graph.varies[id] => {
@@ -144,6 +120,12 @@ impl Program {
                     }
                     places[id] = Some(Place::Scalar(program.prelude.len()));
                     program.prelude.push(node);
+                }
+                _ if let Some((_, draw, operands)) = as_scatter(graph, id) => {
+                    let (operands, register) =
+                        (operands.map(|operand| place_of(&places, operand)), take());
+                    places[id] = Some(Place::Register(register));
+                    program.body.push((Instruction::Scatter { draw, operands }, register));
                 }
                 Node::Apply(operation, operands) => {
                     let twin = match operation {
@@ -177,6 +159,10 @@ impl Program {
                 }
                 Node::Constant(_) | Node::Input(_) => {}
             }
+            if let Some((instruction, _)) = program.body.get(program.sinks.len()) {
+                let is_final = reads[id] == 1 && !matches!(instruction, Instruction::SinCos { .. });
+                program.sinks.push(outputs.iter().position(|&output| is_final && output == id));
+            }
             // Freed only now, so that no instruction writes a register that it reads.
             for &operand in graph.operands(id) {
                 if let Some(Place::Register(register)) =
@@ -188,6 +174,8 @@ impl Program {
             }
         }
         program.outputs = outputs.iter().filter_map(|&id| places[id]).collect();
+        program.has_sink =
+            (0..outputs.len()).map(|output| program.sinks.contains(&Some(output))).collect();
         description.scalars += 1 + program.prelude.len();
         description.registers = description.registers.max(registers);
         program
@@ -231,6 +219,35 @@ impl Program {
         arguments: &Arguments<'a>,
         scratch: &'a mut Scratch,
     ) -> Outputs<'a> {
+        self.run_with_sinks(arguments, scratch, &mut [])
+    }
+
+    /// Leaves output `k` in column `k`.
+    pub(super) fn run_into(
+        &self,
+        arguments: &Arguments,
+        scratch: &mut Scratch,
+        out: &mut [Column],
+    ) {
+        let len = scratch.len;
+        // An instruction also writes the spare lanes of a short block, which are the caller's.
+        let is_full = len == BLOCK;
+        let outputs = self.run_with_sinks(arguments, scratch, if is_full { out } else { &mut [] });
+        vectorised!(
+            for (index, (out, &has_sink)) in out.iter_mut().zip(&self.has_sink).enumerate() {
+                if !(is_full && has_sink) {
+                    outputs.get(index).copy_to(out, len);
+                }
+            }
+        );
+    }
+
+    fn run_with_sinks<'a>(
+        &'a self,
+        arguments: &Arguments<'a>,
+        scratch: &'a mut Scratch,
+        sinks: &mut [Column],
+    ) -> Outputs<'a> {
         let (ready, scalars) =
             scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
         let unchanged = |(node, value): (&Node, &f64)| match *node {
@@ -249,8 +266,9 @@ impl Program {
         };
         // Whole vectors only: the spare lanes are computed and ignored.
         let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
-        vectorised!(for &(instruction, register) in &self.body {
-            execute(instruction, register, &shared, arguments.noise, registers, len);
+        vectorised!(for (&(instruction, register), sink) in self.body.iter().zip(&self.sinks) {
+            let sink = sink.and_then(|output| sinks.get_mut(output));
+            execute(instruction, (register, sink), &shared, arguments.noise, registers, len);
         });
         Outputs { places: &self.outputs, banks: Banks { registers: [registers, &[]], ..shared } }
     }
@@ -259,7 +277,7 @@ impl Program {
 #[inline(always)]
 fn execute(
     instruction: Instruction,
-    register: usize,
+    (register, sink): (usize, Option<&mut Column>),
     shared: &Banks,
     noise: &[Draws],
     registers: &mut [Column],
@@ -267,13 +285,16 @@ fn execute(
 ) {
     let (before, rest) = registers.split_at_mut(register);
     let Some((out, after)) = rest.split_first_mut() else { return };
-    let banks = Banks { registers: [before, after], ..*shared };
+    let (out, banks) = (sink.unwrap_or(out), Banks { registers: [before, after], ..*shared });
     match instruction {
         Instruction::Widen { draw } => {
             let draws = &noise[draw];
             for lane in lanes(len) {
                 out[lane] = draws[lane].into();
             }
+        }
+        Instruction::Scatter { draw, operands: [scale, centre] } => {
+            scatter(&noise[draw], [banks.fetch(scale), banks.fetch(centre)], out, len)
         }
         Instruction::Apply(operation, [a, b, c]) => {
             match (operation, [banks.fetch(a), banks.fetch(b), banks.fetch(c)]) {

@@ -202,3 +202,22 @@ fn random_expressions_over_columns_equal_a_plain_evaluator() {
     }
     assert!(compared > 500_000, "only {compared} values were compared");
 }
+
+#[test]
+fn joined_operations_give_what_the_separate_ones_would() {
+    let model = build(
+        "initial.p: normal(0, 1) | initial.raw: 0 | initial.a: 0 | initial.b: 0 | initial.c: 0 \
+         | motion.equations: z = normal(0, 1); raw = z; a = p + 2 * z; b = z * a + 3; c = z * z + z \
+         | motion.step: 1 | sensors.s.equations: y ~ normal(a, exp(p))",
+    );
+    let mut filter = particles(&model, 261).build().unwrap();
+    let reading = model.reading("s", &[("y", 0.7)]).unwrap();
+    let report = filter.step(1.0, &model.control(&[]).unwrap(), &reading).unwrap();
+    for particle in filter.cloud().particles() {
+        let [p, z, a, b, c] = particle.state();
+        assert_eq!([a, b, c], [p + 2.0 * z, z * a + 3.0, z * z + z]);
+        let exact = -0.5 * ((0.7 - a) / p.exp()).powi(2) - p - 0.5 * TAU.ln();
+        let got = particle.log_weight() + report.log_likelihood + 261f64.ln();
+        assert_near(got, exact, 1e-11 * (1.0 + exact.abs()), "score");
+    }
+}
