@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled, reusable};
 use crate::math::lanes::{BLOCK, Column};
-use crate::math::traffic::Streamer;
+use crate::math::traffic::{Home, Streamer, prefetch};
 use crate::model::{Component, State};
 
 reusable! {
@@ -132,12 +132,20 @@ impl Cloud {
         self.count.div_ceil(BLOCK)
     }
 
+    pub(crate) fn home(&self) -> Home {
+        Home::of(self.blocks() * self.stride())
+    }
+
     pub(crate) fn block_len(&self, block: usize) -> usize {
         (self.count - block * BLOCK).min(BLOCK)
     }
 
     pub(crate) fn states(&self, block: usize) -> &[Column] {
         &self.columns[block * self.stride()..][..self.dimension]
+    }
+
+    pub(crate) fn states_and_log_weights(&self, block: usize) -> &[Column] {
+        &self.columns[block * self.stride()..][..=self.dimension]
     }
 
     pub(crate) fn log_weights(&self, block: usize) -> &Column {
@@ -158,7 +166,7 @@ impl Cloud {
     ) -> Result<()> {
         self.set_len(chosen.len());
         for (mut block, chosen) in self.strip().zip(chosen.chunks(BLOCK)) {
-            crate::math::columns::gather(from.columns(), from.stride(), chosen, block.states);
+            crate::math::gather::gather_near(from.columns(), from.stride(), chosen, block.states);
             match weights {
                 Some(weights) => block.weigh_as(weights),
                 None => block.weigh_equally(),
@@ -230,6 +238,11 @@ impl<'a> BlockMut<'a> {
             .iter()
             .zip(states.iter_mut().chain([log_weights, weights]))
             .for_each(|(from, to)| streamer.copy(from, to));
+    }
+
+    pub(crate) fn prefetch_weights(&self) {
+        prefetch(self.log_weights);
+        prefetch(self.weights);
     }
 
     pub(crate) fn wrap_angles(&mut self, components: &[Component]) {

@@ -6,6 +6,7 @@ use super::{Cloud, Estimate};
 use crate::error::{Result, require};
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
+use crate::math::traffic::{Home, prefetch};
 use crate::math::{atan2, sin_cos};
 use crate::model::{Component, Kind};
 
@@ -27,13 +28,7 @@ impl Moments {
         for (index, component) in components.iter().enumerate() {
             out.mean[index] = cloud.mean(index, component);
         }
-        self.covariance(
-            cloud,
-            components,
-            &|block, weights| cloud.lend_weights(block, weights),
-            1.0,
-            out,
-        );
+        self.covariance(cloud, components, None, 1.0, out);
     }
 
     /// Summarises the particles to which `weigh` gives weight, and returns their total.
@@ -49,22 +44,22 @@ impl Moments {
         for block in 0..cloud.blocks() {
             let scale = weigh(block, &mut weights);
             let weights = &weights[..cloud.block_len(block)];
-            vectorised!({
-                total += scale * sum(weights);
+            vectorised!(with simd => {
+                total += scale * sum(simd, weights);
                 for (mean, column) in out.mean.iter_mut().zip(cloud.states(block)) {
-                    *mean += scale * dot(&column[..weights.len()], weights);
+                    *mean += scale * dot(simd, &column[..weights.len()], weights);
                 }
             });
         }
         if total > 0.0 {
             for (index, (mean, component)) in out.mean.iter_mut().zip(components).enumerate() {
                 *mean = if component.kind() == Kind::Angle {
-                    cloud.circular_mean(index, weigh)
+                    cloud.circular_mean(index, Some(weigh))
                 } else {
                     *mean / total
                 };
             }
-            self.covariance(cloud, components, weigh, total, out);
+            self.covariance(cloud, components, Some(weigh), total, out);
         }
         total
     }
@@ -74,37 +69,41 @@ impl Moments {
         &mut self,
         cloud: &Cloud,
         components: &[Component],
-        weigh: Weigher,
+        part: Option<Weigher>,
         total: f64,
         out: &mut Estimate,
     ) {
         let size = components.len();
-        let (mut weights, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let (mut buffer, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
         let deviations = &mut self.deviations[..size];
         out.covariance.fill(0.0);
         for block in 0..cloud.blocks() {
-            let (scale, len) =
-                (weigh(block, &mut weights) / total, cloud.block_len(block).min(BLOCK));
-            vectorised!(for (row, (column, component)) in
-                cloud.states(block).iter().zip(components).enumerate()
-            {
-                let (mean, deviation) = (out.mean[row], &mut deviations[row]);
-                if component.kind() == Kind::Angle {
-                    for lane in lanes(len) {
-                        deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
-                        weighted[lane] = deviation[lane] * weights[lane];
-                    }
-                } else {
-                    for lane in lanes(len) {
-                        deviation[lane] = column[lane] - mean;
-                        weighted[lane] = deviation[lane] * weights[lane];
-                    }
-                }
-                for other in 0..=row {
-                    out.covariance[row * size + other] +=
-                        scale * dot(&weighted[..len], &deviations[other][..len]);
-                }
-            });
+            let (weights, scale) = cloud.weights_of(part, block, &mut buffer);
+            let (scale, len) = (scale / total, cloud.block_len(block).min(BLOCK));
+            let next = Some(block + 1)
+                .filter(|&next| next < cloud.blocks() && cloud.home() != Home::OwnCache);
+            next.inspect(|&next| prefetch(cloud.weights(next).0));
+            vectorised!(with simd => for (row, (column, component)) in
+                            cloud.states(block).iter().zip(components).enumerate()
+                        {
+                            next.inspect(|&next| prefetch(&cloud.states(next)[row]));
+            let (mean, deviation) = (out.mean[row], &mut deviations[row]);
+                            if component.kind() == Kind::Angle {
+                                for lane in lanes(len) {
+                                    deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
+                                    weighted[lane] = deviation[lane] * weights[lane];
+                                }
+                            } else {
+                                for lane in lanes(len) {
+                                    deviation[lane] = column[lane] - mean;
+                                    weighted[lane] = deviation[lane] * weights[lane];
+                                }
+                            }
+                            for other in 0..=row {
+                                out.covariance[row * size + other] +=
+                                    scale * dot(simd, &weighted[..len], &deviations[other][..len]);
+                            }
+                        });
         }
         for row in 0..size {
             for other in 0..row {
@@ -115,32 +114,40 @@ impl Moments {
 }
 
 impl Cloud {
-    pub(crate) fn lend_weights(&self, block: usize, out: &mut Column) -> f64 {
-        let (weights, scale) = self.weights(block);
-        *out = *weights;
-        scale
+    /// A block's weights and their factor: those of `part`, or else the cloud's own.
+    fn weights_of<'a>(
+        &'a self,
+        part: Option<Weigher>,
+        block: usize,
+        buffer: &'a mut Column,
+    ) -> (&'a Column, f64) {
+        match part.map(|weigh| weigh(block, buffer)) {
+            Some(scale) => (buffer, scale),
+            None => self.weights(block),
+        }
     }
 
     pub(crate) fn mean(&self, index: usize, component: &Component) -> f64 {
         if component.kind() == Kind::Angle {
-            self.circular_mean(index, &|block, weights| self.lend_weights(block, weights))
+            self.circular_mean(index, None)
         } else {
             self.linear_mean[index]
         }
     }
 
-    fn circular_mean(&self, index: usize, weigh: Weigher) -> f64 {
-        let (mut weights, mut sines, mut cosines) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
+    fn circular_mean(&self, index: usize, part: Option<Weigher>) -> f64 {
+        let (mut buffer, mut sines, mut cosines) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
         let (mut north, mut east) = (0.0, 0.0);
         for block in 0..self.blocks() {
-            let (scale, len) = (weigh(block, &mut weights), self.block_len(block).min(BLOCK));
+            let (weights, scale) = self.weights_of(part, block, &mut buffer);
+            let len = self.block_len(block).min(BLOCK);
             let angles = &self.states(block)[index];
-            vectorised!({
+            vectorised!(with simd => {
                 for lane in lanes(len) {
                     (sines[lane], cosines[lane]) = sin_cos(angles[lane]);
                 }
-                north += scale * dot(&sines[..len], &weights[..len]);
-                east += scale * dot(&cosines[..len], &weights[..len]);
+                north += scale * dot(simd, &sines[..len], &weights[..len]);
+                east += scale * dot(simd, &cosines[..len], &weights[..len]);
             });
         }
         atan2(north, east)

@@ -21,11 +21,11 @@ impl BlockMut<'_> {
     pub(crate) fn weigh(&mut self) {
         let (len, log_weights, weights) =
             (self.len.min(BLOCK), &*self.log_weights, &mut *self.weights);
-        let sums = vectorised!({
-            let peak = peak(&log_weights[..len]);
+        let sums = vectorised!(with simd => {
+            let peak = peak(simd, &log_weights[..len]);
             let shift = if peak == f64::NEG_INFINITY { 0.0 } else { peak };
             exp_weights(log_weights, shift, weights, len);
-            [peak, sum(&weights[..len]), dot(&weights[..len], &weights[..len])]
+            [peak, sum(simd, &weights[..len]), dot(simd, &weights[..len], &weights[..len])]
         });
         self.sums[..SCALE].copy_from_slice(&sums);
         self.sum_states();
@@ -49,8 +49,8 @@ impl BlockMut<'_> {
 
     fn sum_states(&mut self) {
         let weights = &self.weights[..self.len];
-        vectorised!(for (column, sum) in self.states.iter().zip(&mut self.sums[ENTRIES..]) {
-            *sum = dot(&column[..weights.len()], weights);
+        vectorised!(with simd => for (column, sum) in self.states.iter().zip(&mut self.sums[ENTRIES..]) {
+            *sum = dot(simd, &column[..weights.len()], weights);
         });
     }
 }

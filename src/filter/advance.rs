@@ -4,9 +4,9 @@ use super::particle::Purpose;
 use super::proposal::Candidates;
 use super::{Outcome, ParticleFilter, Report};
 use crate::error::{Error, Result};
-use crate::math::columns::gather;
+use crate::math::gather::gather_near;
 use crate::math::lanes::{BLOCK, lanes, vectorised};
-use crate::math::traffic::Prefetcher;
+use crate::math::traffic::{Home, Prefetcher, prefetch};
 use crate::math::{ln, log_add_exp};
 use crate::model::{Evidence, Model, Step};
 use crate::random::fill_normals;
@@ -15,9 +15,6 @@ use crate::random::fill_normals;
 const DEFENSIVE_SHARE: f64 = 0.2;
 /// An update that keeps less than this share of the ESS is worth tempering.
 const SHARP: f64 = 0.2;
-
-/// Two clouds of more columns than this, 12 MB each, do not stay in cache from one pass to the next.
-const CACHED_COLUMNS: usize = 6144;
 
 /// Where a pass finds each particle's parent and prior weight.
 #[derive(Clone, Copy, PartialEq)]
@@ -176,19 +173,19 @@ impl<M: Model> ParticleFilter<M> {
         let proposal = self.proposal.as_deref().filter(|_| guided);
         let (stride, free) = (memory.window.stride(), memory.window.free_column());
         let (equal, log_total) = (-ln(cloud.len() as f64), cloud.log_total());
-        let is_large = cloud.blocks() * cloud.stride() > CACHED_COLUMNS;
+        let home = cloud.home();
         spare.set_len(cloud.len());
         workers.run(
             spare.strip(),
             (&mut memory.window.noise, stride),
-            is_large,
+            home == Home::Memory,
             &|worker, block, stored| {
                 let (index, len) = (block.index, block.len);
                 let [gathered, _] = &mut worker.states;
                 let from = if parents == Parents::InPlace {
                     cloud.states(index)
                 } else {
-                    gather(
+                    gather_near(
                         cloud.columns(),
                         cloud.stride(),
                         &ancestors[index * BLOCK..][..len],
@@ -196,18 +193,14 @@ impl<M: Model> ParticleFilter<M> {
                     );
                     &gathered[..]
                 };
-                let mut ahead = Prefetcher::new(if is_large && index + 2 < cloud.blocks() {
-                    let in_place = parents == Parents::InPlace;
-                    let next = if in_place {
-                        index + 1
-                    } else {
-                        ancestors[(index + 2) * BLOCK - 1] as usize / BLOCK
-                    };
-                    &cloud.columns()[next * cloud.stride()..]
-                        [..cloud.stride() - 2 + usize::from(in_place)]
-                } else {
-                    &[]
+                let mut ahead = Prefetcher::new(match parents {
+                    _ if home == Home::OwnCache || index + 2 >= cloud.blocks() => &[],
+                    Parents::InPlace => cloud.states_and_log_weights(index + 1),
+                    _ => cloud.states(ancestors[(index + 2) * BLOCK - 1] as usize / BLOCK),
                 });
+                if home == Home::SharedCache {
+                    prefetch(block.states.as_flattened());
+                }
                 ahead.ask();
                 let mut corrections = None;
                 if let Some(step) = step {
@@ -247,6 +240,9 @@ impl<M: Model> ParticleFilter<M> {
                     };
                 };
                 ahead.ask();
+                if home == Home::SharedCache {
+                    block.prefetch_weights();
+                }
                 model.score_block(block.states, evidence, block.log_weights, &mut worker.scratch);
                 let log_weights = &mut block.log_weights[..len];
                 match parents {

@@ -6,7 +6,8 @@ use super::advance::Parents;
 use super::particle::Purpose;
 use super::{Gains, ParticleFilter, PredictiveResidual, Report};
 use crate::error::Result;
-use crate::math::columns::{Columns, filled, gather};
+use crate::math::columns::{Columns, filled};
+use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
 use crate::math::{atan2, sin_cos, sqrt, wrap_angle};
 use crate::model::{Component, Description, Evidence, Kind, Model, ResidualBlock, Step};
@@ -87,15 +88,15 @@ impl<M: Model> ParticleFilter<M> {
 /// Leaves the deviations of the reported misses from their means in the first columns of `block`.
 fn summarise(block: &mut ResidualBlock, weights: &[f64], report: &mut Report) {
     let (len, mut first, mut second) = (weights.len().min(BLOCK), [0.0; BLOCK], [0.0; BLOCK]);
-    vectorised!(for index in 0..block.count {
-        let (misses, sds, total) = (&block.miss[index], &block.sd[index], sum(weights));
+    vectorised!(with simd => for index in 0..block.count {
+        let (misses, sds, total) = (&block.miss[index], &block.sd[index], sum(simd, weights));
         let miss = if block.angular[index] {
             for lane in lanes(len) {
                 (first[lane], second[lane]) = sin_cos(misses[lane]);
             }
-            atan2(dot(&first[..len], weights), dot(&second[..len], weights))
+            atan2(dot(simd, &first[..len], weights), dot(simd, &second[..len], weights))
         } else {
-            dot(&misses[..len], weights) / total
+            dot(simd, &misses[..len], weights) / total
         };
         let deviations = &mut [0.0; BLOCK];
         for lane in lanes(len) {
@@ -105,7 +106,7 @@ fn summarise(block: &mut ResidualBlock, weights: &[f64], report: &mut Report) {
         }
         block.miss[report.residual_count] = *deviations;
         let (spread, noise) =
-            (dot(&first[..len], weights) / total, dot(&second[..len], weights) / total);
+            (dot(simd, &first[..len], weights) / total, dot(simd, &second[..len], weights) / total);
         let (channel, expected) = (block.channel[index], block.observed[index] - miss);
         report.push(PredictiveResidual {
             channel,
@@ -127,18 +128,18 @@ fn correlate(
     let (len, mut gains) = (weights.len().min(BLOCK), Gains::default());
     let (mut offsets, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
     let is_angle = component.kind() == Kind::Angle;
-    vectorised!({
+    vectorised!(with simd => {
         for lane in lanes(len) {
             let offset = values[lane] - values[0];
             offsets[lane] = if is_angle { wrap_angle(offset) } else { offset };
             weighted[lane] = offsets[lane] * weights[lane];
         }
-        let (weighted, share) = (&weighted[..len], 1.0 / sum(weights));
-        let mean = sum(weighted) * share;
-        let sd = sqrt(dot(weighted, &offsets[..len]) * share - mean * mean);
+        let (weighted, share) = (&weighted[..len], 1.0 / sum(simd, weights));
+        let mean = sum(simd, weighted) * share;
+        let sd = sqrt(dot(simd, weighted, &offsets[..len]) * share - mean * mean);
         for (index, residual) in report.residuals().iter().enumerate() {
             gains[index] =
-                dot(weighted, &deviations.miss[index][..len]) * share / (sd * residual.sd);
+                dot(simd, weighted, &deviations.miss[index][..len]) * share / (sd * residual.sd);
         }
     });
     gains

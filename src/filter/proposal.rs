@@ -246,7 +246,8 @@ impl Rejection {
 
 impl<M: Model> Proposal<M> for Rejection {
     fn propose(&self, block: &mut Candidates<M>) {
-        let (len, envelope) = (block.len(), peak(block.log_likelihoods()).max(f64::MIN));
+        let (len, scores) = (block.len(), block.log_likelihoods());
+        let envelope = vectorised!(with simd => peak(simd, scores)).max(f64::MIN);
         let (mut log_sums, mut first) = ([f64::NEG_INFINITY; BLOCK], true);
         let chosen = block.choose(self.tries, |scores, uniforms, taken| {
             vectorised!(for lane in lanes(len) {

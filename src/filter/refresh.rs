@@ -3,7 +3,7 @@
 use super::particle::Purpose;
 use super::{ParticleFilter, Report};
 use crate::error::{Result, require};
-use crate::math::columns::gather;
+use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, vectorised};
 use crate::math::{floor, ln};
 use crate::model::Model;

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cloud::Cloud;
 use crate::error::Result;
-use crate::math::columns::{Columns, gather, reusable};
+use crate::math::columns::{Columns, reusable};
+use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::model::{Description, Evidence, Model, Scratch, Step, wrap_angles};
 

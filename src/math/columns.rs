@@ -87,52 +87,6 @@ impl<'de, T: Copy + Default + Deserialize<'de>> Deserialize<'de> for Columns<T> 
     }
 }
 
-/// Copies the chosen particles' first `out.len()` columns from storage with `stride` columns a block.
-pub(crate) fn gather<T: Copy>(
-    from: &[[T; BLOCK]],
-    stride: usize,
-    chosen: &[u32],
-    out: &mut [[T; BLOCK]],
-) {
-    // Several columns a visit share the work of finding the particle.
-    let mut first = 0;
-    while first < out.len() {
-        let (from, out) = (&from[first..], &mut out[first..]);
-        first += match out.len() {
-            1 => gather_group::<T, 1>(from, stride, chosen, out),
-            2 => gather_group::<T, 2>(from, stride, chosen, out),
-            3 => gather_group::<T, 3>(from, stride, chosen, out),
-            _ => gather_group::<T, 4>(from, stride, chosen, out),
-        };
-    }
-}
-
-fn gather_group<T: Copy, const WIDTH: usize>(
-    from: &[[T; BLOCK]],
-    stride: usize,
-    chosen: &[u32],
-    out: &mut [[T; BLOCK]],
-) -> usize {
-    let (out, from) = (&mut out[..WIDTH], from.as_flattened());
-    let reach = (WIDTH - 1) * BLOCK + 1;
-    let find = |particle: u32| {
-        &from[particle as usize / BLOCK * stride * BLOCK + particle as usize % BLOCK..][..reach]
-    };
-    let (groups, rest) = chosen[..chosen.len().min(BLOCK)].as_chunks::<4>();
-    // Four particles at a time, so that the stores are vectors.
-    for (group, &[a, b, c, d]) in groups.iter().enumerate().take(BLOCK / 4) {
-        let (a, b, c, d) = (find(a), find(b), find(c), find(d));
-        for column in 0..WIDTH {
-            let place = column * BLOCK;
-            out[column].as_chunks_mut().0[group] = [a[place], b[place], c[place], d[place]];
-        }
-    }
-    for (lane, &particle) in (4 * groups.len()..).zip(rest) {
-        (0..WIDTH).for_each(|column| out[column][lane] = find(particle)[column * BLOCK]);
-    }
-    WIDTH
-}
-
 /// Defines a struct whose `clone_from` reuses each field's storage, as a derived one does not.
 /// Saving and restoring a filter must not allocate.
 macro_rules! reusable {

@@ -8,6 +8,7 @@ use super::lanes::{Column, lanes};
 /// Adding this leaves a number's nearest integer in the low bits of the sum.
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 const TWO_52: f64 = (1u64 << 52) as f64;
+const EXPONENT_BIAS: f64 = 1023.0;
 // ln 2 in two parts, so that a multiple of the first is exact.
 const LN_2_HIGH: f64 = 0.6931471803691238;
 const LN_2_LOW: f64 = 1.9082149292705877e-10;
@@ -32,11 +33,11 @@ where
     terms[0]
 }
 
-/// Splits `e^x` into `mantissa · 2^k`, with `k` in the low bits of the second value.
+/// Splits `e^x` into `mantissa · 2^k`, with `k + bias` in the low bits of the second value.
 #[inline(always)]
-fn exp_parts(x: f64) -> (f64, u64) {
-    let shifted = x * LOG2_E + ROUNDER;
-    let k = shifted - ROUNDER;
+fn exp_parts(x: f64, bias: f64) -> (f64, u64) {
+    let shifted = x * LOG2_E + (ROUNDER + bias);
+    let k = shifted - (ROUNDER + bias);
     let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
     let tail = polynomial(
         r,
@@ -57,14 +58,14 @@ fn exp_parts(x: f64) -> (f64, u64) {
 }
 
 #[inline(always)]
-fn power_of_two(k: u64) -> f64 {
-    f64::from_bits(k.wrapping_add(1023) << 52)
+fn power_of_two(biased: u64) -> f64 {
+    f64::from_bits(biased << 52)
 }
 
 /// `e^x`, within 2 units in the last place of `std` for every input.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    let (mantissa, k) = exp_parts(x.clamp(-746.0, 710.0));
+    let (mantissa, k) = exp_parts(x.clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
     // Two factors reach the subnormals and infinity, which one exponent field cannot.
     let half = k >> 1;
     mantissa * power_of_two(half) * power_of_two(k.wrapping_sub(half))
@@ -73,7 +74,7 @@ pub fn exp(x: f64) -> f64 {
 /// `e^x` for `x ≤ 0`, flushed to zero where its square would be a slow subnormal. NaN stays NaN.
 #[inline(always)]
 pub(crate) fn exp_weight(x: f64) -> f64 {
-    let (mantissa, k) = exp_parts(x);
+    let (mantissa, k) = exp_parts(x, EXPONENT_BIAS);
     if x < -350.0 { 0.0 } else { mantissa * power_of_two(k) }
 }
 
@@ -92,8 +93,9 @@ pub(crate) fn exp_weights(log_weights: &Column, shift: f64, out: &mut Column, le
     ];
     for lane in lanes(len) {
         let power = (log_weights[lane] - shift) * LOG2_E;
-        let shifted = power + ROUNDER;
-        let (rest, scale) = (power - (shifted - ROUNDER), power_of_two(shifted.to_bits()));
+        let shifted = power + (ROUNDER + EXPONENT_BIAS);
+        let (rest, scale) =
+            (power - (shifted - (ROUNDER + EXPONENT_BIAS)), power_of_two(shifted.to_bits()));
         out[lane] = if power < -505.0 { 0.0 } else { scale + scale * rest * polynomial(rest, fit) };
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Sums use a fixed number of accumulators, so every level adds in the same order.
 
+use fearless_simd::{f64x8, prelude::*};
+
 /// Particles in a block: a few columns of this length fit the first-level cache together.
 pub(crate) const BLOCK: usize = 256;
 const ACCUMULATORS: usize = 16;
@@ -34,49 +36,69 @@ pub(crate) fn lanes(len: usize) -> core::ops::Range<usize> {
     0..len.min(BLOCK)
 }
 
+/// Keeps two vectors of running results, so that one addition need not wait for the last.
 #[inline(always)]
-fn reduce(
-    a: &[f64],
-    b: &[f64],
+fn reduce<S: Simd>(
+    simd: S,
+    [a, b]: [&[f64]; 2],
     start: f64,
-    term: impl Fn(f64, f64) -> f64,
-    join: impl Fn(f64, f64) -> f64,
-) -> f64 {
-    let mut partial = [start; ACCUMULATORS];
-    let (a_chunks, a_rest) = a.as_chunks::<ACCUMULATORS>();
-    let (b_chunks, b_rest) = b.as_chunks::<ACCUMULATORS>();
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for k in 0..ACCUMULATORS {
-            partial[k] = join(partial[k], term(a[k], b[k]));
-        }
+    take: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> [f64x8<S>; 2] {
+    let [mut low, mut high] = [f64x8::splat(simd, start); 2];
+    for (a, b) in a.as_chunks::<ACCUMULATORS>().0.iter().zip(b.as_chunks::<ACCUMULATORS>().0) {
+        low = take(low, f64x8::from_slice(simd, &a[..8]), f64x8::from_slice(simd, &b[..8]));
+        high = take(high, f64x8::from_slice(simd, &a[8..]), f64x8::from_slice(simd, &b[8..]));
     }
-    // Hides the tree below from the optimiser, which would narrow the loop above to match it.
-    let mut partial = core::hint::black_box(partial);
-    let half: [f64; 8] = core::array::from_fn(
+    [low, high]
+}
+
+/// The values that do not fill the accumulators.
+#[inline(always)]
+fn rest(values: &[f64]) -> &[f64] {
+    values.as_chunks::<ACCUMULATORS>().1
+}
+
+#[inline(always)]
+fn total<S: Simd>([low, high]: [f64x8<S>; 2]) -> f64 {
+    let (low, high) = (low + high).split();
+    let (low, high) = (low + high).split();
+    let pair = low + high;
+    pair[0] + pair[1]
+}
+
+#[inline(always)]
+pub(crate) fn sum(simd: impl Simd, values: &[f64]) -> f64 {
+    let partial = reduce(
+        simd,
+        [values; 2],
+        0.0,
         #[inline(always)]
-        |k| join(partial[k], partial[k + 8]),
+        |all, a, _| all + a,
     );
-    partial[..8].copy_from_slice(&core::hint::black_box(half));
-    for width in [4, 2, 1] {
-        for k in 0..width {
-            partial[k] = join(partial[k], partial[k + width]);
-        }
-    }
-    a_rest.iter().zip(b_rest).fold(partial[0], |all, (&a, &b)| join(all, term(a, b)))
+    rest(values).iter().fold(total(partial), |all, a| all + a)
 }
 
 #[inline(always)]
-pub(crate) fn sum(values: &[f64]) -> f64 {
-    reduce(values, values, 0.0, |a, _| a, |a, b| a + b)
-}
-
-#[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    reduce(a, b, 0.0, |a, b| a * b, |a, b| a + b)
+pub(crate) fn dot(simd: impl Simd, a: &[f64], b: &[f64]) -> f64 {
+    let partial = reduce(
+        simd,
+        [a, b],
+        0.0,
+        #[inline(always)]
+        |all, a, b| all + a * b,
+    );
+    rest(a).iter().zip(rest(b)).fold(total(partial), |all, (a, b)| all + a * b)
 }
 
 /// The largest value that is not NaN.
 #[inline(always)]
-pub(crate) fn peak(values: &[f64]) -> f64 {
-    reduce(values, values, f64::NEG_INFINITY, |a, _| a, |a, b| if b > a { b } else { a })
+pub(crate) fn peak(simd: impl Simd, values: &[f64]) -> f64 {
+    let [low, high] = reduce(
+        simd,
+        [values; 2],
+        f64::NEG_INFINITY,
+        #[inline(always)]
+        |all, a, _| a.max_precise(all),
+    );
+    rest(values).iter().fold(low.max(high).reduce_max(), |all, &a| if a > all { a } else { all })
 }

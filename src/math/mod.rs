@@ -15,6 +15,7 @@ pub(crate) mod columns;
 mod covariance;
 mod densities;
 mod elementary;
+pub(crate) mod gather;
 pub(crate) mod lanes;
 pub(crate) mod matrix;
 mod special;

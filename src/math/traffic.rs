@@ -1,7 +1,8 @@
 //! Moves a cloud that is larger than the caches, where memory bandwidth is the limit.
 //!
-//! None of this has a safe form. On a step of a million particles, huge pages measured 1.25 times
-//! as fast, and streaming with prefetching about 1.5. Elsewhere they are a copy, or nothing.
+//! None of this has a safe form. Prefetching makes a step of 100,000 particles 1.3 times as fast. At
+//! a million, huge pages give 1.25, and streaming with prefetching about 1.5. On other systems they
+//! are a copy, or nothing.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
@@ -11,6 +12,24 @@ use core::arch::x86_64::{
 };
 
 use super::lanes::{BLOCK, Column};
+
+/// Where a cloud and its spare are likely to be from one pass to the next.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Home {
+    OwnCache,
+    SharedCache,
+    Memory,
+}
+
+impl Home {
+    pub(crate) fn of(columns: usize) -> Self {
+        match columns * size_of::<Column>() {
+            ..1_000_000 => Self::OwnCache,
+            1_000_000..12_000_000 => Self::SharedCache,
+            _ => Self::Memory,
+        }
+    }
+}
 
 /// Call before first touching the memory. With small pages, a pass waits on the page tables.
 #[allow(unused_variables)]
@@ -29,9 +48,18 @@ pub(crate) fn ask_for_huge_pages<T>(memory: &mut [T]) {
     }
 }
 
-/// Asks for columns to be brought near. A processor does not learn to, with streams this short.
-///
-/// It asks in instalments, so that each arrives during the next piece of arithmetic.
+/// Asks for values to be brought near. A processor does not learn to, with streams this short.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(crate) fn prefetch(values: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks_exact(8) {
+        // SAFETY: a prefetch changes nothing, and every x86-64 processor has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+}
+
+/// Prefetches in instalments, so that each arrives during the next piece of arithmetic.
 pub(crate) struct Prefetcher<'a>(core::slice::Chunks<'a, f64>);
 
 impl<'a> Prefetcher<'a> {
@@ -43,15 +71,8 @@ impl<'a> Prefetcher<'a> {
     }
 
     #[inline(always)]
-    #[allow(unused_variables)]
     pub(crate) fn ask(&mut self) {
-        for line in self.0.next().unwrap_or_default().chunks_exact(8) {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: a prefetch changes nothing, and every x86-64 processor has it.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
-            }
-        }
+        prefetch(self.0.next().unwrap_or_default());
     }
 }
 

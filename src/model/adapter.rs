@@ -28,6 +28,41 @@ const fn draws<M: StateSpaceModel>() -> usize {
     if M::DRAWS == 0 { 1 } else { M::DRAWS }
 }
 
+// These two are called through a pointer, so that they are inlined late. The optimiser then knows
+// that the output aliases nothing, and takes work on the model or the observation out of the loop.
+#[inline(always)]
+fn transition<M: StateSpaceModel>(
+    model: &M,
+    from: &[Column],
+    step: &Step<M::Input>,
+    noise: &[Draws],
+    out: &mut [Column],
+    len: usize,
+) -> bool {
+    let (from, out) = (&from[..M::State::SIZE], &mut out[..M::State::SIZE]);
+    let (noise, mut hashed) = (&noise[..draws::<M>()], false);
+    for lane in lanes(len) {
+        let mut noise = Noise::new(noise, lane);
+        store(&model.sample_transition(&load(from, lane), step, &mut noise), out, lane);
+        hashed |= noise.hashed();
+    }
+    hashed
+}
+
+#[inline(always)]
+fn score<M: StateSpaceModel>(
+    model: &M,
+    states: &[Column],
+    observation: &M::Observation,
+    out: &mut Column,
+    len: usize,
+) {
+    let states = &states[..M::State::SIZE];
+    for lane in lanes(len) {
+        out[lane] = model.observation_log_density(&load(states, lane), observation);
+    }
+}
+
 impl<M: StateSpaceModel> Sealed for M {}
 
 impl<M: StateSpaceModel> Model for M {
@@ -64,19 +99,14 @@ impl<M: StateSpaceModel> Model for M {
         out: &mut [Column],
         scratch: &mut Scratch,
     ) {
-        let len = scratch.len;
-        scratch.hashed |= vectorised!({
-            let (from, out) = (&from[..M::State::SIZE], &mut out[..M::State::SIZE]);
-            // A local copy cannot alias the output, so work on the step alone leaves the loop.
-            let (noise, step) = (&noise[..draws::<M>()], Step { ..*step });
-            let mut hashed = false;
-            for lane in lanes(len) {
-                let mut noise = Noise::new(noise, lane);
-                store(&self.sample_transition(&load(from, lane), &step, &mut noise), out, lane);
-                hashed |= noise.hashed();
-            }
-            hashed
-        });
+        scratch.hashed |= vectorised!((transition as fn(_, _, _, _, _, _) -> bool)(
+            self,
+            from,
+            step,
+            noise,
+            out,
+            scratch.len
+        ));
     }
 
     fn transition_density_block(
@@ -108,16 +138,13 @@ impl<M: StateSpaceModel> Model for M {
         out: &mut Column,
         scratch: &mut Scratch,
     ) {
-        let (len, observation) = (scratch.len, evidence.observation);
-        vectorised!({
-            let states = &states[..M::State::SIZE];
-            // Written locally for the same reason as the step above.
-            let mut scores = [0.0; BLOCK];
-            for lane in lanes(len) {
-                scores[lane] = self.observation_log_density(&load(states, lane), observation);
-            }
-            *out = scores;
-        });
+        vectorised!((score as fn(_, _, _, _, _))(
+            self,
+            states,
+            evidence.observation,
+            out,
+            scratch.len
+        ));
     }
 
     fn residual_block(

@@ -1,8 +1,11 @@
-//! Systematic resampling whose only data-dependent branch is for a particle with many children.
+//! Systematic resampling with no branch that depends on the weights.
+
+use fearless_simd::{prelude::*, u32x16};
 
 use super::{Resampler, last_positive};
 use crate::cloud::Cloud;
 use crate::math::lanes::{BLOCK, vectorised};
+use crate::math::traffic::prefetch;
 
 /// One draw places a comb of evenly spaced teeth on the weights.
 #[derive(Clone, Copy, Debug, Default)]
@@ -11,7 +14,6 @@ pub struct Systematic;
 /// Fractional bits of a position along the output.
 const FRACTION: u32 = 32;
 const GROUP: usize = 8;
-const COPIES: usize = 8;
 
 impl Resampler for Systematic {
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
@@ -57,46 +59,56 @@ impl Systematic {
         let mut position =
             ((1 << FRACTION) - 1) - ((uniform() * one) as u64).min((1 << FRACTION) - 1);
         let mut widths = [0u64; BLOCK];
-        vectorised!(for block in 0..last.div_ceil(BLOCK) {
+        // Each particle marks its first slot, where one with no children is overwritten by the next.
+        ancestors.fill(0);
+        for block in 0..last.div_ceil(BLOCK) {
             let (weights, factor) = blocks(block);
             let (chunk, scale) = (&weights[..(last - block * BLOCK).min(BLOCK)], factor * scale);
-            for (width, &weight) in widths.iter_mut().zip(chunk) {
+            vectorised!(for (width, &weight) in widths.iter_mut().zip(chunk) {
                 *width = fixed_point(weight * scale);
-            }
+            });
             widths[chunk.len()..].fill(0);
+            if (block + 2) * BLOCK <= last {
+                prefetch(&blocks(block + 1).0[..BLOCK]);
+            }
             for (group, widths) in
                 widths.as_chunks::<GROUP>().0.iter().take(chunk.len().div_ceil(GROUP)).enumerate()
             {
                 // All of a group's loads come before its stores, which a processor may not let them pass.
-                let mut slots = [(position >> FRACTION) as usize; GROUP + 1];
-                for (slot, width) in slots[1..].iter_mut().zip(widths) {
-                    position = position.wrapping_add(*width);
-                    *slot = (position >> FRACTION) as usize;
+                for (member, width) in (*widths).into_iter().enumerate() {
+                    if let Some(slot) = ancestors.get_mut((position >> FRACTION) as usize) {
+                        *slot = (block * BLOCK + group * GROUP + member) as u32;
+                    }
+                    position = position.wrapping_add(width);
                 }
-                place((block * BLOCK + group * GROUP) as u32, &slots, ancestors);
             }
-        });
-        // The last particle takes what is left, so rounding cannot leave a slot empty.
-        let rest = ancestors.len().min((position >> FRACTION) as usize);
-        ancestors[rest..].fill(last as u32);
-    }
-}
-
-/// Each particle writes a whole vector of copies at its first slot, and the next overwrites the excess.
-#[inline(always)]
-fn place(first: u32, slots: &[usize; GROUP + 1], ancestors: &mut [u32]) {
-    for member in 0..GROUP {
-        let (particle, start, end) = (first + member as u32, slots[member], slots[member + 1]);
-        match ancestors.get_mut(start..start + COPIES) {
-            Some(copies) if end <= start + COPIES => copies.fill(particle),
-            _ => fill(particle, start, end, ancestors),
         }
+        // The last particle takes what is left, so rounding cannot leave a slot empty.
+        if let Some(slot) = ancestors.get_mut((position >> FRACTION) as usize) {
+            *slot = last as u32;
+        }
+        vectorised!(with simd => spread_marks(simd, ancestors));
     }
 }
 
-#[cold]
-fn fill(particle: u32, start: usize, end: usize, ancestors: &mut [u32]) {
-    ancestors.iter_mut().take(end).skip(start).for_each(|slot| *slot = particle);
+/// Gives each slot the latest mark at or before it, which is also the largest.
+#[inline(always)]
+fn spread_marks(simd: impl Simd, slots: &mut [u32]) {
+    let (vectors, rest) = slots.as_chunks_mut::<16>();
+    let mut latest = 0;
+    for vector in vectors {
+        let marks = u32x16::from_slice(simd, vector);
+        let marks = marks.max(marks.shift_elements_right::<1>(0));
+        let marks = marks.max(marks.shift_elements_right::<2>(0));
+        let marks = marks.max(marks.shift_elements_right::<4>(0));
+        let marks = marks.max(marks.shift_elements_right::<8>(0));
+        marks.max(latest).store_slice(vector);
+        latest = latest.max(marks[15]);
+    }
+    for slot in rest {
+        latest = latest.max(*slot);
+        *slot = latest;
+    }
 }
 
 /// Rounds to an integer in two halves, by additions that vectorise where a cast would not.

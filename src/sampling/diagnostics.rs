@@ -4,7 +4,7 @@ use alloc::{vec, vec::Vec};
 use core::f64::consts::LN_10;
 
 use crate::error::{Result, require};
-use crate::math::lanes::dot;
+use crate::math::lanes::{dot, vectorised};
 use crate::math::{ln, normal_quantile, sqrt};
 
 /// Whether chains have sampled one quantity enough.
@@ -140,8 +140,10 @@ fn ess(values: &[f64], length: usize) -> f64 {
     };
     let centred: Vec<Vec<f64>> = values.chunks(length).map(centre).collect();
     let correlation = |lag: usize| {
-        let products: f64 =
-            centred.iter().map(|chain| dot(&chain[lag..], &chain[..length - lag])).sum();
+        let products: f64 = centred
+            .iter()
+            .map(|chain| vectorised!(with simd => dot(simd, &chain[lag..], &chain[..length - lag])))
+            .sum();
         1.0 - (within - products / total) / pooled
     };
     let (mut time, mut least, mut lag) = (-1.0, f64::INFINITY, 0);

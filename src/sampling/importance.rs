@@ -63,7 +63,7 @@ impl<T> Weighted<T> {
         let mut weights: Vec<f64> =
             log_weights.iter().map(|log_weight| exp(log_weight - log_sum)).collect();
         // Far from zero the log-sum is too coarse to normalise by.
-        let total = sum(&weights);
+        let total = vectorised!(with simd => sum(simd, &weights));
         weights.iter_mut().for_each(|weight| *weight /= total);
         Ok(Self { log_normaliser: log_sum - ln(samples.len() as f64), samples, weights, ess })
     }
@@ -138,18 +138,18 @@ pub(crate) fn keep_newest(log_sum: &mut f64, log_weight: f64, uniform: f64) -> b
 pub(crate) fn log_sum_and_ess(base: &[f64], scores: &[f64], power: f64) -> (f64, f64) {
     let (mut highest, mut total, mut squares) = (f64::MIN, 0.0, 0.0);
     let mut buffer = [0.0; BLOCK];
-    vectorised!(for (base, scores) in base.chunks(BLOCK).zip(scores.chunks(BLOCK)) {
+    vectorised!(with simd => for (base, scores) in base.chunks(BLOCK).zip(scores.chunks(BLOCK)) {
         let weights = &mut buffer[..base.len()];
         for ((weight, base), score) in weights.iter_mut().zip(base).zip(scores) {
             *weight = if power == 0.0 { *base } else { base + power * score };
         }
-        let shift = peak(weights).max(highest);
+        let shift = peak(simd, weights).max(highest);
         for weight in weights.iter_mut() {
             *weight = exp_weight(*weight - shift);
         }
         let earlier = exp_weight(highest - shift);
-        total = total * earlier + sum(weights);
-        squares = squares * earlier * earlier + dot(weights, weights);
+        total = total * earlier + sum(simd, weights);
+        squares = squares * earlier * earlier + dot(simd, weights, weights);
         highest = shift;
     });
     (highest + ln(total), if total > 0.0 { total * total / squares } else { 0.0 })

@@ -6,7 +6,8 @@ use alloc::{vec, vec::Vec};
 use rand::{Rng, RngExt};
 
 use crate::error::{Error, Result};
-use crate::math::columns::{Columns, gather};
+use crate::math::columns::Columns;
+use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column};
 use crate::model::{Description, Evidence, Model, Scratch, wrap_angles};
 use crate::random::{Key, fill_normals};
