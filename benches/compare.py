@@ -9,10 +9,11 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from measure import ROOT, best_of, call, print_table, usage
+from measure import ROOT, call, in_turns, print_table, usage
 
 WORK = ROOT / "target/compare"
 DATA = ROOT / "benches/data"
@@ -41,12 +42,10 @@ def cost(program: Program, workload: str, particles: int, *more: object) -> floa
 def side_by_side(programs: dict[str, Program], particles: int, rounds: int) -> None:
     """The first program is the one that the others are compared with."""
 
-    def timer(name: str, workload: str) -> Callable[[], float]:
-        return lambda: cost(programs[name], workload, particles)
-
     # Stone Soup has no volatility model.
     cells = [(n, w) for w in STEPS for n in programs if (n, w) != ("Stone Soup", "sv")]
-    costs = dict(zip(cells, best_of(rounds, [timer(*cell) for cell in cells]), strict=True))
+    timers = [partial(cost, programs[name], workload, particles) for name, workload in cells]
+    costs = dict(zip(cells, in_turns(rounds, timers), strict=True))
     first, rows = next(iter(programs)), []
     for name in programs:
         ratios = [costs[name, w] / costs[first, w] for w in STEPS if (name, w) in costs]
@@ -63,18 +62,18 @@ def peers() -> None:
     script = [python, ROOT / "benches/peers/peers.py"]
     names = {"numba": "numba", "particles": "particles", "Stone Soup": "stonesoup"}
     others = {name: [*script, argument] for name, argument in names.items()}
-    side_by_side({"motes": build(), "Scalar Rust": scalar(), **others}, 10_000, 2)
+    side_by_side({"motes": build(), "Scalar Rust": scalar(), **others}, 10_000, 5)
 
 
 def sizes() -> None:
     ours, theirs, rows = build(), scalar(), []
     for particles in [10**power for power in range(2, 8)]:
         # The largest clouds take minutes in the scalar loop.
-        programs = [ours, theirs] if particles <= 10**6 else [ours]
-        runs = [usage(*program, "cv", particles, DATA) for program in programs]
-        costs = [json.loads(run.output)["ns_per_particle_step"] for run in runs]
+        programs, rounds = ([ours, theirs], 3) if particles <= 10**6 else ([ours], 1)
+        costs = in_turns(rounds, [partial(cost, program, "cv", particles) for program in programs])
         ratio = f"{costs[1] / costs[0]:.1f}" if costs[1:] else ""
-        memory = f"{runs[0].bytes / particles:.0f}" if particles >= 10**6 else ""
+        peak = usage(*ours, "cv", particles, DATA).bytes if particles == 10**6 else None
+        memory = f"{peak / particles:.0f}" if peak else ""
         rows.append([f"{particles:,}", f"{costs[0]:.1f}", ratio, memory])
     print_table(["Particles", "ns, cv", "Times faster than scalar", "Bytes a particle"], rows)
 
@@ -90,7 +89,7 @@ def threads() -> None:
             return 1 / sum(1 / float(line["ns_per_particle_step"]) for line in lines)
 
         timers = [lambda: cost(ours, "cv", particles, 1), lambda: cost(ours, "cv", particles, 2)]
-        one, two, apart = best_of(2, [*timers, two_processes])
+        one, two, apart = in_turns(7, [*timers, two_processes])
         return [f"{one / two:.2f}", f"{one / apart:.2f}", f"{apart / two:.0%}"]
 
     for particles in [1000, 30_000, 100_000, 1_000_000]:
@@ -100,7 +99,7 @@ def threads() -> None:
 
 def avx2() -> None:
     narrow = build(WORK / "avx2", "--cfg disable_dispatch_avx512")
-    side_by_side({"AVX2": narrow, "AVX-512": build(), "Scalar Rust": scalar()}, 10_000, 2)
+    side_by_side({"AVX2": narrow, "AVX-512": build(), "Scalar Rust": scalar()}, 10_000, 5)
 
 
 if __name__ == "__main__":

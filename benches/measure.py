@@ -1,6 +1,7 @@
 """Running programs and printing tables, for the benchmark scripts."""
 
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -34,10 +35,10 @@ def call(*command: object, environment: Mapping[str, str] | None = None) -> str:
     return usage(*command, environment=environment).output
 
 
-def best_of(rounds: int, timers: Sequence[Callable[[], float]]) -> list[float]:
-    """Each timer's least figure, with the timers taking turns."""
+def in_turns(rounds: int, timers: Sequence[Callable[[], float]]) -> list[float]:
+    """Each timer's median figure, with the timers taking turns."""
     figures = [[timer() for timer in timers] for _ in range(rounds)]
-    return [min(column) for column in zip(*figures, strict=True)]
+    return [statistics.median(column) for column in zip(*figures, strict=True)]
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

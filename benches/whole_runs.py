@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import ROOT, best_of, call, print_table, usage
+from measure import ROOT, call, in_turns, print_table, usage
 
 MOTES = ROOT / "target/release/motes"
 RECORDED = [
@@ -68,7 +68,7 @@ def python(out: Path) -> None:
         return time.perf_counter() - start
 
     command = [MOTES, "replay", "scenarios/rover.toml", "--particles", 20_000, "--no-report"]
-    inside, outside = best_of(7, [from_python, lambda: usage(*command, "--out", out).seconds])
+    inside, outside = in_turns(7, [from_python, lambda: usage(*command, "--out", out).seconds])
     print(f"Python {inside:.3f} s, command line {outside:.3f} s, ratio {inside / outside:.2f}")
 
 

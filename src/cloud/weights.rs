@@ -65,6 +65,11 @@ impl Cloud {
         (&self.columns[block * self.stride() + self.dimension + 1], self.block_sums(block)[SCALE])
     }
 
+    /// A block's share of the weight.
+    pub(crate) fn share(&self, block: usize) -> f64 {
+        self.block_sums(block)[SCALE] * self.block_sums(block)[TOTAL]
+    }
+
     /// The logarithm of the weights' sum before normalising: minus infinity if all are zero.
     pub(crate) fn log_total(&self) -> f64 {
         self.log_total

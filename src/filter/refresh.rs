@@ -8,16 +8,18 @@ use crate::math::lanes::{BLOCK, vectorised};
 use crate::math::{floor, ln};
 use crate::model::Model;
 use crate::random::Key;
-use crate::resample::kld_sample_size;
+use crate::resample::{kld_sample_size, stretches};
 
 impl<M: Model> ParticleFilter<M> {
     pub(super) fn resample_cloud(&mut self, children: usize) -> Result<()> {
-        let mut generator = self.key(Purpose::Resampling).generator();
-        if self.settings.resampler.resample_cloud(
-            &self.memory.cloud,
-            &mut || generator.uniform(),
-            &mut self.ancestors[..children],
-        ) {
+        if self.settings.resampler.is_systematic() {
+            let (cloud, uniform) =
+                (&self.memory.cloud, self.key(Purpose::Resampling).generator().uniform());
+            let stretches = stretches(cloud, uniform, &mut self.ancestors[..children]);
+            // A block takes about a quarter as long here as in a pass.
+            self.workers.share(cloud.blocks() / 4, stretches, &|_, stretch| {
+                stretch.comb(|block| (&cloud.weights(block).0[..], cloud.weights(block).1))
+            });
             return Ok(());
         }
         self.memory.cloud.copy_weights(self.spare.as_buffer());

@@ -71,12 +71,20 @@ impl Workers {
     /// block afresh, in a place that stays in cache, from which it goes straight to memory.
     pub(super) fn run(
         &mut self,
-        strip: Strip,
-        (noise, stride): (&mut [Draws], usize),
+        mut strip: Strip,
+        (mut noise, stride): (&mut [Draws], usize),
         streams: bool,
         job: Job,
     ) {
-        let work = |worker: &mut Worker, strip: Strip, noise: &mut [Draws]| {
+        let blocks = strip.blocks();
+        let portion =
+            if self.all.len() == 1 { blocks } else { (blocks / self.all.len() / 8).clamp(8, 64) };
+        let portions = core::iter::from_fn(|| {
+            let part = strip.take_front(portion);
+            let noise = noise.split_off_mut(..part.blocks() * stride)?;
+            (part.blocks() > 0).then_some((part, noise))
+        });
+        self.share(blocks, portions, &|worker, (strip, noise)| {
             let (mut staging, mut streamer) =
                 (core::mem::take(&mut worker.staging), streams.then(Streamer::default));
             for (position, mut block) in strip.enumerate() {
@@ -90,27 +98,34 @@ impl Workers {
                 }
             }
             worker.staging = staging;
-        };
+        });
+    }
+
+    /// Each thread takes the next task when it is free, since one is often slower, or wakes later.
+    /// `blocks` measures the work.
+    #[cfg_attr(not(feature = "threads"), allow(unused_variables))]
+    pub(super) fn share<T>(
+        &mut self,
+        blocks: usize,
+        tasks: impl Iterator<Item = T> + Send,
+        work: &(dyn Fn(&mut Worker, T) + Sync),
+    ) {
         #[cfg(feature = "threads")]
         if let (Some(pool), threads @ 2..) =
-            (&self.pool, self.all.len().min(strip.blocks() / BLOCKS_PER_THREAD))
+            (&self.pool, self.all.len().min(blocks / BLOCKS_PER_THREAD))
         {
-            let (mut strip, mut noise, work) = (strip, noise, &work);
-            let share = strip.blocks() / threads;
+            let tasks = std::sync::Mutex::new(tasks);
+            let take = || tasks.lock().ok()?.next();
+            let drain = &|worker: &mut Worker| {
+                core::iter::from_fn(take).for_each(|task| work(worker, task))
+            };
             let (own, others) = self.all[..threads].split_at_mut(1);
             return pool.in_place_scope(|scope| {
-                for worker in others {
-                    let (part, (part_noise, rest)) = (
-                        strip.take_front(share),
-                        core::mem::take(&mut noise).split_at_mut(share * stride),
-                    );
-                    noise = rest;
-                    scope.spawn(move |_| work(worker, part, part_noise));
-                }
-                work(&mut own[0], strip, noise);
+                others.iter_mut().for_each(|worker| scope.spawn(move |_| drain(worker)));
+                drain(&mut own[0]);
             });
         }
-        work(&mut self.all[0], strip, noise);
+        tasks.for_each(|task| work(&mut self.all[0], task));
     }
 
     /// For work that needs no stored noise.

@@ -19,6 +19,7 @@ mod systematic;
 pub use kld::kld_sample_size;
 pub use scan::{Multinomial, Residual, Stratified};
 pub use systematic::Systematic;
+pub(crate) use systematic::stretches;
 
 /// A way to choose ancestors. Implement it to plug in your own.
 pub trait Resampler: Send + Sync {
@@ -28,14 +29,9 @@ pub trait Resampler: Send + Sync {
     /// `[0, 1)`; take all randomness from it, so that a seed fixes the run.
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]);
 
-    /// Lets a built-in resampler read the weights where they lie. Returns false to have them copied.
+    /// Lets a filter read the weights where they lie, on several threads.
     #[doc(hidden)]
-    fn resample_cloud(
-        &self,
-        _cloud: &crate::Cloud,
-        _uniform: &mut dyn FnMut() -> f64,
-        _ancestors: &mut [u32],
-    ) -> bool {
+    fn is_systematic(&self) -> bool {
         false
     }
 }

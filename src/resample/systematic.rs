@@ -1,5 +1,7 @@
 //! Systematic resampling with no branch that depends on the weights.
 
+use core::ops::Range;
+
 use fearless_simd::{prelude::*, u32x16};
 
 use super::{Resampler, last_positive};
@@ -11,57 +13,78 @@ use crate::math::traffic::prefetch;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Systematic;
 
-/// Fractional bits of a position along the output.
+/// Fractional bits of a position along the output. It is fixed-point, since an integer addition takes one cycle.
 const FRACTION: u32 = 32;
+const ONE: f64 = (1u64 << FRACTION) as f64;
 const GROUP: usize = 8;
+/// The blocks in a stretch, whose children stay in cache while they are placed.
+const STRETCH: usize = 32;
 
 impl Resampler for Systematic {
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
         if !weights.is_empty() {
-            Self::comb(
-                |block| (&weights[block * BLOCK..], 1.0),
-                last_positive(weights),
-                uniform,
-                ancestors,
-            );
+            let (position, scale) = (first_position(uniform()), ancestors.len() as f64 * ONE);
+            Stretch { first_block: 0, last: last_positive(weights), position, scale, ancestors }
+                .comb(|block| (&weights[block * BLOCK..], 1.0));
         }
     }
 
-    fn resample_cloud(
-        &self,
-        cloud: &Cloud,
-        uniform: &mut dyn FnMut() -> f64,
-        ancestors: &mut [u32],
-    ) -> bool {
-        let last =
-            (0..cloud.len()).rfind(|&index| cloud.particle(index).weight() > 0.0).unwrap_or(0);
-        Self::comb(
-            |block| (&cloud.weights(block).0[..], cloud.weights(block).1),
-            last,
-            uniform,
-            ancestors,
-        );
+    fn is_systematic(&self) -> bool {
         true
     }
 }
 
-impl Systematic {
-    /// `blocks` gives a block's weights with their factor, and `last` is the last particle that has any.
-    fn comb<'a>(
-        blocks: impl Fn(usize) -> (&'a [f64], f64),
-        last: usize,
-        uniform: &mut dyn FnMut() -> f64,
-        ancestors: &mut [u32],
-    ) {
-        // The running sum is fixed-point, since an integer addition takes one cycle.
-        let one = (1u64 << FRACTION) as f64;
-        let scale = ancestors.len() as f64 * one;
-        let mut position =
-            ((1 << FRACTION) - 1) - ((uniform() * one) as u64).min((1 << FRACTION) - 1);
+fn first_position(uniform: f64) -> u64 {
+    ((1 << FRACTION) - 1) - ((uniform * ONE) as u64).min((1 << FRACTION) - 1)
+}
+
+/// A run of particles and the slots of their children, which any thread can fill.
+pub(crate) struct Stretch<'a> {
+    first_block: usize,
+    /// The last particle that has any weight.
+    last: usize,
+    position: u64,
+    /// From a weight to a width along the output.
+    scale: f64,
+    ancestors: &'a mut [u32],
+}
+
+/// Cuts a cloud's resampling at places that its blocks' totals give, whatever the number of threads.
+pub(crate) fn stretches<'a>(
+    cloud: &'a Cloud,
+    uniform: f64,
+    mut ancestors: &'a mut [u32],
+) -> impl Iterator<Item = Stretch<'a>> {
+    let last_of = move |particles: Range<usize>| {
+        particles.rev().find(|&index| cloud.particle(index).weight() > 0.0)
+    };
+    let (mut position, scale) = (first_position(uniform), ancestors.len() as f64 * ONE);
+    let final_particle = last_of(0..cloud.len()).unwrap_or(0);
+    (0..=final_particle / BLOCK).step_by(STRETCH).filter_map(move |first_block| {
+        let (start, end) = (position, (first_block + STRETCH) * BLOCK);
+        let children = if end > final_particle {
+            ancestors.len()
+        } else {
+            let share: f64 = (first_block..end / BLOCK).map(|block| cloud.share(block)).sum();
+            let next = start + fixed_point(share * scale);
+            position = next % (1 << FRACTION);
+            ancestors.len().min((next >> FRACTION) as usize)
+        };
+        let ancestors = ancestors.split_off_mut(..children).filter(|slots| !slots.is_empty())?;
+        let last =
+            last_of(first_block * BLOCK..end.min(final_particle + 1)).unwrap_or(final_particle);
+        Some(Stretch { first_block, last, position: start, scale, ancestors })
+    })
+}
+
+impl Stretch<'_> {
+    /// `blocks` gives a block's weights with their factor.
+    pub(crate) fn comb<'a>(self, blocks: impl Fn(usize) -> (&'a [f64], f64)) {
+        let Self { first_block, last, mut position, scale, ancestors } = self;
         let mut widths = [0u64; BLOCK];
         // Each particle marks its first slot, where one with no children is overwritten by the next.
         ancestors.fill(0);
-        for block in 0..last.div_ceil(BLOCK) {
+        for block in first_block..last.div_ceil(BLOCK) {
             let (weights, factor) = blocks(block);
             let (chunk, scale) = (&weights[..(last - block * BLOCK).min(BLOCK)], factor * scale);
             vectorised!(for (width, &weight) in widths.iter_mut().zip(chunk) {
@@ -119,4 +142,49 @@ fn fixed_point(value: f64) -> u64 {
     let high = value + HIGH;
     let low = (value - (high - HIGH)) + LOW;
     (high.to_bits() << 32).wrapping_add(low.to_bits().wrapping_sub(LOW.to_bits()))
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::{vec, vec::Vec};
+
+    use super::*;
+    use crate::random::Generator;
+
+    #[test]
+    fn stretches_give_each_particle_its_share_and_a_weightless_one_nothing() {
+        let (count, mut generator) = (6 * STRETCH * BLOCK + 77, Generator::new(1));
+        let mut cloud = Cloud::with_capacity(1, count).unwrap();
+        for mut block in cloud.strip() {
+            // Whole stretches without weight, and weightless ends on the others.
+            let is_empty =
+                [0, 3, 6].contains(&(block.index / STRETCH)) || block.index % STRETCH > 29;
+            block
+                .log_weights
+                .fill_with(|| if is_empty { f64::NEG_INFINITY } else { 3.0 * generator.normal() });
+            block.weigh();
+        }
+        cloud.normalise().unwrap();
+        for (children, uniform) in [(count, 0.0), (count, 1.0 - 1e-16), (3 * count, 0.3), (2, 0.6)]
+        {
+            let (mut ancestors, mut counts) = (vec![u32::MAX; children], vec![0.0; count]);
+            for stretch in stretches(&cloud, uniform, &mut ancestors) {
+                stretch.comb(|block| (&cloud.weights(block).0[..], cloud.weights(block).1));
+            }
+            assert!(ancestors.is_sorted());
+            ancestors.iter().for_each(|&ancestor| counts[ancestor as usize] += 1.0);
+            let shares: Vec<_> =
+                cloud.particles().map(|particle| particle.weight() * children as f64).collect();
+            // The children so far follow one comb, up to the rounding of each width.
+            let (mut placed, mut due, rounding) = (0.0, -uniform, count as f64 / ONE);
+            for (offspring, share) in counts.into_iter().zip(shares) {
+                (placed, due) = (placed + offspring, due + share);
+                assert!(share > 0.0 || offspring == 0.0);
+                assert!(
+                    (-rounding..1.0 + rounding).contains(&(placed - due)),
+                    "{placed} against {due}"
+                );
+            }
+        }
+    }
 }

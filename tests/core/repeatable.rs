@@ -58,4 +58,10 @@ fn two_threads_give_the_same_bits_as_one() {
             assert!(run(1) == run(2), "{aim:?}, variant {variant}");
         }
     }
+    // Large enough for the threads to share the resampling too, and to write past the caches.
+    let run = |threads| {
+        let builder = ParticleFilter::builder(Linear::full()).particles(400_001).threads(threads);
+        finish(builder.build().unwrap(), Calls::Step)
+    };
+    assert!(run(1) == run(2));
 }
