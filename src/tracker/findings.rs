@@ -190,8 +190,11 @@ fn judge_sensor(
             when(collapses.first)
         );
         // A rare collapse onto a plausible reading heals by itself, and any lasting harm shows elsewhere.
-        let verdict =
-            if collapses.count >= 3 || outliers.count > 0 { Verdict::Warning } else { Verdict::Ok };
+        let verdict = if collapses.count >= 3 || watch.collapsed_wildly {
+            Verdict::Warning
+        } else {
+            Verdict::Ok
+        };
         health.add(verdict, Some(name), Some(collapses.first), message);
     }
 }

@@ -14,6 +14,9 @@ pub(super) const CLIP: f64 = 3.0;
 /// This much evidence, in outliers, says that the filter is lost.
 const LOST: f64 = 8.0;
 
+/// A right model's reading lies past every particle once in about as many steps as there are particles,
+/// but not by this many standard deviations.
+const WILD: f64 = 8.0;
 const EARLY_READINGS: f64 = 100.0;
 
 /// What became of one sensor's readings.
@@ -78,6 +81,8 @@ pub(super) struct Watch {
     pub(super) outliers: Episodes,
     pub(super) impossible: Episodes,
     pub(super) collapses: Episodes,
+    #[serde(default)]
+    pub(super) collapsed_wildly: bool,
 }
 
 reusable! {
@@ -118,6 +123,10 @@ impl Monitor {
         watch.outliers.note(report.outlier, time);
         watch.impossible.note(report.outcome == Outcome::Impossible, time);
         watch.collapses.note(report.collapsed, time);
+        let residuals = report.residuals();
+        let is_wild = residuals.is_empty()
+            || residuals.iter().any(|residual| residual.standardised().abs() > WILD);
+        watch.collapsed_wildly |= report.collapsed && report.outlier && is_wild;
         if watch.suspicion == 0.0 {
             watch.since = time;
         }

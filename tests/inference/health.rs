@@ -61,3 +61,19 @@ fn each_fault_is_named_by_both_filters() {
         }
     }
 }
+
+#[test]
+fn a_single_collapse_is_a_warning_only_after_a_wild_reading() {
+    let model = walk(1.0, 1.0, 0.01);
+    for (miss, verdict) in [(5.5, Verdict::Ok), (30.0, Verdict::Warning)] {
+        let mut tracker = Tracker::builder(particles(&model, 2000)).start_time(0).build().unwrap();
+        for (second, value) in [(1, 0.0), (2, miss)] {
+            tracker.push_reading(second * SECOND, &gauge(&model, value)).unwrap();
+        }
+        let health = tracker.health();
+        assert_eq!(health.verdict, verdict, "{health:?}");
+        assert!(
+            health.findings.iter().any(|finding| finding.message.contains("few particles once"))
+        );
+    }
+}
