@@ -169,3 +169,24 @@ fn a_tracker_can_move_to_another_thread() {
     let report = std::thread::spawn(move || tracker.push_reading(0, &1.0)).join().unwrap();
     assert_eq!(report.unwrap().outcome, Outcome::Fused);
 }
+
+#[test]
+fn a_spaced_sensor_waits_until_the_robot_has_moved_or_turned() {
+    let model = build(
+        "initial.x: 0 | initial.y: 0 | initial.heading: 0 | motion.model: unicycle
+         | motion.noise.forward: 0.1 | motion.noise.slip: 0.1 | motion.noise.turn: 0.1
+         | sensors.gauge.equations: reading ~ normal(x, 100)
+         | sensors.gauge.every.distance: 1 | sensors.gauge.every.turn: 0.5",
+    );
+    // The first of 13 readings is always used.
+    for (speed, turn_rate, used) in [(0.0, 0.0, 1), (0.3, 0.0, 4), (-0.3, 0.0, 4), (0.0, -0.2, 5)] {
+        let mut tracker = Tracker::builder(particles(&model, 100)).build().unwrap();
+        let control = model.control(&[("speed", speed), ("turn_rate", turn_rate)]).unwrap();
+        tracker.push_control(0, &control).unwrap();
+        for second in 0..13 {
+            tracker.push_reading(second * SECOND, &gauge(&model, 0.0)).unwrap();
+        }
+        let counts = tracker.counts().next().unwrap();
+        assert_eq!((counts.used, counts.skipped), (used, 13 - used), "{speed}, {turn_rate}");
+    }
+}
