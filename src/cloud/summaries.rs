@@ -82,28 +82,31 @@ impl Moments {
             let (scale, len) = (scale / total, cloud.block_len(block).min(BLOCK));
             let next = Some(block + 1)
                 .filter(|&next| next < cloud.blocks() && cloud.home() != Home::OwnCache);
-            next.inspect(|&next| prefetch(cloud.weights(next).0));
-            vectorised!(with simd => for (row, (column, component)) in
-                            cloud.states(block).iter().zip(components).enumerate()
-                        {
-                            next.inspect(|&next| prefetch(&cloud.states(next)[row]));
-            let (mean, deviation) = (out.mean[row], &mut deviations[row]);
-                            if component.kind() == Kind::Angle {
-                                for lane in lanes(len) {
-                                    deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
-                                    weighted[lane] = deviation[lane] * weights[lane];
-                                }
-                            } else {
-                                for lane in lanes(len) {
-                                    deviation[lane] = column[lane] - mean;
-                                    weighted[lane] = deviation[lane] * weights[lane];
-                                }
-                            }
-                            for other in 0..=row {
-                                out.covariance[row * size + other] +=
-                                    scale * dot(simd, &weighted[..len], &deviations[other][..len]);
-                            }
-                        });
+            if let Some(next) = next {
+                prefetch(cloud.weights(next).0);
+            }
+            let columns = cloud.states(block).iter().zip(components);
+            vectorised!(with simd => for (row, (column, component)) in columns.enumerate() {
+                if let Some(next) = next {
+                    prefetch(&cloud.states(next)[row]);
+                }
+                let (mean, deviation) = (out.mean[row], &mut deviations[row]);
+                if component.kind() == Kind::Angle {
+                    for lane in lanes(len) {
+                        deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
+                        weighted[lane] = deviation[lane] * weights[lane];
+                    }
+                } else {
+                    for lane in lanes(len) {
+                        deviation[lane] = column[lane] - mean;
+                        weighted[lane] = deviation[lane] * weights[lane];
+                    }
+                }
+                for other in 0..=row {
+                    out.covariance[row * size + other] +=
+                        scale * dot(simd, &weighted[..len], &deviations[other][..len]);
+                }
+            });
         }
         for row in 0..size {
             for other in 0..row {

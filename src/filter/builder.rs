@@ -56,7 +56,11 @@ impl<M: Model> FilterBuilder<M> {
 
     /// How to resample; [`Systematic`](crate::resample::Systematic) by default.
     pub fn resampler(self, resampler: impl Resampler + 'static) -> Self {
-        self.set(|settings| settings.resampler = Arc::new(resampler))
+        self.set(|settings| {
+            settings.is_systematic =
+                <dyn core::any::Any>::is::<crate::resample::Systematic>(&resampler);
+            settings.resampler = Arc::new(resampler);
+        })
     }
 
     /// Resamples when the ESS falls under this share of the particles: 0 never, 1 always, 0.5 by default.

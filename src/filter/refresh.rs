@@ -12,14 +12,13 @@ use crate::resample::{kld_sample_size, stretches};
 
 impl<M: Model> ParticleFilter<M> {
     pub(super) fn resample_cloud(&mut self, children: usize) -> Result<()> {
-        if self.settings.resampler.is_systematic() {
+        if self.settings.is_systematic {
             let (cloud, uniform) =
                 (&self.memory.cloud, self.key(Purpose::Resampling).generator().uniform());
             let stretches = stretches(cloud, uniform, &mut self.ancestors[..children]);
             // A block takes about a quarter as long here as in a pass.
-            self.workers.share(cloud.blocks() / 4, stretches, &|_, stretch| {
-                stretch.comb(|block| (&cloud.weights(block).0[..], cloud.weights(block).1))
-            });
+            self.workers
+                .share(cloud.blocks() / 4, stretches, &|_, stretch| stretch.comb_cloud(cloud));
             return Ok(());
         }
         self.memory.cloud.copy_weights(self.spare.as_buffer());

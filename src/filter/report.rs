@@ -100,12 +100,16 @@ impl Report {
         }
     }
 
+    /// The largest residual, in predicted standard deviations.
+    pub(crate) fn worst_residual(&self) -> f64 {
+        self.residuals()
+            .iter()
+            .fold(0.0, |worst, residual| residual.standardised().abs().max(worst))
+    }
+
     /// Marks an outlier, and applies the gate. Call once the residuals are in.
     pub(crate) fn judge(&mut self, gate: Option<f64>) {
-        let worst = self
-            .residuals()
-            .iter()
-            .fold(0.0, |worst, residual| residual.standardised().abs().max(worst));
+        let worst = self.worst_residual();
         self.outlier = worst > OUTLIER;
         if let Some(gate) = gate.filter(|&gate| worst > gate) {
             // Left out, a skipped reading would make too little noise look likelier to a fit.

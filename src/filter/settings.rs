@@ -67,6 +67,8 @@ pub(crate) struct Settings {
     pub(crate) seed: u64,
     pub(crate) threads: usize,
     pub(crate) resampler: Arc<dyn Resampler>,
+    /// That one reads the weights where they lie, on several threads.
+    pub(crate) is_systematic: bool,
     pub(crate) threshold: f64,
     pub(crate) rejuvenation: Option<Rejuvenation>,
     pub(crate) bandwidth: Option<f64>,
@@ -83,6 +85,7 @@ impl Default for Settings {
             seed: 0,
             threads: 1,
             resampler: Arc::new(Systematic),
+            is_systematic: true,
             threshold: 0.5,
             rejuvenation: None,
             bandwidth: None,

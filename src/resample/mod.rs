@@ -28,12 +28,6 @@ pub trait Resampler: Send + Sync {
     /// The weights are not negative and sum to 1, up to rounding. `uniform` gives draws in
     /// `[0, 1)`; take all randomness from it, so that a seed fixes the run.
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]);
-
-    /// Lets a filter read the weights where they lie, on several threads.
-    #[doc(hidden)]
-    fn is_systematic(&self) -> bool {
-        false
-    }
 }
 
 /// Where a search must stop when rounding leaves the running sum short.

@@ -28,10 +28,6 @@ impl Resampler for Systematic {
                 .comb(|block| (&weights[block * BLOCK..], 1.0));
         }
     }
-
-    fn is_systematic(&self) -> bool {
-        true
-    }
 }
 
 fn first_position(uniform: f64) -> u64 {
@@ -78,8 +74,15 @@ pub(crate) fn stretches<'a>(
 }
 
 impl Stretch<'_> {
+    pub(crate) fn comb_cloud(self, cloud: &Cloud) {
+        self.comb(|block| {
+            let (weights, factor) = cloud.weights(block);
+            (weights, factor)
+        });
+    }
+
     /// `blocks` gives a block's weights with their factor.
-    pub(crate) fn comb<'a>(self, blocks: impl Fn(usize) -> (&'a [f64], f64)) {
+    fn comb<'a>(self, blocks: impl Fn(usize) -> (&'a [f64], f64)) {
         let Self { first_block, last, mut position, scale, ancestors } = self;
         let mut widths = [0u64; BLOCK];
         // Each particle marks its first slot, where one with no children is overwritten by the next.
@@ -169,7 +172,7 @@ mod tests {
         {
             let (mut ancestors, mut counts) = (vec![u32::MAX; children], vec![0.0; count]);
             for stretch in stretches(&cloud, uniform, &mut ancestors) {
-                stretch.comb(|block| (&cloud.weights(block).0[..], cloud.weights(block).1));
+                stretch.comb_cloud(&cloud);
             }
             assert!(ancestors.is_sorted());
             ancestors.iter().for_each(|&ancestor| counts[ancestor as usize] += 1.0);

@@ -123,10 +123,10 @@ impl Monitor {
         watch.outliers.note(report.outlier, time);
         watch.impossible.note(report.outcome == Outcome::Impossible, time);
         watch.collapses.note(report.collapsed, time);
-        let residuals = report.residuals();
-        let is_wild = residuals.is_empty()
-            || residuals.iter().any(|residual| residual.standardised().abs() > WILD);
-        watch.collapsed_wildly |= report.collapsed && report.outlier && is_wild;
+        if report.collapsed && report.outlier {
+            watch.collapsed_wildly |=
+                report.residuals().is_empty() || report.worst_residual() > WILD;
+        }
         if watch.suspicion == 0.0 {
             watch.since = time;
         }
