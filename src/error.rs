@@ -62,6 +62,71 @@ pub enum Error {
     File(String),
     /// The caller asked for the work to stop.
     Interrupted,
+    /// The system could not read or write a file. Like the three variants below, it comes only to a
+    /// caller who asks for [`typed_errors`](crate::Scenario::typed_errors); others get `File`.
+    #[cfg(feature = "scenario")]
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: std::path::PathBuf,
+        /// What went wrong.
+        kind: std::io::ErrorKind,
+        /// The same in words.
+        cause: String,
+    },
+    /// One line of a log, a table or a map's description cannot be used.
+    #[cfg(feature = "scenario")]
+    #[non_exhaustive]
+    InvalidLine {
+        /// The file.
+        path: std::path::PathBuf,
+        /// The line, counted from 1.
+        line: u64,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A scenario has a mistake.
+    #[cfg(feature = "scenario")]
+    #[non_exhaustive]
+    InvalidScenario {
+        /// The key that is to blame; empty if the text is not TOML.
+        key: String,
+        /// What is wrong, with the line quoted.
+        message: String,
+    },
+    /// A checkpoint was refused.
+    #[cfg(feature = "scenario")]
+    #[non_exhaustive]
+    Checkpoint {
+        /// Why.
+        fault: CheckpointFault,
+        /// The same in words.
+        message: String,
+    },
+}
+
+/// Why a checkpoint was refused.
+///
+/// ```
+/// use motes::{CheckpointFault, Error, Scenario};
+///
+/// let mut robot = Scenario::open("scenarios/rover.toml")?.typed_errors().tracker()?;
+/// let refusal = robot.restore(b"half a file");
+/// assert!(matches!(refusal, Err(Error::Checkpoint { fault: CheckpointFault::Damaged, .. })));
+/// # Ok::<(), Error>(())
+/// ```
+#[cfg(feature = "scenario")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CheckpointFault {
+    /// It is cut short, altered, or no checkpoint at all.
+    Damaged,
+    /// A later release wrote it.
+    LaterFormat,
+    /// Its equations, origin, landmarks or map are not this tracker's.
+    AnotherModel,
+    /// Its kind of filter, number of particles or rejuvenation window is not this tracker's.
+    AnotherFilter,
 }
 
 /// A mistake in an [`EquationModel`](crate::EquationModel), with its place.
@@ -79,6 +144,22 @@ pub struct ModelError {
 impl Error {
     pub(crate) fn model(key: &str, span: Option<Range<usize>>, message: impl Into<String>) -> Self {
         Self::Model(Box::new(ModelError { key: key.into(), span, message: message.into() }))
+    }
+
+    /// Programs written for the first release match on `File`, so the rest has to be asked for.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn typed_if(self, typed: bool) -> Self {
+        match self {
+            Self::Io { .. }
+            | Self::InvalidLine { .. }
+            | Self::InvalidScenario { .. }
+            | Self::Checkpoint { .. }
+                if !typed =>
+            {
+                Self::File(self.to_string())
+            }
+            error => error,
+        }
     }
 }
 
@@ -123,6 +204,16 @@ impl fmt::Display for Error {
             Self::Model(error) => write!(f, "{}: {}", error.key, error.message),
             Self::File(message) => f.write_str(message),
             Self::Interrupted => f.write_str("interrupted"),
+            #[cfg(feature = "scenario")]
+            Self::Io { path, cause, .. } => write!(f, "{}: {cause}", path.display()),
+            #[cfg(feature = "scenario")]
+            Self::InvalidLine { path, line, cause } => {
+                write!(f, "{}:{line}: {cause}", path.display())
+            }
+            #[cfg(feature = "scenario")]
+            Self::InvalidScenario { message, .. } | Self::Checkpoint { message, .. } => {
+                f.write_str(message)
+            }
         }
     }
 }

@@ -11,6 +11,10 @@ pub(crate) fn error(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::File(format!("{}: {cause}", path.display()))
 }
 
+pub(crate) fn io_error(path: &Path, cause: io::Error) -> Error {
+    Error::Io { path: path.into(), kind: cause.kind(), cause: cause.to_string() }
+}
+
 /// A file being written beside the place that it will take.
 pub(crate) struct Draft {
     pub(crate) path: PathBuf,
@@ -26,30 +30,27 @@ impl Draft {
             .and_then(|()| tempfile::Builder::new().prefix(".motes-").make_in(folder, create));
         Ok(Self {
             path: path.into(),
-            file: BufWriter::with_capacity(1 << 16, file.map_err(|cause| error(folder, cause))?),
+            file: BufWriter::with_capacity(1 << 16, file.map_err(|cause| io_error(folder, cause))?),
         })
     }
 
     /// A `durable` file is on the disk before it takes its place, and so survives a power cut.
     pub(crate) fn commit(mut self, durable: bool) -> Result<()> {
         let path = self.path;
-        self.file.flush().map_err(|cause| error(&path, cause))?;
+        self.file.flush().map_err(|cause| io_error(&path, cause))?;
         let file = self.file.into_parts().0;
         if durable {
-            file.as_file().sync_all().map_err(|cause| error(&path, cause))?;
+            file.as_file().sync_all().map_err(|cause| io_error(&path, cause))?;
         }
-        file.persist(&path).map(drop).map_err(|cause| error(&path, cause.error))
+        file.persist(&path).map(drop).map_err(|cause| io_error(&path, cause.error))
     }
 }
 
-pub(crate) fn replace(
-    path: &Path,
-    durable: bool,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
+/// Replaces a file so that it survives a power cut.
+pub(crate) fn save(path: &Path, contents: &[u8]) -> Result<()> {
     let mut draft = Draft::new(path)?;
-    write(&mut draft.file).map_err(|cause| error(path, cause))?;
-    draft.commit(durable)
+    draft.file.write_all(contents).map_err(|cause| io_error(path, cause))?;
+    draft.commit(true)
 }
 
 /// The files of one run, which take their places together once all are written.
@@ -92,16 +93,16 @@ impl Folder {
 
     pub(crate) fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         let mut draft = self.draft(name)?;
-        draft.file.write_all(contents.as_ref()).map_err(|cause| error(&draft.path, cause))?;
+        draft.file.write_all(contents.as_ref()).map_err(|cause| io_error(&draft.path, cause))?;
         self.keep(draft);
         Ok(())
     }
 
     /// `optional` names files that an earlier run may have left, which would now mislead.
     pub(crate) fn commit(mut self, optional: &[&str]) -> Result<Vec<PathBuf>> {
-        self.drafts
-            .iter_mut()
-            .try_for_each(|draft| draft.file.flush().map_err(|cause| error(&draft.path, cause)))?;
+        self.drafts.iter_mut().try_for_each(|draft| {
+            draft.file.flush().map_err(|cause| io_error(&draft.path, cause))
+        })?;
         let written: Vec<_> = self.drafts.iter().map(|draft| draft.path.clone()).collect();
         let earlier = std::fs::read(self.path.join("summary.json"))
             .ok()

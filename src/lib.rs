@@ -22,6 +22,7 @@ mod catalog;
 mod cloud;
 #[cfg(feature = "scenario")]
 mod commands;
+mod digest;
 mod equations;
 mod error;
 #[cfg(feature = "scenario")]
@@ -50,6 +51,8 @@ pub use cloud::{Cloud, Estimate, Mode, Particle};
 #[cfg(feature = "scenario")]
 pub use commands::{Column, Output, Run, Stream, Study, Table, Trial, init};
 pub use equations::{Control, EquationModel, ModelBuilder, Reading};
+#[cfg(feature = "scenario")]
+pub use error::CheckpointFault;
 pub use error::{Error, ModelError, Result};
 pub use filter::{
     AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, PredictiveResidual, Rejuvenation, Report,

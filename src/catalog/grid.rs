@@ -2,6 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
+use crate::digest::Digest;
 use crate::error::{Result, require};
 use crate::math::columns::filled;
 use crate::math::{floor, sin_cos};
@@ -52,6 +53,11 @@ impl OccupancyGrid {
         require((1e-6..1e6).contains(&resolution), "a map's resolution", "above 0")?;
         require(origin.iter().all(|value| value.is_finite()), "a map's origin", "finite")?;
         Ok(Self { height: cells.len() / width, cells, width, resolution, origin })
+    }
+
+    pub(crate) fn digest(&self, digest: Digest) -> Digest {
+        let geometry = [self.width as f64, self.resolution].into_iter().chain(self.origin);
+        geometry.fold(digest, Digest::number).bytes(self.cells.iter().map(|&cell| cell as u8))
     }
 
     /// From a position counted in cells to the world.

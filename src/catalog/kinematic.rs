@@ -2,19 +2,20 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use super::{ANYWHERE, Defaults, Entry, Moved, Section, Written};
+use super::key::{key, spread};
+use super::{ANYWHERE, Entry, Keys, Moved, Section, Written};
 use crate::error::Result;
 
 pub(super) const ANY_HEADING: &str = "uniform(-pi, pi)";
 const ANY_VELOCITY: &str = "normal(0, 10)";
 const ANY_TURN_RATE: &str = "normal(0, 0.2)";
 
-const PER_AXIS: Defaults = &[
-    ("dimensions", ""),
-    ("noise", ""),
-    ("noise.x", "$noise"),
-    ("noise.y", "$noise"),
-    ("noise.z", "$noise"),
+const PER_AXIS: Keys = &[
+    key("dimensions", ""),
+    spread("noise", ""),
+    spread("noise.x", "$noise"),
+    spread("noise.y", "$noise"),
+    spread("noise.z", "$noise"),
 ];
 
 /// Repeats equations for each axis, which they call `@`. `derivatives` are name prefixes with priors.
@@ -47,7 +48,7 @@ fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
 
 pub(super) const RANDOM_WALK: Entry = Entry {
     name: "random_walk",
-    defaults: &[PER_AXIS],
+    settings: &[PER_AXIS],
     write: |section, _| {
         per_axis(section, &[("", ANYWHERE)], "@ = normal(@, $noise.@ * sqrt(dt))\n")
     },
@@ -55,7 +56,7 @@ pub(super) const RANDOM_WALK: Entry = Entry {
 
 pub(super) const CONSTANT_VELOCITY: Entry = Entry {
     name: "constant_velocity",
-    defaults: &[PER_AXIS],
+    settings: &[PER_AXIS],
     write: |section, _| {
         let equations = format!("@ = @ + v@ * dt\n{}", accelerate("@", "v@", "$noise.@"));
         per_axis(section, &[("", ANYWHERE), ("v", ANY_VELOCITY)], &equations)
@@ -64,7 +65,7 @@ pub(super) const CONSTANT_VELOCITY: Entry = Entry {
 
 pub(super) const CONSTANT_ACCELERATION: Entry = Entry {
     name: "constant_acceleration",
-    defaults: &[PER_AXIS],
+    settings: &[PER_AXIS],
     write: |section, _| {
         // The Cholesky factor of integrated white jerk.
         let equations = "first = normal(0, 1); second = normal(0, 1); third = normal(0, 1)
@@ -78,7 +79,7 @@ pub(super) const CONSTANT_ACCELERATION: Entry = Entry {
 
 pub(super) const COORDINATED_TURN: Entry = Entry {
     name: "coordinated_turn",
-    defaults: &[&[("noise.velocity", ""), ("noise.turn_rate", "")]],
+    settings: &[&[spread("noise.velocity", ""), spread("noise.turn_rate", "")]],
     write: |_, _| {
         let turn = "half = turn_rate * (dt / 2); reach = sinc(half) * dt
             middle_x = vx * cos(half) - vy * sin(half); middle_y = vx * sin(half) + vy * cos(half)
@@ -104,7 +105,11 @@ pub(super) const COORDINATED_TURN: Entry = Entry {
 
 pub(super) const TURN_RATE_SPEED: Entry = Entry {
     name: "turn_rate_speed",
-    defaults: &[&[("noise.speed", ""), ("noise.turn_rate", ""), ("noise.position", "0")]],
+    settings: &[&[
+        spread("noise.speed", ""),
+        spread("noise.turn_rate", ""),
+        spread("noise.position", "0"),
+    ]],
     write: |_, _| {
         let equations = format!(
             "distance = speed * dt; turn = turn_rate * dt\n{}{}

@@ -3,25 +3,26 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::f64::consts::{PI, TAU};
 
-use super::{Defaults, Occupancy, OccupancyGrid, Section};
+use super::key::{key, spread};
+use super::{Keys, Occupancy, OccupancyGrid, Section};
 use crate::error::Result;
 use crate::math::columns::filled;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{exp, ln, normal_cdf, sin_cos};
 use crate::random::Generator;
 
-pub(super) const SETTINGS: Defaults = &[
-    ("rays", ""),
-    ("angle_min", ""),
-    ("angle_increment", ""),
-    ("range_min", ""),
-    ("range_max", ""),
-    ("beams", ""),
-    ("noise", ""),
-    ("floor", ""),
-    ("mount.x", ""),
-    ("mount.y", ""),
-    ("mount.heading", ""),
+pub(super) const SETTINGS: Keys = &[
+    key("rays", ""),
+    key("angle_min", ""),
+    key("angle_increment", ""),
+    key("range_min", ""),
+    key("range_max", ""),
+    key("beams", ""),
+    spread("noise", ""),
+    key("floor", ""),
+    key("mount.x", ""),
+    key("mount.y", ""),
+    key("mount.heading", ""),
 ];
 const MAX_RAYS: usize = 16_384;
 /// Adding this to a small `f32` leaves the nearest whole number in the low bits of the sum.

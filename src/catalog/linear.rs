@@ -2,6 +2,7 @@
 
 use alloc::{format, string::String, vec, vec::Vec};
 
+use super::key::key;
 use super::{Entry, Moved, Section, Written};
 use crate::error::Result;
 use crate::math::matrix::checked_cholesky;
@@ -9,7 +10,12 @@ use crate::model::MAX_COMPONENTS;
 
 pub(super) const LINEAR: Entry = Entry {
     name: "linear",
-    defaults: &[&[("states", ""), ("transition", ""), ("covariance", ""), ("offset", "")]],
+    settings: &[&[
+        key("states", ""),
+        key("transition", ""),
+        key("covariance", ""),
+        key("offset", ""),
+    ]],
     write,
 };
 

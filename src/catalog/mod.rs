@@ -5,6 +5,7 @@
 
 mod definition;
 mod grid;
+mod key;
 mod kinematic;
 mod laser;
 mod linear;
@@ -15,6 +16,8 @@ use alloc::{format, string::String, vec::Vec};
 
 pub(crate) use definition::{Definition, Section, below};
 pub use grid::{Occupancy, OccupancyGrid};
+use key::key;
+pub(crate) use key::{Domain, Key, Keys, Measures, Quantity, RowForm};
 pub(crate) use laser::Laser;
 #[cfg(feature = "scenario")]
 pub(crate) use {definition::Setting, grid::MAX_CELLS};
@@ -22,9 +25,6 @@ pub(crate) use {definition::Setting, grid::MAX_CELLS};
 use crate::error::Result;
 use crate::model::{Kind, Timing};
 use crate::suggest::hint;
-
-/// Settings with their defaults. An empty default means that there is none.
-pub(crate) type Defaults = &'static [(&'static str, &'static str)];
 
 /// The prior of a position that the user left out, until a reading locates it.
 pub(crate) const ANYWHERE: &str = "normal(0, 1000)";
@@ -55,20 +55,20 @@ pub(crate) struct Written {
     pub(crate) states: Vec<Moved>,
     pub(crate) timing: Timing,
     pub(crate) cumulative: bool,
+    /// Whether it chooses among the motions under `regimes`.
+    pub(crate) switches: bool,
     /// Equations that put the state where it explains a reading.
     pub(crate) locate: String,
+    pub(crate) measures: Measures,
+    pub(crate) form: RowForm,
 }
 
 /// One model of the catalogue.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
-    pub(crate) defaults: &'static [Defaults],
+    pub(crate) settings: &'static [Keys],
     /// Takes its section and, for a sensor, the names of the states.
     pub(crate) write: fn(&Section, &[&str]) -> Result<Written>,
-}
-
-fn nothing(_: &Section, _: &[&str]) -> Result<Written> {
-    Ok(Written::default())
 }
 
 pub(crate) const MOTIONS: &[Entry] = &[
@@ -85,8 +85,8 @@ pub(crate) const MOTIONS: &[Entry] = &[
     linear::LINEAR,
     Entry {
         name: "switching",
-        defaults: &[&[("regimes", ""), ("transition", "")]],
-        write: nothing,
+        settings: &[&[key("regimes", ""), key("transition", "")]],
+        write: |_, _| Ok(Written { switches: true, ..Written::default() }),
     },
 ];
 
@@ -100,7 +100,11 @@ pub(crate) const SENSORS: &[Entry] = &[
     sensors::SPEED,
     sensors::HEADING,
     sensors::TURN_RATE,
-    Entry { name: "laser", defaults: &[laser::SETTINGS], write: nothing },
+    Entry {
+        name: "laser",
+        settings: &[laser::SETTINGS],
+        write: |_, _| Ok(Written { form: RowForm::Scan, ..Written::default() }),
+    },
 ];
 
 /// Keys that any motion takes.
@@ -122,12 +126,11 @@ pub(crate) const SENSOR_KEYS: &[&str] = &[
 
 impl Entry {
     pub(crate) fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.defaults.iter().flat_map(|group| group.iter().map(|setting| setting.0))
+        self.settings.iter().flat_map(|group| group.iter().map(|setting| setting.name))
     }
 
-    pub(crate) fn default(&self, name: &str) -> Option<&'static str> {
-        let mut all = self.defaults.iter().flat_map(|group| group.iter());
-        all.find(|setting| setting.0 == name && !setting.1.is_empty()).map(|setting| setting.1)
+    pub(crate) fn setting(&self, name: &str) -> Option<Key> {
+        self.settings.iter().copied().flatten().find(|setting| setting.name == name).copied()
     }
 }
 

@@ -2,30 +2,46 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use super::{Defaults, Entry, Section, Written};
+use super::Quantity::{Angle, Length, Range, Speed, TurnRate};
+use super::key::{key, spread};
+use super::{Entry, Keys, Measures, RowForm, Section, Written};
 use crate::error::Result;
 
-const MOUNT: Defaults =
-    &[("mount.x", "0"), ("mount.y", "0"), ("mount.z", "0"), ("mount.heading", "0")];
-const CALIBRATION: Defaults = &[("noise", ""), ("scale", "1"), ("bias", "0")];
-const AXES: Defaults = &[
-    ("noise.x", "$noise"),
-    ("noise.y", "$noise"),
-    ("noise.z", "$noise"),
-    ("bias.x", "0"),
-    ("bias.y", "0"),
-    ("bias.z", "0"),
-    ("scale", "1"),
+const MOUNT: Keys =
+    &[key("mount.x", "0"), key("mount.y", "0"), key("mount.z", "0"), key("mount.heading", "0")];
+const CALIBRATION: Keys = &[spread("noise", ""), key("scale", "1"), key("bias", "0")];
+const AXES: Keys = &[
+    spread("noise.x", "$noise"),
+    spread("noise.y", "$noise"),
+    spread("noise.z", "$noise"),
+    key("bias.x", "0"),
+    key("bias.y", "0"),
+    key("bias.z", "0"),
+    key("scale", "1"),
 ];
 /// The other end of a line of sight: a landmark that the body sees, or a station that sees the body.
-const FAR_END: Defaults = &[
-    ("landmark.x", "row.landmark.x"),
-    ("landmark.y", "row.landmark.y"),
-    ("landmark.z", "row.landmark.z"),
-    ("station.x", "0"),
-    ("station.y", "0"),
-    ("station.z", "0"),
-    ("station.heading", "0"),
+const FAR_END: Keys = &[
+    key("landmark.x", "row.landmark.x"),
+    key("landmark.y", "row.landmark.y"),
+    key("landmark.z", "row.landmark.z"),
+    key("station.x", "0"),
+    key("station.y", "0"),
+    key("station.z", "0"),
+    key("station.heading", "0"),
+];
+
+const MEASURES: Measures = &[
+    ("x", Length),
+    ("y", Length),
+    ("z", Length),
+    ("accuracy", Range),
+    ("range", Range),
+    ("bearing", Angle),
+    ("azimuth", Angle),
+    ("elevation", Angle),
+    ("heading", Angle),
+    ("speed", Speed),
+    ("turn_rate", TurnRate),
 ];
 
 /// What a sensor can ask of the state, whichever motion model supplies it.
@@ -122,29 +138,35 @@ impl Body<'_> {
 }
 
 fn written(equations: String, locate: String) -> Result<Written> {
-    Ok(Written { equations, locate, ..Written::default() })
+    Ok(Written { equations, locate, measures: MEASURES, ..Written::default() })
 }
 
-fn position(section: &Section, states: &[&str]) -> Result<Written> {
+fn position(section: &Section, states: &[&str], form: RowForm) -> Result<Written> {
     let body = Body { section, states };
     let (mut equations, mut locate) = (body.arm()?, body.arm()?);
     for axis in body.axes()? {
         equations += &"@ ~ normal($scale * (@ + arm.@) + $bias.@, $noise.@)\n".replace('@', axis);
         locate += &"@ = (normal(row.@, $noise.@) - $bias.@) / $scale - arm.@\n".replace('@', axis);
     }
-    written(equations, locate)
+    Ok(Written { form, ..written(equations, locate)? })
 }
 
-pub(super) const POSITION: Entry =
-    Entry { name: "position", defaults: &[&[("noise", "")], AXES, MOUNT], write: position };
+pub(super) const POSITION: Entry = Entry {
+    name: "position",
+    settings: &[&[spread("noise", "")], AXES, MOUNT],
+    write: |section, states| position(section, states, RowForm::Position),
+};
 
 /// Latitude and longitude become `x` and `y` before they reach the model.
-pub(super) const GPS: Entry =
-    Entry { name: "gps", defaults: &[&[("noise", "row.accuracy")], AXES, MOUNT], write: position };
+pub(super) const GPS: Entry = Entry {
+    name: "gps",
+    settings: &[&[spread("noise", "row.accuracy")], AXES, MOUNT],
+    write: |section, states| position(section, states, RowForm::Geodetic),
+};
 
 pub(super) const RANGE: Entry = Entry {
     name: "range",
-    defaults: &[CALIBRATION, FAR_END, MOUNT],
+    settings: &[CALIBRATION, FAR_END, MOUNT],
     write: |section, states| {
         let body = Body { section, states };
         let locate =
@@ -163,7 +185,7 @@ fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
 
 pub(super) const BEARING: Entry = Entry {
     name: "bearing",
-    defaults: &[&[("noise", ""), ("bias", "0")], FAR_END, MOUNT],
+    settings: &[&[spread("noise", ""), key("bias", "0")], FAR_END, MOUNT],
     write: |section, states| {
         let body = Body { section, states };
         written(body.sight()? + &bearing(&body, "bearing", "")?, String::new())
@@ -172,13 +194,13 @@ pub(super) const BEARING: Entry = Entry {
 
 pub(super) const RANGE_BEARING: Entry = Entry {
     name: "range_bearing",
-    defaults: &[
+    settings: &[
         &[
-            ("noise.range", ""),
-            ("noise.bearing", ""),
-            ("scale", "1"),
-            ("bias.range", "0"),
-            ("bias.bearing", "0"),
+            spread("noise.range", ""),
+            spread("noise.bearing", ""),
+            key("scale", "1"),
+            key("bias.range", "0"),
+            key("bias.bearing", "0"),
         ],
         FAR_END,
         MOUNT,
@@ -196,13 +218,13 @@ pub(super) const RANGE_BEARING: Entry = Entry {
 
 pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
     name: "azimuth_elevation",
-    defaults: &[
+    settings: &[
         &[
-            ("noise", ""),
-            ("noise.azimuth", "$noise"),
-            ("noise.elevation", "$noise"),
-            ("bias.azimuth", "0"),
-            ("bias.elevation", "0"),
+            spread("noise", ""),
+            spread("noise.azimuth", "$noise"),
+            spread("noise.elevation", "$noise"),
+            key("bias.azimuth", "0"),
+            key("bias.elevation", "0"),
         ],
         FAR_END,
         MOUNT,
@@ -216,7 +238,7 @@ pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
 
 pub(super) const SPEED: Entry = Entry {
     name: "speed",
-    defaults: &[CALIBRATION],
+    settings: &[CALIBRATION],
     write: |section, states| {
         let choices: &[(&[&str], _)] = &[
             (&["speed"], "speed"),
@@ -231,7 +253,7 @@ pub(super) const SPEED: Entry = Entry {
 
 pub(super) const HEADING: Entry = Entry {
     name: "heading",
-    defaults: &[&[("noise", ""), ("bias", "0"), ("mount.heading", "0")]],
+    settings: &[&[spread("noise", ""), key("bias", "0"), key("mount.heading", "0")]],
     write: |section, states| {
         let facing = Body { section, states }.facing()?;
         written(format!("heading ~ wrapped_normal({facing} + $bias, $noise)"), String::new())
@@ -240,7 +262,7 @@ pub(super) const HEADING: Entry = Entry {
 
 pub(super) const TURN_RATE: Entry = Entry {
     name: "turn_rate",
-    defaults: &[CALIBRATION],
+    settings: &[CALIBRATION],
     write: |section, states| {
         Body { section, states }.first("`turn_rate`", &[(&["turn_rate"], "")])?;
         written("turn_rate ~ normal($scale * turn_rate + $bias, $noise)".into(), String::new())

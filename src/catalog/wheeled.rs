@@ -2,26 +2,41 @@
 
 use alloc::format;
 
+use super::Quantity::{Angle, Length, Speed, TurnRate};
+use super::key::{key, positive, spread};
 use super::kinematic::ANY_HEADING;
-use super::{ANYWHERE, Defaults, Entry, Moved, Section, Written};
+use super::{ANYWHERE, Entry, Keys, Measures, Moved, Section, Written};
 use crate::error::Result;
 use crate::model::Timing;
 
-const SHARED: Defaults = &[
-    ("noise.forward", "0"),
-    ("noise.slip", "0"),
-    ("noise.turn", "0"),
-    ("noise_per_metre.forward", "0"),
-    ("noise_per_metre.slip", "0"),
-    ("noise_per_metre.turn", "0"),
-    ("noise_per_radian.forward", "0"),
-    ("noise_per_radian.slip", "0"),
-    ("noise_per_radian.turn", "0"),
-    ("scale", "1"),
-    ("turn_scale", "1"),
-    ("turn_bias", "0"),
+const SHARED: Keys = &[
+    spread("noise.forward", "0"),
+    spread("noise.slip", "0"),
+    spread("noise.turn", "0"),
+    spread("noise_per_metre.forward", "0"),
+    spread("noise_per_metre.slip", "0"),
+    spread("noise_per_metre.turn", "0"),
+    spread("noise_per_radian.forward", "0"),
+    spread("noise_per_radian.slip", "0"),
+    spread("noise_per_radian.turn", "0"),
+    key("scale", "1"),
+    key("turn_scale", "1"),
+    key("turn_bias", "0"),
 ];
-const WHEEL_BASE: Defaults = &[("wheel_base", "")];
+const WHEEL_BASE: Keys = &[positive("wheel_base", "")];
+
+const MEASURES: Measures = &[
+    ("speed", Speed),
+    ("left", Speed),
+    ("right", Speed),
+    ("turn_rate", TurnRate),
+    ("steering", Angle),
+    ("distance", Length),
+    ("turn", Angle),
+    ("x", Length),
+    ("y", Length),
+    ("heading", Angle),
+];
 
 /// Follows an arc. `control` sets `ahead`, `aside` and `turned`: the step as the control tells it.
 fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written> {
@@ -52,12 +67,18 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written
     );
     let states =
         [Moved::new("x", ANYWHERE), Moved::new("y", ANYWHERE), Moved::new("heading", ANY_HEADING)];
-    Ok(Written { equations, states: states.into(), timing, ..Written::default() })
+    Ok(Written {
+        equations,
+        states: states.into(),
+        timing,
+        measures: MEASURES,
+        ..Written::default()
+    })
 }
 
 pub(super) const UNICYCLE: Entry = Entry {
     name: "unicycle",
-    defaults: &[SHARED],
+    settings: &[SHARED],
     write: |section, _| {
         along_arc(
             section,
@@ -69,7 +90,7 @@ pub(super) const UNICYCLE: Entry = Entry {
 
 pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
     name: "differential_drive",
-    defaults: &[SHARED, WHEEL_BASE],
+    settings: &[SHARED, WHEEL_BASE],
     write: |section, _| {
         let control = "ahead = (row.left + row.right) / 2 * dt; aside = 0
             turned = (row.right - row.left) / $wheel_base * dt";
@@ -79,7 +100,7 @@ pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
 
 pub(super) const BICYCLE: Entry = Entry {
     name: "bicycle",
-    defaults: &[SHARED, WHEEL_BASE],
+    settings: &[SHARED, WHEEL_BASE],
     write: |section, _| {
         let control =
             "ahead = row.speed * dt; aside = 0; turned = ahead * tan(row.steering) / $wheel_base";
@@ -89,7 +110,7 @@ pub(super) const BICYCLE: Entry = Entry {
 
 pub(super) const ODOMETRY: Entry = Entry {
     name: "odometry",
-    defaults: &[SHARED],
+    settings: &[SHARED],
     write: |section, _| {
         along_arc(
             section,
@@ -102,7 +123,7 @@ pub(super) const ODOMETRY: Entry = Entry {
 /// Its rows are poses; by the time that they reach the equations they are arcs between poses.
 pub(super) const ODOMETRY_POSE: Entry = Entry {
     name: "odometry_pose",
-    defaults: &[SHARED],
+    settings: &[SHARED],
     write: |section, _| {
         let control = "ahead = row.x * share; aside = row.y * share; turned = row.heading * share";
         Ok(Written { cumulative: true, ..along_arc(section, Timing::Increment, control)? })

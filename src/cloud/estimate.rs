@@ -10,7 +10,7 @@ reusable! {
     /// The mean and covariance of the state, in the order of the model's components.
     ///
     /// An angle has its circular mean, and its deviations are taken the short way round.
-    #[derive(Debug, PartialEq)]
+    #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Estimate {
         pub(crate) mean: Vec<f64>,
         pub(crate) covariance: Vec<f64>,

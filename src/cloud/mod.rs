@@ -4,6 +4,7 @@ mod estimate;
 mod modes;
 mod partition;
 mod store;
+mod stored;
 mod summaries;
 mod weights;
 
@@ -12,4 +13,5 @@ pub use modes::Mode;
 pub(crate) use partition::{MAX_PARTS, Partition};
 pub(crate) use store::{BlockMut, Strip};
 pub use store::{Cloud, Particle};
+pub(crate) use stored::StoredCloud;
 pub(crate) use summaries::Moments;

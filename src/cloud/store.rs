@@ -5,12 +5,13 @@ use alloc::vec::Vec;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled, reusable};
 use crate::math::lanes::{BLOCK, Column};
-use crate::math::traffic::{Home, Streamer, prefetch};
+use crate::math::traffic::{Residence, Streamer, prefetch};
 use crate::model::{Component, State};
 
 reusable! {
     /// Weighted particles: a filter's belief about the state.
-    #[derive(Debug)]
+    #[derive(Debug, serde::Serialize, serde::Deserialize)]
+    #[serde(from = "super::StoredCloud", into = "super::StoredCloud")]
     pub struct Cloud {
         pub(super) dimension: usize,
         pub(super) count: usize,
@@ -132,8 +133,8 @@ impl Cloud {
         self.count.div_ceil(BLOCK)
     }
 
-    pub(crate) fn home(&self) -> Home {
-        Home::of(self.blocks() * self.stride())
+    pub(crate) fn residence(&self) -> Residence {
+        Residence::of(self.blocks() * self.stride())
     }
 
     pub(crate) fn block_len(&self, block: usize) -> usize {

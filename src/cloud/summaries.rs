@@ -6,7 +6,7 @@ use super::{Cloud, Estimate};
 use crate::error::{Result, require};
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
-use crate::math::traffic::{Home, prefetch};
+use crate::math::traffic::{Residence, prefetch};
 use crate::math::{atan2, sin_cos};
 use crate::model::{Component, Kind};
 
@@ -81,7 +81,7 @@ impl Moments {
             let (weights, scale) = cloud.weights_of(part, block, &mut buffer);
             let (scale, len) = (scale / total, cloud.block_len(block).min(BLOCK));
             let next = Some(block + 1)
-                .filter(|&next| next < cloud.blocks() && cloud.home() != Home::OwnCache);
+                .filter(|&next| next < cloud.blocks() && cloud.residence() != Residence::OwnCache);
             if let Some(next) = next {
                 prefetch(cloud.weights(next).0);
             }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::filter::Report;
 use crate::model::Timing;
 use crate::scenario::{ScenarioTracker, Setup};
-use crate::tracker::{Engine, Recording, TrackerBuilder};
+use crate::tracker::{Estimator, Recording, TrackerBuilder};
 
 const MAX_OUTPUT_ROWS: f64 = 1e9;
 
@@ -163,21 +163,21 @@ impl<'a> Driver<'a> {
         impl Observer for Stages {
             fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
                 tracker.tracker.advance_to(time)?;
-                if let Engine::Recorder(_, recording, _) = &tracker.tracker.engine {
+                if let Estimator::Recorder(_, recording, _) = &tracker.tracker.estimator {
                     self.0.push((time, recording.stages.len() - 1));
                 }
                 Ok(())
             }
         }
         let start = self.inputs.start.or(self.next_time(&self.cursors(track))).unwrap_or(0);
-        let recorder = Engine::Recorder(
+        let recorder = Estimator::Recorder(
             self.setup.model.clone(),
             Recording::new(crate::tracker::seconds(start)),
             crate::Estimate::new(0),
         );
         let mut stages = Stages(Vec::new());
-        match self.run(TrackerBuilder::new(Ok(recorder)), track, &mut stages)?.tracker.engine {
-            Engine::Recorder(_, recording, _) => Ok((recording, stages.0)),
+        match self.run(TrackerBuilder::new(Ok(recorder)), track, &mut stages)?.tracker.estimator {
+            Estimator::Recorder(_, recording, _) => Ok((recording, stages.0)),
             _ => Err(Error::Unsupported("the recorder was replaced")),
         }
     }

@@ -81,7 +81,10 @@ impl Sheet {
 
     fn flush(&mut self) -> Result<()> {
         if let Some(draft) = &mut self.draft {
-            draft.file.write_all(&self.bytes).map_err(|cause| files::error(&draft.path, cause))?;
+            draft
+                .file
+                .write_all(&self.bytes)
+                .map_err(|cause| files::io_error(&draft.path, cause))?;
             self.bytes.clear();
         }
         Ok(())

@@ -140,7 +140,7 @@ pub(super) fn json(
         "smoothed_rmse": rmse(&mut tracks.iter().flat_map(|track| &track.smoothed).map(|smoothed| &smoothed.1)),
         "rows": total(&|track| track.rows as u64),
         "seconds": crate::tracker::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
-        "origin": inputs.frame,
+        "origin": inputs.frame.map(|frame| frame.0),
         "notes": inputs.notes,
         "filter": if setup.filter.unscented { json!({ "method": "unscented" }) } else { json!({
             "method": "particle",

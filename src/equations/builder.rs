@@ -4,13 +4,15 @@ use alloc::{format, string::String, string::ToString, sync::Arc, vec::Vec};
 use core::fmt::Display;
 
 use super::compiler::{Compiler, Part};
+use super::lexer::digest_tokens;
 use super::model::{Compiled, EquationModel};
 use super::motion::Plan;
-use super::sensor::Context;
+use super::sensor::{Context, Sensor};
 use super::start;
 use crate::catalog::{Definition, MOTION_KEYS, OccupancyGrid};
+use crate::digest::{Digest, digest};
 use crate::error::{Error, Result};
-use crate::model::Description;
+use crate::model::{Description, Digests};
 use crate::suggest::hint;
 
 pub(crate) const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
@@ -112,13 +114,7 @@ impl ModelBuilder {
             ));
         }
         description.check()?;
-        let mut settings: Vec<_> = definition
-            .settings
-            .iter()
-            .map(|setting| [setting.key.as_str(), &setting.text])
-            .collect();
-        settings.sort_unstable();
-        description.digest = crate::tracker::digest(settings.into_iter().flatten());
+        description.digests = digests(definition, &sensors);
         let keeps_heading = start::is_named(definition, "heading");
         Ok(EquationModel(Arc::new(Compiled {
             description,
@@ -148,5 +144,18 @@ impl ModelBuilder {
             return Err(Error::model(&setting.key, None, message));
         }
         Ok(())
+    }
+}
+
+fn digests(definition: &Definition, sensors: &[Sensor]) -> Digests {
+    let mut settings: Vec<_> =
+        definition.settings.iter().map(|setting| [setting.key.as_str(), &setting.text]).collect();
+    settings.sort_unstable();
+    let meaning = |digest: Digest, [key, text]: &[&str; 2]| digest_tokens(digest.text(key), text);
+    let maps = sensors.iter().flat_map(|sensor| &sensor.laser);
+    Digests {
+        text: digest(settings.iter().flatten().copied()),
+        tokens: settings.iter().fold(Digest::EMPTY, meaning).0,
+        maps: maps.fold(Digest::EMPTY, |digest, laser| laser.grid.digest(digest)).0,
     }
 }

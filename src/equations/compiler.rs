@@ -4,10 +4,10 @@ use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::graph::{CLOCK, Graph, Id, Node};
-use super::library::Distribution;
+use super::library::{Distribution, Family};
 use super::operation::Operation::*;
 use super::parser::Parser;
-use crate::catalog::{Definition, Entry, Section};
+use crate::catalog::{Definition, Entry, Measures, Quantity, Section};
 use crate::error::{Error, Result};
 use crate::model::{Component, Kind};
 use crate::suggest::hint;
@@ -42,6 +42,8 @@ pub(crate) struct Field {
     pub(crate) span: Option<Range<usize>>,
     /// The other names that could have been meant there.
     pub(crate) alternatives: Vec<String>,
+    /// What it measures, where the catalogue or the way that it is observed says.
+    pub(crate) quantity: Option<Quantity>,
 }
 
 /// A draw or an observation: a value that follows a distribution.
@@ -183,7 +185,7 @@ impl<'d> Compiler<'d> {
     /// A fresh draw from the variate's distribution.
     pub(super) fn draw(&mut self, variate: &Variate) -> Result<Id> {
         let (text, z) = (variate.distribution.draw, self.normal());
-        if variate.distribution.name != "categorical" {
+        if variate.distribution.family != Family::Categorical {
             let w = if variate.arguments.len() == 3 { self.normal() } else { z };
             return self.about(variate, text, &[("z", z), ("w", w)]);
         }
@@ -199,7 +201,7 @@ impl<'d> Compiler<'d> {
     }
 
     pub(super) fn density(&mut self, variate: &Variate) -> Result<Id> {
-        if variate.distribution.name != "categorical" {
+        if variate.distribution.family != Family::Categorical {
             return self.about(variate, variate.distribution.density, &[]);
         }
         let (total, mut chosen) = (self.total(&variate.arguments), self.graph.constant(0.0));
@@ -208,6 +210,14 @@ impl<'d> Compiler<'d> {
             chosen = self.graph.apply(Select, [hit, weight, chosen]);
         }
         self.formula("ln(a / b)", &[("a", chosen), ("b", total)])
+    }
+
+    /// Gives the fields that a catalogue model has just read their quantities.
+    pub(super) fn declare(&mut self, measures: Measures) {
+        for field in self.fields.iter_mut().filter(|field| field.span.is_none()) {
+            let declared = measures.iter().find(|measure| measure.0 == field.name);
+            field.quantity = field.quantity.or(declared.map(|measure| measure.1));
+        }
     }
 
     /// The fields that these nodes read.

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::compiler::{Compiler, Variate};
 use super::graph::{Graph, Id, Node};
-use super::library::distribution;
+use super::library::{Family, distribution};
 use super::operation::Operation::*;
 use crate::model::Kind;
 
@@ -64,7 +64,7 @@ pub(super) fn derive(compiler: &mut Compiler) -> Option<Id> {
         let bindings = [("next", next), ("offset", offset), ("slope", slope)];
         let original = variate.value;
         let (value, term) = if compiler.components[component].kind() == Kind::Angle {
-            ["normal", "wrapped_normal"].contains(&variate.distribution.name).then_some(())?;
+            (variate.distribution.family == Family::Normal).then_some(())?;
             let value = compiler
                 .about(&variate, "a + wrap(next - offset - slope * a) / slope", &bindings)
                 .ok()?;

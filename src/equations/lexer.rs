@@ -3,6 +3,8 @@
 use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
+use crate::digest::Digest;
+
 /// The most bytes in one key's equations.
 pub(super) const MAX_TEXT: usize = 65_536;
 
@@ -119,4 +121,22 @@ pub(super) fn targets<'a>(text: &'a str, symbol: &'static str) -> Vec<&'a str> {
         _ => None,
     };
     tokens.split(|token| token.0 == Token::Break).filter_map(target).collect()
+}
+
+/// Adds what a text means to a digest, whatever its comments, spacing and spelling of numbers.
+pub(super) fn digest_tokens(mut digest: Digest, text: &str) -> Digest {
+    let Ok(tokens) = tokens(text, false) else { return digest.text(text) };
+    let mut ends_value = false;
+    for (token, _) in tokens {
+        digest = match token {
+            Token::Number(number) => digest.text("number").number(number),
+            Token::Name(name) | Token::Setting(name) => digest.text("name").text(name),
+            Token::Symbol(symbol) => digest.text(symbol),
+            // A line end means something only where a statement can end.
+            Token::Break | Token::End if ends_value => digest.text(";"),
+            Token::Break | Token::End => digest,
+        };
+        ends_value = matches!(token, Token::Number(_) | Token::Name(_) | Token::Symbol(")"));
+    }
+    digest
 }

@@ -53,9 +53,23 @@ pub(super) const FUNCTIONS: &[(&str, usize, Body)] = &[
     ("_uniform", 3, Primitive(UniformDensity)),
 ];
 
+/// The distributions that need code of their own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Family {
+    /// A normal, wrapped or not.
+    Normal,
+    /// Its tails leave room for outliers.
+    StudentT,
+    Categorical,
+    /// A density that the user wrote out, from which nothing can be drawn.
+    Unsampled,
+    Other,
+}
+
 /// In its formulas `z` and `w` are standard normals and `v` is the value.
 pub(super) struct Distribution {
     pub(super) name: &'static str,
+    pub(super) family: Family,
     /// The arguments, for messages. None means any number of them.
     pub(super) arguments: &'static [&'static str],
     /// A condition on the arguments, and its wording.
@@ -67,10 +81,13 @@ pub(super) struct Distribution {
     pub(super) support: [&'static str; 2],
     pub(super) discrete: bool,
     pub(super) angular: bool,
+    /// With a second argument of 0, the value that it is certain to have.
+    pub(super) certain: Option<&'static str>,
 }
 
 const NORMAL: Distribution = Distribution {
     name: "normal",
+    family: Family::Normal,
     arguments: &["mean", "sd"],
     valid: ["b > 0", "a standard deviation above 0"],
     draw: "a + b * z",
@@ -79,12 +96,17 @@ const NORMAL: Distribution = Distribution {
     support: ["-1 / 0", "1 / 0"],
     discrete: false,
     angular: false,
+    certain: Some("a"),
 };
 
-const COUNT: Distribution = Distribution { residual: None, discrete: true, ..NORMAL };
+const OTHER: Distribution = Distribution { family: Family::Other, certain: None, ..NORMAL };
+
+const COUNT: Distribution = Distribution { residual: None, discrete: true, ..OTHER };
 
 pub(super) const STUDENT_T: Distribution = Distribution {
     name: "student_t",
+    family: Family::StudentT,
+    certain: None,
     arguments: &["location", "scale", "degrees"],
     valid: ["b > 0 and c > 0", "a scale and degrees above 0"],
     // Bailey's polar method, with the radius and angle of two normals.
@@ -119,7 +141,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         draw: "a - b * sign(z) * ln(2 * normal_cdf(-abs(z)))",
         density: "_laplace(v - a, b)",
         residual: Some(["v - a", "b * sqrt(2)"]),
-        ..NORMAL
+        certain: Some("a"),
+        ..OTHER
     },
     Distribution {
         name: "uniform",
@@ -129,7 +152,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         density: "_uniform(v, a, b)",
         residual: Some(["v - (a + b) / 2", "(b - a) / sqrt(12)"]),
         support: ["a", "b"],
-        ..NORMAL
+
+        ..OTHER
     },
     Distribution {
         name: "log_normal",
@@ -139,7 +163,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         // Scaled into the reading's own units, so that a normal density of the miss is the exact one.
         residual: Some(["v * (ln(v) - a)", "v * b"]),
         support: ["0", "1 / 0"],
-        ..NORMAL
+        certain: Some("exp(a)"),
+        ..OTHER
     },
     Distribution {
         name: "exponential",
@@ -149,7 +174,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         density: "if(v < 0, -1 / 0, ln(a) - a * v)",
         residual: None,
         support: ["0", "1 / 0"],
-        ..NORMAL
+
+        ..OTHER
     },
     Distribution {
         name: "poisson",
@@ -170,6 +196,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
     // Its formulas depend on the number of weights, so they are built in code.
     Distribution {
         name: "categorical",
+        family: Family::Categorical,
         arguments: &[],
         valid: ["a >= 0", "weights of 0 or more, not all 0"],
         draw: "",
@@ -183,7 +210,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         draw: "",
         density: "a",
         residual: None,
-        ..NORMAL
+        family: Family::Unsampled,
+        ..OTHER
     },
 ];
 

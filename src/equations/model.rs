@@ -18,7 +18,7 @@ pub(crate) const MAX_DETECTIONS: usize = 256;
 
 reusable! {
     /// A control for an [`EquationModel`].
-    #[derive(Debug, Default, PartialEq)]
+    #[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Control {
         pub(crate) values: Vec<f64>,
     }
@@ -26,7 +26,7 @@ reusable! {
 
 reusable! {
     /// A reading for an [`EquationModel`].
-    #[derive(Debug, Default, PartialEq)]
+    #[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Reading {
         pub(crate) sensor: usize,
         pub(crate) values: Vec<f64>,

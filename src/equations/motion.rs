@@ -44,7 +44,7 @@ impl<'d> Plan<'d> {
         let mut written =
             entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &[]))?;
         let (all, mut regimes) = (section.section("regimes"), Vec::new());
-        if entry.is_some_and(|entry| entry.name == "switching") {
+        if written.switches {
             if !(2..=MAX_REGIMES).contains(&all.names().len()) || keys != MOTION_KEYS {
                 return Err(section.error("model", format!("`switching` needs 2 to {MAX_REGIMES} tables under `regimes`, none of them switching")));
             }
@@ -93,6 +93,7 @@ impl<'d> Plan<'d> {
                 &self.written.equations,
                 Scope::Catalogue(&self.section, entry),
             )?;
+            compiler.declare(self.written.measures);
         }
         if let Some(text) = self.section.text("equations") {
             compiler.statements(&self.section.key("equations"), text, Scope::User)?;

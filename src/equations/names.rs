@@ -5,8 +5,9 @@ use core::ops::Range;
 
 use super::compiler::{Field, Part, Scope, Variate};
 use super::graph::{CLOCK, Id, Node};
-use super::library::{Body, DISTRIBUTIONS, Distribution, FUNCTIONS, distribution};
+use super::library::{Body, DISTRIBUTIONS, Distribution, FUNCTIONS, Family, distribution};
 use super::parser::{Local, Parser};
+use crate::catalog::Domain;
 use crate::error::{Error, Result};
 use crate::model::Kind;
 use crate::suggest::hint;
@@ -124,6 +125,7 @@ impl<'t> Parser<'_, '_, 't> {
                 key: self.key.into(),
                 span: own.then_some(span),
                 alternatives,
+                quantity: None,
             });
         }
         Ok((index, self.compiler.graph.node(Node::Input(CLOCK.len() + index))))
@@ -134,7 +136,9 @@ impl<'t> Parser<'_, '_, 't> {
             return Err(self.error(span, "unknown setting"));
         };
         let key = section.key(name);
-        let id = match (section.text(name), entry.default(name)) {
+        let declared = entry.setting(name);
+        let default = declared.map(|key| key.default).filter(|default| !default.is_empty());
+        let id = match (section.text(name), default) {
             (Some(text), _) => self.compiler.expression(&key, text, Scope::User)?,
             (None, Some(default)) => match default.strip_prefix('$') {
                 Some(other) => return self.setting(other, span),
@@ -144,16 +148,15 @@ impl<'t> Parser<'_, '_, 't> {
                 return Err(section.error("model", format!("`{}` needs `{name}`", entry.name)));
             }
         };
-        let value = self.compiler.graph.value(id);
-        if name.starts_with("noise") && value.is_some_and(|value| value < 0.0) {
-            return Err(Error::model(
-                &key,
-                None,
-                "noise is a standard deviation, and cannot be negative",
-            ));
-        }
-        if name == "wheel_base" && value.is_some_and(|value| value <= 0.0) {
-            return Err(Error::model(&key, None, "`wheel_base` must be above 0"));
+        match declared.map(|key| key.domain).zip(self.compiler.graph.value(id)) {
+            Some((Domain::Spread, value)) if value < 0.0 => {
+                let message = "noise is a standard deviation, and cannot be negative";
+                return Err(Error::model(&key, None, message));
+            }
+            Some((Domain::Positive, value)) if value <= 0.0 => {
+                return Err(Error::model(&key, None, format!("`{name}` must be above 0")));
+            }
+            _ => {}
         }
         self.blame = Some(key);
         Ok(id)
@@ -252,7 +255,7 @@ impl<'t> Parser<'_, '_, 't> {
     /// Refuses arguments that are wrong whatever the state. A draw may have no spread.
     fn check(&mut self, variate: &Variate, span: Range<usize>, drawn: bool) -> Result<()> {
         let Variate {
-            distribution: Distribution { name, arguments: names, valid, .. },
+            distribution: Distribution { name, arguments: names, valid, certain, .. },
             arguments,
             ..
         } = variate;
@@ -263,7 +266,7 @@ impl<'t> Parser<'_, '_, 't> {
         }
         let values: Vec<_> = arguments.iter().map(|&id| self.compiler.graph.value(id)).collect();
         let holds = self.compiler.about(variate, valid[0], &[])?;
-        let certain = drawn && valid[0] == "b > 0" && values[1] == Some(0.0);
+        let certain = drawn && certain.is_some() && values[1] == Some(0.0);
         let unweighable = names.is_empty()
             && (values.iter().flatten().any(|&weight| weight < 0.0)
                 || values.iter().all(|&weight| weight == Some(0.0)));
@@ -283,7 +286,7 @@ impl<'t> Parser<'_, '_, 't> {
         arguments: Vec<Id>,
     ) -> Result<Id> {
         if matches!(self.compiler.part, Part::Sensor | Part::Column)
-            || distribution.name == "log_density"
+            || distribution.family == Family::Unsampled
         {
             let message = format!(
                 "nothing can be drawn from `{}` here: a sensor says `column ~ {0}(…)`, and an unknown number goes under `parameters`",
@@ -294,11 +297,10 @@ impl<'t> Parser<'_, '_, 't> {
         let mut variate =
             Variate { value: self.compiler.graph.constant(0.0), distribution, arguments };
         self.check(&variate, span.clone(), true)?;
-        if distribution.valid[0] == "b > 0"
-            && distribution.name != "log_normal"
+        if let Some(certain) = distribution.certain
             && self.compiler.graph.value(variate.arguments[1]) == Some(0.0)
         {
-            return Ok(variate.arguments[0]);
+            return self.compiler.about(&variate, certain, &[]);
         }
         variate.value = self.compiler.draw(&variate)?;
         if self.compiler.draws > 256 {

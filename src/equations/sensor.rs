@@ -4,12 +4,13 @@ use alloc::{format, string::String, sync::Arc, vec::Vec};
 
 use super::compiler::{Compiler, Field, Part, Scope, Variate};
 use super::graph::{CLOCK, Id, Node};
-use super::library::{STUDENT_T, WRAPPED_STUDENT_T};
+use super::library::{Family, STUDENT_T, WRAPPED_STUDENT_T};
 use super::operation::Operation::*;
 use super::program::Program;
 use super::start::{draw_defaults, is_named};
 use crate::catalog::{
-    self, Definition, Entry, Laser, Moved, OccupancyGrid, SENSOR_KEYS, SENSORS, Section, Written,
+    self, Definition, Entry, Laser, Moved, OccupancyGrid, Quantity, RowForm, SENSOR_KEYS, SENSORS,
+    Section, Written,
 };
 use crate::error::{Error, Result};
 use crate::model::{Component, Description, Kind, MAX_RESIDUALS, SensorInfo};
@@ -34,13 +35,15 @@ impl Channel {
 
 #[derive(Debug, Default)]
 pub(crate) struct Sensor {
-    pub(crate) model: &'static str,
+    pub(crate) form: RowForm,
     pub(crate) fields: Vec<Field>,
     pub(crate) channels: Vec<Channel>,
     pub(super) score: Program,
     pub(super) residuals: Program,
     /// Whether the residuals hold all that a reading says of the state.
     pub(super) gaussian: bool,
+    /// Whether its density leaves room for outliers.
+    forgiving: bool,
     /// With the number of normals that it takes.
     pub(super) draw: Option<(Program, usize)>,
     /// For the start, and for when the filter is lost.
@@ -82,9 +85,10 @@ impl<'d> Context<'d> {
         let every = [section.positive("every.distance")?, section.positive("every.turn")?];
         let spacing =
             section.has("every").then(|| every.map(|least| least.unwrap_or(f64::INFINITY)));
-        let mut sensor =
-            Sensor { model: entry.map_or("", |entry| entry.name), spacing, ..Sensor::default() };
-        if sensor.model == "laser" {
+        let written =
+            entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &states))?;
+        let mut sensor = Sensor { form: written.form, spacing, ..Sensor::default() };
+        if written.form == RowForm::Scan {
             let constant =
                 |name: &str| {
                     let mut compiler =
@@ -99,8 +103,6 @@ impl<'d> Context<'d> {
             sensor.laser = Some(Laser::new(&section, map, &states, &constant)?);
             (info.locates, description.start_draws) = (true, description.start_draws.max(4));
         } else {
-            let written =
-                entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &states))?;
             self.observations(&section, entry, &written, &mut sensor, description)?;
             self.locate(&section, entry, &written, &mut sensor, description)?;
             info.locates = sensor.locate.is_some();
@@ -110,12 +112,12 @@ impl<'d> Context<'d> {
                 .map(|channel| sensor.fields[channel.field].name.clone())
                 .collect();
             info.calibrated = entry.is_some();
-            let forgiving = section.has("student_t")
-                || section.has("clutter")
-                || section.text("equations").is_some_and(|text| text.contains("student_t"));
             // With data association, a missed detection counts as an outlier.
-            info.tolerance =
-                if sensor.association.is_some() { Some(0.35) } else { forgiving.then_some(0.15) };
+            info.tolerance = if sensor.association.is_some() {
+                Some(0.35)
+            } else {
+                sensor.forgiving.then_some(0.15)
+            };
         }
         if info.gate.is_some()
             && (sensor.association.is_some()
@@ -142,6 +144,7 @@ impl<'d> Context<'d> {
                 &written.equations,
                 Scope::Catalogue(section, entry),
             )?;
+            compiler.declare(written.measures);
             compiler.replaceable = compiler.observations.len();
             let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
             if let [Some(distance), Some(x), Some(y)] =
@@ -167,9 +170,8 @@ impl<'d> Context<'d> {
         if let Some([degrees]) =
             settings(&mut compiler, section, [("student_t", "a > 0", "above 0")])?
         {
-            for (_, variate) in observations
-                .iter_mut()
-                .filter(|pair| ["normal", "wrapped_normal"].contains(&pair.1.distribution.name))
+            for (_, variate) in
+                observations.iter_mut().filter(|pair| pair.1.distribution.family == Family::Normal)
             {
                 variate.distribution =
                     if variate.distribution.angular { &WRAPPED_STUDENT_T } else { &STUDENT_T };
@@ -181,6 +183,9 @@ impl<'d> Context<'d> {
         for (field, variate) in &observations {
             let density = compiler.density(variate)?;
             let needs = compiler.fields_of(&[density, variate.value]);
+            if variate.distribution.angular {
+                compiler.fields[*field].quantity = Some(Quantity::Angle);
+            }
             let mut term = density;
             for &field in &needs {
                 let value = compiler.graph.node(Node::Input(CLOCK.len() + field));
@@ -210,6 +215,8 @@ impl<'d> Context<'d> {
             ("clutter.density", "a > 0", "above 0"),
         ];
         let clutter = settings(&mut compiler, section, clutter)?;
+        sensor.forgiving = clutter.is_some()
+            || observations.iter().any(|pair| pair.1.distribution.family == Family::StudentT);
         if let Some([share, density]) = clutter {
             score = compiler.formula(
                 "log_add_exp(a + ln(1 - b), ln(b * c))",
@@ -304,7 +311,7 @@ fn simulated(
     observations: &[(usize, Variate)],
     clutter: Option<[Id; 2]>,
 ) -> Result<Option<Vec<Id>>> {
-    if observations.iter().any(|pair| pair.1.distribution.name == "log_density") {
+    if observations.iter().any(|pair| pair.1.distribution.family == Family::Unsampled) {
         return Ok(None);
     }
     let (mut values, choice) = (Vec::new(), compiler.normal());

@@ -2,9 +2,9 @@
 
 use alloc::sync::Arc;
 
+use super::particle::ParticleFilter;
 use super::proposal::Proposal;
-use super::settings::Settings;
-use super::{AdaptiveSize, ParticleFilter, Rejuvenation};
+use super::settings::{AdaptiveSize, Rejuvenation, Settings};
 use crate::error::Result;
 use crate::model::Model;
 use crate::resample::Resampler;
@@ -24,6 +24,13 @@ impl<M: Model + Clone> Clone for FilterBuilder<M> {
             settings: self.settings.clone(),
             proposal: self.proposal.clone(),
         }
+    }
+}
+
+impl<M: Model> ParticleFilter<M> {
+    /// Starts setting up a filter for this model.
+    pub fn builder(model: M) -> FilterBuilder<M> {
+        FilterBuilder { model, settings: Settings::default(), proposal: None }
     }
 }
 
@@ -109,6 +116,6 @@ impl<M: Model> FilterBuilder<M> {
     /// # Errors
     /// A setting is out of range, memory is short, or an initial state is not finite.
     pub fn build(self) -> Result<ParticleFilter<M>> {
-        ParticleFilter::new(self)
+        ParticleFilter::new(self.model, self.settings, self.proposal)
     }
 }

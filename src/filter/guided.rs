@@ -1,19 +1,15 @@
-//! A Kalman update of each particle's noise.
+//! The guided proposal: a Kalman update of each particle's noise.
+//!
+//! Sigma points give the slope of each residual in each draw, and the noise is then drawn from its
+//! Gaussian posterior given the reading. Van der Merwe, Doucet, de Freitas and Wan (2000), "The
+//! unscented particle filter".
 
 use fearless_simd::{Simd, SimdBase, f64x8};
 
-use super::proposal::{Candidates, Proposal};
+use super::candidates::CandidateBlock;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{ln, sqrt};
-use crate::model::{MAX_RESIDUALS, Model};
-
-/// Aims each particle at the observation, by a Kalman update of its noise through sigma points.
-///
-/// It is the locally optimal proposal for a linear model, and the best choice for a sharp sensor.
-/// It needs the model's [`residuals`](crate::StateSpaceModel::residuals), and without them changes
-/// nothing.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Guided;
+use crate::model::MAX_RESIDUALS;
 
 /// Whole unrolled vector loops, with no scalar remainder.
 const LANES: usize = 32;
@@ -23,49 +19,46 @@ pub(super) fn columns(draws: usize) -> usize {
     MAX_RESIDUALS * (2 + draws) + (draws * (draws + 2)).div_ceil(BLOCK / LANES)
 }
 
-impl<M: Model> Proposal<M> for Guided {
-    fn propose(&self, block: &mut Candidates<M>) {
-        // This proposal needs few particles, so a block is often short. Spare lanes are ignored.
-        let (len, draws) = (block.len().next_multiple_of(LANES).min(BLOCK), block.draws());
-        block.kept.copy_from_slice(block.noise);
-        block.noise.iter_mut().for_each(|column| column[..len].fill(0.0));
-        block.measure_residuals();
-        let count = block.residuals.count;
-        let algebra = core::mem::take(&mut block.algebra);
-        let (centre, rest) = algebra.split_at_mut(MAX_RESIDUALS);
-        let (sds, rest) = rest.split_at_mut(MAX_RESIDUALS);
-        let (slopes, rest) = rest.split_at_mut(MAX_RESIDUALS * draws);
-        for index in 0..count {
-            centre[index][..len].copy_from_slice(&block.residuals.miss[index][..len]);
-            sds[index][..len].copy_from_slice(&block.residuals.sd[index][..len]);
-        }
-        // One sigma point for each draw, a standard deviation out, gives the slope of each residual.
-        for draw in 0..if count > 0 { draws } else { 0 } {
-            block.noise[draw][..len].fill(1.0);
-            block.measure_residuals();
-            block.noise[draw][..len].fill(0.0);
-            let residuals = &*block.residuals;
-            vectorised!(for index in 0..count {
-                let (slope, miss, centre) =
-                    (&mut slopes[index * draws + draw], &residuals.miss[index], &centre[index]);
-                for lane in lanes(len) {
-                    slope[lane] = residuals.wrap(index, miss[lane] - centre[lane]);
-                }
-            });
-        }
-        let (noise, standard, corrections) =
-            (&mut *block.noise, &*block.kept, &mut block.corrections);
-        let space = rest.as_flattened_mut().as_chunks_mut().0;
-        vectorised!(with simd => for tile in 0..len / LANES {
-            let mut posterior = Posterior::standard(simd, tile, draws, space);
-            for index in 0..count {
-                posterior.condition(&centre[index], &slopes[index * draws..][..draws], &sds[index]);
-            }
-            posterior.draw(standard, noise, corrections);
-        });
-        // Handed back, since a user's proposal may have steps after this one.
-        block.algebra = algebra;
+pub(super) fn propose(block: &mut CandidateBlock) {
+    // This proposal needs few particles, so a block is often short. Spare lanes are ignored.
+    let (len, draws) = (block.len().next_multiple_of(LANES).min(BLOCK), block.noise.len());
+    block.kept.copy_from_slice(block.noise);
+    block.noise.iter_mut().for_each(|column| column[..len].fill(0.0));
+    block.measure_residuals();
+    let count = block.residuals.count;
+    let algebra = core::mem::take(&mut block.algebra);
+    let (centre, rest) = algebra.split_at_mut(MAX_RESIDUALS);
+    let (sds, rest) = rest.split_at_mut(MAX_RESIDUALS);
+    let (slopes, rest) = rest.split_at_mut(MAX_RESIDUALS * draws);
+    for index in 0..count {
+        centre[index][..len].copy_from_slice(&block.residuals.miss[index][..len]);
+        sds[index][..len].copy_from_slice(&block.residuals.sd[index][..len]);
     }
+    // One sigma point for each draw, a standard deviation out, gives the slope of each residual.
+    for draw in 0..if count > 0 { draws } else { 0 } {
+        block.noise[draw][..len].fill(1.0);
+        block.measure_residuals();
+        block.noise[draw][..len].fill(0.0);
+        let residuals = &*block.residuals;
+        vectorised!(for index in 0..count {
+            let (slope, miss, centre) =
+                (&mut slopes[index * draws + draw], &residuals.miss[index], &centre[index]);
+            for lane in lanes(len) {
+                slope[lane] = residuals.wrap(index, miss[lane] - centre[lane]);
+            }
+        });
+    }
+    let (noise, standard, corrections) = (&mut *block.noise, &*block.kept, &mut block.corrections);
+    let space = rest.as_flattened_mut().as_chunks_mut().0;
+    vectorised!(with simd => for tile in 0..len / LANES {
+        let mut posterior = Posterior::standard(simd, tile, draws, space);
+        for index in 0..count {
+            posterior.condition(&centre[index], &slopes[index * draws..][..draws], &sds[index]);
+        }
+        posterior.draw(standard, noise, corrections);
+    });
+    // Handed back, since a user's proposal may have steps after this one.
+    block.algebra = algebra;
 }
 
 /// A few lanes of a column. All the algebra on one tile stays in the first-level cache.

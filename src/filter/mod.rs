@@ -1,40 +1,74 @@
 //! The particle filter with its proposals and moves, and the unscented filter beside it.
+//!
+//! A particle filter stands for what it knows by many weighted guesses at the state. It moves each by
+//! the model, weighs each by how well it explains a reading, and now and then resamples, so that the
+//! likely ones multiply. Doucet and Johansen (2009), "A tutorial on particle filtering and smoothing".
+//!
+//! Each group below uses only those above it.
 
-mod advance;
-mod builder;
-mod guided;
-mod particle;
-mod probe;
-pub mod proposal;
-mod recovery;
-mod refresh;
-mod regularise;
-mod rejuvenate;
+// The terms that the rest is written in.
+mod blocks;
+mod plan;
 mod report;
 mod settings;
-mod sigma;
-mod spread;
-mod temper;
-mod unscented;
-mod window;
+mod suspicion;
 mod workers;
+
+// The algorithms, each of which owns its state and its scratch room.
+mod ancestry;
+mod candidates;
+mod guided;
+mod look_ahead;
+mod moves;
+mod probe;
+mod recovery;
+mod regularisation;
+mod spread;
+mod tempering;
+mod window;
+
+// What a filter knows, and the room that it works in.
+mod belief;
+mod workspace;
+
+// The engine, which is compiled once for all models.
+mod commit;
+mod engine;
+mod pass;
+mod score;
+
+// The parts that know a model's types.
+mod binding;
+mod builder;
+mod particle;
+pub mod proposal;
+mod sigma;
+mod unscented;
 
 pub use builder::FilterBuilder;
 pub use particle::ParticleFilter;
 #[cfg(feature = "report")]
 pub(crate) use report::OUTLIER;
 pub use report::{Outcome, PredictiveResidual, Report};
-#[cfg(feature = "scenario")]
-pub(crate) use settings::MAX_PARTICLES;
 #[cfg(feature = "threads")]
 pub(crate) use settings::Settings;
 pub use settings::{AdaptiveSize, Rejuvenation};
 pub use unscented::UnscentedFilter;
+#[cfg(feature = "scenario")]
+pub(crate) use {
+    belief::Belief,
+    binding::Kept,
+    moves::Moves,
+    recovery::Recovery,
+    regularisation::Regularisation,
+    settings::MAX_PARTICLES,
+    spread::Spread,
+    window::{Entry, Ring, Window},
+};
 pub(crate) use {
     particle::Memory,
-    recovery::REASSURANCE,
     report::Gains,
     sigma::Sigma,
+    suspicion::Suspicion,
     unscented::{Gaussian, is_narrow},
-    window::store,
 };

@@ -1,55 +1,35 @@
 //! The particle filter's public face.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
-use super::probe::Probe;
+use super::belief::Belief;
+use super::binding::{Binding, Kept};
+use super::blocks::{Motion, Observed, Slot};
+use super::engine::{Change, Engine, Measurement};
+use super::plan::Plan;
 use super::proposal::Proposal;
-use super::regularise::Regulariser;
+use super::report::{Gains, Report};
 use super::settings::Settings;
-use super::spread::Spread;
-use super::window::{Window, store};
-use super::workers::Workers;
-use super::{FilterBuilder, Report};
+use super::workspace::Workspace;
 use crate::cloud::{Cloud, Estimate, Mode, Moments};
 use crate::error::{Result, require};
-use crate::math::columns::{Columns, filled, reusable};
-use crate::model::{Component, Description, Model, State, StateSpaceModel, Step};
-use crate::random::Key;
-
-/// The small part of what a filter remembers.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-pub(super) struct Progress {
-    pub(super) time: f64,
-    /// Addresses the random draws of the next change to the cloud.
-    pub(super) changes: u64,
-    pub(super) log_likelihood: f64,
-    pub(super) move_scale: f64,
-    /// The evidence of being lost.
-    pub(super) suspicion: f64,
-    pub(super) located: bool,
-}
+use crate::math::columns::{reusable, store};
+use crate::model::{Component, Model, State, StateSpaceModel, Step};
 
 reusable! {
-    /// All that a rewind or a checkpoint has to restore.
+    /// A belief, with the values of the model's own types that it refers to.
     pub(crate) struct Memory<Input, Observation> {
-        pub(super) progress: Progress,
-        pub(super) cloud: Cloud,
-        pub(super) window: Window<Input, Observation>,
-        pub(super) spreads: Vec<Spread>,
+        pub(crate) belief: Belief,
+        pub(crate) kept: Kept<Input, Observation>,
     }
 }
 
-/// The independent uses of randomness within one change.
-#[derive(Clone, Copy)]
-pub(super) enum Purpose {
-    Start,
-    Transition,
-    Proposal,
-    Resampling,
-    Probe,
-    Locating,
-    Rejuvenation,
-    Regularisation,
+/// The last prediction, which a proposal does again once it knows the observation.
+struct Prediction<M: Model> {
+    before: Memory<M::Input, M::Observation>,
+    /// None once anything else has changed the belief.
+    motion: Option<Motion>,
+    input: Option<M::Input>,
 }
 
 /// A sequential importance resampling filter.
@@ -58,87 +38,110 @@ pub(super) enum Purpose {
 /// observation, or [`step`](Self::step) for both at once. A call that fails leaves the filter as it
 /// was. On one thread, none of them allocates. [`StateSpaceModel`] has an example.
 pub struct ParticleFilter<M: Model> {
-    pub(super) model: M,
-    pub(super) description: Description,
-    pub(super) settings: Settings,
-    pub(super) proposal: Option<Arc<dyn Proposal<M>>>,
-    pub(super) memory: Memory<M::Input, M::Observation>,
-    /// Each change is written here, and swapped in only if it succeeds.
-    pub(super) spare: Cloud,
-    pub(super) spare_window: (Columns<f64>, Columns<f32>),
-    pub(super) ancestors: Vec<u32>,
-    /// Two numbers a particle, for tempering and the look-ahead.
-    pub(super) buffers: [Vec<f64>; 2],
-    pub(super) occupied: Vec<u64>,
-    /// For smoothers: each particle's ancestor when it was last marked, and room to update that.
-    lineage: [Vec<u32>; 2],
-    pub(super) workers: Workers,
-    pub(super) probe: Probe,
-    pub(super) regulariser: Regulariser,
+    model: M,
+    proposal: Option<Arc<dyn Proposal<M>>>,
+    plan: Plan,
+    memory: Memory<M::Input, M::Observation>,
+    workspace: Workspace,
+    /// Kept only with a proposal.
+    prediction: Option<Prediction<M>>,
     moments: Moments,
-    pub(super) estimate: Estimate,
-    /// The filter before the last prediction, which a proposal redoes once it knows the observation.
-    before_predict: Option<Memory<M::Input, M::Observation>>,
-    last_step: Option<(f64, f64, f64)>,
-    last_input: Option<M::Input>,
+    estimate: Estimate,
 }
 
 impl<M: Model> ParticleFilter<M> {
-    /// Starts setting up a filter for this model.
-    pub fn builder(model: M) -> FilterBuilder<M> {
-        FilterBuilder { model, settings: Settings::default(), proposal: None }
-    }
-
     pub(super) fn new(
-        FilterBuilder { model, settings, proposal }: FilterBuilder<M>,
+        model: M,
+        settings: Settings,
+        proposal: Option<Arc<dyn Proposal<M>>>,
     ) -> Result<Self> {
-        let description = model.description();
-        description.check()?;
-        settings.check(&description)?;
-        let (dimension, particles) = (description.dimension(), settings.particles);
-        let window = Window::new(&description, settings.window(), particles, model.blanks())?;
-        let moves = window.is_used() || settings.bandwidth(&description) > 0.0;
-        let buffer = || filled(0.0, if moves || proposal.is_some() { particles } else { 0 });
-        let progress = Progress {
-            time: settings.start,
-            changes: 0,
-            log_likelihood: 0.0,
-            move_scale: 0.5,
-            suspicion: 0.0,
-            located: !description.starts_unknown,
+        let plan = Plan::new(model.description(), settings, proposal.is_some())?;
+        let dimension = plan.description.dimension();
+        let mut workspace = Workspace::new(&plan)?;
+        let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new() };
+        let binding =
+            Binding { model: &model, proposal: None, input: None, observation: None, kept };
+        let belief = Engine { plan: &plan, workspace: &mut workspace }.first_belief(&binding)?;
+        let (input, observation) = model.blanks();
+        let kept = Kept {
+            inputs: vec![input.clone(); belief.moves.window.moves.slots],
+            observations: vec![observation; belief.moves.window.reads.slots],
         };
-        let mut filter = Self {
-            spare: Cloud::with_capacity(dimension, particles)?,
-            spare_window: (Columns::new(window.anchor.len())?, Columns::new(window.noise.len())?),
-            ancestors: filled(0, particles)?,
-            buffers: [buffer()?, buffer()?],
-            occupied: filled(
-                0,
-                if settings.adaptive.is_some() { particles.div_ceil(4).max(1024) } else { 0 },
-            )?,
-            workers: Workers::new(&description, &settings, proposal.is_some())?,
-            probe: Probe::new(&description)?,
-            regulariser: Regulariser::new(dimension)?,
+        let memory = Memory { belief, kept };
+        Ok(Self {
+            prediction: proposal.is_some().then(|| Prediction {
+                before: memory.clone(),
+                motion: None,
+                input,
+            }),
             moments: Moments::new(dimension)?,
             estimate: Estimate::new(dimension),
-            before_predict: None,
-            lineage: Default::default(),
-            last_step: None,
-            last_input: model.blanks().0,
-            memory: Memory {
-                progress,
-                cloud: Cloud::with_capacity(dimension, particles)?,
-                window,
-                spreads: filled(Spread::default(), dimension)?,
-            },
             model,
-            description,
-            settings,
             proposal,
+            plan,
+            memory,
+            workspace,
+        })
+    }
+
+    /// Lends out the engine, the belief, and the model bound to these values.
+    fn parts<'a>(
+        &'a mut self,
+        step: Option<&Step<'a, M::Input>>,
+        observation: Option<&'a M::Observation>,
+    ) -> (Engine<'a>, &'a mut Belief, Binding<'a, M>) {
+        let Self { model, proposal, plan, memory: Memory { belief, kept }, workspace, .. } = self;
+        let input = step.map(|step| step.input);
+        let binding = Binding { model, proposal: proposal.as_deref(), input, observation, kept };
+        (Engine { plan, workspace }, belief, binding)
+    }
+
+    fn score(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+    ) -> Result<Change> {
+        if let Some(step) = step {
+            self.plan.description.check_step(step.dt)?;
+            self.model.check_input(step.input)?;
+        }
+        let time = step.map_or(self.time(), |step| step.time);
+        let measure = |observation| {
+            Ok(Measurement {
+                observed: Observed { time, observation: Slot::Given },
+                sensor: self.model.source(observation)?,
+                is_whole: self.model.is_whole(observation),
+                least_plausible: self.model.least_plausible(observation),
+            })
         };
-        filter.draw_initial()?;
-        filter.before_predict = filter.proposal.is_some().then(|| filter.memory.clone());
-        Ok(filter)
+        let measurement = observation.map(measure).transpose()?;
+        let (mut engine, belief, binding) = self.parts(step, observation);
+        engine.score(belief, &binding, step.filter(|step| step.dt > 0.0).map(motion), measurement)
+    }
+
+    fn commit(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+        change: Change,
+    ) -> Report {
+        let (mut engine, belief, mut binding) = self.parts(step, observation);
+        let changes = belief.changes;
+        let report = engine.commit(belief, &mut binding, change);
+        if belief.changes != changes {
+            self.forget_prediction();
+        }
+        report
+    }
+
+    /// Everything that `predict`, `update` and `step` do.
+    pub(crate) fn advance(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+    ) -> Result<Report> {
+        let change = self.score(step, observation)?;
+        Ok(self.commit(step, observation, change))
     }
 
     /// Moves the state on by `dt` seconds under a control. A step of zero does nothing.
@@ -147,21 +150,16 @@ impl<M: Model> ParticleFilter<M> {
     /// The step is negative or not finite, or the model produces a state that is not finite.
     pub fn predict(&mut self, dt: f64, input: &M::Input) -> Result<()> {
         let step = Step::new(self.time() + dt, dt, input);
-        if dt == 0.0 || self.proposal.is_none() {
-            return self.advance(Some(&step), None).map(drop);
+        let change = self.score(Some(&step), None)?;
+        // This is saved only now, so that a failure leaves the last prediction for `update` to redo.
+        if let Some(prediction) = self.prediction.as_mut().filter(|_| dt > 0.0) {
+            prediction.before.clone_from(&self.memory);
         }
-        self.description.check_step(dt)?;
-        self.model.check_input(input)?;
-        self.check_density(&step)?;
-        let parents = self.choose_parents()?;
-        self.pass(Some(&step), None, parents, false)?;
-        // Saved only now, so that a failure leaves the last prediction for `update` to redo.
-        if let Some(before) = &mut self.before_predict {
-            before.clone_from(&self.memory);
+        self.commit(Some(&step), None, change);
+        if let Some(prediction) = self.prediction.as_mut().filter(|_| dt > 0.0) {
+            prediction.motion = Some(motion(&step));
+            store(&mut prediction.input, input);
         }
-        self.commit(Some(&step), None, parents);
-        self.last_step = Some((step.time, step.dt, step.share));
-        store(&mut self.last_input, input);
         Ok(())
     }
 
@@ -171,18 +169,21 @@ impl<M: Model> ParticleFilter<M> {
     /// A particle's log-density is NaN. An observation that no particle explains is not an error,
     /// but an [`Outcome`](crate::Outcome).
     pub fn update(&mut self, observation: &M::Observation) -> Result<Report> {
-        let (Some((time, dt, share)), Some(before)) = (self.last_step, &mut self.before_predict)
+        let Some(mut prediction) =
+            self.prediction.take_if(|prediction| prediction.motion.is_some())
         else {
             return self.advance(None, Some(observation));
         };
-        core::mem::swap(before, &mut self.memory);
-        let input = self.last_input.take();
-        let step = input.as_ref().map(|input| Step { time, dt, share, input });
+        core::mem::swap(&mut prediction.before, &mut self.memory);
+        let step = prediction.motion.zip(prediction.input.as_ref());
+        let step =
+            step.map(|(Motion { time, dt, share, .. }, input)| Step { time, dt, share, input });
         let outcome = self.advance(step.as_ref(), Some(observation));
-        self.last_input = input;
-        if let (Err(_), Some(predicted)) = (&outcome, &mut self.before_predict) {
-            core::mem::swap(predicted, &mut self.memory);
+        match outcome {
+            Ok(_) => prediction.motion = None,
+            Err(_) => core::mem::swap(&mut prediction.before, &mut self.memory),
         }
+        self.prediction = Some(prediction);
         outcome
     }
 
@@ -207,16 +208,23 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// The resampler chose a particle that does not exist.
     pub fn resample(&mut self) -> Result<()> {
-        self.refresh(true).map(|_| self.forget_prediction())
+        let (mut engine, belief, binding) = self.parts(None, None);
+        engine.refresh(belief, &binding, true)?;
+        self.forget_prediction();
+        Ok(())
     }
 
-    pub(super) fn forget_prediction(&mut self) {
-        self.last_step = None;
+    fn forget_prediction(&mut self) {
+        self.prediction.iter_mut().for_each(|prediction| prediction.motion = None);
     }
 
     /// The mean and covariance of the state.
     pub fn estimate(&mut self) -> &Estimate {
-        self.moments.of_cloud(&self.memory.cloud, &self.description.components, &mut self.estimate);
+        self.moments.of_cloud(
+            &self.memory.belief.cloud,
+            &self.plan.description.components,
+            &mut self.estimate,
+        );
         &self.estimate
     }
 
@@ -226,8 +234,16 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// There is no such component, or the probability is not between 0 and 1.
     pub fn quantile(&self, component: usize, probability: f64) -> Result<f64> {
-        require(component < self.description.dimension(), "the component", "one of the state's")?;
-        self.memory.cloud.quantile(component, &self.description.components[component], probability)
+        require(
+            component < self.plan.description.dimension(),
+            "the component",
+            "one of the state's",
+        )?;
+        self.memory.belief.cloud.quantile(
+            component,
+            &self.plan.description.components[component],
+            probability,
+        )
     }
 
     /// The separate hypotheses in the cloud, heaviest first, up to eight. It allocates.
@@ -235,28 +251,28 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// Memory is short.
     pub fn modes(&self) -> Result<Vec<Mode>> {
-        self.memory.cloud.modes(&self.description.components)
+        self.memory.belief.cloud.modes(&self.plan.description.components)
     }
 
     /// The weighted particles.
     pub fn cloud(&self) -> &Cloud {
-        &self.memory.cloud
+        &self.memory.belief.cloud
     }
 
     /// The log-density of all observations so far. Its exponential is unbiased unless a gate,
     /// regularisation, tempering or recovery has acted.
     pub fn log_likelihood(&self) -> f64 {
-        self.memory.progress.log_likelihood
+        self.memory.belief.log_likelihood
     }
 
     /// The time in seconds.
     pub fn time(&self) -> f64 {
-        self.memory.progress.time
+        self.memory.belief.time
     }
 
     /// False while an unknown start waits for its first locating observation.
     pub fn is_located(&self) -> bool {
-        self.memory.progress.located
+        self.memory.belief.recovery.located
     }
 
     /// The model.
@@ -266,34 +282,25 @@ impl<M: Model> ParticleFilter<M> {
 
     /// The state's components, in the order of estimates and particles.
     pub fn components(&self) -> &[Component] {
-        &self.description.components
+        &self.plan.description.components
     }
 
-    pub(super) fn key(&self, purpose: Purpose) -> Key {
-        Key::new(self.settings.seed).with(self.memory.progress.changes).with(purpose as u64)
+    /// For the latest report with residuals.
+    pub(crate) fn gains(&self) -> &[Gains] {
+        &self.workspace.probe.gains
     }
 
     /// From now on, `lineage` leads back to the present particles.
     pub(crate) fn mark_lineage(&mut self) {
-        self.lineage[0].clear();
-        self.lineage[0].extend(0..self.settings.particles as u32);
-        self.lineage[1].resize(self.settings.particles, 0);
+        self.workspace.ancestry.mark_lineage();
     }
 
     pub(crate) fn lineage(&self) -> &[u32] {
-        &self.lineage[0][..self.cloud().len()]
+        &self.workspace.ancestry.lineage[..self.cloud().len()]
     }
 
     pub(crate) fn set_lineage(&mut self, lineage: &[u32]) {
-        self.lineage[0].copy_from_slice(lineage);
-    }
-
-    pub(super) fn follow_lineage(&mut self, children: usize) {
-        let [old, new] = &mut self.lineage;
-        new.iter_mut()
-            .zip(&self.ancestors[..children])
-            .for_each(|(new, &parent)| *new = old[parent as usize]);
-        core::mem::swap(old, new);
+        self.workspace.ancestry.lineage.copy_from_slice(lineage);
     }
 
     pub(crate) fn memory(&self) -> &Memory<M::Input, M::Observation> {
@@ -302,9 +309,7 @@ impl<M: Model> ParticleFilter<M> {
 
     /// Returns false, and does nothing, if the memory is another filter's.
     pub(crate) fn restore(&mut self, memory: &Memory<M::Input, M::Observation>) -> bool {
-        let fits = self.memory.cloud.same_shape(&memory.cloud)
-            && self.memory.window.same_shape(&memory.window)
-            && self.memory.spreads.len() == memory.spreads.len();
+        let fits = self.memory.belief.same_shape(&memory.belief);
         if fits {
             self.memory.clone_from(memory);
             self.forget_prediction();
@@ -313,11 +318,52 @@ impl<M: Model> ParticleFilter<M> {
     }
 }
 
+fn motion<Input>(step: &Step<Input>) -> Motion {
+    Motion { time: step.time, dt: step.dt, share: step.share, input: Slot::Given }
+}
+
 impl<M: StateSpaceModel> ParticleFilter<M> {
     /// The mean state, circular for angles. Other components cost nothing to read.
     pub fn mean(&self) -> M::State {
         M::State::from_components(|index| {
-            self.memory.cloud.mean(index, &self.description.components[index])
+            self.memory.belief.cloud.mean(index, &self.plan.description.components[index])
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{EquationModel, Rejuvenation};
+
+    fn filter() -> ParticleFilter<EquationModel> {
+        let model = EquationModel::builder()
+            .set("initial.level", "normal(0, 1)")
+            .set("motion.equations", "level = normal(level, sqrt(dt))")
+            .set("sensors.gauge.equations", "depth ~ normal(level, 0.1)");
+        let builder = ParticleFilter::builder(model.build().unwrap()).particles(600);
+        builder.rejuvenation(Rejuvenation::in_noise_space(2)).build().unwrap()
+    }
+
+    #[test]
+    fn beliefs_that_share_a_workspace_and_are_scored_in_vain_end_as_if_alone() {
+        let mut shared = filter();
+        let model = shared.model.clone();
+        let control = model.control(&[]).unwrap();
+        let reading = |depth: f64| model.reading("gauge", &[("depth", depth)]).unwrap();
+        let mut memories = [shared.memory.clone(), shared.memory.clone()];
+        let mut alone = [filter(), filter()];
+        for second in 1..=8 {
+            for (index, pace) in [0.5, -0.3].into_iter().enumerate() {
+                let step = Step::new(f64::from(second), 1.0, &control);
+                let own = reading(pace * f64::from(second));
+                core::mem::swap(&mut shared.memory, &mut memories[index]);
+                drop(shared.score(Some(&step), Some(&reading(0.7))).unwrap());
+                let report = shared.advance(Some(&step), Some(&own));
+                assert_eq!(report, alone[index].step(1.0, &control, &own));
+                assert_eq!(shared.estimate(), alone[index].estimate());
+                core::mem::swap(&mut shared.memory, &mut memories[index]);
+            }
+        }
     }
 }

@@ -1,86 +1,104 @@
-//! Predictive residuals, from a small sample of the cloud so that their cost does not grow with it.
+//! Predictive residuals: how far a reading lies from what the filter expected of it.
+//!
+//! They come from one block's worth of the cloud, so that their cost does not grow with it. Under the
+//! right model they have mean 0 and variance 1, and are independent: Bar-Shalom, Li and Kirubarajan
+//! (2001), "Estimation with applications to tracking and navigation", section 5.4.
 
 use alloc::vec::Vec;
 
-use super::advance::Parents;
-use super::particle::Purpose;
-use super::{Gains, ParticleFilter, PredictiveResidual, Report};
+use super::blocks::{Blocks, Motion, Observed};
+use super::plan::Plan;
+use super::report::{Gains, PredictiveResidual, Report};
+use super::workers::Worker;
+use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled};
 use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
 use crate::math::{atan2, sin_cos, sqrt, wrap_angle};
-use crate::model::{Component, Description, Evidence, Kind, Model, ResidualBlock, Step};
-use crate::random::fill_normals;
+use crate::model::{Component, Kind, ResidualBlock};
+use crate::random::{Key, fill_normals};
 
 pub(super) struct Probe {
     states: [Columns<f64>; 2],
-    gains: Vec<Gains>,
-}
-
-impl Probe {
-    pub(super) fn new(model: &Description) -> Result<Self> {
-        Ok(Self {
-            states: [Columns::new(model.dimension())?, Columns::new(model.dimension())?],
-            gains: filled(Gains::default(), model.dimension())?,
-        })
-    }
-}
-
-impl<M: Model> ParticleFilter<M> {
     /// For the latest report with residuals.
-    pub(crate) fn gains(&self) -> &[Gains] {
-        &self.probe.gains
-    }
+    pub(super) gains: Vec<Gains>,
+}
 
-    pub(super) fn measure_residuals(
-        &mut self,
-        step: Option<&Step<M::Input>>,
-        evidence: &Evidence<M::Observation>,
-        parents: Parents,
-        report: &mut Report,
-    ) {
-        let key = self.key(Purpose::Probe);
-        let (cloud, worker, [from, moved]) =
-            (&self.memory.cloud, &mut self.workers.all[0], &mut self.probe.states);
-        worker.scratch.len = 1;
-        self.model.residual_block(
-            cloud.states(0),
-            evidence,
-            &mut worker.residuals,
-            &mut worker.scratch,
-        );
-        if worker.residuals.count == 0 {
-            return;
-        }
-        let len = cloud.len().min(BLOCK);
-        let (mut chosen, mut weights) = ([0; BLOCK], [1.0; BLOCK]);
-        let (mut block, mut own) = (0, cloud.weights(0));
+/// The particles to probe, and how they move before the reading.
+pub(super) struct Sample<'a> {
+    pub(super) cloud: &'a Cloud,
+    /// Given if the cloud is about to be resampled.
+    pub(super) ancestors: Option<&'a [u32]>,
+    pub(super) motion: Option<Motion>,
+    pub(super) key: Key,
+}
+
+impl Sample<'_> {
+    /// Evenly spaced particles, and their weights.
+    fn choose(&self, len: usize) -> ([u32; BLOCK], Column) {
+        let cloud = self.cloud;
+        let mut chosen = [0; BLOCK];
+        let mut weights = [1.0; BLOCK];
+        let mut block = 0;
+        let mut own = cloud.weights(0);
         let spacing = ((cloud.len() as u64) << 16) / len as u64;
         for lane in lanes(len) {
             let particle = ((lane as u64 * spacing) >> 16) as usize;
-            if parents == Parents::InPlace {
-                if particle / BLOCK != block {
-                    (block, own) = (particle / BLOCK, cloud.weights(particle / BLOCK));
-                }
-                (chosen[lane], weights[lane]) = (particle as u32, own.0[particle % BLOCK] * own.1);
-            } else {
-                chosen[lane] = self.ancestors[particle];
+            if let Some(ancestors) = self.ancestors {
+                chosen[lane] = ancestors[particle];
+                continue;
             }
+            if particle / BLOCK != block {
+                block = particle / BLOCK;
+                own = cloud.weights(block);
+            }
+            chosen[lane] = particle as u32;
+            weights[lane] = own.0[particle % BLOCK] * own.1;
         }
-        gather(cloud.columns(), cloud.stride(), &chosen[..len], from);
-        worker.scratch.len = len;
-        if let Some(step) = step {
-            let noise = &mut worker.noise[..self.description.draws];
-            fill_normals(key, len, noise);
-            self.model.transition_block(from, step, noise, moved, &mut worker.scratch);
-            core::mem::swap(from, moved);
+        (chosen, weights)
+    }
+}
+
+impl Probe {
+    pub(super) fn new(dimension: usize) -> Result<Self> {
+        Ok(Self {
+            states: [Columns::new(dimension)?, Columns::new(dimension)?],
+            gains: filled(Gains::default(), dimension)?,
+        })
+    }
+
+    pub(super) fn measure(
+        &mut self,
+        sample: Sample,
+        observed: Observed,
+        (model, plan): (&dyn Blocks, &Plan),
+        worker: &mut Worker,
+        report: &mut Report,
+    ) {
+        let Worker { scratch, residuals, noise, .. } = worker;
+        let cloud = sample.cloud;
+        scratch.len = 1;
+        model.residuals(observed, cloud.states(0), residuals, scratch);
+        if residuals.count == 0 {
+            return;
         }
-        self.model.residual_block(from, evidence, &mut worker.residuals, &mut worker.scratch);
-        summarise(&mut worker.residuals, &weights[..len], report);
-        let states = from.iter().zip(&self.description.components);
-        for ((values, component), gains) in states.zip(&mut self.probe.gains) {
-            *gains = correlate(values, component, &worker.residuals, &weights[..len], report);
+        let len = cloud.len().min(BLOCK);
+        let (chosen, weights) = sample.choose(len);
+        let [states, moved] = &mut self.states;
+        gather(cloud.columns(), cloud.stride(), &chosen[..len], states);
+        scratch.len = len;
+        if let Some(motion) = sample.motion {
+            let noise = &mut noise[..plan.description.draws];
+            fill_normals(sample.key, len, noise);
+            model.transition(motion, states, noise, moved, scratch);
+            core::mem::swap(states, moved);
+        }
+        model.residuals(observed, states, residuals, scratch);
+        summarise(residuals, &weights[..len], report);
+        let components = states.iter().zip(&plan.description.components);
+        for ((values, component), gains) in components.zip(&mut self.gains) {
+            *gains = correlate(values, component, residuals, &weights[..len], report);
         }
     }
 }

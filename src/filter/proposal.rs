@@ -25,12 +25,10 @@
 //! }
 //! ```
 
-pub use super::guided::Guided;
-use super::rejuvenate::overwrite;
-use crate::math::lanes::{BLOCK, Column, Draws, lanes, peak, vectorised};
-use crate::math::{exp, ln};
-use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Step, wrap_angles};
-use crate::random::{Key, fill_normals, fill_uniforms};
+use super::candidates::CandidateBlock;
+use crate::math::exp;
+use crate::math::lanes::{BLOCK, lanes, peak, vectorised};
+use crate::model::{Model, Step};
 use crate::sampling::{accepts, keep_newest};
 
 /// A way to choose the noise of a transition. Implement it to plug in your own.
@@ -49,63 +47,22 @@ pub trait Proposal<M: Model>: Send + Sync {
 
 /// A block of particles about to move, and the observation that they will meet.
 pub struct Candidates<'a, M: Model> {
-    model: &'a M,
-    description: &'a Description,
-    step: &'a Step<'a, M::Input>,
-    evidence: &'a Evidence<'a, M::Observation>,
-    parents: &'a [Column],
-    pub(super) noise: &'a mut [Draws],
-    states: &'a mut [Column],
-    scratch: &'a mut Scratch,
-    pub(super) kept: &'a mut [Draws],
-    pub(super) residuals: &'a mut ResidualBlock,
-    pub(super) algebra: &'a mut [Column],
-    pub(super) corrections: Column,
-    scores: Column,
-    key: Key,
+    pub(super) model: &'a M,
+    pub(super) step: Step<'a, M::Input>,
+    pub(super) observation: &'a M::Observation,
+    pub(super) block: CandidateBlock<'a>,
 }
 
-impl<'a, M: Model> Candidates<'a, M> {
-    pub(super) fn new(
-        (model, description): (&'a M, &'a Description),
-        (step, evidence): (&'a Step<M::Input>, &'a Evidence<M::Observation>),
-        (parents, noise, states): (&'a [Column], &'a mut [Draws], &'a mut [Column]),
-        (scratch, kept, residuals, algebra): (
-            &'a mut Scratch,
-            &'a mut [Draws],
-            &'a mut ResidualBlock,
-            &'a mut [Column],
-        ),
-        key: Key,
-    ) -> Self {
-        let (kept, corrections, scores) = (&mut kept[..noise.len()], [0.0; BLOCK], [0.0; BLOCK]);
-        Self {
-            model,
-            description,
-            step,
-            evidence,
-            parents,
-            noise,
-            states,
-            scratch,
-            kept,
-            residuals,
-            algebra,
-            corrections,
-            scores,
-            key,
-        }
-    }
-
+impl<M: Model> Candidates<'_, M> {
     /// The number of particles in the block.
     #[allow(clippy::len_without_is_empty, reason = "a block is never empty")]
     pub fn len(&self) -> usize {
-        self.scratch.len
+        self.block.len()
     }
 
     /// The number of normals that each particle's transition takes.
     pub fn draws(&self) -> usize {
-        self.noise.len()
+        self.block.noise.len()
     }
 
     /// The model.
@@ -115,80 +72,47 @@ impl<'a, M: Model> Candidates<'a, M> {
 
     /// The step being taken.
     pub fn step(&self) -> &Step<'_, M::Input> {
-        self.step
+        &self.step
     }
 
     /// The observation at its end.
     pub fn observation(&self) -> &M::Observation {
-        self.evidence.observation
+        self.observation
     }
 
     /// One component of the states before the step.
     pub fn parents(&self, component: usize) -> &[f64] {
-        &self.parents[component][..self.len()]
+        &self.block.parents[component][..self.len()]
     }
 
     /// One of the normals of every particle, and the corrections to their log-weights.
     pub fn noise_and_corrections(&mut self, draw: usize) -> (&mut [f32], &mut [f64]) {
-        (&mut self.noise[draw][..self.scratch.len], &mut self.corrections[..self.scratch.len])
+        let len = self.len();
+        (&mut self.block.noise[draw][..len], &mut self.block.corrections[..len])
     }
 
     /// Replaces the noise by fresh standard normals.
     pub fn redraw(&mut self) {
-        self.key = self.key.with(0);
-        fill_normals(self.key, self.scratch.len, self.noise);
+        self.block.redraw();
     }
 
     /// The observation's log-density at the states to which the present noise leads.
     pub fn log_likelihoods(&mut self) -> &[f64] {
-        self.transition();
-        self.model.score_block(self.states, self.evidence, &mut self.scores, self.scratch);
-        &self.scores[..self.scratch.len]
+        self.block.log_likelihoods()
     }
+}
 
-    fn transition(&mut self) {
-        self.model.transition_block(self.parents, self.step, self.noise, self.states, self.scratch);
-        wrap_angles(&self.description.components, self.states, self.scratch.len);
-    }
+/// Aims each particle at the observation, by a Kalman update of its noise through sigma points.
+///
+/// It is the locally optimal proposal for a linear model, and the best choice for a sharp sensor.
+/// It needs the model's [`residuals`](crate::StateSpaceModel::residuals), and without them changes
+/// nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Guided;
 
-    pub(super) fn measure_residuals(&mut self) {
-        self.transition();
-        self.model.residual_block(self.states, self.evidence, self.residuals, self.scratch);
-    }
-
-    /// Offers fresh noise `tries` times, and keeps it where `take` says, given its scores and a
-    /// uniform each. Returns the scores of the noise kept.
-    fn choose(
-        &mut self,
-        tries: usize,
-        mut take: impl FnMut(&Column, &Column, &mut [bool; BLOCK]),
-    ) -> Column {
-        let (mut chosen, mut uniforms, mut taken) =
-            ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK], [false; BLOCK]);
-        self.kept.copy_from_slice(self.noise);
-        for _ in 0..tries {
-            self.redraw();
-            self.log_likelihoods();
-            fill_uniforms(self.key.with(1), self.scratch.len, &mut uniforms);
-            take(&self.scores, &uniforms, &mut taken);
-            overwrite(&mut chosen, &self.scores, &taken);
-            self.kept
-                .iter_mut()
-                .zip(self.noise.iter())
-                .for_each(|(kept, noise)| overwrite(kept, noise, &taken));
-        }
-        self.noise.copy_from_slice(self.kept);
-        chosen
-    }
-
-    /// Makes each final weight `log_weight(lane)`, given that the filter will add the chosen score.
-    fn reweigh(&mut self, chosen: &Column, log_weight: impl Fn(usize) -> f64) {
-        let (len, corrections) = (self.scratch.len, &mut self.corrections);
-        vectorised!(for lane in lanes(len) {
-            let wanted = log_weight(lane);
-            corrections[lane] =
-                if wanted == f64::NEG_INFINITY { wanted } else { wanted - chosen[lane] };
-        });
+impl<M: Model> Proposal<M> for Guided {
+    fn propose(&self, block: &mut Candidates<M>) {
+        super::guided::propose(&mut block.block);
     }
 }
 
@@ -212,18 +136,21 @@ impl Importance {
     pub fn new(tries: usize) -> Self {
         Self { tries: tries.max(1) }
     }
-}
 
-impl<M: Model> Proposal<M> for Importance {
-    fn propose(&self, block: &mut Candidates<M>) {
+    fn choose(self, block: &mut CandidateBlock) {
         let (len, mut log_sums) = (block.len(), [f64::NEG_INFINITY; BLOCK]);
         let chosen = block.choose(self.tries, |scores, uniforms, taken| {
             vectorised!(for lane in lanes(len) {
                 taken[lane] = keep_newest(&mut log_sums[lane], scores[lane], uniforms[lane]);
             });
         });
-        let log_tries = ln(self.tries as f64);
-        block.reweigh(&chosen, |lane| log_sums[lane] - log_tries);
+        block.weigh_by_mean(&chosen, &log_sums, self.tries);
+    }
+}
+
+impl<M: Model> Proposal<M> for Importance {
+    fn propose(&self, block: &mut Candidates<M>) {
+        self.choose(&mut block.block);
     }
 }
 
@@ -242,10 +169,8 @@ impl Rejection {
     pub fn new(tries: usize) -> Self {
         Self { tries: tries.max(1) }
     }
-}
 
-impl<M: Model> Proposal<M> for Rejection {
-    fn propose(&self, block: &mut Candidates<M>) {
+    fn choose(self, block: &mut CandidateBlock) {
         let (len, scores) = (block.len(), block.log_likelihoods());
         let envelope = vectorised!(with simd => peak(simd, scores)).max(f64::MIN);
         let (mut log_sums, mut first) = ([f64::NEG_INFINITY; BLOCK], true);
@@ -262,8 +187,13 @@ impl<M: Model> Proposal<M> for Rejection {
             });
             first = false;
         });
-        let log_tries = ln(self.tries as f64);
-        block.reweigh(&chosen, |lane| log_sums[lane] - log_tries);
+        block.weigh_by_mean(&chosen, &log_sums, self.tries);
+    }
+}
+
+impl<M: Model> Proposal<M> for Rejection {
+    fn propose(&self, block: &mut Candidates<M>) {
+        self.choose(&mut block.block);
     }
 }
 

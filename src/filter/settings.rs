@@ -119,7 +119,8 @@ impl Settings {
     /// About how much memory a filter takes.
     pub(crate) fn bytes(&self, model: &Description) -> u64 {
         let (state, draws) = (8 * model.dimension(), 4 * model.draws.max(model.start_draws));
-        let window = if self.window() > 0 { 2 * (state + draws * (self.window() + 1)) } else { 0 };
+        let window =
+            if self.window() > 0 { 2 * state + draws * (2 * self.window() + 3) } else { 0 };
         (self.particles as u64).saturating_mul((2 * state + 52 + window) as u64)
     }
 

@@ -4,8 +4,6 @@
 //! are three such accidents: a reading that few particles survive, a mode founded by few particles,
 //! and a misleading stretch of readings, after which the mean has further to go than its tails reach.
 
-use serde::{Deserialize, Serialize};
-
 use crate::cloud::Estimate;
 use crate::math::sqrt;
 
@@ -21,21 +19,21 @@ const FAR: f64 = 0.6;
 const WIDENING: f64 = 0.3;
 
 /// What one parameter's cloud has been doing.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Spread {
-    mean: Option<f64>,
-    variance: f64,
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spread {
+    pub(crate) mean: Option<f64>,
+    pub(crate) variance: f64,
     /// A trend never widens the cloud past this.
-    widest: f64,
+    pub(crate) widest: f64,
     /// Fading sums of the mean's steps, in standard deviations, and of their squares.
-    path: f64,
-    squares: f64,
+    pub(crate) path: f64,
+    pub(crate) squares: f64,
 }
 
-/// One resampling.
-pub(super) struct Occasion<'a> {
-    /// Each mode's weight.
-    pub(super) shares: &'a [f64],
+/// The circumstances of one resampling.
+#[derive(Clone, Copy)]
+pub(super) struct Resampling {
+    /// The effective sample size before it.
     pub(super) ess: f64,
     /// False between the stages of one reading, which all move the mean the same way.
     pub(super) settled: bool,
@@ -46,24 +44,25 @@ impl Spread {
         Self { variance: sd * sd, widest: sd * sd, ..Self::default() }
     }
 
-    /// Adds `gain` times the variance that component `row` lacks to each mode's.
+    /// Adds `gain` times the variance that component `row` lacks to each mode's. `shares` are their weights.
     pub(super) fn guard(
         &mut self,
         row: usize,
         modes: &mut [Estimate],
-        occasion: &Occasion,
+        shares: &[f64],
+        resampling: Resampling,
         gain: f64,
     ) {
         let diagonal = row * (modes[0].mean.len() + 1);
         let average = |value: &dyn Fn(&Estimate) -> f64| -> f64 {
-            modes.iter().zip(occasion.shares).map(|(mode, share)| share * value(mode)).sum()
+            modes.iter().zip(shares).map(|(mode, share)| share * value(mode)).sum()
         };
         let (mean, within) =
             (average(&|mode| mode.mean[row]), average(&|mode| mode.covariance[diagonal]));
         let variance = within + average(&|mode| (mode.mean[row] - mean) * (mode.mean[row] - mean));
-        let kept = FEW / (FEW + occasion.ess);
+        let kept = FEW / (FEW + resampling.ess);
         self.variance = variance.max(self.variance * kept * kept);
-        let is_trend = occasion.settled && self.follow(mean, sqrt(variance));
+        let is_trend = resampling.settled && self.follow(mean, sqrt(variance));
         let widening = if is_trend && variance < self.widest { WIDENING } else { 0.0 };
         self.widest = self.widest.max(variance);
         for mode in modes {

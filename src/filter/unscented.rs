@@ -1,9 +1,12 @@
 //! The unscented Kalman filter.
+//!
+//! It keeps a mean and a covariance, and carries them through the model at a few chosen points, so it
+//! needs no derivatives. Julier and Uhlmann (2004), "Unscented filtering and nonlinear estimation".
 
 use alloc::{boxed::Box, vec::Vec};
 
+use super::report::{Gains, Outcome, PredictiveResidual, Report};
 use super::sigma::{Sigma, centre, covariance};
-use super::{Gains, Outcome, PredictiveResidual, Report};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
 use crate::math::columns::{filled, reusable};

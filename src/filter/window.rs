@@ -5,17 +5,18 @@
 
 use alloc::vec::Vec;
 
-use serde::{Deserialize, Serialize};
-
+use super::blocks::{Blocks, Motion, Observed, Slot};
+use super::plan::Plan;
+use super::workers::{Noises, Worker};
 use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::math::columns::{Columns, reusable};
 use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use crate::model::{Description, Evidence, Model, Scratch, Step, wrap_angles};
+use crate::model::{Description, Scratch, wrap_angles};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum Entry {
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Entry {
     /// The draw of the initial state, which stands in for a transition.
     Start {
         slot: usize,
@@ -34,81 +35,109 @@ pub(super) enum Entry {
     },
 }
 
+impl Entry {
+    pub(super) fn motion(self) -> Option<Motion> {
+        let Self::Move { slot, dt, time, share } = self else { return None };
+        Some(Motion { time, dt, share, input: Slot::Kept(slot) })
+    }
+}
+
+/// The slots in one of a window's two rings, and the one to be written next.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ring {
+    pub(crate) slots: usize,
+    pub(crate) next: usize,
+}
+
+impl Ring {
+    fn take(&mut self) -> usize {
+        let slot = self.next;
+        self.next = (slot + 1) % self.slots;
+        slot
+    }
+}
+
 reusable! {
-    pub(super) struct Window<Input, Observation> {
+    pub(crate) struct Window {
         /// Oldest first. The first is never a reading.
-        pub(super) entries: Vec<Option<Entry>>,
-        /// Rings, with one slot to spare for a transition that may yet fail.
-        inputs: Vec<Option<Input>>,
-        observations: Vec<Option<Observation>>,
-        next_move: usize,
-        next_read: usize,
-        pub(super) draws: usize,
-        pub(super) anchor: Columns<f64>,
-        pub(super) noise: Columns<f32>,
+        pub(crate) entries: Vec<Option<Entry>>,
+        /// This ring has one slot more than the window is long.
+        pub(crate) moves: Ring,
+        pub(crate) reads: Ring,
+        /// The noise columns in each slot.
+        pub(crate) draws: usize,
+        pub(crate) anchor: Columns<f64>,
+        pub(crate) noise: Columns<f32>,
+    }
+}
+
+/// The scratch room of a window.
+pub(super) struct WindowRoom {
+    anchor: Columns<f64>,
+    noise: Columns<f32>,
+    /// The noise of the latest pass, which joins the window if that pass is committed.
+    fresh: Columns<f32>,
+    draws: usize,
+}
+
+impl WindowRoom {
+    pub(super) fn new(plan: &Plan) -> Result<Self> {
+        let Window { anchor, noise, moves, draws, .. } = Window::new(plan)?;
+        let fresh = Columns::new(noise.len() / moves.slots.max(1))?;
+        Ok(Self { anchor, noise, draws: if fresh.is_empty() { 0 } else { draws }, fresh })
+    }
+
+    /// Empty if the filter keeps no window.
+    pub(super) fn fresh_noise(&mut self) -> Noises<'_> {
+        Noises { columns: &mut self.fresh, per_block: self.draws }
     }
 }
 
 /// A window without its noise, which a move is free to change meanwhile.
-pub(super) struct Script<'a, M: Model> {
-    pub(super) model: &'a M,
+pub(super) struct Script<'a> {
+    pub(super) model: &'a dyn Blocks,
     pub(super) description: &'a Description,
     entries: &'a [Option<Entry>],
-    inputs: &'a [Option<M::Input>],
-    observations: &'a [Option<M::Observation>],
-    pub(super) draws: usize,
+    draws: usize,
     anchor: &'a [Column],
 }
 
-/// Overwrites a slot, reusing its storage.
-pub(crate) fn store<T: Clone>(slot: &mut Option<T>, value: &T) {
-    match slot {
-        Some(held) => held.clone_from(value),
-        None => *slot = Some(value.clone()),
-    }
-}
-
-impl<I: Clone, O: Clone> Window<I, O> {
-    pub(super) fn new(
-        model: &Description,
-        length: usize,
-        particles: usize,
-        blanks: (Option<I>, Option<O>),
-    ) -> Result<Self> {
-        let (blocks, moves, reads) = if length == 0 {
-            (0, 0, 0)
-        } else {
-            (particles.div_ceil(BLOCK), length + 1, 4 * length + 12)
+impl Window {
+    pub(super) fn new(plan: &Plan) -> Result<Self> {
+        let model = &plan.description;
+        let (blocks, moves, reads) = match plan.settings.window() {
+            0 => (0, 0, 0),
+            length => (plan.settings.particles.div_ceil(BLOCK), length + 1, 4 * length + 12),
         };
         let draws = model.draws.max(model.start_draws);
         Ok(Self {
             entries: alloc::vec![None; moves + reads],
-            inputs: alloc::vec![blanks.0; moves],
-            observations: alloc::vec![blanks.1; reads],
-            next_move: 0,
-            next_read: 0,
+            moves: Ring { slots: moves, next: 0 },
+            reads: Ring { slots: reads, next: 0 },
             draws,
             anchor: Columns::new(blocks * model.dimension())?,
             noise: Columns::new(blocks * moves * draws)?,
         })
     }
 
+    /// Whether a stored window has this one's sizes, and names only slots that exist.
     pub(super) fn same_shape(&self, other: &Self) -> bool {
-        let shape = |w: &Self| {
-            (
-                w.entries.len(),
-                w.inputs.len(),
-                w.observations.len(),
-                w.draws,
-                w.anchor.len(),
-                w.noise.len(),
-            )
+        let shape = |window: &Self| {
+            let Self { entries, moves, reads, draws, anchor, noise } = window;
+            [entries.len(), moves.slots, reads.slots, *draws, anchor.len(), noise.len()]
+        };
+        let exists = |entry: &Entry| match *entry {
+            Entry::Start { slot } | Entry::Move { slot, .. } => slot < self.moves.slots,
+            Entry::Read { slot, .. } => slot < self.reads.slots,
         };
         shape(self) == shape(other)
+            && [other.moves, other.reads].iter().all(|ring| ring.next < ring.slots.max(1))
+            && other.entries.iter().flatten().all(exists)
+            && other.entries.is_sorted_by_key(Option::is_none)
     }
 
     pub(super) fn is_used(&self) -> bool {
-        !self.inputs.is_empty()
+        self.moves.slots > 0
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -116,13 +145,8 @@ impl<I: Clone, O: Clone> Window<I, O> {
     }
 
     /// Noise columns for each block.
-    pub(super) fn stride(&self) -> usize {
-        self.inputs.len() * self.draws
-    }
-
-    /// The first column of the slot that the next transition writes.
-    pub(super) fn free_column(&self) -> usize {
-        self.next_move * self.draws
+    fn stride(&self) -> usize {
+        self.moves.slots * self.draws
     }
 
     /// Call when states change other than by a transition.
@@ -136,39 +160,57 @@ impl<I: Clone, O: Clone> Window<I, O> {
         }
     }
 
-    fn reads(&self) -> usize {
+    fn read_count(&self) -> usize {
         self.entries.iter().filter(|entry| matches!(entry, Some(Entry::Read { .. }))).count()
     }
 
-    /// Whether the oldest transition has to go before another entry of this sort comes.
-    pub(super) fn is_full(&self, for_move: bool) -> bool {
-        let moves = self.entries.iter().flatten().count() - self.reads();
-        if for_move {
-            moves + 1 >= self.inputs.len()
-        } else {
-            self.reads() >= self.observations.len()
+    /// Copies the latest pass's noise into the next slot, and returns that slot.
+    fn take_noise(&mut self, room: &WindowRoom) -> usize {
+        let slot = self.moves.take();
+        let stride = self.stride();
+        for (own, fresh) in self.noise.chunks_mut(stride).zip(room.fresh.chunks(self.draws)) {
+            own[slot * self.draws..][..self.draws].copy_from_slice(fresh);
+        }
+        slot
+    }
+
+    pub(super) fn push_start(&mut self, room: &WindowRoom) {
+        if self.is_used() {
+            let slot = self.take_noise(room);
+            self.push(Entry::Start { slot });
         }
     }
 
-    pub(super) fn length(&self) -> usize {
-        self.inputs.len().saturating_sub(1)
+    pub(super) fn push_move(
+        &mut self,
+        Motion { time, dt, share, .. }: Motion,
+        model: &mut dyn Blocks,
+        size: (&Plan, usize),
+        worker: &mut Worker,
+        room: &WindowRoom,
+    ) {
+        if self.entries.iter().flatten().count() - self.read_count() + 1 >= self.moves.slots {
+            self.evict(model, size, worker);
+        }
+        let slot = self.take_noise(room);
+        model.keep_input(slot);
+        self.push(Entry::Move { slot, dt, time, share });
     }
 
-    /// Takes the noise in the free slot as that of a transition, or with no step as the start.
-    pub(super) fn push_move(&mut self, step: Option<&Step<I>>) {
-        let slot = self.next_move;
-        self.next_move = (slot + 1) % self.inputs.len();
-        let Some(step) = step else { return self.push(Entry::Start { slot }) };
-        store(&mut self.inputs[slot], step.input);
-        self.push(Entry::Move { slot, dt: step.dt, time: step.time, share: step.share });
-    }
-
-    pub(super) fn push_read(&mut self, evidence: &Evidence<O>) {
+    pub(super) fn push_read(
+        &mut self,
+        observed: Observed,
+        model: &mut dyn Blocks,
+        size: (&Plan, usize),
+        worker: &mut Worker,
+    ) {
+        while self.read_count() >= self.reads.slots {
+            self.evict(model, size, worker);
+        }
         if !self.is_empty() {
-            let slot = self.next_read;
-            self.next_read = (slot + 1) % self.observations.len();
-            store(&mut self.observations[slot], evidence.observation);
-            self.push(Entry::Read { slot, time: evidence.time, power: 1.0 });
+            let slot = self.reads.take();
+            model.keep_observation(slot);
+            self.push(Entry::Read { slot, time: observed.time, power: 1.0 });
         }
     }
 
@@ -178,89 +220,66 @@ impl<I: Clone, O: Clone> Window<I, O> {
         }
     }
 
-    pub(super) fn anchor_at(&mut self, cloud: &Cloud, dimension: usize) {
-        self.clear();
-        for (block, anchor) in
-            self.anchor.chunks_exact_mut(dimension).take(cloud.blocks()).enumerate()
-        {
-            anchor.copy_from_slice(cloud.states(block));
+    /// Call before a transition. A window that is empty, or one step long, starts at this cloud.
+    pub(super) fn anchor_if_due(&mut self, cloud: &Cloud, plan: &Plan) {
+        if self.is_empty() || plan.settings.window() == 1 {
+            self.clear();
+            let anchors = self.anchor.chunks_exact_mut(plan.description.dimension());
+            for (block, anchor) in anchors.take(cloud.blocks()).enumerate() {
+                anchor.copy_from_slice(cloud.states(block));
+            }
         }
     }
 
-    /// Gives each child its ancestor's past. The free slot is kept if it is already the child's own.
-    pub(super) fn follow(
-        &mut self,
-        ancestors: &[u32],
-        dimension: usize,
-        spare: &mut (Columns<f64>, Columns<f32>),
-    ) {
-        let (stride, free) = (self.stride(), self.free_column());
+    /// Gives each child its ancestor's past.
+    pub(super) fn follow(&mut self, ancestors: &[u32], plan: &Plan, room: &mut WindowRoom) {
+        let dimension = plan.description.dimension();
+        let stride = self.stride();
         for (block, chosen) in ancestors.chunks(BLOCK).enumerate() {
-            gather(&self.anchor, dimension, chosen, &mut spare.0[block * dimension..][..dimension]);
-            let noise = &mut spare.1[block * stride..][..stride];
-            gather(&self.noise, stride, chosen, &mut noise[..free]);
-            noise[free..][..self.draws]
-                .copy_from_slice(&self.noise[block * stride + free..][..self.draws]);
-            gather(
-                &self.noise[free + self.draws..],
-                stride,
-                chosen,
-                &mut noise[free + self.draws..],
-            );
+            let anchor = &mut room.anchor[block * dimension..][..dimension];
+            gather(&self.anchor, dimension, chosen, anchor);
+            gather(&self.noise, stride, chosen, &mut room.noise[block * stride..][..stride]);
         }
-        core::mem::swap(&mut self.anchor, &mut spare.0);
-        core::mem::swap(&mut self.noise, &mut spare.1);
+        core::mem::swap(&mut self.anchor, &mut room.anchor);
+        core::mem::swap(&mut self.noise, &mut room.noise);
     }
 
-    pub(super) fn script<'a, M>(
+    pub(super) fn script<'a>(
         &'a mut self,
-        model: &'a M,
+        model: &'a dyn Blocks,
         description: &'a Description,
-    ) -> (Script<'a, M>, &'a mut [Draws])
-    where
-        M: Model<Input = I, Observation = O>,
-    {
-        let Self { entries, inputs, observations, draws, anchor, noise, .. } = self;
-        (Script { model, description, entries, inputs, observations, draws: *draws, anchor }, noise)
+    ) -> (Script<'a>, Noises<'a>) {
+        let per_block = self.stride();
+        let Self { entries, draws, anchor, noise, .. } = self;
+        let script = Script { model, description, entries, draws: *draws, anchor };
+        (script, Noises { columns: noise, per_block })
     }
 
     /// Moves the anchor past the oldest transition, and forgets the readings that depend on it alone.
-    pub(super) fn evict<M>(
+    fn evict(
         &mut self,
-        model: &M,
-        description: &Description,
-        particles: usize,
-        worker: &mut super::workers::Worker,
-    ) where
-        M: Model<Input = I, Observation = O>,
-    {
-        let (Some(Some(oldest)), dimension, stride) =
-            (self.entries.first().copied(), description.dimension(), self.stride())
-        else {
-            return;
-        };
+        model: &dyn Blocks,
+        (plan, particles): (&Plan, usize),
+        worker: &mut Worker,
+    ) {
+        let Some(&Some(oldest)) = self.entries.first() else { return };
+        let dimension = plan.description.dimension();
+        let Worker { states: [moved, _], scratch, .. } = worker;
         for block in 0..particles.div_ceil(BLOCK) {
-            worker.scratch.len = (particles - block * BLOCK).min(BLOCK);
-            let (script, noise) = self.script(model, description);
-            script.apply(
-                oldest,
-                script.anchor(block),
-                &noise[block * stride..],
-                &mut worker.states[0],
-                &mut worker.scratch,
-            );
-            self.anchor[block * dimension..][..dimension].copy_from_slice(&worker.states[0]);
+            scratch.len = (particles - block * BLOCK).min(BLOCK);
+            let (script, noises) = self.script(model, &plan.description);
+            let noise = &noises.columns[block * noises.per_block..];
+            script.apply(oldest, script.anchor(block), noise, moved, scratch);
+            self.anchor[block * dimension..][..dimension].copy_from_slice(moved);
         }
-        let gone = 1 + self.entries[1..]
-            .iter()
-            .take_while(|entry| matches!(entry, Some(Entry::Read { .. })))
-            .count();
+        let is_read = |entry: &&Option<Entry>| matches!(entry, Some(Entry::Read { .. }));
+        let gone = 1 + self.entries[1..].iter().take_while(is_read).count();
         self.entries[..gone].fill(None);
         self.entries.rotate_left(gone);
     }
 }
 
-impl<M: Model> Script<'_, M> {
+impl Script<'_> {
     pub(super) fn anchor(&self, block: usize) -> &[Column] {
         &self.anchor[block * self.description.dimension()..][..self.description.dimension()]
     }
@@ -271,20 +290,12 @@ impl<M: Model> Script<'_, M> {
 
     /// The noise columns that an entry uses.
     pub(super) fn columns(&self, entry: Entry) -> core::ops::Range<usize> {
-        match entry {
-            Entry::Start { slot } => {
-                slot * self.draws..slot * self.draws + self.description.start_draws
-            }
-            Entry::Move { slot, .. } => {
-                slot * self.draws..slot * self.draws + self.description.draws
-            }
-            Entry::Read { .. } => 0..0,
-        }
-    }
-
-    pub(super) fn step(&self, entry: Entry) -> Option<Step<'_, M::Input>> {
-        let Entry::Move { slot, dt, time, share } = entry else { return None };
-        Some(Step { dt, time, share, input: self.inputs[slot].as_ref()? })
+        let (slot, draws) = match entry {
+            Entry::Start { slot } => (slot, self.description.start_draws),
+            Entry::Move { slot, .. } => (slot, self.description.draws),
+            Entry::Read { .. } => (0, 0),
+        };
+        slot * self.draws..slot * self.draws + draws
     }
 
     fn apply(
@@ -296,14 +307,14 @@ impl<M: Model> Script<'_, M> {
         scratch: &mut Scratch,
     ) {
         let noise = &noise[self.columns(entry)];
-        match self.step(entry) {
-            Some(step) => self.model.transition_block(from, &step, noise, out, scratch),
-            None => self.model.initial_block(noise, out, scratch),
+        match entry.motion() {
+            Some(motion) => self.model.transition(motion, from, noise, out, scratch),
+            None => self.model.initial(noise, out, scratch),
         }
         wrap_angles(&self.description.components, out, scratch.len);
     }
 
-    /// Adds a reading's log-likelihood to `total`; does nothing for other entries.
+    /// Adds a reading's log-likelihood to `total`, and does nothing for other entries.
     pub(super) fn score(
         &self,
         entry: Entry,
@@ -311,11 +322,10 @@ impl<M: Model> Script<'_, M> {
         total: &mut Column,
         scratch: &mut Scratch,
     ) {
-        if let Entry::Read { slot, time, power } = entry
-            && let Some(observation) = &self.observations[slot]
-        {
+        if let Entry::Read { slot, time, power } = entry {
             let mut scores = [0.0; BLOCK];
-            self.model.score_block(states, &Evidence { observation, time }, &mut scores, scratch);
+            let observed = Observed { time, observation: Slot::Kept(slot) };
+            self.model.score(observed, states, &mut scores, scratch);
             vectorised!(for lane in lanes(scratch.len) {
                 total[lane] += power * scores[lane];
             });
@@ -336,13 +346,8 @@ impl<M: Model> Script<'_, M> {
             if matches!(entry, Entry::Read { .. }) {
                 self.score(entry, current, &mut total, scratch);
             } else {
-                self.apply(
-                    entry,
-                    if position == 0 { self.anchor(block) } else { current },
-                    noise,
-                    next,
-                    scratch,
-                );
+                let from = if position == 0 { self.anchor(block) } else { current };
+                self.apply(entry, from, noise, next, scratch);
                 states.swap(0, 1);
             }
         }

@@ -32,11 +32,19 @@ pub(super) struct Workers {
     pool: Option<rayon::ThreadPool>,
 }
 
+/// Stored noise, with the same number of columns for each block of a cloud. It may have none.
+#[derive(Default)]
+pub(super) struct Noises<'a> {
+    pub(super) columns: &'a mut [Draws],
+    pub(super) per_block: usize,
+}
+
 /// Works on one block, with its share of the stored noise.
 type Job<'a> = &'a (dyn Fn(&mut Worker, &mut BlockMut, &mut [Draws]) + Sync);
 
 impl Workers {
-    pub(super) fn new(model: &Description, settings: &Settings, guided: bool) -> Result<Self> {
+    /// `algebra` counts the columns that a proposal needs.
+    pub(super) fn new(model: &Description, settings: &Settings, algebra: usize) -> Result<Self> {
         let threads = settings.threads.min(settings.particles / (BLOCK * BLOCKS_PER_THREAD)).max(1);
         let draws = model.draws.max(model.start_draws);
         let worker = |_| {
@@ -48,11 +56,7 @@ impl Workers {
                     (draws * (settings.window() + 1)).max(model.dimension()),
                 )?,
                 residuals: ResidualBlock::new(),
-                algebra: Columns::new(if guided {
-                    super::guided::columns(model.draws)
-                } else {
-                    0
-                })?,
+                algebra: Columns::new(algebra)?,
                 accepted: 0,
                 staging: Columns::new(model.dimension() + 2)?,
             })
@@ -67,12 +71,12 @@ impl Workers {
         })
     }
 
-    /// `noise` has `stride` columns for each block, and may be empty. A job that `streams` writes each
-    /// block afresh, in a place that stays in cache, from which it goes straight to memory.
+    /// A job that `streams` writes each block afresh, in a place that stays in cache, from which it
+    /// goes straight to memory.
     pub(super) fn run(
         &mut self,
         mut strip: Strip,
-        (mut noise, stride): (&mut [Draws], usize),
+        Noises { columns: mut noise, per_block: stride }: Noises,
         streams: bool,
         job: Job,
     ) {
@@ -130,6 +134,6 @@ impl Workers {
 
     /// For work that needs no stored noise.
     pub(super) fn each(&mut self, strip: Strip, job: &(dyn Fn(&mut Worker, &mut BlockMut) + Sync)) {
-        self.run(strip, (&mut [], 0), false, &|worker, block, _| job(worker, block));
+        self.run(strip, Noises::default(), false, &|worker, block, _| job(worker, block));
     }
 }

@@ -9,7 +9,7 @@ use crate::filter::{FilterBuilder, Settings, UnscentedFilter, is_narrow};
 use crate::model::Model;
 use crate::random::Key;
 use crate::sampling::moments;
-use crate::tracker::{Engine, Recording};
+use crate::tracker::{Estimator, Recording};
 
 const PILOT_PARTICLES: usize = 500;
 const PILOT_RUNS: u64 = 8;
@@ -56,7 +56,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
         particles: usize,
         key: Key,
         start: f64,
-    ) -> Result<Engine<M>> {
+    ) -> Result<Estimator<M>> {
         let settings = Settings {
             particles,
             seed: key.bits(0),
@@ -65,7 +65,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
             adaptive: None,
             ..self.fit.settings.clone()
         };
-        Ok(Engine::Particle(
+        Ok(Estimator::Particle(
             FilterBuilder { model: self.model(noise)?, settings, proposal: None }.build()?.into(),
         ))
     }
@@ -76,7 +76,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {
-            let mut engine = self.particle_filter(
+            let mut estimator = self.particle_filter(
                 noise,
                 5000,
                 Key::new(self.fit.settings.seed),
@@ -85,12 +85,12 @@ impl<'a, M: Model> Likelihood<'a, M> {
             for (index, stage) in
                 recording.stages.iter().enumerate().take(recording.stages.len() / 4 + 1)
             {
-                engine.take(stage)?;
+                estimator.take(stage)?;
                 if stage.observations.is_empty() {
                     continue;
                 }
-                let mut estimate = engine.estimate().clone();
-                if let Some(filter) = engine.particles()
+                let mut estimate = estimator.estimate().clone();
+                if let Some(filter) = estimator.particles()
                     && filter.is_located()
                     && is_narrow(&estimate, filter.components(), 0.15)
                     && filter.modes()?.len() == 1
@@ -111,7 +111,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
         for (index, (recording, handover)) in
             self.recordings.iter().zip(&self.handovers).enumerate()
         {
-            let (first, mut engine) = match (filter, handover) {
+            let (first, mut estimator) = match (filter, handover) {
                 (Filter::Particle(count, label), _) => (
                     0,
                     self.particle_filter(
@@ -123,13 +123,13 @@ impl<'a, M: Model> Likelihood<'a, M> {
                 ),
                 (_, None) => (
                     0,
-                    Engine::Unscented(
+                    Estimator::Unscented(
                         UnscentedFilter::starting_at(self.model(noise)?, recording.start())?.into(),
                     ),
                 ),
                 (_, Some((last, estimate))) => (
                     last + 1,
-                    Engine::Unscented(
+                    Estimator::Unscented(
                         UnscentedFilter::resuming(
                             self.model(noise)?,
                             Some(estimate.clone()),
@@ -139,8 +139,10 @@ impl<'a, M: Model> Likelihood<'a, M> {
                     ),
                 ),
             };
-            recording.stages[first..].iter().try_for_each(|stage| engine.take(stage).map(drop))?;
-            total += engine.log_likelihood();
+            recording.stages[first..]
+                .iter()
+                .try_for_each(|stage| estimator.take(stage).map(drop))?;
+            total += estimator.log_likelihood();
         }
         Ok(total)
     }

@@ -175,9 +175,10 @@ impl Preview {
         for (index, line) in
             BufReader::new(source.lines(spec.encoding)?).split(b'\n').enumerate().skip(spec.skip)
         {
-            let line =
-                String::from_utf8_lossy(&line.map_err(|cause| files::error(&source.path, cause))?)
-                    .into_owned();
+            let line = String::from_utf8_lossy(
+                &line.map_err(|cause| files::io_error(&source.path, cause))?,
+            )
+            .into_owned();
             if line.contains('\0') {
                 return Err(source.error_at(
                     index as u64 + 1,

@@ -13,7 +13,7 @@ mod time;
 mod units;
 mod writer;
 
-pub(crate) use cells::{is_missing, number};
+pub(crate) use cells::{canonical, is_missing, number};
 pub(crate) use columns::{Place, Role, Wanted};
 pub(crate) use layout::Preview;
 pub(crate) use reader::{Labels, Log};

@@ -124,7 +124,7 @@ impl Log {
         let (layout, mut log) = (&preview.layout, Self { width: reader.width, ..Self::default() });
         let mut text = BufReader::new(source.lines(spec.encoding)?);
         for _ in 0..layout.skipped {
-            text.skip_until(b'\n').map_err(|cause| files::error(&source.path, cause))?;
+            text.skip_until(b'\n').map_err(|cause| files::io_error(&source.path, cause))?;
         }
         let spaced = layout.separator == b' ';
         let (mut records, mut record, mut packed) = (

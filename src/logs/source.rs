@@ -39,7 +39,8 @@ impl Source {
         Ok(match &self.contents {
             Some(contents) => Box::new(Cursor::new(contents.clone())),
             None => Box::new(
-                std::fs::File::open(&self.path).map_err(|cause| files::error(&self.path, cause))?,
+                std::fs::File::open(&self.path)
+                    .map_err(|cause| files::io_error(&self.path, cause))?,
             ),
         })
     }
@@ -48,7 +49,7 @@ impl Source {
         let mut bytes = BufReader::new(self.bytes()?);
         let zipped = bytes
             .fill_buf()
-            .map_err(|cause| files::error(&self.path, cause))?
+            .map_err(|cause| files::io_error(&self.path, cause))?
             .starts_with(&[0x1f, 0x8b]);
         let bytes: Box<dyn Read> = if zipped {
             Box::new(flate2::bufread::MultiGzDecoder::new(bytes))
@@ -70,7 +71,7 @@ impl Source {
     }
 
     pub(crate) fn error_at(&self, line: u64, cause: impl std::fmt::Display) -> crate::Error {
-        crate::Error::File(format!("{}:{line}: {cause}", self.path.display()))
+        crate::Error::InvalidLine { path: self.path.clone(), line, cause: cause.to_string() }
     }
 }
 

@@ -3,8 +3,6 @@
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
 use super::lanes::BLOCK;
 use crate::error::{Error, Result};
 
@@ -38,7 +36,7 @@ impl<T: Copy + Default> Columns<T> {
         Self { data, offset }
     }
 
-    fn from_values(values: &[T]) -> Self {
+    pub(crate) fn from_values(values: &[T]) -> Self {
         let mut columns = Self::aligned(alloc::vec![T::default(); values.len() + SLACK]);
         columns.data[columns.offset..][..values.len()].copy_from_slice(values);
         columns
@@ -75,15 +73,11 @@ impl<T: Copy + Default> Clone for Columns<T> {
     }
 }
 
-impl<T: Serialize> Serialize for Columns<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.as_flattened().serialize(serializer)
-    }
-}
-
-impl<'de, T: Copy + Default + Deserialize<'de>> Deserialize<'de> for Columns<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Vec::deserialize(deserializer).map(|values| Self::from_values(&values))
+/// Overwrites a slot, reusing its storage.
+pub(crate) fn store<T: Clone>(slot: &mut Option<T>, value: &T) {
+    match slot {
+        Some(held) => held.clone_from(value),
+        None => *slot = Some(value.clone()),
     }
 }
 
@@ -94,7 +88,6 @@ macro_rules! reusable {
         $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $kind:ty,)*
     }) => {
         $(#[$meta])*
-        #[derive(serde::Serialize, serde::Deserialize)]
         $vis struct $name $(<$($generic),*>)? { $($(#[$field_meta])* $field_vis $field: $kind,)* }
 
         impl $(<$($generic: Clone),*>)? Clone for $name $(<$($generic),*>)? {

@@ -102,3 +102,23 @@ pub(crate) fn peak(simd: impl Simd, values: &[f64]) -> f64 {
     );
     rest(values).iter().fold(low.max(high).reduce_max(), |all, &a| if a > all { a } else { all })
 }
+
+/// Copies the lanes that are `taken`.
+pub(crate) fn overwrite<T: Copy>(
+    column: &mut [T; BLOCK],
+    source: &[T; BLOCK],
+    taken: &[bool; BLOCK],
+) {
+    vectorised!(for lane in 0..BLOCK {
+        let (old, new) = (column[lane], source[lane]);
+        column[lane] = if taken[lane] { new } else { old };
+    });
+}
+
+/// Adds a term and a constant to each value.
+pub(crate) fn add(values: &mut [f64], terms: &[f64], constant: f64) {
+    let len = values.len().min(terms.len());
+    vectorised!(for lane in lanes(len) {
+        values[lane] += terms[lane] + constant;
+    });
+}

@@ -15,13 +15,13 @@ use super::lanes::{BLOCK, Column};
 
 /// Where a cloud and its spare are likely to be from one pass to the next.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Home {
+pub(crate) enum Residence {
     OwnCache,
     SharedCache,
     Memory,
 }
 
-impl Home {
+impl Residence {
     pub(crate) fn of(columns: usize) -> Self {
         match columns * size_of::<Column>() {
             ..1_000_000 => Self::OwnCache,

@@ -140,8 +140,17 @@ pub struct Description {
     pub(crate) timing: Timing,
     /// Whether controls are running totals, of which only differences count.
     pub(crate) cumulative: bool,
-    /// Tells one set of equations from another, in a checkpoint. Zero for a model in Rust.
-    pub(crate) digest: u64,
+    pub(crate) digests: Digests,
+}
+
+/// These tell one set of equations from another, in a checkpoint. They are zero for a model in Rust.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Digests {
+    /// Of the settings as they were typed.
+    pub(crate) text: u64,
+    /// Of their tokens, which leaves out comments and spacing.
+    pub(crate) tokens: u64,
+    pub(crate) maps: u64,
 }
 
 impl Description {

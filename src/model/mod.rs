@@ -11,7 +11,7 @@ mod state_space;
 pub use blocks::Model;
 pub(crate) use blocks::{Evidence, Scratch, Sealed};
 pub use description::{Component, Kind, SensorInfo, Timing};
-pub(crate) use description::{Description, MAX_COMPONENTS, wrap_angles};
+pub(crate) use description::{Description, Digests, MAX_COMPONENTS, wrap_angles};
 pub use residuals::Residuals;
 pub(crate) use residuals::{MAX_RESIDUALS, ResidualBlock};
 pub use state::State;

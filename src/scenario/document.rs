@@ -61,7 +61,12 @@ impl Document {
     fn add(&mut self, name: String, text: String) -> Result<()> {
         self.texts.push((name, text.clone()));
         let parsed = toml_edit::Document::parse(text.as_str()).map_err(|error| {
-            self.quote(self.texts.len() - 1, error.span().unwrap_or(0..0), error.message())
+            self.quote(
+                String::new(),
+                self.texts.len() - 1,
+                error.span().unwrap_or(0..0),
+                error.message(),
+            )
         })?;
         self.add_table("", parsed.as_table());
         match self.definition.settings.get(MAX_SETTINGS) {
@@ -124,14 +129,14 @@ impl Document {
         self.definition.settings.push(Setting::new(key, text));
     }
 
-    fn quote(&self, origin: usize, span: Range<usize>, message: &str) -> Error {
+    fn quote(&self, key: String, origin: usize, span: Range<usize>, message: &str) -> Error {
         let (name, text) = &self.texts[origin];
         let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
         let snippet =
             Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
         let report =
             Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)]);
-        Error::File(report.trim_start_matches("error: ").into())
+        Error::InvalidScenario { key, message: report.trim_start_matches("error: ").into() }
     }
 
     /// Turns an error that blames a key into one that quotes its line.
@@ -147,7 +152,10 @@ impl Document {
                 .max_by_key(|place| (place.key.len(), usize::MAX - place.origin))
         };
         let Some(place) = self.places.iter().rfind(own).or_else(nearest) else {
-            return Error::File(format!("{}: {message}", self.texts[0].0));
+            return Error::InvalidScenario {
+                key,
+                message: format!("{}: {message}", self.texts[0].0),
+            };
         };
         let whole = place.name.clone().or(place.value.clone()).unwrap_or(0..0);
         let inside = span.zip(place.value.clone()).map(|(span, value)| {
@@ -169,6 +177,6 @@ impl Document {
                 value.start + start + span.start..value.start + start + span.end
             })
         });
-        self.quote(place.origin, inside.unwrap_or(whole), &message)
+        self.quote(key, place.origin, inside.unwrap_or(whole), &message)
     }
 }

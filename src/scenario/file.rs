@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{ScenarioTracker, Setup};
 use crate::equations::EquationModel;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 
 pub(super) const MAX_BYTES: usize = 1 << 20;
 
 /// A scenario file, with any changes to its keys. Each command is one of its methods.
 ///
-/// Mistakes show when it is used, as an [`Error::File`](crate::Error::File) that quotes the line.
+/// Mistakes show when it is used, as an [`Error::File`] that quotes the line.
 ///
 /// ```
 /// use motes::{Run, Scenario};
@@ -35,6 +35,8 @@ pub struct Scenario {
     pub(crate) data: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) supplied: Vec<(String, Arc<[u8]>)>,
+    #[serde(skip)]
+    pub(crate) typed_errors: bool,
 }
 
 impl Scenario {
@@ -63,6 +65,7 @@ impl Scenario {
             changes: Vec::new(),
             data: None,
             supplied: Vec::new(),
+            typed_errors: false,
         }
     }
 
@@ -81,6 +84,12 @@ impl Scenario {
     pub fn supply(mut self, name: &str, contents: impl Into<Arc<[u8]>>) -> Self {
         self.supplied.push((name.into(), contents.into()));
         self
+    }
+
+    /// Makes its commands and its tracker fail with [`Error::Io`], [`Error::InvalidLine`],
+    /// [`Error::InvalidScenario`] or [`Error::Checkpoint`] where one fits, in place of [`Error::File`].
+    pub fn typed_errors(self) -> Self {
+        Self { typed_errors: true, ..self }
     }
 
     /// Its model, for a filter of your own.
@@ -106,7 +115,8 @@ impl Scenario {
 
     /// Does work that may blame a key, and shows such an error at its line.
     pub(crate) fn with_setup<T>(&self, work: impl FnOnce(&Setup) -> Result<T>) -> Result<T> {
-        let setup = Setup::new(self)?;
-        work(&setup).map_err(|error| setup.document.explain(error))
+        Setup::new(self)
+            .and_then(|setup| work(&setup).map_err(|error| setup.document.explain(error)))
+            .map_err(|error: Error| error.typed_if(self.typed_errors))
     }
 }

@@ -4,12 +4,11 @@
 //! origin are kept true along the ground, so that it has no seam and no horizon.
 
 use map_3d::{Ellipsoid, enu2geodetic, geodetic2enu};
-use serde::{Deserialize, Serialize};
 
 const RADIUS: f64 = 6_371_008.8;
 
 /// Its origin: latitude and longitude in degrees, and height in metres.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Frame(pub(crate) [f64; 3]);
 
 impl Frame {

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Feed, Frame, Port};
 use crate::equations::{Control, EquationModel, Reading};
 use crate::error::{Error, Result, require};
@@ -12,16 +10,17 @@ use crate::filter::{Outcome, Report};
 use crate::model::Model;
 use crate::suggest::hint;
 use crate::tracker::Tracker;
+use crate::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
 
 /// The rows of one log that never reached the filter.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Dropped {
     pub(crate) missing: u64,
     pub(crate) repeated: u64,
     pub(crate) unknown_landmarks: u64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Seen {
     dropped: Dropped,
     /// The last row, for telling a repeat.
@@ -47,6 +46,8 @@ pub struct ScenarioTracker {
     pub(crate) tracker: Tracker<EquationModel>,
     pub(crate) ports: Arc<[Port]>,
     pub(crate) frame: Option<Frame>,
+    /// The frame that it was built with, which a checkpoint has to share.
+    given_frame: Option<Frame>,
     seen: Vec<Seen>,
     control: Control,
     reading: Reading,
@@ -71,6 +72,7 @@ impl ScenarioTracker {
             tracker,
             ports,
             frame,
+            given_frame: frame,
             seen,
             control: control.unwrap_or_default(),
             reading: reading.unwrap_or_default(),
@@ -220,7 +222,13 @@ impl ScenarioTracker {
     /// # Errors
     /// Memory is short.
     pub fn checkpoint(&self) -> Result<Vec<u8>> {
-        self.tracker.checkpoint_with(&(self.frame, &self.seen))
+        let store = |seen: &Seen| {
+            let Dropped { missing, repeated, unknown_landmarks } = seen.dropped;
+            let dropped = format1::Dropped { missing, repeated, unknown_landmarks };
+            format1::Seen { dropped, time: seen.time, row: seen.row.clone() }
+        };
+        let seen = self.seen.iter().map(store).collect();
+        self.tracker.checkpoint_with(Some(Rows { origin: self.frame.map(|frame| frame.0), seen }))
     }
 
     /// Goes on from a checkpoint of the same scenario, with the same bits as an unbroken run.
@@ -228,13 +236,28 @@ impl ScenarioTracker {
     /// # Errors
     /// The bytes are damaged, or come from another model, cloud size or a later format.
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
-        let seen: Vec<Seen>;
-        (self.frame, seen) = self.tracker.restore_with(checkpoint)?;
-        self.seen
-            .iter_mut()
-            .zip(seen)
-            .filter(|(own, saved)| own.row.len() == saved.row.len())
-            .for_each(|(own, saved)| *own = saved);
+        self.resume(checkpoint).map_err(|error| error.typed_if(self.tracker.typed_errors))
+    }
+
+    pub(crate) fn resume(&mut self, checkpoint: &[u8]) -> Result<()> {
+        let mut opened = self.tracker.open(checkpoint)?;
+        let rows = opened.rows.take().ok_or_else(|| another_model(ANOTHER_MODEL))?;
+        let saved = rows.origin.map(Frame);
+        if let Some(Frame([latitude, longitude, height])) =
+            saved.filter(|saved| self.given_frame.is_some_and(|given| given != *saved))
+        {
+            return Err(another_model(&format!(
+                "it was saved with the frame's origin at [{latitude}, {longitude}, {height}]"
+            )));
+        }
+        self.tracker.resume(opened)?;
+        self.frame = saved.or(self.given_frame);
+        for (own, saved) in self.seen.iter_mut().zip(rows.seen) {
+            let format1::Dropped { missing, repeated, unknown_landmarks } = saved.dropped;
+            own.dropped = Dropped { missing, repeated, unknown_landmarks };
+            own.time = saved.time.filter(|_| own.row.len() == saved.row.len());
+            own.row.iter_mut().zip(saved.row).for_each(|(own, saved)| *own = saved);
+        }
         Ok(())
     }
 
@@ -243,8 +266,8 @@ impl ScenarioTracker {
     /// # Errors
     /// The file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let bytes = self.checkpoint()?;
-        crate::files::replace(path.as_ref(), true, |file| file.write_all(&bytes))
+        crate::files::save(path.as_ref(), &self.checkpoint()?)
+            .map_err(|error| error.typed_if(self.tracker.typed_errors))
     }
 }
 

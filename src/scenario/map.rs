@@ -14,7 +14,7 @@ fn contents(source: &Source, limit: usize) -> Result<Vec<u8>> {
         .bytes()?
         .take(limit as u64 + 1)
         .read_to_end(&mut bytes)
-        .map_err(|cause| files::error(&source.path, cause))?;
+        .map_err(|cause| files::io_error(&source.path, cause))?;
     if bytes.len() > limit {
         Err(files::error(&source.path, format!("this may be at most {limit} bytes long")))
     } else {

@@ -1,9 +1,10 @@
 //! The way into the model for one log: which columns it takes, and how they become the model's fields.
 
-use crate::catalog::Section;
+use crate::catalog::{Quantity, RowForm, Section};
+use crate::digest::Digest;
 use crate::equations::{EquationModel, Field};
 use crate::error::Result;
-use crate::logs::{Log, LogSpec, Role, Source, Wanted};
+use crate::logs::{Log, LogSpec, Role, Source, Wanted, canonical};
 
 use super::Frame;
 
@@ -81,6 +82,15 @@ impl Landmarks {
         Ok(Self { file, table, plane, geodetic })
     }
 
+    /// Covers each id and its values, whatever the order of the rows.
+    pub(super) fn digest(&self) -> u64 {
+        let landmark = |(row, id): (usize, &String)| {
+            let values = &self.table.row(row)[..self.table.width - 1];
+            values.iter().copied().fold(Digest::EMPTY.text(&canonical(id)), Digest::number).0
+        };
+        self.table.labels.texts.iter().enumerate().map(landmark).fold(0, u64::wrapping_add)
+    }
+
     /// One field of a landmark. A first one in latitude and longitude can fix the frame.
     pub(crate) fn value(&self, landmark: usize, column: usize, frame: &mut Option<Frame>) -> f64 {
         match self.plane.filter(|plane| self.geodetic && plane.contains(&column)) {
@@ -109,7 +119,8 @@ pub(crate) struct Port {
     pub(crate) repeats_within: i64,
 }
 
-fn wanted(field: &Field, role: Role) -> Wanted {
+fn wanted(field: &Field) -> Wanted {
+    let role = if field.quantity == Some(Quantity::Angle) { Role::Angle } else { Role::Number };
     Wanted { origin: Some(field.clone()), ..Wanted::new(&field.name, role) }
 }
 
@@ -123,13 +134,7 @@ impl Port {
                 Ok(None)
             };
         }
-        let is_angle = |field: &Field| {
-            field.span.is_none() && ["turn", "steering", "heading"].contains(&field.name.as_str())
-        };
-        let wanted: Vec<_> = fields
-            .iter()
-            .map(|field| wanted(field, if is_angle(field) { Role::Angle } else { Role::Number }))
-            .collect();
+        let wanted: Vec<_> = fields.iter().map(wanted).collect();
         spec.check_names(&wanted)?;
         Ok(Some(Self {
             name: "motion".into(),
@@ -162,9 +167,12 @@ impl Port {
         }
         let (mut columns, mut feeds, mut looked_up) = (Vec::new(), Vec::new(), Vec::new());
         let fix = |name: &str| {
-            ["x", "y", "z"].iter().position(|axis| *axis == name).filter(|_| sensor.model == "gps")
+            ["x", "y", "z"]
+                .iter()
+                .position(|axis| *axis == name)
+                .filter(|_| sensor.form == RowForm::Geodetic)
         };
-        if sensor.model == "gps" {
+        if sensor.form == RowForm::Geodetic {
             columns.extend(["latitude", "longitude"].map(|name| Wanted::new(name, Role::Number)));
             columns.extend(
                 sensor
@@ -177,7 +185,7 @@ impl Port {
         columns.extend(
             sensor.laser.as_ref().map(|laser| Wanted::new("ranges", Role::Ranges(laser.rays))),
         );
-        for (place, field) in sensor.fields.iter().enumerate() {
+        for field in &sensor.fields {
             feeds.push(if let Some(axis) = fix(&field.name) {
                 Feed::Fix(axis)
             } else if let Some(column) =
@@ -186,10 +194,7 @@ impl Port {
                 looked_up.push(column);
                 Feed::Landmark(looked_up.len() - 1)
             } else {
-                let angular =
-                    sensor.channels.iter().any(|channel| channel.field == place && channel.angular)
-                        || sensor.model == "azimuth_elevation" && field.name == "elevation";
-                columns.push(wanted(field, if angular { Role::Angle } else { Role::Number }));
+                columns.push(wanted(field));
                 Feed::Column(columns.len() - 1)
             });
         }
@@ -201,7 +206,9 @@ impl Port {
         };
         columns.extend(landmarks.as_ref().map(|_| Wanted::new("landmark", Role::Label)));
         spec.check_names(&columns)?;
-        let usual = if ["gps", "position"].contains(&sensor.model) && !sensor.associates() {
+        let usual = if matches!(sensor.form, RowForm::Position | RowForm::Geodetic)
+            && !sensor.associates()
+        {
             crate::logs::SECOND
         } else {
             0

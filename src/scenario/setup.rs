@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::document::Document;
 use super::settings::FilterSettings;
 use super::{Frame, Port, Scenario, ScenarioTracker, keys};
+use crate::digest::Digest;
 use crate::equations::{EquationModel, ModelBuilder};
 use crate::error::{Error, Result};
 use crate::logs::{Source, TimeForm, TimeReader};
@@ -186,15 +187,13 @@ impl Setup {
             builder = builder.start_time(start);
         }
         let mut tracker = builder.build().map_err(|error| self.blame(error))?;
-        let mut settings: Vec<_> = self
-            .builder
-            .definition
-            .settings
-            .iter()
-            .map(|setting| [setting.key.as_str(), &setting.text])
-            .collect();
-        settings.sort_unstable();
-        tracker.fingerprint ^= crate::tracker::digest(settings.into_iter().flatten());
+        tracker.typed_errors = self.scenario.typed_errors;
+        // Format 1 tells a scenario's checkpoint from a plain tracker's in this way.
+        tracker.identity.text ^= tracker.description.digests.text;
+        let tables = self.ports.iter().flat_map(|port| &port.landmarks);
+        tracker.identity.landmarks = tables
+            .fold(Digest::EMPTY, |digest, table| digest.bytes(table.digest().to_le_bytes()))
+            .0;
         Ok(ScenarioTracker::new(tracker, self.ports.clone(), self.frame))
     }
 }

@@ -19,7 +19,7 @@ use crate::model::{Model, Scratch, Step};
 use crate::random::Generator;
 use crate::resample::{Resampler, Systematic};
 use crate::sampling::accepts;
-use crate::tracker::{Engine, Stage};
+use crate::tracker::{Estimator, Stage};
 
 const OFFERS: usize = 3;
 const NO_DENSITY: Error =
@@ -34,38 +34,38 @@ fn draw(cloud: &Cloud, generator: &mut Generator, out: &mut [u32]) {
 }
 
 pub(super) fn smooth<M: Model>(
-    mut engine: Engine<M>,
+    mut estimator: Estimator<M>,
     stages: &[Stage<M::Input, M::Observation>],
     out: &mut Smoothed,
     generator: &mut Generator,
     progress: Progress,
 ) -> Result<()> {
-    let (description, stretch) = (engine.model().description(), stages.len().isqrt() + 1);
+    let (description, stretch) = (estimator.model().description(), stages.len().isqrt() + 1);
     let (size, count) = (
         description.dimension(),
-        engine.particles().map_or(1, |filter| filter.cloud().len()).max(out.trajectories.len()),
+        estimator.particles().map_or(1, |filter| filter.cloud().len()).max(out.trajectories.len()),
     );
     let mut beliefs = Vec::new();
     for (index, stage) in stages.iter().enumerate() {
         progress(0.2 * index as f64 / stages.len() as f64)?;
-        beliefs.extend((index % stretch == 0).then(|| engine.belief()));
-        engine.take(stage)?;
+        beliefs.extend((index % stretch == 0).then(|| estimator.belief()));
+        estimator.take(stage)?;
     }
     let (mut paths, mut moments) = (Cloud::with_capacity(size, count)?, Moments::new(size)?);
     let (mut chosen, mut offered, mut linked) = (filled(0, count)?, filled(0, count)?, false);
     let (mut parents, mut scratch) = (Columns::new(size)?, Scratch::new(&description)?);
     out.estimates = vec![Estimate::new(size); stages.len()];
     while let Some(belief) = beliefs.pop() {
-        engine.restore(&belief);
+        estimator.restore(&belief);
         let (first, mut clouds) = (beliefs.len() * stretch, Vec::new());
         for stage in stages[first..].iter().take(stretch) {
-            if let Engine::Particle(filter) = &mut engine {
+            if let Estimator::Particle(filter) = &mut estimator {
                 filter.mark_lineage();
             }
             let restarts =
-                matches!(engine.take(stage)?.outcome, Outcome::Located | Outcome::Recovered);
+                matches!(estimator.take(stage)?.outcome, Outcome::Located | Outcome::Recovered);
             clouds.extend(
-                engine
+                estimator
                     .particles()
                     .map(|filter| (filter.cloud().clone(), filter.lineage().to_vec(), restarts)),
             );
@@ -80,7 +80,7 @@ pub(super) fn smooth<M: Model>(
                         let mut densities = [0.0; BLOCK];
                         gather(cloud.columns(), cloud.stride(), particles, &mut parents);
                         scratch.len = particles.len();
-                        engine
+                        estimator
                             .model()
                             .transition_density_block(
                                 &parents,

@@ -11,19 +11,19 @@ use crate::filter::{Outcome, Sigma, is_narrow};
 use crate::math::matrix::{cholesky, solve};
 use crate::model::{Kind, Model};
 use crate::random::Generator;
-use crate::tracker::{Engine, Stage};
+use crate::tracker::{Estimator, Stage};
 
 /// Past this many radians, an angle's sigma points wrap round and say nothing.
 const WIDEST_ANGLE: f64 = 1.0;
 
 pub(super) fn smooth<M: Model>(
-    mut engine: Engine<M>,
+    mut estimator: Estimator<M>,
     stages: &[Stage<M::Input, M::Observation>],
     out: &mut Smoothed,
     generator: &mut Generator,
     progress: Progress,
 ) -> Result<()> {
-    let description = engine.model().description();
+    let description = estimator.model().description();
     if description.has(Kind::Discrete) {
         return Err(Error::Unsupported("the Gaussian smoother cannot hold a discrete state"));
     }
@@ -32,8 +32,8 @@ pub(super) fn smooth<M: Model>(
         (Sigma::new(&description)?, Estimate::new(size), Vec::new());
     for (index, stage) in stages.iter().enumerate() {
         progress(0.9 * index as f64 / stages.len() as f64)?;
-        restarts.push(engine.take(stage)?.outcome == Outcome::Recovered);
-        out.estimates.push(engine.estimate().clone());
+        restarts.push(estimator.take(stage)?.outcome == Outcome::Recovered);
+        out.estimates.push(estimator.estimate().clone());
     }
     for index in (0..stages.len()).rev() {
         let (filtered, later) = out.estimates[index..].split_at_mut(1);
@@ -45,7 +45,7 @@ pub(super) fn smooth<M: Model>(
             .and_then(Stage::step)
             .filter(|_| !restarts[index + 1] && is_narrow(filtered, components, WIDEST_ANGLE));
         if let Some(step) = &step {
-            sigma.propagate(engine.model(), &description, filtered, step, &mut predicted)?;
+            sigma.propagate(estimator.model(), &description, filtered, step, &mut predicted)?;
             let (mut factor, mut row) = (predicted.covariance.clone(), vec![0.0; size]);
             cholesky(&mut factor, size);
             for component in 0..size {

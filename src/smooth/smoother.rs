@@ -10,7 +10,7 @@ use crate::math::columns::Columns;
 use crate::math::lanes::BLOCK;
 use crate::model::{Kind, Model, Scratch};
 use crate::random::Key;
-use crate::tracker::{Engine, Recording};
+use crate::tracker::{Estimator, Recording};
 
 const DEFAULT_LAG: usize = 20;
 
@@ -98,33 +98,33 @@ impl<M: Model> Smoother<M> {
         progress: Progress,
     ) -> Result<Smoothed> {
         let start = recording.start();
-        let mut engine = match self.source {
+        let mut estimator = match self.source {
             Source::Particle(filter) => {
-                Engine::Particle(Box::new(filter.start_time(start).build()?))
+                Estimator::Particle(Box::new(filter.start_time(start).build()?))
             }
             Source::Unscented(model) => {
-                Engine::Unscented(Box::new(UnscentedFilter::starting_at(model, start)?))
+                Estimator::Unscented(Box::new(UnscentedFilter::starting_at(model, start)?))
             }
         };
-        let method = self.method.map_or_else(|| suitable(&mut engine, recording), Ok)?;
+        let method = self.method.map_or_else(|| suitable(&mut estimator, recording), Ok)?;
         let (mut generator, stages) =
             (Key::new(self.seed).with(u64::MAX - 1).generator(), &recording.stages[..]);
-        let size = engine.model().description().dimension();
+        let size = estimator.model().description().dimension();
         let trajectories = (0..self.trajectories)
             .map(|_| crate::math::columns::filled(0.0, stages.len() * size))
             .collect::<Result<_>>()?;
         let mut smoothed = Smoothed { method, estimates: Vec::new(), trajectories };
-        match (method, engine) {
-            (Method::Gaussian, engine) => {
-                gaussian::smooth(engine, stages, &mut smoothed, &mut generator, progress)?
+        match (method, estimator) {
+            (Method::Gaussian, estimator) => {
+                gaussian::smooth(estimator, stages, &mut smoothed, &mut generator, progress)?
             }
-            (Method::Backward, engine @ Engine::Particle(_)) => {
-                backward::smooth(engine, stages, &mut smoothed, &mut generator, progress)?
+            (Method::Backward, estimator @ Estimator::Particle(_)) => {
+                backward::smooth(estimator, stages, &mut smoothed, &mut generator, progress)?
             }
-            (Method::FixedLag(lag), Engine::Particle(filter)) if self.trajectories == 0 => {
+            (Method::FixedLag(lag), Estimator::Particle(filter)) if self.trajectories == 0 => {
                 smoothed.estimates = FixedLag::around(*filter, lag)?.over(stages, progress)?
             }
-            (_, Engine::Particle(_)) => {
+            (_, Estimator::Particle(_)) => {
                 return Err(Error::Unsupported(
                     "the fixed-lag smoother draws no whole trajectories",
                 ));
@@ -140,11 +140,11 @@ impl<M: Model> Smoother<M> {
 }
 
 fn suitable<M: Model>(
-    engine: &mut Engine<M>,
+    estimator: &mut Estimator<M>,
     recording: &Recording<M::Input, M::Observation>,
 ) -> Result<Method> {
-    let (description, estimate) = (engine.model().description(), engine.estimate().clone());
-    if engine.particles().is_none() {
+    let (description, estimate) = (estimator.model().description(), estimator.estimate().clone());
+    if estimator.particles().is_none() {
         return Ok(Method::Gaussian);
     }
     // With no step, no density is needed.
@@ -152,7 +152,7 @@ fn suitable<M: Model>(
         return Ok(Method::Backward);
     };
     let states = Columns::new(description.dimension())?;
-    if engine.model().transition_density_block(
+    if estimator.model().transition_density_block(
         &states,
         &states,
         &step,
@@ -163,7 +163,13 @@ fn suitable<M: Model>(
     }
     let is_smooth = Sigma::new(&description)
         .and_then(|mut sigma| {
-            sigma.propagate(engine.model(), &description, &estimate, &step, &mut estimate.clone())
+            sigma.propagate(
+                estimator.model(),
+                &description,
+                &estimate,
+                &step,
+                &mut estimate.clone(),
+            )
         })
         .is_ok();
     Ok(if is_smooth && !description.has(Kind::Discrete) {

@@ -1,34 +1,36 @@
 //! Setting up a tracker.
 
-use alloc::{format, string::String, vec};
+use alloc::vec;
 
 use super::clock::Clock;
-use super::engine::Engine;
+use super::estimator::Estimator;
 use super::history::{History, Snapshot};
 use super::online::{Arrivals, Tracker};
 use crate::error::{Result, require};
-use crate::model::{Component, Description, Model};
+use crate::model::Model;
 
 /// The settings of a [`Tracker`], from [`Tracker::builder`] or [`Tracker::unscented`].
 #[must_use]
 pub struct TrackerBuilder<M: Model> {
-    engine: Result<Engine<M>>,
+    estimator: Result<Estimator<M>>,
     start: Option<i64>,
     window: f64,
     capacity: usize,
     max_gap: f64,
+    typed_errors: bool,
     /// Off where an error ends the run anyway, to save a copy of the cloud.
     pub(crate) keeps_spare: bool,
 }
 
 impl<M: Model> TrackerBuilder<M> {
-    pub(crate) fn new(engine: Result<Engine<M>>) -> Self {
+    pub(crate) fn new(estimator: Result<Estimator<M>>) -> Self {
         Self {
-            engine,
+            estimator,
             start: None,
             window: 0.0,
             capacity: 1024,
             max_gap: f64::INFINITY,
+            typed_errors: false,
             keeps_spare: true,
         }
     }
@@ -54,6 +56,12 @@ impl<M: Model> TrackerBuilder<M> {
         Self { max_gap: seconds, ..self }
     }
 
+    /// Makes checkpoints fail with `Error::Checkpoint` or `Error::Io`, which can be matched on, in
+    /// place of [`Error::File`](crate::Error::File).
+    pub fn typed_errors(self) -> Self {
+        Self { typed_errors: true, ..self }
+    }
+
     /// Allocates all that the tracker will need. Until the first control, the default one applies.
     ///
     /// # Errors
@@ -65,16 +73,16 @@ impl<M: Model> TrackerBuilder<M> {
         require((0.0..=1e6).contains(&self.window), "the window", "from 0 to a million seconds")?;
         require((16..=1_000_000).contains(&self.capacity), "the capacity", "from 16 to a million")?;
         require(self.max_gap > 0.0, "the largest gap", "above 0")?;
-        let mut engine = self.engine?;
+        let mut estimator = self.estimator?;
         let (description, control) =
-            (engine.model().description(), engine.model().blanks().0.unwrap_or_default());
+            (estimator.model().description(), estimator.model().blanks().0.unwrap_or_default());
         let clock = Clock::new(&description, self.start, control.clone());
-        let now = || Snapshot { belief: engine.belief(), clock: clock.clone() };
+        let now = || Snapshot { belief: estimator.belief(), clock: clock.clone() };
         let window = crate::math::round(self.window * 1e9) as i64;
         let history = (window > 0)
-            .then(|| History::new(window, self.capacity, now(), engine.model().blanks()));
+            .then(|| History::new(window, self.capacity, now(), estimator.model().blanks()));
         let spare = self.keeps_spare.then(now);
-        let ahead = engine.estimate().clone();
+        let ahead = estimator.estimate().clone();
         Ok(Tracker {
             uncertain: (0..ahead.mean.len())
                 .map(|index| ahead.sd(index) > 1e-9 * ahead.mean[index].abs())
@@ -85,12 +93,14 @@ impl<M: Model> TrackerBuilder<M> {
                 control: control.clone(),
                 late: vec![0; description.sensors.len() + 1],
             },
-            fingerprint: fingerprint(&description),
             #[cfg(feature = "scenario")]
-            particles: engine.particles().map_or(0, |filter| filter.cloud().len()),
+            identity: super::checkpoint::Identity::of(&description),
+            typed_errors: self.typed_errors,
+            #[cfg(feature = "scenario")]
+            particles: estimator.particles().map_or(0, |filter| filter.cloud().len()),
             max_gap: self.max_gap,
             increment: control,
-            engine,
+            estimator,
             description,
             clock,
             history,
@@ -98,18 +108,4 @@ impl<M: Model> TrackerBuilder<M> {
             ahead,
         })
     }
-}
-
-fn fingerprint(description: &Description) -> u64 {
-    let Description { components, sensors, timing, cumulative, fixed_step, .. } = description;
-    let clock = format!("{} {cumulative} {}", *timing as u8, fixed_step.map_or(0, f64::to_bits));
-    let kinds: String =
-        components.iter().map(|component| char::from(b'a' + component.kind() as u8)).collect();
-    let sensors = sensors.iter().flat_map(|sensor| sensor.channels.iter().chain([&sensor.name]));
-    let names = components.iter().map(Component::name).chain(sensors.map(String::as_str));
-    crate::tracker::digest(names.chain([
-        clock.as_str(),
-        kinds.as_str(),
-        &format!("{}", description.digest),
-    ]))
 }

@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::engine::Engine;
+use super::estimator::Estimator;
 use super::health::Monitor;
 use crate::error::{Result, require};
 use crate::filter::{Outcome, Report};
@@ -43,7 +43,7 @@ reusable! {
         pub(super) span: Option<(i64, i64)>,
         pub(super) control: Input,
         /// The stretch of time that the control describes.
-        interval: (i64, i64),
+        pub(super) interval: (i64, i64),
         /// The distance and turn since each sensor was last used.
         pub(super) travel: Vec<[f64; 2]>,
         pub(super) monitor: Monitor,
@@ -79,7 +79,7 @@ impl<Input: Clone> Clock<Input> {
 
     pub(super) fn apply<M: Model<Input = Input>>(
         &mut self,
-        engine: &mut Engine<M>,
+        estimator: &mut Estimator<M>,
         description: &Description,
         time: i64,
         action: Action<Input, M::Observation>,
@@ -102,7 +102,7 @@ impl<Input: Clone> Clock<Input> {
         let share =
             if description.timing == Timing::Increment { covered / count.max(1.0) } else { 1.0 };
         let step = Step { dt, time: end, input: &self.control, share };
-        let model = engine.model();
+        let model = estimator.model();
         let spaced = (0..self.travel.len()).any(|sensor| model.spacing(sensor).is_some());
         let moved = if spaced {
             model.travel(&step).map(|part| count.max(1.0) * part.abs())
@@ -123,9 +123,9 @@ impl<Input: Clone> Clock<Input> {
             }
         }
         for remaining in (1..count as usize).rev() {
-            engine.advance(Some(&Step { time: end - remaining as f64 * dt, ..step }), None)?;
+            estimator.advance(Some(&Step { time: end - remaining as f64 * dt, ..step }), None)?;
         }
-        let mut report = engine.advance(Some(&step), reading)?;
+        let mut report = estimator.advance(Some(&step), reading)?;
         self.travel
             .iter_mut()
             .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
@@ -137,7 +137,7 @@ impl<Input: Clone> Clock<Input> {
             self.travel[report.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
         }
         match action {
-            Action::Read(_) => self.monitor.record(time, &report, engine.gains()),
+            Action::Read(_) => self.monitor.record(time, &report, estimator.gains()),
             Action::Control(control, until) => {
                 self.control.clone_from(control);
                 self.interval = (time, until);

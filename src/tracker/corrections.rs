@@ -17,9 +17,9 @@ reusable! {
         // Each component's corrections in its standard deviations, fading as readings renew it.
         pub(super) recent: Vec<f64>,
         // Sums over readings: residual times forecast, that squared, and the forecast squared.
-        agreement: f64,
-        agreement_squares: f64,
-        forecast_squares: f64,
+        pub(super) agreement: f64,
+        pub(super) agreement_squares: f64,
+        pub(super) forecast_squares: f64,
     }
 }
 

@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use serde::{Deserialize, Serialize};
 
 use super::corrections::Corrections;
-use crate::filter::{Gains, Outcome, REASSURANCE, Report};
+use crate::filter::{Gains, Outcome, Report, Suspicion};
 use crate::math::columns::reusable;
 use crate::model::{Description, MAX_RESIDUALS};
 
@@ -36,7 +36,7 @@ pub struct Counts {
 }
 
 /// Sums over one channel's standardised residuals `z` and predictions `e`, counted from the first.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sums {
     pub(super) count: f64,
     pub(super) z: f64,
@@ -44,7 +44,7 @@ pub(super) struct Sums {
     /// The count and the squares again, without the residuals that were cut off.
     pub(super) inner: [f64; 2],
     pub(super) lagged: f64,
-    last: f64,
+    pub(super) last: f64,
     pub(super) first_expected: f64,
     pub(super) e: f64,
     pub(super) ee: f64,
@@ -52,7 +52,7 @@ pub(super) struct Sums {
 }
 
 /// How often something happened, and when it first did.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Episodes {
     pub(super) count: u64,
     pub(super) first: i64,
@@ -67,13 +67,13 @@ impl Episodes {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Watch {
     pub(super) counts: Counts,
     pub(super) channels: [Sums; MAX_RESIDUALS],
     /// The sums as they stood early on. A filter that goes astray later buries the cause in its errors.
     pub(super) early: [Sums; MAX_RESIDUALS],
-    suspicion: f64,
+    pub(super) suspicion: Suspicion,
     /// When the present run of suspicion began.
     pub(super) since: i64,
     pub(super) lost: bool,
@@ -81,7 +81,6 @@ pub(super) struct Watch {
     pub(super) outliers: Episodes,
     pub(super) impossible: Episodes,
     pub(super) collapses: Episodes,
-    #[serde(default)]
     pub(super) collapsed_wildly: bool,
 }
 
@@ -110,7 +109,9 @@ impl Monitor {
         self.corrections.record(report, gains);
         if report.outcome == Outcome::Recovered {
             self.recoveries.note(true, time);
-            self.sensors.iter_mut().for_each(|watch| (watch.suspicion, watch.lost) = (0.0, false));
+            self.sensors
+                .iter_mut()
+                .for_each(|watch| (watch.suspicion, watch.lost) = Default::default());
         }
         let watch = &mut self.sensors[report.sensor];
         match report.outcome {
@@ -127,13 +128,12 @@ impl Monitor {
             watch.collapsed_wildly |=
                 report.residuals().is_empty() || report.worst_residual() > WILD;
         }
-        if watch.suspicion == 0.0 {
+        if watch.suspicion.is_clear() {
             watch.since = time;
         }
-        watch.suspicion = (watch.suspicion + if report.outlier { 1.0 } else { -REASSURANCE })
-            .clamp(0.0, 1.5 * LOST);
-        watch.losses.note(watch.suspicion >= LOST && !watch.lost, watch.since);
-        watch.lost = watch.suspicion >= LOST || watch.lost && watch.suspicion > 0.0;
+        watch.suspicion.weigh(report.outlier, 1.5 * LOST);
+        watch.losses.note(watch.suspicion.reaches(LOST) && !watch.lost, watch.since);
+        watch.lost = watch.suspicion.reaches(LOST) || watch.lost && !watch.suspicion.is_clear();
         for residual in report.residuals() {
             let Some(sums) = watch.channels.get_mut(residual.channel) else { continue };
             if sums.count == 0.0 {

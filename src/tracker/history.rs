@@ -3,17 +3,16 @@
 use alloc::vec::Vec;
 
 use super::clock::{Action, Clock};
-use super::engine::{Belief, Engine};
-use crate::filter::store;
-use crate::math::columns::reusable;
+use super::estimator::{AnyBelief, Estimator};
+use crate::math::columns::{reusable, store};
 use crate::model::Model;
 
 /// A rewind redoes at most a quarter of the window more than it has to.
 const SPACINGS: i64 = 4;
 pub(super) const SNAPSHOTS: usize = SPACINGS as usize + 2;
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-enum Kind {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
     Wait,
     Control { until: i64 },
     Read { sensor: usize },
@@ -34,9 +33,9 @@ reusable! {
     /// Holds room for either kind of value, so that reusing it does not allocate.
     pub(super) struct Event<Input, Observation> {
         pub(super) time: i64,
-        kind: Kind,
-        control: Option<Input>,
-        reading: Option<Observation>,
+        pub(super) kind: Kind,
+        pub(super) control: Option<Input>,
+        pub(super) reading: Option<Observation>,
     }
 }
 
@@ -52,7 +51,7 @@ impl<Input: Clone, Observation: Clone> Event<Input, Observation> {
 
 reusable! {
     pub(super) struct Snapshot<Input, Observation> {
-        pub(super) belief: Belief<Input, Observation>,
+        pub(super) belief: AnyBelief<Input, Observation>,
         pub(super) clock: Clock<Input>,
     }
 }
@@ -60,19 +59,19 @@ reusable! {
 impl<Input: Clone, Observation: Clone> Snapshot<Input, Observation> {
     pub(super) fn take<M: Model<Input = Input, Observation = Observation>>(
         &mut self,
-        engine: &Engine<M>,
+        estimator: &Estimator<M>,
         clock: &Clock<Input>,
     ) {
-        engine.save(&mut self.belief);
+        estimator.save(&mut self.belief);
         self.clock.clone_from(clock);
     }
 
     pub(super) fn restore<M: Model<Input = Input, Observation = Observation>>(
         &self,
-        engine: &mut Engine<M>,
+        estimator: &mut Estimator<M>,
         clock: &mut Clock<Input>,
     ) {
-        engine.restore(&self.belief);
+        estimator.restore(&self.belief);
         clock.clone_from(&self.clock);
     }
 }
@@ -106,7 +105,7 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
     /// Forgets what no rewind can need; and if the log is full, its oldest part too.
     pub(super) fn prune<M: Model<Input = Input, Observation = Observation>>(
         &mut self,
-        engine: &Engine<M>,
+        estimator: &Estimator<M>,
         clock: &Clock<Input>,
     ) {
         let horizon = clock.now().map(|now| now.saturating_sub(self.window));
@@ -117,7 +116,7 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
             self.drop_oldest();
         }
         if is_full(self) {
-            self.snapshots[0].1.take(engine, clock);
+            self.snapshots[0].1.take(estimator, clock);
             self.count = 0;
         }
     }
@@ -134,7 +133,7 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
     pub(super) fn snapshot_if_due<M: Model<Input = Input, Observation = Observation>>(
         &mut self,
         applied: usize,
-        engine: &Engine<M>,
+        estimator: &Estimator<M>,
         clock: &Clock<Input>,
     ) {
         let (before, last) = &self.snapshots[self.taken - 1];
@@ -144,7 +143,7 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
             && self.taken < SNAPSHOTS
         {
             self.snapshots[self.taken].0 = applied;
-            self.snapshots[self.taken].1.take(engine, clock);
+            self.snapshots[self.taken].1.take(estimator, clock);
             self.taken += 1;
         }
     }

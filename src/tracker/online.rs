@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::clock::{Action, Clock};
-use super::engine::Engine;
+use super::estimator::Estimator;
 use super::history::{History, Snapshot};
 use super::{Counts, Health, TrackerBuilder};
 use crate::cloud::Estimate;
@@ -49,7 +49,7 @@ reusable! {
 /// # Ok::<(), motes::Error>(())
 /// ```
 pub struct Tracker<M: Model> {
-    pub(crate) engine: Engine<M>,
+    pub(crate) estimator: Estimator<M>,
     pub(crate) description: Description,
     pub(super) clock: Clock<M::Input>,
     pub(super) arrivals: Arrivals<M::Input>,
@@ -62,7 +62,9 @@ pub struct Tracker<M: Model> {
     /// Which components were uncertain at the start.
     pub(super) uncertain: Vec<bool>,
     /// Tells this model and its settings from others, in a checkpoint.
-    pub(crate) fingerprint: u64,
+    #[cfg(feature = "scenario")]
+    pub(crate) identity: super::checkpoint::Identity,
+    pub(crate) typed_errors: bool,
     /// The most particles that the cloud holds; 0 for an unscented filter.
     #[cfg(feature = "scenario")]
     pub(super) particles: usize,
@@ -71,13 +73,13 @@ pub struct Tracker<M: Model> {
 impl<M: Model> Tracker<M> {
     /// Starts setting up a tracker round a particle filter.
     pub fn builder(filter: FilterBuilder<M>) -> TrackerBuilder<M> {
-        TrackerBuilder::new(filter.build().map(|filter| Engine::Particle(filter.into())))
+        TrackerBuilder::new(filter.build().map(|filter| Estimator::Particle(filter.into())))
     }
 
     /// Starts setting up a tracker round an unscented filter.
     pub fn unscented(model: M) -> TrackerBuilder<M> {
         TrackerBuilder::new(
-            UnscentedFilter::new(model).map(|filter| Engine::Unscented(filter.into())),
+            UnscentedFilter::new(model).map(|filter| Estimator::Unscented(filter.into())),
         )
     }
 
@@ -122,7 +124,7 @@ impl<M: Model> Tracker<M> {
         if self.arrivals.stamp.is_some() || from < time && !self.description.cumulative {
             self.increment.clone_from(control);
             if self.description.cumulative {
-                self.engine.model().difference(&self.arrivals.control, &mut self.increment);
+                self.estimator.model().difference(&self.arrivals.control, &mut self.increment);
             }
             // An increment that has no time left still has to be travelled.
             until = time.max(from.saturating_add(1));
@@ -136,9 +138,9 @@ impl<M: Model> Tracker<M> {
     }
 
     fn replace_control(&mut self, now: i64, time: i64, control: &M::Input) -> Result<bool> {
-        let Self { engine, description, clock, history, spare, .. } = self;
+        let Self { estimator, description, clock, history, spare, .. } = self;
         let events = [(now.min(time), Action::Control(control, time)), (time, Action::Wait)];
-        Run { engine, description, clock, history }.submit(&events, spare.as_mut()).map(|_| true)
+        Run { estimator, description, clock, history }.submit(&events, spare.as_mut()).map(|_| true)
     }
 
     /// Refuses a stamp so far ahead that taking it would make every sound one late.
@@ -155,8 +157,8 @@ impl<M: Model> Tracker<M> {
     }
 
     fn take_increment(&mut self, from: i64, until: i64, arrived: bool) -> Result<()> {
-        let Self { engine, description, clock, history, spare, increment, .. } = self;
-        let mut run = Run { engine, description, clock, history };
+        let Self { estimator, description, clock, history, spare, increment, .. } = self;
+        let mut run = Run { estimator, description, clock, history };
         let events = [(from, Action::Control(&*increment, until)), (until, Action::Wait)];
         run.submit(&events[..1 + usize::from(arrived)], spare.as_mut()).map(drop)
     }
@@ -194,13 +196,13 @@ impl<M: Model> Tracker<M> {
 
     fn submit(&mut self, time: i64, action: Action<M::Input, M::Observation>) -> Result<Report> {
         self.check_gap(time)?;
-        let Self { engine, description, clock, history, spare, .. } = self;
-        Run { engine, description, clock, history }.submit(&[(time, action)], spare.as_mut())
+        let Self { estimator, description, clock, history, spare, .. } = self;
+        Run { estimator, description, clock, history }.submit(&[(time, action)], spare.as_mut())
     }
 
     /// The mean and covariance at the latest time pushed.
     pub fn estimate(&mut self) -> &Estimate {
-        self.engine.estimate()
+        self.estimator.estimate()
     }
 
     /// The estimate at a later time, under the present control. The tracker is not disturbed.
@@ -213,13 +215,13 @@ impl<M: Model> Tracker<M> {
             "the time of an estimate",
             "the present or later",
         )?;
-        let Self { engine, description, clock, spare: Some(spare), ahead, .. } = self else {
+        let Self { estimator, description, clock, spare: Some(spare), ahead, .. } = self else {
             return Err(crate::Error::Unsupported("this tracker cannot look ahead"));
         };
-        spare.take(engine, clock);
-        let moved = clock.apply(engine, description, time, Action::Wait);
-        ahead.clone_from(engine.estimate());
-        spare.restore(engine, clock);
+        spare.take(estimator, clock);
+        let moved = clock.apply(estimator, description, time, Action::Wait);
+        ahead.clone_from(estimator.estimate());
+        spare.restore(estimator, clock);
         moved.map(|_| &*ahead)
     }
 
@@ -230,17 +232,17 @@ impl<M: Model> Tracker<M> {
 
     /// The log-density of all readings so far.
     pub fn log_likelihood(&self) -> f64 {
-        self.engine.log_likelihood()
+        self.estimator.log_likelihood()
     }
 
     /// The particle filter inside, for its cloud, modes and quantiles; none for an unscented tracker.
     pub fn filter(&self) -> Option<&ParticleFilter<M>> {
-        self.engine.particles()
+        self.estimator.particles()
     }
 
     /// The model.
     pub fn model(&self) -> &M {
-        self.engine.model()
+        self.estimator.model()
     }
 
     /// The state's components, in the order of estimates.
@@ -271,7 +273,7 @@ impl<M: Model> Tracker<M> {
 
 /// The parts of a tracker that an event changes.
 pub(super) struct Run<'a, M: Model> {
-    pub(super) engine: &'a mut Engine<M>,
+    pub(super) estimator: &'a mut Estimator<M>,
     pub(super) description: &'a Description,
     pub(super) clock: &'a mut Clock<M::Input>,
     pub(super) history: &'a mut Option<History<M::Input, M::Observation>>,
@@ -290,9 +292,9 @@ impl<M: Model> Run<'_, M> {
             let several =
                 events.len() > 1 || self.clock.steps(self.description, events[0].0).0 > 1.0;
             let mut spare = spare.filter(|_| several);
-            spare.iter_mut().for_each(|spare| spare.take(self.engine, self.clock));
+            spare.iter_mut().for_each(|spare| spare.take(self.estimator, self.clock));
             let mut apply = |(time, action): &Timed<M>| {
-                self.clock.apply(self.engine, self.description, *time, *action)
+                self.clock.apply(self.estimator, self.description, *time, *action)
             };
             let report = apply(&events[0]).and_then(|report| {
                 events[1..].iter().try_for_each(|event| apply(event).map(drop)).map(|()| report)
@@ -300,12 +302,12 @@ impl<M: Model> Run<'_, M> {
             spare
                 .iter()
                 .filter(|_| report.is_err())
-                .for_each(|spare| spare.restore(self.engine, self.clock));
+                .for_each(|spare| spare.restore(self.estimator, self.clock));
             return report;
         };
         let (applied, mut places) = (history.count, [0; 2]);
         for (place, (time, action)) in places.iter_mut().zip(events) {
-            *place = history.insert(self.engine.model(), *time, action);
+            *place = history.insert(self.estimator.model(), *time, action);
         }
         let report = self.redo(places[0], places[0] < applied);
         if report.is_err() {
@@ -314,7 +316,7 @@ impl<M: Model> Run<'_, M> {
             });
             self.redo(places[0], true)?;
         }
-        self.history.iter_mut().for_each(|history| history.prune(self.engine, self.clock));
+        self.history.iter_mut().for_each(|history| history.prune(self.estimator, self.clock));
         report
     }
 
@@ -328,17 +330,17 @@ impl<M: Model> Run<'_, M> {
             history.taken =
                 history.snapshots[..history.taken].partition_point(|snapshot| snapshot.0 <= place);
             let (before, snapshot) = &history.snapshots[history.taken - 1];
-            snapshot.restore(self.engine, self.clock);
+            snapshot.restore(self.estimator, self.clock);
             first = *before;
         }
         for index in first..history.count {
             let event = &history.events[index];
             let report =
-                self.clock.apply(self.engine, self.description, event.time, event.action())?;
+                self.clock.apply(self.estimator, self.description, event.time, event.action())?;
             if index == place {
                 wanted = report;
             }
-            history.snapshot_if_due(index + 1, self.engine, self.clock);
+            history.snapshot_if_due(index + 1, self.estimator, self.clock);
         }
         Ok(wanted)
     }

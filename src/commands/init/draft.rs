@@ -204,6 +204,10 @@ impl Draft {
 /// # Errors
 /// A log cannot be read, or the scenario exists.
 pub fn draft(logs: &[PathBuf], folder: &Path) -> Result<Output> {
+    write_draft(logs, folder).map_err(|error| error.typed_if(false))
+}
+
+fn write_draft(logs: &[PathBuf], folder: &Path) -> Result<Output> {
     crate::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
     let absolute = |path: &Path| {
         std::path::absolute(path.join("."))

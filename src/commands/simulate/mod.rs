@@ -56,7 +56,7 @@ impl Scenario {
                     source
                         .bytes()?
                         .read_to_end(&mut bytes)
-                        .map_err(|cause| crate::files::error(&source.path, cause))?;
+                        .map_err(|cause| crate::files::io_error(&source.path, cause))?;
                     output.contents.push((name.clone(), bytes));
                 }
             }

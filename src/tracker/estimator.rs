@@ -9,7 +9,7 @@ use crate::filter::{Gains, Gaussian, Memory, Outcome, ParticleFilter, Report, Un
 use crate::math::columns::reusable;
 use crate::model::{Model, Step};
 
-pub(crate) enum Engine<M: Model> {
+pub(crate) enum Estimator<M: Model> {
     Particle(Box<ParticleFilter<M>>),
     Unscented(Box<UnscentedFilter<M>>),
     /// Writes down what a filter would be asked to do. Its estimate is empty.
@@ -18,13 +18,13 @@ pub(crate) enum Engine<M: Model> {
 
 reusable! {
     /// What one kind of filter or the other remembers.
-    pub(crate) struct Belief<Input, Observation> {
-        particles: Option<Memory<Input, Observation>>,
-        gaussian: Option<Gaussian>,
+    pub(crate) struct AnyBelief<Input, Observation> {
+        pub(super) particles: Option<Memory<Input, Observation>>,
+        pub(super) gaussian: Option<Gaussian>,
     }
 }
 
-impl<M: Model> Engine<M> {
+impl<M: Model> Estimator<M> {
     pub(crate) fn model(&self) -> &M {
         match self {
             Self::Particle(filter) => filter.model(),
@@ -100,22 +100,26 @@ impl<M: Model> Engine<M> {
         if let Self::Particle(filter) = self { Some(filter) } else { None }
     }
 
-    pub(crate) fn belief(&self) -> Belief<M::Input, M::Observation> {
-        let mut belief = Belief { particles: None, gaussian: None };
+    pub(crate) fn belief(&self) -> AnyBelief<M::Input, M::Observation> {
+        let mut belief = AnyBelief { particles: None, gaussian: None };
         self.save(&mut belief);
         belief
     }
 
-    pub(crate) fn save(&self, belief: &mut Belief<M::Input, M::Observation>) {
+    pub(crate) fn save(&self, belief: &mut AnyBelief<M::Input, M::Observation>) {
         match self {
-            Self::Particle(filter) => crate::filter::store(&mut belief.particles, filter.memory()),
-            Self::Unscented(filter) => crate::filter::store(&mut belief.gaussian, &filter.memory),
+            Self::Particle(filter) => {
+                crate::math::columns::store(&mut belief.particles, filter.memory())
+            }
+            Self::Unscented(filter) => {
+                crate::math::columns::store(&mut belief.gaussian, &filter.memory)
+            }
             Self::Recorder(..) => {}
         }
     }
 
     /// Returns false, and does nothing, if the belief is another filter's.
-    pub(crate) fn restore(&mut self, belief: &Belief<M::Input, M::Observation>) -> bool {
+    pub(crate) fn restore(&mut self, belief: &AnyBelief<M::Input, M::Observation>) -> bool {
         let shape = |estimate: &Estimate| (estimate.mean.len(), estimate.covariance.len());
         match (self, &belief.particles, &belief.gaussian) {
             (Self::Particle(filter), Some(memory), _) => filter.restore(memory),

@@ -1,55 +1,78 @@
 //! Metropolis-Hastings moves on a freshly resampled cloud.
+//!
+//! They part the copies that resampling made, and leave the posterior exactly as it is. Gilks and
+//! Berzuini (2001), "Following a moving target: Monte Carlo inference for dynamic Bayesian models".
+//! The move in noise space is from Cotter, Roberts, Stuart and White (2013), "MCMC methods for
+//! functions".
 
-use super::ParticleFilter;
-use super::particle::Purpose;
-use super::window::Script;
-use super::workers::Worker;
-use crate::cloud::BlockMut;
-use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use super::blocks::Blocks;
+use super::plan::Plan;
+use super::window::{Entry, Script, Window};
+use super::workers::{Worker, Workers};
+use crate::cloud::{BlockMut, Cloud};
+use crate::error::Result;
+use crate::math::columns::reusable;
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, overwrite, vectorised};
 use crate::math::sqrt;
-use crate::model::{MAX_COMPONENTS, Model, Scratch, wrap_angles};
+use crate::model::{MAX_COMPONENTS, Scratch, wrap_angles};
 use crate::random::{Key, fill_normals, fill_uniforms};
 use crate::sampling::{Move, accepts, tuned};
 
 const TARGET_ACCEPTANCE: f64 = 0.35;
 
-impl<M: Model> ParticleFilter<M> {
+reusable! {
+    /// What rejuvenation remembers between resamplings.
+    pub(crate) struct Moves {
+        pub(crate) window: Window,
+        /// The size of a move, which is tuned by how many are accepted.
+        pub(crate) scale: f64,
+    }
+}
+
+impl Moves {
+    pub(super) fn new(plan: &Plan) -> Result<Self> {
+        Ok(Self { window: Window::new(plan)?, scale: 0.5 })
+    }
+
     /// Returns the acceptance rate, if there was anything to move.
-    pub(super) fn rejuvenate(&mut self) -> Option<f64> {
-        let key = self.key(Purpose::Rejuvenation);
-        let settings =
-            self.settings.rejuvenation.as_ref().filter(|_| !self.memory.window.is_empty())?;
-        let (stride, memory) = (self.memory.window.stride(), &mut self.memory);
-        let (script, noise) = memory.window.script(&self.model, &self.description);
+    pub(super) fn apply(
+        &mut self,
+        cloud: &mut Cloud,
+        model: &dyn Blocks,
+        plan: &Plan,
+        key: Key,
+        workers: &mut Workers,
+    ) -> Option<f64> {
+        let settings = plan.settings.rejuvenation.as_ref().filter(|_| !self.window.is_empty())?;
+        let (script, noises) = self.window.script(model, &plan.description);
         // The prior has no density to weigh a user's move against.
-        if settings.custom.is_some() && script.step(script.entries().next()?).is_none() {
+        if settings.custom.is_some() && script.entries().next()?.motion().is_none() {
             return None;
         }
-        let scale = memory.progress.move_scale;
-        self.workers.all.iter_mut().for_each(|worker| worker.accepted = 0);
-        self.workers.run(memory.cloud.strip(), (noise, stride), false, &|worker, block, noise| {
+        let scale = self.scale;
+        let sweeps = (settings.moves, key);
+        workers.all.iter_mut().for_each(|worker| worker.accepted = 0);
+        workers.run(cloud.strip(), noises, false, &|worker, block, noise| {
             match &settings.custom {
-                None => move_noise(&script, worker, block, noise, scale, (settings.moves, key)),
-                Some(proposal) => {
-                    move_states(&script, worker, block, &**proposal, scale, (settings.moves, key))
-                }
+                None => move_noise(&script, worker, block, noise, scale, sweeps),
+                Some(proposal) => move_states(&script, worker, block, &**proposal, scale, sweeps),
             }
             block.weigh_equally();
         });
         // Only finite states are ever accepted.
-        memory.cloud.normalise().ok()?;
-        let accepted: usize = self.workers.all.iter().map(|worker| worker.accepted).sum();
-        let rate = accepted as f64 / (settings.moves * memory.cloud.len()) as f64;
+        cloud.normalise().ok()?;
+        let accepted: usize = workers.all.iter().map(|worker| worker.accepted).sum();
+        let rate = accepted as f64 / (settings.moves * cloud.len()) as f64;
         let limit = if settings.custom.is_some() { f64::INFINITY } else { 1.0 };
-        memory.progress.move_scale = tuned(scale, rate, TARGET_ACCEPTANCE, 3.0).clamp(1e-6, limit);
+        self.scale = tuned(scale, rate, TARGET_ACCEPTANCE, 3.0).clamp(1e-6, limit);
         Some(rate)
     }
 }
 
 /// The Crank-Nicolson move `ε' = √(1−β²) ε + β ξ` keeps the noise's own distribution, so only the
 /// likelihoods enter the ratio.
-fn move_noise<M: Model>(
-    script: &Script<M>,
+fn move_noise(
+    script: &Script,
     worker: &mut Worker,
     block: &mut BlockMut,
     noise: &mut [Draws],
@@ -76,8 +99,8 @@ fn move_noise<M: Model>(
     }
 }
 
-fn move_states<M: Model>(
-    script: &Script<M>,
+fn move_states(
+    script: &Script,
     worker: &mut Worker,
     block: &mut BlockMut,
     proposal: &dyn Move,
@@ -85,14 +108,11 @@ fn move_states<M: Model>(
     (moves, key): (usize, Key),
 ) {
     // Each particle is weighed against its own parent, which followed it through resampling.
-    let (parents, Some(step)) =
-        (script.anchor(block.index), script.entries().find_map(|entry| script.step(entry)))
-    else {
-        return;
-    };
+    let parents = script.anchor(block.index);
+    let Some(motion) = script.entries().find_map(Entry::motion) else { return };
     let target = |states: &[Column], scratch: &mut Scratch| {
         let mut total = [0.0; BLOCK];
-        script.model.transition_density_block(parents, states, &step, &mut total, scratch);
+        script.model.transition_density(motion, parents, states, &mut total, scratch);
         script.entries().for_each(|entry| script.score(entry, states, &mut total, scratch));
         total
     };
@@ -145,15 +165,4 @@ fn decide(
         .zip(proposed)
         .for_each(|(column, proposed)| overwrite(column, proposed, &taken));
     taken
-}
-
-pub(super) fn overwrite<T: Copy>(
-    column: &mut [T; BLOCK],
-    source: &[T; BLOCK],
-    taken: &[bool; BLOCK],
-) {
-    vectorised!(for lane in 0..BLOCK {
-        let (old, new) = (column[lane], source[lane]);
-        column[lane] = if taken[lane] { new } else { old };
-    });
 }

@@ -1,0 +1,84 @@
+//! The block interface: all that the engine knows of a model.
+//!
+//! No type of the model's own appears here, so the engine is compiled once for all models. A control
+//! or an observation is named by its [`Slot`].
+
+use crate::math::lanes::{Column, Draws};
+use crate::model::{ResidualBlock, Scratch};
+
+/// Where a control or an observation is held.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Slot {
+    /// It came with the present call.
+    Given,
+    /// It was kept at this place for the rejuvenation window.
+    Kept(usize),
+}
+
+/// A [`Step`](crate::Step) without the type of its control.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Motion {
+    pub(super) time: f64,
+    pub(super) dt: f64,
+    pub(super) share: f64,
+    pub(super) input: Slot,
+}
+
+/// An observation and its time in seconds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Observed {
+    pub(super) time: f64,
+    pub(super) observation: Slot,
+}
+
+/// Each method works on the first `scratch.len` lanes of its columns.
+pub(super) trait Blocks: Sync {
+    fn initial(&self, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch);
+
+    /// Angles may come out unwrapped.
+    fn transition(
+        &self,
+        motion: Motion,
+        from: &[Column],
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    );
+
+    /// Returns false where the model has no density.
+    fn transition_density(
+        &self,
+        motion: Motion,
+        from: &[Column],
+        to: &[Column],
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) -> bool;
+
+    fn score(&self, observed: Observed, states: &[Column], out: &mut Column, scratch: &mut Scratch);
+
+    fn residuals(
+        &self,
+        observed: Observed,
+        states: &[Column],
+        out: &mut ResidualBlock,
+        scratch: &mut Scratch,
+    );
+
+    /// Draws states that explain the observation. When `lost`, the prior's start no longer holds.
+    fn locate(
+        &self,
+        observed: Observed,
+        prior: &[Column],
+        lost: bool,
+        noise: &[Draws],
+        out: &mut [Column],
+        scratch: &mut Scratch,
+    );
+
+    /// Copies the given control to this place.
+    fn keep_input(&mut self, place: usize);
+
+    /// Copies the given observation to this place.
+    fn keep_observation(&mut self, place: usize);
+}

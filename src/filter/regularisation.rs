@@ -1,0 +1,149 @@
+//! Regularisation by shrinkage, applied to each mode on its own.
+//!
+//! A particle becomes `m + √(1−h²) (x − m) + h L ξ`, where `m` and `L Lᵀ` are the mean and covariance
+//! of its mode. Both are kept, and the copies made by resampling come apart. Liu and West (2001),
+//! "Combined parameter and state estimation in simulation-based filtering".
+
+use alloc::vec::Vec;
+
+use super::plan::Plan;
+pub(super) use super::spread::Resampling;
+use super::spread::Spread;
+use super::workers::Workers;
+use crate::cloud::{Cloud, Estimate, MAX_PARTS, Moments, Partition};
+use crate::error::Result;
+use crate::math::columns::{filled, reusable};
+use crate::math::lanes::{BLOCK, lanes, vectorised};
+use crate::math::matrix::cholesky;
+use crate::math::sqrt;
+use crate::model::{Component, Kind};
+use crate::random::{Key, fill_normals};
+
+reusable! {
+    /// What regularisation remembers between resamplings.
+    pub(crate) struct Regularisation {
+        /// One for each component, though only those of unknown parameters are used.
+        pub(crate) spreads: Vec<Spread>,
+    }
+}
+
+impl Regularisation {
+    pub(super) fn new(dimension: usize) -> Result<Self> {
+        Ok(Self { spreads: filled(Spread::default(), dimension)? })
+    }
+
+    /// Notes the spreads of a cloud that has been drawn afresh.
+    pub(super) fn begin(&mut self, cloud: &Cloud, components: &[Component], room: &mut Jitter) {
+        if components.iter().any(|component| component.kind() == Kind::Parameter) {
+            room.moments.of_cloud(cloud, components, &mut room.modes[0]);
+            for (row, spread) in self.spreads.iter_mut().enumerate() {
+                *spread = Spread::new(room.modes[0].sd(row));
+            }
+        }
+    }
+}
+
+/// The jitter for one resampled cloud.
+pub(super) struct Jitter {
+    partition: Partition,
+    moments: Moments,
+    /// Each mode's mean, and the factor of its covariance.
+    modes: Vec<Estimate>,
+    /// The noise to add, as a share of each mode's spread.
+    size: f64,
+}
+
+impl Jitter {
+    pub(super) fn new(dimension: usize) -> Result<Self> {
+        let modes = alloc::vec![Estimate::new(dimension); MAX_PARTS];
+        Ok(Self {
+            partition: Partition::new(),
+            moments: Moments::new(dimension)?,
+            modes,
+            size: 0.0,
+        })
+    }
+
+    /// Finds the modes of a resampled cloud, and the noise that each needs.
+    pub(super) fn measure(
+        &mut self,
+        cloud: &Cloud,
+        plan: &Plan,
+        resampling: Resampling,
+        state: &mut Regularisation,
+    ) {
+        let Self { partition, moments, modes, size } = self;
+        let components = &plan.description.components[..];
+        partition.find(cloud, components, resampling.ess, true);
+        let modes = &mut modes[..partition.parts()];
+        let mut shares = [0.0; MAX_PARTS];
+        for (part, estimate) in modes.iter_mut().enumerate() {
+            let weigh = |block, out: &mut _| partition.weigh(cloud, part, block, out);
+            shares[part] = moments.of_part(cloud, components, &weigh, estimate);
+        }
+        // A weighted sample's variance is short by one part in its effective size, which would add
+        // up over a long log.
+        *size = sqrt(plan.bandwidth * plan.bandwidth + 1.0 / resampling.ess.max(20.0));
+        for (row, spread) in state.spreads.iter_mut().enumerate() {
+            if components[row].kind() == Kind::Parameter {
+                spread.guard(row, modes, &shares, resampling, 1.0 / (*size * *size));
+            }
+        }
+        for mode in modes {
+            cholesky(&mut mode.covariance, components.len());
+        }
+    }
+
+    /// Writes the measured cloud into `spare`, shrunk and jittered.
+    pub(super) fn apply(
+        &self,
+        cloud: &Cloud,
+        plan: &Plan,
+        key: Key,
+        workers: &mut Workers,
+        spare: &mut Cloud,
+    ) -> Result<()> {
+        let components = &plan.description.components[..];
+        let dimension = components.len();
+        let modes = &self.modes[..self.partition.parts()];
+        let pull = 1.0 - sqrt(1.0 - plan.bandwidth * plan.bandwidth);
+        let size = self.size;
+        spare.set_len(cloud.len());
+        workers.each(spare.strip(), &|worker, block| {
+            let len = block.len;
+            let from = cloud.states(block.index);
+            let noise = &mut worker.spare_noise[..dimension];
+            let mut labels = [0.0; BLOCK];
+            let mut shift = [0.0; BLOCK];
+            fill_normals(key.with(block.index as u64), len, noise);
+            self.partition.label(from, len, &mut labels);
+            block.states.copy_from_slice(from);
+            for (part, Estimate { mean, covariance: factor }) in modes.iter().enumerate() {
+                let rows = components.iter().enumerate();
+                for (row, component) in rows.filter(|pair| pair.1.kind() != Kind::Discrete) {
+                    let column = &mut block.states[row];
+                    let (low, high) = component.bounds;
+                    vectorised!({
+                        for lane in lanes(len) {
+                            shift[lane] = -pull * component.wrap(column[lane] - mean[row]);
+                        }
+                        for (noise, entry) in noise.iter().zip(&factor[row * dimension..][..=row]) {
+                            for lane in lanes(len) {
+                                shift[lane] += size * entry * f64::from(noise[lane]);
+                            }
+                        }
+                        for lane in lanes(len) {
+                            let (old, new) = (column[lane], column[lane] + shift[lane]);
+                            // A step out of bounds is not taken, so nothing piles up on them.
+                            let taken = (labels[lane] == part as f64) & (new > low) & (new < high);
+                            column[lane] = if taken { new } else { old };
+                        }
+                    });
+                }
+            }
+            block.wrap_angles(components);
+            block.weigh_equally();
+        });
+        spare.normalise()
+    }
+}

@@ -1,0 +1,175 @@
+//! Checkpoints. The tracker is saved at the start of its window, with the events since, so that it can
+//! still take a late value after it is restored.
+
+mod convert;
+mod envelope;
+pub(crate) mod format1;
+mod format2;
+mod identity;
+
+use std::path::Path;
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use self::convert::each;
+use self::envelope::refuse;
+pub(crate) use self::identity::Identity;
+use super::history::{Event, Snapshot};
+use super::online::{Arrivals, Run, Tracker};
+use crate::error::{CheckpointFault, Error, Result};
+use crate::files;
+use crate::model::Model;
+
+/// What a scenario's tracker remembers of its rows.
+pub(crate) struct Rows {
+    pub(crate) origin: Option<[f64; 3]>,
+    pub(crate) seen: Vec<format1::Seen>,
+}
+
+/// A checkpoint that has been read, and found to be of the tracker's own model.
+pub(crate) struct Opened<M: Model> {
+    snapshot: Snapshot<M::Input, M::Observation>,
+    events: Vec<Event<M::Input, M::Observation>>,
+    arrivals: Arrivals<M::Input>,
+    particles: usize,
+    pub(crate) rows: Option<Rows>,
+}
+
+pub(crate) fn another_model(reason: &str) -> Error {
+    refuse(CheckpointFault::AnotherModel, reason)
+}
+
+pub(crate) const ANOTHER_MODEL: &str = "it was saved from another model, or with other settings";
+
+impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + DeserializeOwned>>
+    Tracker<M>
+{
+    /// All that the tracker remembers, as bytes.
+    ///
+    /// # Errors
+    /// A control or reading refuses to be serialised.
+    pub fn checkpoint(&self) -> Result<Vec<u8>> {
+        self.checkpoint_with(None)
+    }
+
+    /// Goes on from a checkpoint of a tracker that was built the same way, with the same bits.
+    ///
+    /// # Errors
+    /// The bytes are damaged, or come from another model, cloud size or a later format.
+    pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
+        let resumed = self.open(checkpoint).and_then(|opened| self.resume(opened));
+        resumed.map_err(|error| error.typed_if(self.typed_errors))
+    }
+
+    /// Writes a checkpoint, replacing the file only once it is whole.
+    ///
+    /// # Errors
+    /// The file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::save(path.as_ref(), &self.checkpoint()?)
+            .map_err(|error| error.typed_if(self.typed_errors))
+    }
+
+    fn now(&self) -> Snapshot<M::Input, M::Observation> {
+        Snapshot { belief: self.estimator.belief(), clock: self.clock.clone() }
+    }
+
+    pub(crate) fn checkpoint_with(&self, rows: Option<Rows>) -> Result<Vec<u8>> {
+        let (snapshot, events) = match &self.history {
+            Some(history) => {
+                (history.snapshots[0].1.clone(), history.events[..history.count].to_vec())
+            }
+            None => (self.now(), Vec::new()),
+        };
+        let contents = format1::Contents {
+            fingerprint: self.identity.tokens,
+            particles: self.particles,
+            snapshot: snapshot.into(),
+            events: each(events),
+            arrivals: self.arrivals.clone().into(),
+            extra: rows.map(|rows| (rows.origin, rows.seen)),
+        };
+        let additions =
+            format2::Additions { maps: self.identity.maps, landmarks: self.identity.landmarks };
+        let mut body = Vec::new();
+        ciborium::into_writer(&contents, &mut body)
+            .and_then(|()| ciborium::into_writer(&additions, &mut body))
+            .map_err(|error| Error::File(format!("cannot make a checkpoint: {error}")))?;
+        Ok(envelope::seal(&body))
+    }
+
+    pub(crate) fn open(&self, checkpoint: &[u8]) -> Result<Opened<M>> {
+        let (format, mut body) = envelope::open(checkpoint)?;
+        let another = |_| another_model(ANOTHER_MODEL);
+        let contents: format1::Contents<M::Input, M::Observation> =
+            ciborium::from_reader(&mut body).map_err(another)?;
+        let identity = self.identity;
+        if contents.fingerprint != if format == 1 { identity.text } else { identity.tokens } {
+            return Err(another_model(ANOTHER_MODEL));
+        }
+        if format > 1 {
+            let additions: format2::Additions =
+                ciborium::from_reader(&mut body).map_err(another)?;
+            if additions.maps != identity.maps {
+                return Err(another_model("it was saved with another map"));
+            }
+            if additions.landmarks != identity.landmarks {
+                return Err(another_model("it was saved with other landmarks"));
+            }
+        }
+        let opened = Opened {
+            snapshot: contents.snapshot.into(),
+            events: each(contents.events),
+            arrivals: contents.arrivals.into(),
+            particles: contents.particles,
+            rows: contents.extra.map(|(origin, seen)| Rows { origin, seen }),
+        };
+        if self.fits(&opened) { Ok(opened) } else { Err(another_model(ANOTHER_MODEL)) }
+    }
+
+    /// Whether all that the tracker indexes has the length that it expects.
+    fn fits(&self, opened: &Opened<M>) -> bool {
+        let clock = &opened.snapshot.clock;
+        let sensors = self.description.sensors.len();
+        let is_control = |control| self.model().check_input(control).is_ok();
+        clock.travel.len() == sensors
+            && clock.monitor.sensors.len() == sensors
+            && opened.arrivals.late.len() == sensors + 1
+            && clock.monitor.corrections.recent.len() == self.description.dimension()
+            && is_control(&clock.control)
+            && is_control(&opened.arrivals.control)
+            && opened.events.iter().flat_map(|event| &event.control).all(is_control)
+    }
+
+    pub(crate) fn resume(&mut self, saved: Opened<M>) -> Result<()> {
+        let before = self.now();
+        if saved.particles != self.particles || !self.estimator.restore(&saved.snapshot.belief) {
+            return Err(refuse(
+                CheckpointFault::AnotherFilter,
+                "it was saved with another kind of filter, number of particles or rejuvenation window",
+            ));
+        }
+        let Self { estimator, description, clock, history, arrivals, .. } = self;
+        // The first pass is outside the history, so that a failure can leave that whole.
+        clock.clone_from(&saved.snapshot.clock);
+        for event in &saved.events {
+            if let Err(error) = clock.apply(estimator, description, event.time, event.action()) {
+                before.restore(estimator, clock);
+                return Err(refuse(CheckpointFault::AnotherModel, error));
+            }
+        }
+        arrivals.clone_from(&saved.arrivals);
+        let Some(log) = history else { return Ok(()) };
+        log.count = 0;
+        log.taken = 1;
+        if saved.events.len() + 2 > log.events.len() {
+            log.snapshots[0].1.take(estimator, clock);
+            return Ok(());
+        }
+        log.snapshots[0].1.clone_from(&saved.snapshot);
+        for event in &saved.events {
+            log.insert(estimator.model(), event.time, &event.action());
+        }
+        Run { estimator, description, clock, history }.redo(0, true).map(drop)
+    }
+}
