@@ -53,6 +53,23 @@ pub(crate) fn save(path: &Path, contents: &[u8]) -> Result<()> {
     draft.commit(true)
 }
 
+/// Writes all the files or, if one exists already, none.
+pub(crate) fn create(folder: &Path, contents: &[(PathBuf, Vec<u8>)]) -> Result<Vec<PathBuf>> {
+    let paths: Vec<_> = contents.iter().map(|file| folder.join(&file.0)).collect();
+    if let Some(path) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
+        return Err(error(
+            path,
+            "this exists, and will not be overwritten; choose another `--out`",
+        ));
+    }
+    for (path, (_, bytes)) in paths.iter().zip(contents) {
+        let made = std::fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| std::fs::File::create_new(path)?.write_all(bytes));
+        made.map_err(|cause| error(path, cause))?;
+    }
+    Ok(paths)
+}
+
 /// The files of one run, which take their places together once all are written.
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,

@@ -34,22 +34,32 @@ pub mod fit;
 mod logs;
 pub mod math;
 mod model;
+#[cfg(feature = "scenario")]
+mod output;
 mod random;
+#[cfg(feature = "scenario")]
+mod replay;
 #[cfg(feature = "report")]
 mod report;
 pub mod resample;
 pub mod sampling;
 #[cfg(feature = "scenario")]
 mod scenario;
-mod simulate;
+mod simulation;
 pub mod smooth;
+#[cfg(feature = "scenario")]
+mod stream;
+#[cfg(feature = "scenario")]
+mod study;
 mod suggest;
+#[cfg(feature = "scenario")]
+mod survey;
 mod tracker;
 
 pub use catalog::{Occupancy, OccupancyGrid};
 pub use cloud::{Cloud, Estimate, Mode, Particle};
 #[cfg(feature = "scenario")]
-pub use commands::{Column, Output, Run, Stream, Study, Table, Trial, init};
+pub use commands::{Stream, Study, init};
 pub use equations::{Control, EquationModel, ModelBuilder, Reading};
 #[cfg(feature = "scenario")]
 pub use error::CheckpointFault;
@@ -61,10 +71,14 @@ pub use filter::{
 pub use model::{
     Component, Kind, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
 };
+#[cfg(feature = "scenario")]
+pub use output::{Column, Output, Run, Table};
 pub use random::{Generator, Noise};
 #[cfg(feature = "scenario")]
 pub use scenario::{Scenario, ScenarioTracker};
-pub use simulate::Simulator;
+pub use simulation::Simulator;
+#[cfg(feature = "scenario")]
+pub use study::Trial;
 pub use tracker::{Counts, Finding, Health, Recording, Tracker, TrackerBuilder, Verdict};
 pub use {nalgebra, rand, rand_distr};
 

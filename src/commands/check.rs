@@ -1,79 +1,7 @@
 //! `check`: how each log is read, without filtering.
 
-use super::Run;
-use super::inputs::Inputs;
-use super::output::{aligned, brief};
 use crate::error::Result;
-use crate::logs::{Log, Wanted};
 use crate::scenario::Scenario;
-use crate::tracker::seconds;
-
-fn describe(log: &Log, wanted: &[Wanted]) -> String {
-    let mut rows = vec![vec!["  layout".into(), log.layout.describe()]];
-    for (name, how) in log.columns.iter().filter_map(|column| Some((&column.0, column.1.as_ref()?)))
-    {
-        let range = |index: usize| {
-            let values =
-                (0..log.len()).flat_map(|row| &log.row(row)[index..][..wanted[index].width()]);
-            let (low, high, missing) = values.fold((f64::NAN, f64::NAN, 0), |all, &value| {
-                (value.min(all.0), value.max(all.1), all.2 + usize::from(value.is_nan()))
-            });
-            let missing = if missing > 0 { format!(", {missing} missing") } else { String::new() };
-            if name == "landmark" {
-                format!(": {} ids{missing}", log.labels.texts.len())
-            } else {
-                format!(": {} to {}{missing}", brief(low, 5), brief(high, 5))
-            }
-        };
-        let detail = if name == "time" {
-            format!(" in {}", log.form.describe())
-        } else {
-            wanted.iter().position(|column| column.name == *name).map(range).unwrap_or_default()
-        };
-        rows.push(vec![format!("  {name}"), format!("{how}{detail}")]);
-    }
-    let (((longest, row), median), (first, last)) = (log.intervals(), log.span());
-    let rate = if median > 0 {
-        format!(", about {} a second", brief(1.0 / seconds(median), 3))
-    } else {
-        String::new()
-    };
-    rows.push(vec![
-        "  rows".into(),
-        format!(
-            "{}{rate}; {} out of order, {} without a time",
-            log.len(),
-            log.disordered,
-            log.untimed
-        ),
-    ]);
-    rows.push(vec![
-        "  span".into(),
-        format!(
-            "{} to {} ({} s)",
-            log.form.text(first),
-            log.form.text(last),
-            brief(seconds(last.saturating_sub(first)), 4)
-        ),
-    ]);
-    let gaps = (1..log.len())
-        .filter(|&row| {
-            log.track(row) == log.track(row - 1)
-                && log.time(row).saturating_sub(log.time(row - 1)) / 5 > median
-        })
-        .count();
-    let gaps = if gaps == 0 {
-        "none".into()
-    } else {
-        format!(
-            "{gaps} over 5 times the usual interval; the longest is {} s, before line {}",
-            brief(seconds(longest), 3),
-            log.line(row)
-        )
-    };
-    rows.push(vec!["  gaps".into(), gaps]);
-    aligned(&rows)
-}
 
 impl Scenario {
     /// Says how each log is read: its columns, units, rows, span, rate, gaps and disorder.
@@ -81,50 +9,6 @@ impl Scenario {
     /// # Errors
     /// The scenario or a log has a mistake.
     pub fn check(&self) -> Result<String> {
-        self.with_setup(|setup| {
-            let inputs = Inputs::read(setup, &Run::new())?;
-            super::drive::Driver::new(setup, &inputs)?;
-            super::export::Exports::new(setup, &inputs)?;
-            let names: Vec<_> =
-                setup.model.components().iter().map(|component| component.name()).collect();
-            let mut text = format!("estimates: {}\n", names.join(", "));
-            for (index, (port, log)) in setup.ports.iter().zip(&inputs.logs).enumerate() {
-                text += &format!(
-                    "\n{}: {}\n{}",
-                    port.name,
-                    inputs.sources[index].path.display(),
-                    describe(log, &port.wanted)
-                );
-                let unknown: Vec<_> = log
-                    .labels
-                    .texts
-                    .iter()
-                    .zip(&inputs.landmarks[index])
-                    .filter(|pair| pair.1.is_none())
-                    .map(|pair| pair.0.escape_debug().to_string())
-                    .take(10)
-                    .collect();
-                if let Some(landmarks) = &port.landmarks {
-                    let lacking = if unknown.is_empty() {
-                        String::new()
-                    } else {
-                        format!(", which lacks {}", unknown.join(", "))
-                    };
-                    text += &format!(
-                        "  {} landmarks in {}{lacking}\n",
-                        landmarks.table.len(),
-                        landmarks.file
-                    );
-                }
-            }
-            text.extend(inputs.truth.iter().map(|truth| {
-                format!("\ntruth\n{}", describe(truth, &super::inputs::truth_columns(setup)))
-            }));
-            text.extend(
-                (!inputs.tracks.is_empty()).then(|| format!("\n{} tracks\n", inputs.tracks.len())),
-            );
-            text.extend(inputs.notes.iter().map(|note| format!("\nnote: {note}\n")));
-            Ok(text)
-        })
+        self.with_setup(crate::replay::describe)
     }
 }

@@ -1,17 +1,13 @@
 //! `fit`: the posterior of a scenario's unknown parameters.
 
 use serde_json::{Value, json};
-use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::drive::Driver;
-use super::inputs::Inputs;
-use super::output::{aligned, brief, with_error};
-use super::sheet::{Cell, Sheet};
-use super::{Output, Run};
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Method, Posterior};
 use crate::model::Kind;
-use crate::scenario::{Scenario, Setup, assignment};
+use crate::output::{Cell, Output, Run, Sheet, aligned, brief, with_error, with_provenance};
+use crate::replay::{Driver, Inputs};
+use crate::scenario::{Scenario, Setup};
 
 const METHODS: [(&str, Option<Method>); 4] = [
     ("auto", None),
@@ -54,8 +50,7 @@ impl Scenario {
             if run.draws() {
                 output.contents.extend(crate::report::fit_files(setup, &posterior, &output.text)?);
             }
-            output
-                .finish(super::summary::with_provenance(summary(&posterior), setup, "fit"), folder)
+            output.finish(with_provenance(summary(&posterior), setup, "fit"), folder)
         })
     }
 }
@@ -155,52 +150,11 @@ fn text(posterior: &Posterior) -> String {
     )
 }
 
-/// Puts a change into the document, keeping the comments round the value that it replaces.
-fn merge(into: &mut dyn TableLike, change: &dyn TableLike) {
-    for (name, item) in change.iter() {
-        match (into.get_mut(name), item) {
-            (Some(old), Item::Table(table)) if old.is_table_like() => {
-                old.as_table_like_mut().into_iter().for_each(|old| merge(old, table))
-            }
-            (Some(Item::Value(old)), Item::Value(new)) => {
-                let decor = old.decor().clone();
-                *old = new.clone();
-                *old.decor_mut() = decor;
-            }
-            (_, item) => {
-                _ = into.insert(
-                    name,
-                    item.clone()
-                        .into_value()
-                        .map_or_else(|item| item, |value| Item::Value(value.decorated(" ", ""))),
-                )
-            }
-        }
-    }
-}
-
-/// The user's scenario with its changes, the fitted values, and a way back to its logs.
+/// The user's scenario with each unknown parameter at its posterior mean.
 fn fitted(setup: &Setup, posterior: &Posterior) -> String {
-    let mut document: DocumentMut = setup.scenario.text.parse().unwrap_or_default();
-    let folder = std::path::absolute(setup.folder.join("."))
-        .unwrap_or_default()
-        .components()
-        .collect::<std::path::PathBuf>();
-    let values = posterior.parameters.iter().map(|parameter| {
-        let rounded = with_error(parameter.mean, parameter.sd / 10.0)
-            .split(' ')
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        (format!("parameters.{}", parameter.name), rounded)
-    });
-    let data =
-        ("data".to_owned(), toml_edit::Value::from(folder.display().to_string()).to_string());
-    for (key, value) in setup.scenario.changes.iter().cloned().chain(values).chain([data]) {
-        assignment(&key, &value)
-            .parse::<DocumentMut>()
-            .iter()
-            .for_each(|change| merge(document.as_table_mut(), change.as_table()));
-    }
-    document.to_string()
+    setup.rewritten(posterior.parameters.iter().map(|parameter| {
+        let text = with_error(parameter.mean, parameter.sd / 10.0);
+        let rounded = text.split(' ').next().unwrap_or_default();
+        (format!("parameters.{}", parameter.name), rounded.to_owned())
+    }))
 }

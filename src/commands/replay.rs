@@ -1,26 +1,9 @@
 //! `replay`: from logs to estimates.
 
-use rayon::prelude::*;
-
-use super::drive::Driver;
-use super::export::Exports;
-use super::inputs::Inputs;
-use super::sheet::Sheet;
-use super::track::{Finished, Job, Row, Sheets};
-use super::{Output, Run, summary};
-use crate::error::{Error, Result};
-use crate::scenario::{Scenario, Setup};
-
-/// Tracks that are in memory at once.
-const BATCH: usize = 64;
-
-pub(super) fn in_parallel<T: Send>(
-    threads: usize,
-    work: impl FnOnce() -> Result<T> + Send,
-) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|_| Error::Unsupported("no thread could be started"))?.install(work)
-}
+use crate::error::Result;
+use crate::output::{Output, Run};
+use crate::replay::replay;
+use crate::scenario::Scenario;
 
 impl Scenario {
     /// Estimates the hidden state from the logs: the table `estimates`, and `smoothed` if asked for.
@@ -30,114 +13,4 @@ impl Scenario {
     pub fn replay(&self, run: &Run) -> Result<Output> {
         self.with_setup(|setup| replay(setup, run))
     }
-}
-
-fn replay(setup: &Setup, run: &Run) -> Result<Output> {
-    super::smooth::method(setup)?;
-    let inputs = &Inputs::read(setup, run)?;
-    let (description, tracked, count) =
-        (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
-    let at_once = setup.filter.threads.min(count as usize);
-    setup.filter.check_memory(at_once as f64).map_err(|error| setup.blame(error))?;
-    let job = Job {
-        driver: Driver::new(setup, inputs)?,
-        run,
-        row: Row::new(description, inputs.frame),
-        exports: Exports::new(setup, inputs)?,
-        threads: setup.filter.threads / at_once,
-        done: (0.into(), (0..count).map(|track| inputs.rows_of(track)).sum()),
-    };
-    let (mut folder, mut output, headings) =
-        (run.folder(setup), Output::default(), job.row.headings(tracked));
-    let sheet =
-        |name: &str, headings: &[String]| Sheet::new(name, headings, &inputs.form, folder.as_ref());
-    let states = description.components.iter().map(|component| component.name());
-    let path_headings: Vec<_> = headings[..1 + usize::from(tracked)]
-        .iter()
-        .map(String::as_str)
-        .chain(["trajectory"])
-        .chain(states)
-        .map(String::from)
-        .collect();
-    let mut sheets = Sheets {
-        estimates: sheet("estimates", &headings)?,
-        smoothed: run.smooth.then(|| sheet("smoothed", &headings)).transpose()?,
-        trajectories: (run.smooth && super::smooth::trajectories(setup)? > 0)
-            .then(|| sheet("trajectories", &path_headings))
-            .transpose()?,
-    };
-    let mut tracks = if count == 1 {
-        vec![job.track(0, &mut sheets)?]
-    } else {
-        in_parallel(at_once, || all_tracks(&job, &mut sheets))?
-    };
-    for sheet in
-        [Some(sheets.estimates), sheets.smoothed, sheets.trajectories].into_iter().flatten()
-    {
-        sheet.finish(folder.as_mut(), &mut output);
-    }
-    output.contents.extend(tracks[0].exports.tum.take().map(|tum| ("track.tum".into(), tum)));
-    if job.exports.line.is_some() {
-        let features: Vec<_> = tracks
-            .iter()
-            .enumerate()
-            .filter_map(|(index, track)| {
-                track.exports.feature(inputs.tracks.get(index).map(String::as_str))
-            })
-            .collect();
-        output.contents.push((
-            "track.geojson".into(),
-            serde_json::json!({ "type": "FeatureCollection", "features": features })
-                .to_string()
-                .into(),
-        ));
-    }
-    let health = summary::health(inputs, setup, &tracks);
-    let json = summary::json(setup, inputs, &tracks, &health);
-    output.text = summary::text(&json);
-    #[cfg(feature = "report")]
-    if run.draws() {
-        run.tell("drawing", 0.0)?;
-        let traces = tracks.into_iter().filter_map(|track| track.trace).collect();
-        let page = crate::report::Replay {
-            setup,
-            frame: inputs.frame,
-            start: inputs.form.text(inputs.span.0),
-            traces,
-            verdict: health[0].1.verdict,
-            findings: summary::findings(&json),
-            facts: summary::facts(&json),
-        };
-        output.contents.extend(page.files()?);
-    }
-    output.finish(json, folder)
-}
-
-fn all_tracks(job: &Job, sheets: &mut Sheets) -> Result<Vec<Finished>> {
-    let mut finished = Vec::new();
-    for batch in (0..job.driver.inputs.track_count()).collect::<Vec<_>>().chunks(BATCH) {
-        let part = |_| Sheets {
-            estimates: sheets.estimates.part(),
-            smoothed: sheets.smoothed.as_ref().map(Sheet::part),
-            trajectories: sheets.trajectories.as_ref().map(Sheet::part),
-        };
-        let parts: Vec<_> = batch.iter().map(part).collect();
-        let results: Vec<_> = parts
-            .into_par_iter()
-            .zip(batch)
-            .map(|(mut part, &track)| job.track(track, &mut part).map(|finished| (finished, part)))
-            .collect();
-        for result in results {
-            let (track, part) = result?;
-            sheets.estimates.append(part.estimates)?;
-            for (sheet, part) in [
-                (&mut sheets.smoothed, part.smoothed),
-                (&mut sheets.trajectories, part.trajectories),
-            ] {
-                sheet.as_mut().zip(part).map(|(sheet, part)| sheet.append(part)).transpose()?;
-            }
-            finished.push(track);
-        }
-    }
-    Ok(finished)
 }

@@ -79,7 +79,7 @@ impl Layout {
     }
 
     /// An exact match comes before one in another case or spacing.
-    pub(super) fn find(&self, name: &str) -> Result<Option<usize>, String> {
+    pub(crate) fn find(&self, name: &str) -> Result<Option<usize>, String> {
         let loose = |text: &str| {
             text.trim().trim_start_matches(['#', '%']).to_lowercase().replace([' ', '-'], "_")
         };

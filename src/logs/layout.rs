@@ -70,7 +70,7 @@ fn split(line: &str, separator: u8) -> Vec<String> {
     cells.into_iter().filter(|cell| separator != b' ' || !cell.is_empty()).collect()
 }
 
-fn is_value(cell: &str) -> bool {
+pub(crate) fn is_value(cell: &str) -> bool {
     number(cell.trim_matches(['(', ')'])).is_some()
         || list(cell).is_some_and(|mut items| items.next().and_then(number).is_some())
         || is_date(cell)

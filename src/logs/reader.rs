@@ -76,6 +76,15 @@ impl<R: Read> Read for Spaced<R> {
 }
 
 impl Log {
+    pub(super) fn of_width(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// The id that a value of a column of ids stands for.
+    pub(crate) fn label(&self, value: f64) -> Option<&str> {
+        self.labels.texts.get(value as usize).filter(|_| !value.is_nan()).map(String::as_str)
+    }
+
     /// `tracks` gathers the ids of all a scenario's logs. A table of landmarks has none, and no times.
     pub(crate) fn read(
         source: &Source,

@@ -28,6 +28,8 @@ pub(super) struct RowReader {
     extracts: Vec<Extract>,
     /// The columns that may hold lists, which make a row for each item.
     listed: Vec<usize>,
+    /// Every column that a wanted value comes from.
+    pub(super) columns: Vec<usize>,
     pub(super) width: usize,
     pub(super) described: Vec<(String, Option<String>)>,
     pub(super) notes: Vec<String>,
@@ -89,6 +91,7 @@ impl RowReader {
             tag,
             extracts: Vec::new(),
             listed: Vec::new(),
+            columns: Vec::new(),
             width: wanted.iter().map(Wanted::width).sum(),
             described: Vec::new(),
             notes: Vec::new(),
@@ -167,6 +170,7 @@ impl RowReader {
                     )
                 };
                 let operands = formula.fields.iter().map(operand).collect::<Result<Vec<_>>>()?;
+                reader.columns.extend(operands.iter().map(|operand| operand.column));
                 let described = format!(
                     "computed from {}",
                     operands
@@ -192,6 +196,7 @@ impl RowReader {
                         .as_ref()
                         .map_or(String::new(), |unit| format!(" in {}", unit.name));
                 reader.listed.extend((!matches!(wanted.role, Role::Ranges(_))).then_some(column));
+                reader.columns.push(column);
                 let extract = match wanted.role {
                     Role::Label => Extract::Label(column),
                     Role::Ranges(count) => Extract::Ranges(numbers, count),
@@ -205,7 +210,11 @@ impl RowReader {
             reader.described.push((wanted.name.clone(), described));
         }
         reader.listed.retain(|&column| {
-            preview.rows.iter().any(|row| row.get(column).is_some_and(|cell| list(cell).is_some()))
+            preview.rows.is_empty()
+                || preview
+                    .rows
+                    .iter()
+                    .any(|row| row.get(column).is_some_and(|cell| list(cell).is_some()))
         });
         Ok(reader)
     }

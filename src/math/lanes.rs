@@ -17,13 +17,39 @@ pub(crate) type Draws = [f32; BLOCK];
 /// Whatever it calls must be `#[inline(always)]` to gain from them.
 macro_rules! vectorised {
     (with $simd:ident => $body:expr) => {
-        fearless_simd::dispatch!($crate::math::lanes::level(), $simd => $body)
+        match $crate::math::lanes::level() {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512($simd) => $crate::math::lanes::run!($simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2($simd) => $crate::math::lanes::run!($simd, $body),
+            // Few processors have SSE4.2 but not AVX2, and that level would add a third to this code.
+            #[cfg(target_arch = "x86_64")]
+            level => match level.as_sse2() {
+                Some($simd) => $crate::math::lanes::run!($simd, $body),
+                None => unreachable!("every x86-64 processor has SSE2"),
+            },
+            #[cfg(not(target_arch = "x86_64"))]
+            level => fearless_simd::dispatch!(level, $simd => $body),
+        }
     };
     ($body:expr) => {
-        fearless_simd::dispatch!($crate::math::lanes::level(), _simd => $body)
+        $crate::math::lanes::vectorised!(with _simd => $body)
     };
 }
 pub(crate) use vectorised;
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! run {
+    ($simd:ident, $body:expr) => {
+        fearless_simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+#[cfg(target_arch = "x86_64")]
+pub(crate) use run;
 
 #[inline(always)]
 pub(crate) fn level() -> fearless_simd::Level {

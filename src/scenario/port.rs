@@ -115,6 +115,8 @@ pub(crate) struct Port {
     /// One for each of the model's fields; none for a laser, which takes its row as it is.
     pub(crate) feeds: Vec<Feed>,
     pub(crate) landmarks: Option<Landmarks>,
+    /// Whether the rows of one time are detections of which at most one is the target.
+    pub(crate) associates: bool,
     /// A row that repeats one less than this many nanoseconds before it is the same reading again.
     pub(crate) repeats_within: i64,
 }
@@ -143,6 +145,7 @@ impl Port {
             feeds: (0..wanted.len()).map(Feed::Column).collect(),
             wanted,
             landmarks: None,
+            associates: false,
             repeats_within: 0,
         }))
     }
@@ -222,6 +225,7 @@ impl Port {
             wanted: columns,
             feeds,
             landmarks,
+            associates: sensor.associates(),
             repeats_within,
         })
     }

@@ -105,17 +105,19 @@ impl FilterSettings {
     }
 }
 
+/// Only Linux lends memory in this way; elsewhere an allocation that is too large fails by itself.
 pub(crate) fn check_memory(bytes: u64) -> Result<()> {
-    if bytes > 200_000_000
-        && let Ok(mut system) = sysinfo::System::new()
-    {
-        system.refresh_memory();
-        let available = system
-            .available_memory()
-            .min(system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory));
-        if available > 0 && bytes > available {
-            return Err(Error::OutOfMemory { bytes });
-        }
+    let number = |path: &str, label: &str| {
+        let text = std::fs::read_to_string(path).ok()?;
+        text.split_once(label)?.1.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    let limits = || {
+        let free = number("/proc/meminfo", "MemAvailable:").map(|kibibytes| 1024 * kibibytes);
+        let groups = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+        groups.into_iter().filter_map(|path| number(path, "")).chain(free)
+    };
+    if bytes > 200_000_000 && limits().any(|limit| bytes > limit) {
+        return Err(Error::OutOfMemory { bytes });
     }
     Ok(())
 }

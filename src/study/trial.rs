@@ -2,41 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Run;
-use super::drive::{Driver, Observer};
-use super::inputs::Inputs;
-use super::simulate::World;
 use crate::error::{Error, Result};
 use crate::math::matrix::{cholesky, whiten};
 use crate::model::{Component, Kind};
+use crate::output::Run;
 use crate::random::Key;
+use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
+use crate::simulation::World;
 use crate::tracker::{Verdict, seconds};
 
 /// The stretches of time that errors are gathered in.
-pub(super) const BINS: usize = 50;
+pub(crate) const BINS: usize = 50;
 /// A track is lost if over its last tenth its error is this many times what it reports.
 const LOST: f64 = 5.0;
 
 /// One setting's result in one trial.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Score {
+pub(crate) struct Score {
     /// For each stretch: the rows, and their sums of squared error, reported variance and NEES.
-    pub(super) bins: Vec<[f64; 4]>,
-    pub(super) duration: f64,
-    pub(super) degrees: usize,
-    pub(super) coverage: f64,
-    pub(super) lost: bool,
-    pub(super) warned: bool,
-    pub(super) cpu_seconds: f64,
+    pub(crate) bins: Vec<[f64; 4]>,
+    pub(crate) duration: f64,
+    pub(crate) degrees: usize,
+    pub(crate) coverage: f64,
+    pub(crate) lost: bool,
+    pub(crate) warned: bool,
+    pub(crate) cpu_seconds: f64,
 }
 
 /// Every setting's result in one trial of a [`Study`](crate::Study). It can be serialised, to come
 /// back from another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
-    pub(super) index: usize,
-    pub(super) scores: Vec<Score>,
+    pub(crate) index: usize,
+    pub(crate) scores: Vec<Score>,
 }
 
 struct Scorer<'a> {
@@ -91,7 +90,7 @@ impl Observer for Scorer<'_> {
 }
 
 /// The seed depends on the trial alone, so that all settings meet the same random numbers.
-pub(super) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) -> Result<Score> {
+pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) -> Result<Score> {
     scenario.with_setup(|setup| {
         let seed = Key::new(setup.filter.seed()).with(trial as u64).bits(0) >> 1;
         let world = World::simulate(setup, seed, &Run::new())?;

@@ -2,9 +2,9 @@
 
 use super::drive::Driver;
 use super::score::Scorer;
-use super::sheet::Cell;
 use super::track::{Finished, Job, Row, Sheets};
 use crate::error::{Error, Result};
+use crate::output::Cell;
 use crate::scenario::{Setup, check_memory};
 use crate::smooth::{Method, Smoother};
 

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::columns::Survey;
 use super::noise::Series;
-use super::survey::Survey;
-use crate::commands::Output;
-use crate::commands::output::brief;
 use crate::error::{Error, Result};
+use crate::output::brief;
 use crate::sampling::quantile;
 use crate::tracker::seconds;
 
@@ -199,15 +198,8 @@ impl Draft {
     }
 }
 
-/// Looks at logs and writes `scenario.toml` for them into a folder, with each guess marked as one.
-///
-/// # Errors
-/// A log cannot be read, or the scenario exists.
-pub fn draft(logs: &[PathBuf], folder: &Path) -> Result<Output> {
-    write_draft(logs, folder).map_err(|error| error.typed_if(false))
-}
-
-fn write_draft(logs: &[PathBuf], folder: &Path) -> Result<Output> {
+/// Returns the scenario, and what the user should know before running it.
+pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)> {
     crate::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
     let absolute = |path: &Path| {
         std::path::absolute(path.join("."))
@@ -232,19 +224,10 @@ fn write_draft(logs: &[PathBuf], folder: &Path) -> Result<Output> {
     };
     let head = "# Drafted by `motes init`. Every line marked \"guess\" may be wrong: `motes check` shows how the\n# logs are read, and a replay says if a noise level does not fit.\n";
     let scenario = format!("{head}version = 1\n{data}\n[motion]\n{}{}", draft.motion, draft.rest);
-    let files = super::create(folder, &[("scenario.toml".into(), scenario.into())])?;
     let lines = draft
         .unused
         .iter()
         .map(|name| format!("not used: nothing was recognised in {name}\n"))
         .chain(draft.edits.iter().map(|edit| format!("edit first: {edit}\n")));
-    Ok(Output {
-        text: format!(
-            "wrote {0}\n{1}next: motes replay {0}\n",
-            files[0].display(),
-            lines.collect::<String>()
-        ),
-        files,
-        ..Output::default()
-    })
+    Ok((scenario, lines.collect()))
 }

@@ -3,6 +3,7 @@
 use rand::RngExt;
 
 use super::Row;
+use super::Simulator;
 use super::driver::script;
 use crate::catalog::Section;
 use crate::equations::{EquationModel, Formula, Reading};
@@ -11,7 +12,6 @@ use crate::math::wrap_angle;
 use crate::model::{Evidence, Model, ResidualBlock};
 use crate::random::{Generator, Key};
 use crate::scenario::{Feed, Frame, Port};
-use crate::simulate::Simulator;
 use crate::suggest::hint;
 
 /// The faults of one observed column.

@@ -15,7 +15,7 @@ const MAX_OUTPUT_ROWS: f64 = 1e9;
 /// The time of each row of output, and the stage that it belongs to.
 type RowStages = Vec<(i64, usize)>;
 
-pub(super) trait Observer {
+pub(crate) trait Observer {
     fn reading(&mut self, _time: i64, _report: &Report) {}
 
     /// A row of output is due, at the tracker's time or, with an output rate, a little after it.
@@ -23,15 +23,15 @@ pub(super) trait Observer {
     fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()>;
 }
 
-pub(super) struct Driver<'a> {
-    pub(super) setup: &'a Setup,
-    pub(super) inputs: &'a Inputs,
+pub(crate) struct Driver<'a> {
+    pub(crate) setup: &'a Setup,
+    pub(crate) inputs: &'a Inputs,
     /// Output rows a second.
-    pub(super) rate: Option<f64>,
+    pub(crate) rate: Option<f64>,
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn new(setup: &'a Setup, inputs: &'a Inputs) -> Result<Self> {
+    pub(crate) fn new(setup: &'a Setup, inputs: &'a Inputs) -> Result<Self> {
         let section = setup.document.section("output");
         let rate = section.number(
             "rate",
@@ -68,7 +68,7 @@ impl<'a> Driver<'a> {
             .min()
     }
 
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         mut builder: TrackerBuilder<EquationModel>,
         track: u32,
@@ -158,7 +158,7 @@ impl<'a> Driver<'a> {
     }
 
     /// One track as a filter would take it, and the stage that each row of output belongs to.
-    pub(super) fn record(&self, track: u32) -> Result<(Recording<Control, Reading>, RowStages)> {
+    pub(crate) fn record(&self, track: u32) -> Result<(Recording<Control, Reading>, RowStages)> {
         struct Stages(RowStages);
         impl Observer for Stages {
             fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
@@ -184,7 +184,7 @@ impl<'a> Driver<'a> {
 }
 
 /// The estimate for a row of output.
-pub(super) fn estimate_for(time: i64, tracker: &mut ScenarioTracker) -> Result<&crate::Estimate> {
+pub(crate) fn estimate_for(time: i64, tracker: &mut ScenarioTracker) -> Result<&crate::Estimate> {
     if tracker.tracker.time() >= Some(time) {
         Ok(tracker.tracker.estimate())
     } else {

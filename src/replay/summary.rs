@@ -1,36 +1,17 @@
 //! The account of a replay: `summary.json`, and the same in a few lines.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::inputs::Inputs;
-use super::output::{brief, with_error};
 use super::score::Errors;
 use super::track::Finished;
 use crate::cloud::Estimate;
 use crate::model::Kind;
+use crate::output::{aligned, brief, with_error, with_provenance};
 use crate::scenario::Setup;
 use crate::tracker::{Health, Verdict};
 
 const FINDINGS_SHOWN: usize = 8;
-
-/// What any command needs to be repeated.
-fn provenance(setup: &Setup, command: &str) -> Value {
-    let settings: Map<_, _> = setup
-        .document
-        .definition
-        .settings
-        .iter()
-        .map(|setting| (setting.key.clone(), setting.text.clone().into()))
-        .collect();
-    json!({
-        "command": command,
-        "version": env!("CARGO_PKG_VERSION"),
-        "scenario": setup.scenario.path.display().to_string(),
-        "data": setup.folder.display().to_string(),
-        "seed": setup.filter.seed(),
-        "settings": settings,
-    })
-}
 
 /// Every track's findings with that track, and those about the logs as a whole.
 pub(super) fn health(
@@ -161,11 +142,6 @@ pub(super) fn json(
     with_provenance(summary, setup, "replay")
 }
 
-pub(super) fn with_provenance(mut summary: Value, setup: &Setup, command: &str) -> Value {
-    entries(&provenance(setup, command)).for_each(|(key, value)| summary[key] = value.clone());
-    summary
-}
-
 fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
@@ -273,5 +249,5 @@ pub(super) fn text(summary: &Value) -> String {
         .map(|more| format!("and {} more in the summary", more + 1));
     let shown =
         findings.into_iter().take(FINDINGS_SHOWN).chain(more).map(|line| format!("  - {line}\n"));
-    super::output::aligned(&rows) + &shown.collect::<String>()
+    aligned(&rows) + &shown.collect::<String>()
 }

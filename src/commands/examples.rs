@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::commands::{Output, Run};
 use crate::error::{Error, Result};
+use crate::output::{Output, Run};
 use crate::scenario::Scenario;
 use crate::suggest::hint;
 
 macro_rules! shipped {
     ($path:literal) => {
-        include_str!(concat!("../../../scenarios/", $path))
+        include_str!(concat!("../../scenarios/", $path))
     };
 }
 
@@ -57,8 +57,10 @@ pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
         .into_iter()
         .chain(logs.into_iter().map(|(name, bytes)| (data.join(name), bytes)))
         .collect();
-    let (files, verb) =
-        (super::create(folder, &contents)?, if name.ends_with("-fit") { "fit" } else { "replay" });
+    let (files, verb) = (
+        crate::files::create(folder, &contents)?,
+        if name.ends_with("-fit") { "fit" } else { "replay" },
+    );
     let text = format!(
         "wrote {0} and its {1}logs\nnext: motes {verb} {0}\n",
         files[0].display(),

@@ -1,15 +1,15 @@
 //! Moves the true state through time, and lets each sensor look at it.
 
 use super::Row;
+use super::Simulator;
 use super::driver::Driver;
 use super::sensor::Sensor;
-use crate::commands::Run;
 use crate::equations::EquationModel;
 use crate::error::{Error, Result};
 use crate::model::{Kind, Step, Timing};
+use crate::output::Run;
 use crate::random::Key;
 use crate::scenario::{Frame, Setup, check_memory};
-use crate::simulate::Simulator;
 use crate::suggest::hint;
 use crate::tracker::seconds;
 

@@ -8,13 +8,13 @@ use crate::files::{self, Draft, Folder};
 use crate::logs::{TimeForm, push_number, push_text};
 
 #[derive(Clone, Copy)]
-pub(super) enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     Time(i64),
     Number(f64),
     Text(&'a str),
 }
 
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     table: Table,
     /// Set for CSV.
     form: Option<TimeForm>,
@@ -23,7 +23,7 @@ pub(super) struct Sheet {
 }
 
 impl Sheet {
-    pub(super) fn new(
+    pub(crate) fn new(
         name: &str,
         headings: &[String],
         form: &TimeForm,
@@ -46,7 +46,7 @@ impl Sheet {
     }
 
     /// An empty sheet of the same kind, for another thread to fill.
-    pub(super) fn part(&self) -> Self {
+    pub(crate) fn part(&self) -> Self {
         let columns = self
             .table
             .columns
@@ -61,7 +61,7 @@ impl Sheet {
         }
     }
 
-    pub(super) fn push<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
+    pub(crate) fn push<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
         let Some(form) = &self.form else {
             for ((_, column), cell) in self.table.columns.iter_mut().zip(cells) {
                 match (&mut *column, cell) {
@@ -90,7 +90,7 @@ impl Sheet {
         Ok(())
     }
 
-    pub(super) fn append(&mut self, part: Self) -> Result<()> {
+    pub(crate) fn append(&mut self, part: Self) -> Result<()> {
         for ((_, own), (_, more)) in self.table.columns.iter_mut().zip(part.table.columns) {
             match (own, more) {
                 (Column::Numbers(own), Column::Numbers(more)) => own.extend(more),
@@ -104,7 +104,7 @@ impl Sheet {
         self.flush()
     }
 
-    pub(super) fn finish(self, folder: Option<&mut Folder>, output: &mut Output) {
+    pub(crate) fn finish(self, folder: Option<&mut Folder>, output: &mut Output) {
         match (self.draft, folder) {
             (Some(draft), Some(folder)) => folder.keep(draft),
             _ => output.tables.push(self.table),
@@ -112,7 +112,7 @@ impl Sheet {
     }
 }
 
-pub(super) fn push_line<'a>(
+pub(crate) fn push_line<'a>(
     cells: impl IntoIterator<Item = Cell<'a>>,
     form: &TimeForm,
     out: &mut Vec<u8>,

@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Run;
 use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
 use super::score::{Errors, Scorer};
-use super::sheet::{Cell, Sheet};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
 use crate::model::Description;
+use crate::output::Run;
+use crate::output::{Cell, Sheet};
 #[cfg(feature = "report")]
 use crate::report::Trace;
 use crate::scenario::{Dropped, Frame, ScenarioTracker};
@@ -17,14 +17,14 @@ use crate::tracker::{Counts, Health};
 
 /// The columns of an estimate after its time and track.
 #[derive(Clone)]
-pub(super) struct Row<'a> {
+pub(crate) struct Row<'a> {
     description: &'a Description,
     /// With the components `x` and `y`.
     frame: Option<(Frame, usize, usize)>,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(description: &'a Description, frame: Option<Frame>) -> Self {
+    pub(crate) fn new(description: &'a Description, frame: Option<Frame>) -> Self {
         Self {
             description,
             frame: frame
@@ -33,7 +33,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    pub(super) fn headings(&self, tracked: bool) -> Vec<String> {
+    pub(crate) fn headings(&self, tracked: bool) -> Vec<String> {
         let states =
             self.description.components.iter().flat_map(|component| {
                 [component.name().into(), format!("{}_sd", component.name())]
@@ -48,11 +48,11 @@ impl<'a> Row<'a> {
             .collect()
     }
 
-    pub(super) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
+    pub(crate) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
         self.frame.map(|(frame, x, y)| frame.to_geodetic(estimate.mean[x], estimate.mean[y]))
     }
 
-    pub(super) fn cells<'b>(
+    pub(crate) fn cells<'b>(
         time: i64,
         track: Option<&'b str>,
         estimate: &'b Estimate,
@@ -66,40 +66,40 @@ impl<'a> Row<'a> {
 }
 
 /// What the tracks of one replay share.
-pub(super) struct Job<'a> {
-    pub(super) driver: Driver<'a>,
-    pub(super) run: &'a Run,
-    pub(super) row: Row<'a>,
-    pub(super) exports: Exports,
-    pub(super) threads: usize,
+pub(crate) struct Job<'a> {
+    pub(crate) driver: Driver<'a>,
+    pub(crate) run: &'a Run,
+    pub(crate) row: Row<'a>,
+    pub(crate) exports: Exports,
+    pub(crate) threads: usize,
     /// Rows read so far, and in all.
-    pub(super) done: (AtomicUsize, usize),
+    pub(crate) done: (AtomicUsize, usize),
 }
 
-pub(super) struct Sheets {
-    pub(super) estimates: Sheet,
-    pub(super) smoothed: Option<Sheet>,
-    pub(super) trajectories: Option<Sheet>,
+pub(crate) struct Sheets {
+    pub(crate) estimates: Sheet,
+    pub(crate) smoothed: Option<Sheet>,
+    pub(crate) trajectories: Option<Sheet>,
 }
 
 /// How one track went.
 pub(super) struct Finished {
-    pub(super) log_likelihood: f64,
-    pub(super) last: Estimate,
-    pub(super) modes: Vec<Mode>,
-    pub(super) counts: Vec<Counts>,
-    pub(super) dropped: Vec<Dropped>,
-    pub(super) health: Health,
-    pub(super) rows: usize,
+    pub(crate) log_likelihood: f64,
+    pub(crate) last: Estimate,
+    pub(crate) modes: Vec<Mode>,
+    pub(crate) counts: Vec<Counts>,
+    pub(crate) dropped: Vec<Dropped>,
+    pub(crate) health: Health,
+    pub(crate) rows: usize,
     /// The rows before an unknown start was located.
-    pub(super) unlocated: usize,
+    pub(crate) unlocated: usize,
     pub(super) errors: Errors,
     /// The mean acceptance rate of rejuvenation, as a sum and a count.
-    pub(super) acceptance: [f64; 2],
+    pub(crate) acceptance: [f64; 2],
     pub(super) smoothed: Option<(crate::smooth::Method, Errors)>,
-    pub(super) exports: Exports,
+    pub(crate) exports: Exports,
     #[cfg(feature = "report")]
-    pub(super) trace: Option<Trace>,
+    pub(crate) trace: Option<Trace>,
 }
 
 struct Recorder<'a> {

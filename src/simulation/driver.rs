@@ -1,6 +1,7 @@
 //! The controls of a simulation: scripted, steered between waypoints, or taken from a log.
 
 use super::Row;
+use super::Simulator;
 use crate::catalog::Section;
 use crate::equations::{Control, EquationModel, Formula};
 use crate::error::{Error, Result};
@@ -8,7 +9,6 @@ use crate::logs::{Labels, Log};
 use crate::math::wrap_angle;
 use crate::model::{Model, Timing};
 use crate::scenario::Setup;
-use crate::simulate::Simulator;
 use crate::suggest::hint;
 use crate::tracker::seconds;
 
@@ -72,7 +72,7 @@ impl Plan {
             .last()
             .filter(|port| port.sensor.is_none() && section.flag("recorded") == Ok(Some(true)))
         {
-            let log = crate::commands::inputs::read_port(setup, port, &mut Labels::default())?.1;
+            let log = crate::replay::read_port(setup, port, &mut Labels::default())?.1;
             let mut rows: Vec<_> = log
                 .rows_of(0)
                 .filter(|&row| log.row(row).iter().all(|value| !value.is_nan()))

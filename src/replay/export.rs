@@ -13,14 +13,14 @@ use crate::scenario::Setup;
 use super::inputs::Inputs;
 
 #[derive(Clone, Default)]
-pub(super) struct Exports {
-    pub(super) tum: Option<Vec<u8>>,
+pub(crate) struct Exports {
+    pub(crate) tum: Option<Vec<u8>>,
     /// Longitude and latitude.
-    pub(super) line: Option<Vec<[f64; 2]>>,
+    pub(crate) line: Option<Vec<[f64; 2]>>,
 }
 
 impl Exports {
-    pub(super) fn new(setup: &Setup, inputs: &Inputs) -> Result<Self> {
+    pub(crate) fn new(setup: &Setup, inputs: &Inputs) -> Result<Self> {
         let (section, description) = (setup.document.section("output"), &setup.model.0.description);
         let [tum, geojson] =
             [section.flag("tum")?, section.flag("geojson")?].map(|flag| flag == Some(true));
@@ -39,7 +39,7 @@ impl Exports {
         Ok(Self { tum: tum.then(Vec::new), line: geojson.then(Vec::new) })
     }
 
-    pub(super) fn push(
+    pub(crate) fn push(
         &mut self,
         description: &Description,
         time: i64,
@@ -63,7 +63,7 @@ impl Exports {
     }
 
     /// RFC 7946 asks for a line to be cut where it crosses the antimeridian.
-    pub(super) fn feature(&self, track: Option<&str>) -> Option<Value> {
+    pub(crate) fn feature(&self, track: Option<&str>) -> Option<Value> {
         let line = self.line.as_ref().filter(|line| !line.is_empty())?;
         let parts: Vec<_> = line
             .chunk_by(|a, b| (a[0] - b[0]).abs() < 180.0)

@@ -1,29 +1,29 @@
 //! All of a scenario's logs, read and checked against each other.
 
-use super::Run;
 use crate::error::{Error, Result};
 use crate::logs::{Labels, Log, LogSpec, Role, Source, TimeForm, Wanted};
 use crate::model::Kind;
+use crate::output::Run;
 use crate::scenario::{Frame, Port, Setup};
 
-pub(super) struct Inputs {
+pub(crate) struct Inputs {
     /// One for each port.
-    pub(super) logs: Vec<Log>,
-    pub(super) sources: Vec<Source>,
+    pub(crate) logs: Vec<Log>,
+    pub(crate) sources: Vec<Source>,
     /// For each port: the landmark that each of its log's ids names.
-    pub(super) landmarks: Vec<Vec<Option<u32>>>,
+    pub(crate) landmarks: Vec<Vec<Option<u32>>>,
     /// A column for each state, then latitude and longitude.
-    pub(super) truth: Option<Log>,
+    pub(crate) truth: Option<Log>,
     /// Empty unless the logs hold several objects.
-    pub(super) tracks: Vec<String>,
-    pub(super) frame: Option<Frame>,
-    pub(super) form: TimeForm,
-    pub(super) start: Option<i64>,
-    pub(super) span: (i64, i64),
-    pub(super) notes: Vec<String>,
+    pub(crate) tracks: Vec<String>,
+    pub(crate) frame: Option<Frame>,
+    pub(crate) form: TimeForm,
+    pub(crate) start: Option<i64>,
+    pub(crate) span: (i64, i64),
+    pub(crate) notes: Vec<String>,
 }
 
-pub(super) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Result<(Source, Log)> {
+pub(crate) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Result<(Source, Log)> {
     let key = format!("{}.file", port.spec.key);
     let source = setup.source(port.spec.file.as_deref().ok_or_else(|| {
         Error::model(&key, None, format!("`{}` needs the `file` of its log", port.spec.key))
@@ -35,7 +35,7 @@ pub(super) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Resu
 }
 
 /// The columns that a truth file may have.
-pub(super) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
+pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
     let states =
         setup.model.components().iter().filter(|component| component.kind() != Kind::Parameter);
     let states = states.map(|state| {
@@ -46,7 +46,7 @@ pub(super) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
 }
 
 impl Inputs {
-    pub(super) fn read(setup: &Setup, run: &Run) -> Result<Self> {
+    pub(crate) fn read(setup: &Setup, run: &Run) -> Result<Self> {
         let (mut tracks, mut logs, mut sources) = (Labels::default(), Vec::new(), Vec::new());
         for (index, port) in setup.ports.iter().enumerate() {
             run.tell("reading", index as f64 / setup.ports.len() as f64)?;
@@ -183,11 +183,11 @@ impl Inputs {
         Ok(())
     }
 
-    pub(super) fn track_count(&self) -> u32 {
+    pub(crate) fn track_count(&self) -> u32 {
         self.tracks.len().max(1) as u32
     }
 
-    pub(super) fn rows_of(&self, track: u32) -> usize {
+    pub(crate) fn rows_of(&self, track: u32) -> usize {
         self.logs.iter().map(|log| log.rows_of(track).len()).sum()
     }
 }

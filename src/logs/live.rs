@@ -1,0 +1,66 @@
+//! Reads records one at a time, as they come, with the row reader of a log.
+
+use super::columns::Wanted;
+use super::extract::Fault;
+use super::layout::{Heading, Layout, Preview, csv_reader};
+use super::reader::Log;
+use super::row::RowReader;
+use super::source::Source;
+use super::spec::LogSpec;
+use super::time::TimeReader;
+use crate::error::Result;
+
+/// The cells of one line.
+pub(crate) fn cells(line: &str, separator: u8) -> Vec<String> {
+    let record = csv_reader(line.as_bytes(), separator, 256).into_records().next();
+    record.and_then(|record| record.ok()).iter().flatten().map(|cell| cell.trim().into()).collect()
+}
+
+impl Layout {
+    pub(crate) fn of_headings(headings: &[impl AsRef<str>], separator: u8) -> Self {
+        let header: Vec<_> =
+            headings.iter().map(|heading| Heading::new(heading.as_ref(), None)).collect();
+        Self { separator, width: header.len(), header, skipped: 0 }
+    }
+
+    /// A reader for the times in this column, by what its heading says of them.
+    pub(crate) fn time_reader(&self, column: usize) -> TimeReader {
+        let heading = &self.header[column];
+        let unit = heading.unit.as_ref().filter(|unit| unit.quantity == "time");
+        TimeReader::new(&heading.name, unit, None)
+    }
+}
+
+pub(crate) struct LiveReader {
+    reader: RowReader,
+    layout: Layout,
+    /// The rows that the latest record made.
+    rows: Log,
+}
+
+impl LiveReader {
+    pub(crate) fn new(layout: &Layout, spec: &LogSpec, wanted: &[Wanted]) -> Result<Self> {
+        let source = Source { path: "the header".into(), contents: None };
+        let preview = Preview { layout: layout.clone(), rows: Vec::new() };
+        let reader = RowReader::new(&source, spec, &preview, wanted, false)?;
+        let rows = Log::of_width(reader.width);
+        Ok(Self { reader, layout: preview.layout, rows })
+    }
+
+    /// The columns that it reads, in the order that they are wanted.
+    pub(crate) fn columns(&self) -> &[usize] {
+        &self.reader.columns
+    }
+
+    /// Returns a row for the cells, or one for each item of their lists.
+    pub(crate) fn read(&mut self, cells: &[impl AsRef<[u8]>]) -> Result<&Log, String> {
+        let record: csv::ByteRecord = cells.iter().collect();
+        self.layout.width = record.len();
+        self.layout.header.clear();
+        self.rows = Log::of_width(self.reader.width);
+        match self.reader.read(&record, &self.layout, &mut self.rows, None) {
+            Err(Fault::Cell(cause)) => Err(cause),
+            _ => Ok(&self.rows),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! What a summary says of where it came from, so that the run can be repeated.
+
+use serde_json::{Map, Value, json};
+
+use crate::scenario::Setup;
+
+pub(crate) fn with_provenance(mut summary: Value, setup: &Setup, command: &str) -> Value {
+    let settings = setup.document.definition.settings.iter();
+    let settings: Map<_, _> =
+        settings.map(|setting| (setting.key.clone(), setting.text.clone().into())).collect();
+    summary["command"] = command.into();
+    summary["version"] = env!("CARGO_PKG_VERSION").into();
+    summary["scenario"] = setup.scenario.path.display().to_string().into();
+    summary["data"] = setup.folder.display().to_string().into();
+    summary["seed"] = json!(setup.filter.seed());
+    summary["settings"] = settings.into();
+    summary
+}

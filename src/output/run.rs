@@ -1,0 +1,75 @@
+//! How a command runs: where its results go, and who watches it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::files::Folder;
+use crate::scenario::Setup;
+
+type Progress = Arc<dyn Fn(&str, f64) -> bool + Send + Sync>;
+
+/// Where a command's results go, and who watches it. By default they stay in memory.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Run {
+    out: Option<PathBuf>,
+    pub(crate) smooth: bool,
+    #[cfg(feature = "report")]
+    pub(crate) report: bool,
+    progress: Option<Progress>,
+}
+
+impl Run {
+    /// Keeps results in memory, and neither smooths nor draws.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes files into this folder in place of tables in memory.
+    pub fn out(self, folder: impl Into<PathBuf>) -> Self {
+        Self { out: Some(folder.into()), ..self }
+    }
+
+    /// Whether a replay also smooths.
+    pub fn smooth(self, smooth: bool) -> Self {
+        Self { smooth, ..self }
+    }
+
+    /// Whether to draw plots and `report.html` into the output folder.
+    #[cfg(feature = "report")]
+    pub fn report(self, report: bool) -> Self {
+        Self { report, ..self }
+    }
+
+    /// Calls this often, from any thread, with a phase's name and the share of it that is done.
+    /// If it returns false, the command stops with [`Error::Interrupted`], or a fit with what it has.
+    pub fn progress(self, progress: impl Fn(&str, f64) -> bool + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    pub(crate) fn tell(&self, phase: &str, share: f64) -> Result<()> {
+        if self.progress.as_ref().is_none_or(|progress| progress(phase, share)) {
+            Ok(())
+        } else {
+            Err(Error::Interrupted)
+        }
+    }
+
+    pub(crate) fn folder(&self, setup: &Setup) -> Option<Folder> {
+        self.out.as_ref().map(|out| Folder::new(out, setup.input_paths()))
+    }
+
+    #[cfg(feature = "report")]
+    pub(crate) fn draws(&self) -> bool {
+        self.report && self.out.is_some()
+    }
+}
+
+pub(crate) fn in_parallel<T: Send>(
+    threads: usize,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|_| Error::Unsupported("no thread could be started"))?.install(work)
+}

@@ -1,0 +1,99 @@
+//! Hands a simulated world over, as files or as tables in memory.
+
+use std::io::Read;
+
+use super::files;
+use super::world::World;
+use crate::error::Result;
+use crate::output::{Cell, Output, Run, Sheet, with_provenance};
+use crate::scenario::{Scenario, Setup};
+
+pub(crate) fn simulate(setup: &Setup, run: &Run) -> Result<Output> {
+    let (world, folder) = (World::simulate(setup, setup.filter.seed(), run)?, run.folder(setup));
+    let mut output = Output { contents: files::write(setup, &world, true)?, ..Output::default() };
+    output.text = format!("simulated {} rows of truth", world.truth.len());
+    output.text.extend(
+        setup
+            .ports
+            .iter()
+            .zip(&world.logs)
+            .map(|(port, rows)| format!(", {} of {}", rows.len(), port.name))
+            .chain(["\n".into()]),
+    );
+    // The folder should replay on its own, so it gets the landmarks and maps too.
+    for name in &setup.tables {
+        let (source, mut bytes) = (setup.source(name), Vec::new());
+        let is_there =
+            folder.as_ref().is_some_and(|folder| folder.is_input(&folder.path.join(name)));
+        if !is_there && files::is_inside(name) && output.contents.iter().all(|file| file.0 != *name)
+        {
+            source
+                .bytes()?
+                .read_to_end(&mut bytes)
+                .map_err(|cause| crate::files::io_error(&source.path, cause))?;
+            output.contents.push((name.clone(), bytes));
+        }
+    }
+    if folder.is_none() {
+        tables(setup, &world, &mut output)?;
+    }
+    let parameters: serde_json::Value = world.parameters.iter().cloned().collect();
+    output.finish(
+        with_provenance(serde_json::json!({ "true_parameters": parameters }), setup, "simulate"),
+        folder,
+    )
+}
+
+fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
+    let sheet = |name: &str, columns: &mut dyn Iterator<Item = String>| {
+        Sheet::new(
+            name,
+            &["time".into()].into_iter().chain(columns).collect::<Vec<_>>(),
+            &Default::default(),
+            None,
+        )
+    };
+    let mut truth = sheet("truth", &mut world.names.iter().cloned())?;
+    world.truth.iter().try_for_each(|(time, state)| {
+        truth.push([Cell::Time(*time)].into_iter().chain(state.iter().copied().map(Cell::Number)))
+    })?;
+    truth.finish(None, output);
+    for (port, rows) in setup.ports.iter().zip(&world.logs) {
+        let names = |column: &crate::logs::Wanted| {
+            (0..column.width())
+                .map(|ray| {
+                    if column.width() > 1 {
+                        format!("{}{ray}", column.name)
+                    } else {
+                        column.name.clone()
+                    }
+                })
+                .collect::<Vec<_>>()
+        };
+        let mut log = sheet(&port.name, &mut port.wanted.iter().flat_map(names))?;
+        for row in rows {
+            let id = port.landmarks.as_ref().map(|landmarks| {
+                Cell::Text(row.landmark.map_or("", |index| &landmarks.table.labels.texts[index]))
+            });
+            log.push(
+                [Cell::Time(row.time)]
+                    .into_iter()
+                    .chain(row.values.iter().copied().map(Cell::Number))
+                    .chain(id),
+            )?;
+        }
+        log.finish(None, output);
+    }
+    Ok(())
+}
+
+impl World {
+    /// The scenario with these logs in place of its own.
+    pub(crate) fn supply(&self, setup: &Setup) -> Result<Scenario> {
+        Ok(files::write(setup, self, false)?
+            .into_iter()
+            .fold(setup.scenario.clone(), |scenario, (name, contents)| {
+                scenario.supply(&name, contents)
+            }))
+    }
+}

@@ -1,0 +1,100 @@
+//! Decides where a source's values are in a stream's lines.
+
+use crate::error::{Error, Result};
+use crate::logs::{Layout, LiveReader, LogSpec, Wanted};
+use crate::scenario::Port;
+
+pub(super) fn plain(error: Error) -> String {
+    if let Error::Model(error) = error { error.message } else { error.to_string() }
+}
+
+/// A reader of the port's values under these headings.
+///
+/// A column under the model's own name is in metres, seconds and radians, like a pushed value, unless
+/// its heading gives a unit. One under the heading that it has in the log is read as it is there.
+pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<LiveReader> {
+    let has = |name: &str| layout.find(name).is_ok_and(|column| column.is_some());
+    let mut spec = LogSpec { key: port.spec.key.clone(), ..LogSpec::default() };
+    spec.missing.clone_from(&port.spec.missing);
+    for column in &port.spec.columns {
+        let is_as_logged = match (&column.place, &column.formula) {
+            _ if has(&column.name) => false,
+            (Some(place), _) => place.position().is_none() && has(&place.text),
+            (None, Some(formula)) => formula.fields.iter().all(|field| has(&field.name)),
+            (None, None) => false,
+        };
+        let mut own = if is_as_logged { column.clone() } else { spec.column(&column.name) };
+        own.missing.clone_from(&column.missing);
+        spec.columns
+            .extend((is_as_logged || !own.missing.is_empty() && has(&own.name)).then_some(own));
+    }
+    let wanted: Vec<_> =
+        port.wanted.iter().map(|wanted| Wanted { optional, ..wanted.clone() }).collect();
+    LiveReader::new(layout, &spec, &wanted)
+}
+
+/// A line of headings, which holds for the lines after it.
+pub(super) struct Header {
+    pub(super) layout: Layout,
+    /// A scenario with one source needs no column for it.
+    pub(super) source: Option<usize>,
+    pub(super) time: usize,
+    /// For each port: its reader, or why the headings do not serve it.
+    readers: Vec<Result<LiveReader, String>>,
+}
+
+impl Header {
+    pub(super) fn new(layout: Layout, ports: &[Port]) -> Result<Self, String> {
+        let source = layout.find("source")?;
+        if source.is_none() && ports.len() > 1 {
+            return Err("a header needs a column `source`".into());
+        }
+        let logged = ports.iter().filter_map(|port| port.spec.column("time").place);
+        let mut logged = logged.filter_map(|place| layout.find(&place.text).ok().flatten());
+        let time =
+            layout.guess("time")?.or(logged.next()).ok_or("a header needs a column `time`")?;
+        let readers =
+            ports.iter().map(|port| reader(port, &layout, false).map_err(plain)).collect();
+        Ok(Self { layout, source, time, readers })
+    }
+
+    /// The port's reader for a line of this many cells, or none if its values go by position.
+    pub(super) fn reader(
+        &mut self,
+        index: usize,
+        port: &Port,
+        cells: usize,
+    ) -> Result<Option<&mut LiveReader>, String> {
+        let is_usual = self.source == Some(0) && self.time == 1;
+        let is_placeholder = |name: &str| {
+            let stem =
+                name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
+            ["", "a", "b", "c", "d", "v", "val", "value", "values", "col", "column", "data"]
+                .contains(&stem.to_lowercase().as_str())
+        };
+        // Headings that are not meant for this source say nothing of the order of its values.
+        let is_silent = port.wanted.len() == 1
+            || cells != self.layout.width
+            || self.readers.iter().any(Result::is_ok)
+            || self.layout.names().skip(2).all(is_placeholder);
+        match &mut self.readers[index] {
+            Ok(reader) => {
+                let fits = reader.columns().iter().all(|&column| column < cells);
+                // Where both readings agree on the order, a line of another length goes by position.
+                if cells != self.layout.width
+                    && is_usual
+                    && reader.columns().is_sorted()
+                    && (cells > self.layout.width || !fits)
+                {
+                    return Ok(None);
+                }
+                let short = || {
+                    format!("this line has {cells} cells and the header has {}", self.layout.width)
+                };
+                fits.then_some(Some(reader)).ok_or_else(short)
+            }
+            Err(_) if is_usual && is_silent => Ok(None),
+            Err(cause) => Err(format!("`{}` cannot be read under the header: {cause}", port.name)),
+        }
+    }
+}

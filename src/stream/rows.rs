@@ -1,0 +1,206 @@
+//! Turns a line of CSV or JSON into a source's row, and pushes it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+use super::header::{Header, plain, reader};
+use crate::filter::Outcome;
+use crate::logs::{Layout, LiveReader, Log, Role, TimeReader, cells, is_value};
+use crate::scenario::{Port, ScenarioTracker};
+use crate::suggest::hint;
+use crate::tracker::seconds;
+
+/// One source's values at one time.
+#[derive(Default)]
+struct Row {
+    port: usize,
+    time: String,
+    /// Each with its landmark's id, if the source has landmarks.
+    readings: Vec<(Vec<f64>, Option<String>)>,
+}
+
+impl Row {
+    fn extend(&mut self, port: &Port, rows: &Log) {
+        for row in 0..rows.len() {
+            let (values, id) = rows.row(row).split_at(port.width());
+            let id = id.first().map(|&index| rows.label(index).unwrap_or_default().to_owned());
+            self.readings.push((values.into(), id));
+        }
+    }
+}
+
+pub(crate) struct RowParser {
+    ports: Arc<[Port]>,
+    pub(crate) clock: TimeReader,
+    header: Option<Header>,
+    /// For each port, a reader of its values in their own order.
+    positional: Vec<LiveReader>,
+    /// For each port, a reader for the keys of its latest JSON line.
+    keyed: Vec<Option<(Vec<String>, LiveReader)>>,
+}
+
+impl RowParser {
+    pub(crate) fn new(tracker: &ScenarioTracker) -> crate::Result<Self> {
+        let ports = tracker.ports.clone();
+        let positional = |port: &Port| {
+            let names = port.wanted.iter().map(|column| column.name.as_str());
+            let names: Vec<_> = ["source"].into_iter().chain(names).collect();
+            reader(port, &Layout::of_headings(&names, b','), false)
+        };
+        Ok(Self {
+            positional: ports.iter().map(positional).collect::<crate::Result<_>>()?,
+            keyed: ports.iter().map(|_| None).collect(),
+            clock: TimeReader::new("", None, None),
+            header: None,
+            ports,
+        })
+    }
+
+    /// Returns false for a line that holds no row.
+    pub(crate) fn push(
+        &mut self,
+        line: &str,
+        tracker: &mut ScenarioTracker,
+    ) -> Result<bool, String> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(false);
+        }
+        let row = if line.starts_with('{') {
+            self.read_json(line, tracker)?
+        } else if let Some(row) = self.read_csv(line, tracker)? {
+            row
+        } else {
+            return Ok(false);
+        };
+        // A bad line must not settle the form of the times.
+        let mut clock = self.clock.clone();
+        let time = clock.read(&row.time).map_err(|_| {
+            let like = if self.clock.form.is_some() { " like those before" } else { "" };
+            format!("`{}` is not a time{like}", row.time.escape_debug())
+        })?;
+        let port = &self.ports[row.port];
+        let mut readings = row.readings;
+        if port.associates {
+            let id = readings.first().and_then(|reading| reading.1.clone());
+            readings = vec![(readings.into_iter().flat_map(|reading| reading.0).collect(), id)];
+        }
+        let mut unknown = None;
+        for (values, id) in &readings {
+            if tracker.push(&port.name, time, values, id.as_deref()).map_err(plain)?
+                == Outcome::Late
+            {
+                let delay = seconds(tracker.tracker.time().unwrap_or(time).saturating_sub(time));
+                return Err(format!(
+                    "this came {delay} s late, too late to be used; see `filter.window`"
+                ));
+            }
+            if let Some((table, id)) = port.landmarks.as_ref().zip(id.as_deref())
+                && !id.is_empty()
+                && table.table.labels.find(id).is_none()
+            {
+                unknown =
+                    Some(format!("there is no landmark `{}` in {}", id.escape_debug(), table.file));
+            }
+        }
+        self.clock = clock;
+        unknown.map_or(Ok(true), Err)
+    }
+
+    /// Returns no row for a header.
+    fn read_csv(&mut self, line: &str, tracker: &ScenarioTracker) -> Result<Option<Row>, String> {
+        let own = line.bytes().find(|byte| b",;\t|".contains(byte)).unwrap_or(b',');
+        let separator = self.header.as_ref().map(|header| header.layout.separator);
+        let separator = separator.filter(|separator| line.as_bytes().contains(separator));
+        let separator = separator.unwrap_or(own);
+        let cells = cells(line, separator);
+        let layout = Layout::of_headings(&cells, separator);
+        let is_named = |name| layout.guess(name).is_ok_and(|column| column.is_some());
+        let is_wordy = cells.len() > 1 && !cells.iter().any(|cell| is_value(cell));
+        if is_wordy && tracker.port(&cells[0]).is_err() && (is_named("source") || is_named("time"))
+        {
+            let header = Header::new(layout, &self.ports)?;
+            if self.clock.form.is_none() {
+                self.clock = header.layout.time_reader(header.time);
+            }
+            self.header = Some(header);
+            return Ok(None);
+        }
+        let (source, time) =
+            self.header.as_ref().map_or((Some(0), 1), |header| (header.source, header.time));
+        if cells.len() <= time.max(source.unwrap_or(0)) {
+            return Err("a line is `source,time,values…`".into());
+        }
+        let index = source.map_or(Ok(0), |column| tracker.port(&cells[column]).map_err(plain))?;
+        let port = &self.ports[index];
+        let mut row = Row { port: index, time: cells[time].clone(), ..Row::default() };
+        let named = self.header.as_mut().map(|header| header.reader(index, port, cells.len()));
+        if let Some(reader) = named.transpose()?.flatten() {
+            row.extend(port, reader.read(&cells)?);
+            return Ok(Some(row));
+        }
+        let (id, values) = match &cells[2..] {
+            [values @ .., id] if port.landmarks.is_some() => (Some(id), values),
+            values => (None, values),
+        };
+        let is_scan = port.wanted.iter().any(|column| matches!(column.role, Role::Ranges(_)));
+        let is_list = is_scan && values.len() == port.wanted.len();
+        if !(is_list
+            || values.len() == port.width()
+            || port.associates && values.len().is_multiple_of(port.width()))
+        {
+            let names: Vec<_> = port.wanted.iter().map(|column| column.name.as_str()).collect();
+            return Err(format!(
+                "`{}` takes {} number(s): {}",
+                port.name,
+                port.width(),
+                names.join(", ")
+            ));
+        }
+        for values in values.chunks(port.width()) {
+            let record: Vec<_> = [&port.name].into_iter().chain(values).chain(id).collect();
+            row.extend(port, self.positional[index].read(&record)?);
+        }
+        Ok(Some(row))
+    }
+
+    fn read_json(&mut self, line: &str, tracker: &ScenarioTracker) -> Result<Row, String> {
+        // Raw values keep every digit of the time.
+        let object: BTreeMap<String, &RawValue> =
+            serde_json::from_str(line).map_err(|cause| cause.to_string().replace(" line 1", ""))?;
+        let unquoted = |raw: &RawValue| {
+            serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned())
+        };
+        let (keys, cells): (Vec<String>, Vec<String>) =
+            object.into_iter().map(|(key, raw)| (key, unquoted(raw))).unzip();
+        let layout = Layout::of_headings(&keys, b',');
+        let source = layout.find("source")?.ok_or("a line needs `source`")?;
+        let time = layout.guess("time")?.ok_or("a line needs `time`")?;
+        let index = tracker.port(&cells[source]).map_err(plain)?;
+        let port = &self.ports[index];
+        if self.clock.form.is_none() {
+            self.clock = layout.time_reader(time);
+        }
+        let known = self.keyed[index].take().filter(|known| known.0 == keys);
+        let known = match known {
+            Some(known) => known,
+            None => (keys, reader(port, &layout, true).map_err(plain)?),
+        };
+        let (keys, reader) = self.keyed[index].insert(known);
+        let is_read = |key: &usize| [source, time].contains(key) || reader.columns().contains(key);
+        if let Some(unknown) = (0..keys.len()).find(|key| !is_read(key)).map(|key| &keys[key]) {
+            let names = port.wanted.iter().map(|column| column.name.as_str());
+            let hint = hint(unknown, names);
+            return Err(format!(
+                "`{}` has no column `{}`{hint}",
+                port.name,
+                unknown.escape_debug()
+            ));
+        }
+        let mut row = Row { port: index, time: cells[time].clone(), ..Row::default() };
+        row.extend(port, reader.read(&cells)?);
+        Ok(row)
+    }
+}

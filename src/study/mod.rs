@@ -1,0 +1,10 @@
+//! Studies: simulated trials, each scored against its truth, and their averages.
+
+mod account;
+mod results;
+mod trial;
+
+pub(crate) use account::write;
+pub(crate) use results::Results;
+pub use trial::Trial;
+pub(crate) use trial::{BINS, score};
