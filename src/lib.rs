@@ -36,6 +36,8 @@ pub mod math;
 mod model;
 #[cfg(feature = "scenario")]
 mod output;
+#[cfg(feature = "threads")]
+mod parallel;
 mod random;
 #[cfg(feature = "scenario")]
 mod replay;

@@ -26,13 +26,18 @@ fn distance(a: &str, b: &str) -> usize {
 }
 
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_of(name, &mut known.into_iter())
+}
+
+/// These two are not generic, since they have dozens of callers.
+fn nearest_of<'a>(name: &str, known: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     let score = |other: &str| {
         let edits = distance(name, other);
         let (short, long) = if name.len() < other.len() { (name, other) } else { (other, name) };
         let extends = short.len() >= 3 && long.to_lowercase().contains(&short.to_lowercase());
         (3 * edits <= long.len() || extends).then_some(edits)
     };
-    let scored = known.into_iter().filter(|&other| other != name);
+    let scored = known.filter(|&other| other != name);
     scored
         .filter_map(|other| Some((score(other)?, other)))
         .min_by_key(|pair| pair.0)
@@ -41,6 +46,10 @@ pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) 
 
 /// The end of a message: the nearest name, or else the choices.
 pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    hint_from(name, &mut known.into_iter())
+}
+
+fn hint_from(name: &str, known: &mut dyn Iterator<Item = &str>) -> String {
     let mut choices: Vec<&str> = Vec::new();
     for choice in known {
         if !choices.contains(&choice) {

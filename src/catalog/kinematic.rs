@@ -1,4 +1,6 @@
 //! Motion without a control: the noise is white in some derivative, and integrated exactly.
+//!
+//! Li and Jilkov (2003), "Survey of maneuvering target tracking. Part I: dynamic models".
 
 use alloc::{format, string::String, vec::Vec};
 

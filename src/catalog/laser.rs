@@ -1,4 +1,7 @@
 //! A laser scanner scored by a likelihood field: each beam's end, by its distance to an obstacle.
+//!
+//! Those distances are worked out once for the whole map, so a beam costs one look-up. Thrun, Burgard
+//! and Fox (2005), "Probabilistic robotics", section 6.4.
 
 use alloc::{sync::Arc, vec::Vec};
 use core::f64::consts::{PI, TAU};

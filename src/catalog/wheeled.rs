@@ -1,4 +1,7 @@
 //! Planar robots whose control says how far they went and how much they turned.
+//!
+//! Each step is an arc, with noise along it, across it and in its turn. Thrun, Burgard and Fox (2005),
+//! "Probabilistic robotics", chapter 5.
 
 use alloc::format;
 

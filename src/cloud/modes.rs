@@ -29,7 +29,7 @@ impl Cloud {
             })
             .filter(|mode| mode.weight > 0.0)
             .collect();
-        modes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        crate::math::order::sort_by(&mut modes, |a, b| b.weight.total_cmp(&a.weight));
         Ok(modes)
     }
 }

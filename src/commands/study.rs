@@ -2,11 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
-use crate::output::{Output, Run, in_parallel};
+use crate::output::{Output, Run};
 use crate::scenario::Scenario;
 use crate::study::{BINS, Results, Trial, score, write};
 
@@ -73,9 +72,7 @@ impl Study {
             |index| self.trial_at(index, run, done.fetch_add(1, Relaxed) as f64 / self.runs as f64);
         // The first trial alone, so that a mistake is shown once and at once.
         let mut trials = vec![trial(0)?];
-        trials.extend(in_parallel(threads, || {
-            (1..self.runs).into_par_iter().map(trial).collect::<Result<Vec<_>>>()
-        })?);
+        trials.extend(crate::parallel::map(threads, self.runs - 1, &|index| trial(index + 1))?);
         self.summarise(&trials, run)
     }
 

@@ -7,8 +7,8 @@ use super::operation::{Operand, Operation};
 use super::program::Arguments;
 use super::{Control, EquationModel, Reading};
 use crate::error::{Result, require};
-use crate::math::lanes::{BLOCK, Column, Draws, vectorised};
-use crate::math::{sin_cos, wrap_angle};
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use crate::math::{log_add_exp, sin_cos, wrap_angle};
 use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Sealed, Step};
 use crate::random::Generator;
 
@@ -30,10 +30,15 @@ fn observing<'a>(evidence: &Evidence<'a, Reading>, states: &'a [Column]) -> Argu
     }
 }
 
-fn combine(operation: Operation, a: Operand, b: Operand, out: &mut Column, len: usize) {
-    vectorised!(match operation {
-        Operation::Add => Operation::Add.apply_to_columns([a, b, a], out, len),
-        _ => Operation::LogAddExp.apply_to_columns([a, b, a], out, len),
+fn add(column: &Column, term: Operand, out: &mut Column, len: usize) {
+    term.copy_to(out, len);
+    crate::math::lanes::add(&mut out[..len], column, 0.0);
+}
+
+fn add_logarithms(column: &Column, term: Operand, out: &mut Column, len: usize) {
+    term.copy_to(out, len);
+    vectorised!(for lane in lanes(len) {
+        out[lane] = log_add_exp(column[lane], out[lane]);
     });
 }
 
@@ -130,12 +135,12 @@ impl Model for EquationModel {
         let (mut total, mut next) = ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK]);
         for fields in arguments.fields.chunks(sensor.width()) {
             let score = sensor.score.run(&Arguments { fields, ..arguments }, scratch).get(0);
-            combine(Operation::LogAddExp, Operand::Column(&total), score, &mut next, len);
+            add_logarithms(&total, score, &mut next, len);
             total = next;
         }
         let weights = association.run(&arguments, scratch);
-        combine(Operation::Add, Operand::Column(&total), weights.get(1), &mut next, len);
-        combine(Operation::LogAddExp, Operand::Column(&next), weights.get(0), out, len);
+        add(&total, weights.get(1), &mut next, len);
+        add_logarithms(&next, weights.get(0), out, len);
     }
 
     fn residual_block(

@@ -1,4 +1,8 @@
 //! Sigma points in state and noise together, which carry a Gaussian through any smooth model.
+//!
+//! There is a pair of points along each axis of the Gaussian, and the moments of where they land stand
+//! for those of the whole. Wan and van der Merwe (2000), "The unscented Kalman filter for nonlinear
+//! estimation".
 
 use alloc::{vec, vec::Vec};
 

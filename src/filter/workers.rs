@@ -29,7 +29,7 @@ pub(super) struct Worker {
 pub(super) struct Workers {
     pub(super) all: Vec<Worker>,
     #[cfg(feature = "threads")]
-    pool: Option<rayon::ThreadPool>,
+    pool: Option<rayon_core::ThreadPool>,
 }
 
 /// Stored noise, with the same number of columns for each block of a cloud. It may have none.
@@ -66,7 +66,7 @@ impl Workers {
             // Without a pool the caller does all the work, with the same result.
             #[cfg(feature = "threads")]
             pool: (threads > 1)
-                .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build().ok())
+                .then(|| rayon_core::ThreadPoolBuilder::new().num_threads(threads - 1).build().ok())
                 .flatten(),
         })
     }

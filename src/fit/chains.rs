@@ -1,9 +1,10 @@
 //! The exact methods. Their chains walk in units of the Gaussian at the mode, so one step size suits
 //! every direction.
+//!
+//! A particle filter's likelihood is noisy but unbiased, and that is enough for an exact chain. Andrieu,
+//! Doucet and Holenstein (2010), "Particle Markov chain Monte Carlo methods".
 
 use std::cell::RefCell;
-
-use rayon::prelude::*;
 
 use super::likelihood::{Filter, Likelihood, log_prior};
 use super::mode::Gaussian;
@@ -38,7 +39,7 @@ fn run<M: Model>(
         let chain = walk(Schedule::new(fit.draws).burn_in(burn_in), &start, &mut generator, &tick)?;
         Ok(chain.draws().map(|offset| gaussian.at(offset)).collect::<Vec<_>>())
     };
-    let mut chains = (0..fit.chains).into_par_iter().map(chain).collect::<Result<Vec<_>>>()?;
+    let mut chains = crate::parallel::map(fit.threads, fit.chains, &chain)?;
     let whole = chains.iter().all(|chain| chain.len() == fit.draws);
     let longest = chains.iter().map(Vec::len).max().unwrap_or(0);
     chains.retain(|chain| chain.len() >= (longest / 2).max(8));

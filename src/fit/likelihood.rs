@@ -1,7 +1,5 @@
 //! The likelihood of the logs as a function of the parameters' noise, by either filter.
 
-use rayon::prelude::*;
-
 use super::Fit;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
@@ -102,7 +100,9 @@ impl<'a, M: Model> Likelihood<'a, M> {
             }
             Ok(None)
         };
-        self.handovers = self.recordings.par_iter().map(handover).collect::<Result<_>>()?;
+        self.handovers = crate::parallel::map(self.fit.threads, self.recordings.len(), &|log| {
+            handover(&self.recordings[log])
+        })?;
         Ok(())
     }
 
@@ -173,7 +173,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
                 Err(Error::Interrupted)
             }
         };
-        points.par_iter().map(evaluate).collect()
+        crate::parallel::map(self.fit.threads, points.len(), &|point| evaluate(&points[point]))
     }
 
     /// The variance of the particle log-likelihood; infinite if it is ever zero.

@@ -3,7 +3,7 @@
 use super::likelihood::Likelihood;
 use super::{Posterior, chains, quick};
 use crate::equations::{EquationModel, Prior};
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::filter::Settings;
 use crate::model::Model;
 use crate::tracker::Recording;
@@ -41,7 +41,7 @@ pub struct Fit<'a, M> {
     pub(super) chains: usize,
     pub(super) draws: usize,
     pub(super) particles: Option<usize>,
-    threads: usize,
+    pub(super) threads: usize,
     pub(super) progress: Progress<'a>,
 }
 
@@ -148,25 +148,17 @@ impl<'a, M: Model> Fit<'a, M> {
             "at least 1",
         )?;
         require(!recordings.is_empty(), "a fit", "given at least one log")?;
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads)
-            .build()
-            .map_err(|_| Error::Unsupported("no thread could be started"))?;
-        pool.install(|| {
-            let mut likelihood = Likelihood::new(self, recordings)?;
-            let (posterior, gaussian) = quick::fit(
-                &mut likelihood,
-                self.method.is_none_or(|method| method == Method::Quick),
-            )?;
-            match self.method {
-                _ if posterior.interrupted => Ok(posterior),
-                Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
-                Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
-                None if !posterior.converged && likelihood.stages() <= LONGEST_UNASKED => {
-                    chains::pmmh(&likelihood, &gaussian, posterior)
-                }
-                _ => Ok(posterior),
+        let mut likelihood = Likelihood::new(self, recordings)?;
+        let (posterior, gaussian) =
+            quick::fit(&mut likelihood, self.method.is_none_or(|method| method == Method::Quick))?;
+        match self.method {
+            _ if posterior.interrupted => Ok(posterior),
+            Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
+            Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
+            None if !posterior.converged && likelihood.stages() <= LONGEST_UNASKED => {
+                chains::pmmh(&likelihood, &gaussian, posterior)
             }
-        })
+            _ => Ok(posterior),
+        }
     }
 }

@@ -1,4 +1,7 @@
 //! The quick fit: a Gaussian at the mode, corrected by importance sampling.
+//!
+//! A long log makes a posterior nearly Gaussian, so draws from that Gaussian need only mild weights.
+//! Geweke (1989), "Bayesian inference in econometric models using Monte Carlo integration".
 
 use nalgebra::{DMatrix, DVector};
 

@@ -102,7 +102,7 @@ fn join_quoted(lines: Vec<(u64, String)>) -> Vec<(u64, String)> {
 
 fn commonest(values: impl Iterator<Item = usize>) -> usize {
     let mut values: Vec<_> = values.collect();
-    values.sort_unstable();
+    crate::math::order::sort_by(&mut values, usize::cmp);
     values.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(0, |run| run[0])
 }
 

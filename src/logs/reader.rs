@@ -13,6 +13,7 @@ use super::spec::LogSpec;
 use super::time::{SECOND, TimeForm};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::math::order::{order, sort_by};
 
 pub(crate) const MAX_TRACKS: usize = 100_000;
 
@@ -221,8 +222,7 @@ impl Log {
         let (times, tracks) = (&self.times, &self.tracks);
         let key = |row: &u32| (tracks.get(*row as usize), times[*row as usize], *row);
         if !(0..times.len() as u32).is_sorted_by_key(|row| key(&row)) {
-            self.order = (0..times.len() as u32).collect();
-            self.order.sort_unstable_by_key(key);
+            self.order = order(times.len(), &|a, b| key(&(a as u32)).cmp(&key(&(b as u32))));
             let mut last = HashMap::new();
             self.disordered = (0..times.len())
                 .filter(|&row| {
@@ -309,7 +309,7 @@ impl Log {
         };
         let mut sample: Vec<_> =
             steps().map(|step| step.0).filter(|&step| step > 0).take(10_000).collect();
-        sample.sort_unstable();
+        sort_by(&mut sample, i64::cmp);
         (steps().max().unwrap_or_default(), sample.get(sample.len() / 2).copied().unwrap_or(0))
     }
 

@@ -18,6 +18,7 @@ mod elementary;
 pub(crate) mod gather;
 pub(crate) mod lanes;
 pub(crate) mod matrix;
+pub(crate) mod order;
 mod special;
 pub(crate) mod traffic;
 mod trigonometry;

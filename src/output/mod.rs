@@ -9,6 +9,5 @@ mod text;
 pub(crate) use provenance::with_provenance;
 pub use results::{Column, Output, Table};
 pub use run::Run;
-pub(crate) use run::in_parallel;
 pub(crate) use sheet::{Cell, Sheet, push_line};
 pub(crate) use text::{aligned, brief, with_error};

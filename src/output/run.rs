@@ -65,11 +65,3 @@ impl Run {
         self.report && self.out.is_some()
     }
 }
-
-pub(crate) fn in_parallel<T: Send>(
-    threads: usize,
-    work: impl FnOnce() -> Result<T> + Send,
-) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|_| Error::Unsupported("no thread could be started"))?.install(work)
-}

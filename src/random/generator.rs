@@ -1,4 +1,6 @@
 //! The hash behind every draw: SplitMix64, addressed by position.
+//!
+//! Steele, Lea and Flood (2014), "Fast splittable pseudorandom number generators".
 
 use core::convert::Infallible;
 

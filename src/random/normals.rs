@@ -1,4 +1,7 @@
 //! Columns of draws. Normals come from Box-Muller in `f32`, which fills twice the lanes of `f64`.
+//!
+//! Two uniforms give the radius and the angle of a pair of normals. Box and Muller (1958), "A note on
+//! the generation of random normal deviates".
 
 use core::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
 

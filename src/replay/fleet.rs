@@ -1,14 +1,12 @@
 //! Replays every track of a scenario, and gathers the results.
 
-use rayon::prelude::*;
-
 use super::drive::Driver;
 use super::export::Exports;
 use super::inputs::Inputs;
 use super::summary;
 use super::track::{Finished, Job, Row, Sheets};
 use crate::error::Result;
-use crate::output::{Output, Run, Sheet, in_parallel};
+use crate::output::{Output, Run, Sheet};
 use crate::scenario::Setup;
 
 /// Tracks that are in memory at once.
@@ -51,7 +49,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     let mut tracks = if count == 1 {
         vec![job.track(0, &mut sheets)?]
     } else {
-        in_parallel(at_once, || all_tracks(&job, &mut sheets))?
+        all_tracks(&job, at_once, &mut sheets)?
     };
     for sheet in
         [Some(sheets.estimates), sheets.smoothed, sheets.trajectories].into_iter().flatten()
@@ -95,22 +93,18 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     output.finish(json, folder)
 }
 
-fn all_tracks(job: &Job, sheets: &mut Sheets) -> Result<Vec<Finished>> {
+fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Finished>> {
     let mut finished = Vec::new();
     for batch in (0..job.driver.inputs.track_count()).collect::<Vec<_>>().chunks(BATCH) {
-        let part = |_| Sheets {
-            estimates: sheets.estimates.part(),
-            smoothed: sheets.smoothed.as_ref().map(Sheet::part),
-            trajectories: sheets.trajectories.as_ref().map(Sheet::part),
+        let replay = |index: usize| {
+            let mut part = Sheets {
+                estimates: sheets.estimates.part(),
+                smoothed: sheets.smoothed.as_ref().map(Sheet::part),
+                trajectories: sheets.trajectories.as_ref().map(Sheet::part),
+            };
+            job.track(batch[index], &mut part).map(|finished| (finished, part))
         };
-        let parts: Vec<_> = batch.iter().map(part).collect();
-        let results: Vec<_> = parts
-            .into_par_iter()
-            .zip(batch)
-            .map(|(mut part, &track)| job.track(track, &mut part).map(|finished| (finished, part)))
-            .collect();
-        for result in results {
-            let (track, part) = result?;
+        for (track, part) in crate::parallel::map(threads, batch.len(), &replay)? {
             sheets.estimates.append(part.estimates)?;
             for (sheet, part) in [
                 (&mut sheets.smoothed, part.smoothed),

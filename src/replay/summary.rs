@@ -44,7 +44,8 @@ pub(super) fn health(
     all.insert(0, (None, overall));
     let has_incident =
         |health: &Health| health.findings.iter().any(|finding| finding.time.is_some());
-    all.sort_by_key(|pair| std::cmp::Reverse((pair.1.verdict, has_incident(&pair.1))));
+    let gravity = |health: &Health| (health.verdict, has_incident(health));
+    crate::math::order::sort_by(&mut all, |a, b| gravity(&b.1).cmp(&gravity(&a.1)));
     all
 }
 

@@ -1,4 +1,7 @@
 //! How many children to draw.
+//!
+//! A cloud that covers more cells needs more particles for the same error. Fox (2003), "Adapting the
+//! sample size in particle filters through KLD-sampling".
 
 use crate::math::{chi_square_quantile, floor, normal_quantile};
 

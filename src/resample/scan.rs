@@ -1,4 +1,7 @@
 //! Resamplers that walk the running sum once, with positions in rising order.
+//!
+//! The three differ only in how they draw those positions. Douc, Cappé and Moulines (2005), "Comparison
+//! of resampling schemes for particle filtering".
 
 use super::{Resampler, last_positive};
 use crate::math::{exp, floor, ln};

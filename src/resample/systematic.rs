@@ -1,4 +1,8 @@
 //! Systematic resampling with no branch that depends on the weights.
+//!
+//! A comb of evenly spaced teeth is laid over the running sum of the weights at one random offset, and
+//! each particle has a child for each tooth in its stretch. Carpenter, Clifford and Fearnhead (1999),
+//! "Improved particle filter for nonlinear problems".
 
 use core::ops::Range;
 

@@ -5,6 +5,7 @@ use core::f64::consts::LN_10;
 
 use crate::error::{Result, require};
 use crate::math::lanes::{dot, vectorised};
+use crate::math::order::{order, sort_numbers};
 use crate::math::{ln, normal_quantile, sqrt};
 
 /// Whether chains have sampled one quantity enough.
@@ -95,7 +96,7 @@ pub(crate) fn moments(values: &[f64]) -> (f64, f64) {
 /// Interpolates between order statistics. NaN if there are none.
 pub(crate) fn quantile(values: &[f64], probability: f64) -> f64 {
     let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
+    sort_numbers(&mut sorted);
     let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
     let position = probability * last as f64;
     let below = position as usize;
@@ -104,13 +105,12 @@ pub(crate) fn quantile(values: &[f64], probability: f64) -> f64 {
 
 /// Replaces each value by the normal quantile of its rank; ties share their mean rank.
 fn normal_scores(values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let order = order(values.len(), &|a, b| values[a].total_cmp(&values[b]));
     let (mut scores, mut below) = (vec![0.0; values.len()], 0.0);
-    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
+    for tied in order.chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
         let rank = below + 0.5 * (tied.len() as f64 + 1.0);
         let score = normal_quantile((rank - 0.375) / (values.len() as f64 + 0.25));
-        tied.iter().for_each(|&index| scores[index] = score);
+        tied.iter().for_each(|&index| scores[index as usize] = score);
         below += tied.len() as f64;
     }
     scores

@@ -1,4 +1,8 @@
 //! Gibbs sampling.
+//!
+//! It draws one variable at a time from its distribution given all the others, so no draw is refused.
+//! Geman and Geman (1984), "Stochastic relaxation, Gibbs distributions, and the Bayesian restoration of
+//! images".
 
 use alloc::{boxed::Box, vec::Vec};
 use core::ops::Range;

@@ -1,4 +1,8 @@
 //! Importance sampling, and the arithmetic of log-weights.
+//!
+//! Draws from an easy distribution stand for a hard one once each is weighed by the ratio of the two
+//! densities. Kong, Liu and Wong (1994), "Sequential imputations and Bayesian missing data problems",
+//! give the effective sample size that says how well they do.
 
 use alloc::{vec, vec::Vec};
 

@@ -1,4 +1,7 @@
 //! Inverse-CDF sampling.
+//!
+//! A uniform number, put through the inverse of a distribution function, has that distribution.
+//! Devroye (1986), "Non-uniform random variate generation", chapter 2.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;

@@ -1,4 +1,7 @@
 //! Markov chains on finitely many states.
+//!
+//! The chance of each next state depends only on the present one, so a chain is a matrix, and its long
+//! run is a solution of linear equations. Norris (1997), "Markov chains", chapter 1.
 
 use alloc::{collections::VecDeque, vec, vec::Vec};
 

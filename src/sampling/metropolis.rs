@@ -1,4 +1,7 @@
 //! Metropolis-Hastings.
+//!
+//! A walk proposes a step, and takes it with a chance that leaves the target distribution unchanged.
+//! Hastings (1970), "Monte Carlo sampling methods using Markov chains and their applications".
 
 use alloc::vec::Vec;
 

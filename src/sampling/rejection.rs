@@ -1,4 +1,7 @@
 //! Rejection sampling.
+//!
+//! Draws from under an envelope are kept with the chance that they also lie under the target, so those
+//! kept are exact. Von Neumann (1951), "Various techniques used in connection with random digits".
 
 use alloc::vec::Vec;
 

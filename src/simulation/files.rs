@@ -162,7 +162,7 @@ impl File {
         };
         let header = (self.spec.header.unwrap_or(self.named))
             .then(|| self.headings.iter().enumerate().map(heading).collect());
-        self.lines.sort_by_key(|line| line.0);
+        crate::math::order::sort_by(&mut self.lines, |a, b| a.0.cmp(&b.0));
         // A byte-order mark overrules the scenario's `encoding`.
         let mut bytes = Vec::from(if self.spec.encoding.is_some() { "\u{feff}" } else { "" });
         bytes.extend(b"# simulated\n".repeat(self.spec.skip));

@@ -154,7 +154,7 @@ impl World {
                 .map(|time| (time, tick))
                 .chain(jump.filter(|&time| time <= end).map(|time| (time, jumps))),
         );
-        events.sort_unstable();
+        crate::math::order::sort_by(&mut events, Ord::cmp);
         let names: Vec<_> =
             description.components.iter().map(|component| component.name().to_owned()).collect();
         let frame = setup.frame.or(setup

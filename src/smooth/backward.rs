@@ -1,5 +1,6 @@
 //! Backward simulation at a fixed cost: each path starts from its particle's own parent, and is
-//! offered a few others by Metropolis-Hastings (Bunch and Godsill).
+//! offered a few others by Metropolis-Hastings. Bunch and Godsill (2013), "Improved particle
+//! approximations to the joint smoothing distribution using Markov chain Monte Carlo".
 //!
 //! The filter gives the same bits each time, so the forward pass keeps only a few copies of it, and
 //! each stretch of clouds is made again when the backward pass gets there.

@@ -1,5 +1,7 @@
-//! Conditional particle filtering with ancestor sampling (Lindsten, Jordan and Schön): a Markov chain
-//! on whole paths that has the smoothing distribution as its own, for any number of particles.
+//! Conditional particle filtering with ancestor sampling: a Markov chain on whole paths that has the
+//! smoothing distribution as its own, for any number of particles.
+//!
+//! Lindsten, Jordan and Schön (2014), "Particle Gibbs with ancestor sampling".
 
 use alloc::{vec, vec::Vec};
 

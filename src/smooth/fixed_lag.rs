@@ -1,4 +1,8 @@
 //! Online smoothing from each particle's own recent past.
+//!
+//! Later readings decide which particles survive, so the ancestors of the survivors are a better
+//! estimate of the past than the cloud of that time was. Kitagawa (1996), "Monte Carlo filter and
+//! smoother for non-Gaussian nonlinear state space models".
 
 use alloc::{vec, vec::Vec};
 

@@ -1,4 +1,7 @@
 //! The Rauch-Tung-Striebel pass, over the moments of either filter.
+//!
+//! It goes back through the log, and corrects each estimate by how far the next one was corrected.
+//! Särkkä (2008), "Unscented Rauch-Tung-Striebel smoother".
 
 use alloc::{vec, vec::Vec};
 

@@ -3,6 +3,9 @@
 //! Under the right model no correction can be foreseen from earlier ones. With too little motion
 //! noise the estimate lags, so they repeat; with too much it overshoots, so they are taken back.
 //! Pooling them by component sees this across sensors and landmarks, which residuals alone cannot.
+//!
+//! It is a test of whiteness: Mehra (1970), "On the identification of variances and adaptive Kalman
+//! filtering".
 
 use alloc::{vec, vec::Vec};
 

@@ -284,9 +284,8 @@ fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health:
         .filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete)
     {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
-        let mut values: Vec<_> =
-            sample.map(|particle| particle.component(index).to_bits()).collect();
-        values.sort_unstable();
+        let mut values: Vec<_> = sample.map(|particle| particle.component(index)).collect();
+        crate::math::order::sort_numbers(&mut values);
         values.dedup();
         if values.len() < 10 && cloud.len() >= 100 {
             let message = format!(

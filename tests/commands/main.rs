@@ -5,6 +5,7 @@ mod columns;
 mod files;
 mod init;
 mod layouts;
+mod manual;
 mod maps;
 mod mistakes;
 mod mutations;
