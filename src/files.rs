@@ -170,32 +170,44 @@ impl Folder {
     }
 
     pub(crate) fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(name, |out| out.write_all(contents.as_ref()))
+    }
+
+    pub(crate) fn write_with(
+        &mut self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let mut draft = self.draft(name)?;
-        draft.file.write_all(contents.as_ref()).map_err(|cause| io_error(&draft.path, cause))?;
+        write(&mut draft.file).map_err(|cause| io_error(&draft.path, cause))?;
         self.keep(draft);
         Ok(())
     }
 
-    /// `optional` names files that an earlier run may have left, which would now mislead.
-    pub(crate) fn commit(mut self, optional: &[&str]) -> Result<Vec<PathBuf>> {
-        self.drafts.iter_mut().try_for_each(|draft| {
-            draft.file.flush().map_err(|cause| io_error(&draft.path, cause))
-        })?;
-        let written: Vec<_> = self.drafts.iter().map(|draft| draft.path.clone()).collect();
-        let earlier = std::fs::read(self.path.join("summary.json"))
-            .ok()
-            .and_then(|text| serde_json::from_slice::<serde_json::Value>(&text).ok());
-        let was_ours = |name: &str| {
-            earlier
-                .as_ref()
-                .and_then(|summary| summary["files"].as_array())
-                .is_some_and(|files| files.iter().any(|file| file == name))
-        };
-        let stale: Vec<_> = optional
+    /// The files here that earlier runs wrote, by their summary, and that this run has not written again.
+    pub(crate) fn leftovers(&self) -> Vec<String> {
+        let text = std::fs::read(self.path.join("summary.json")).unwrap_or_default();
+        let summary: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+        let listed = ["files", "earlier_files"]
+            .into_iter()
+            .filter_map(|key| summary[key].as_array())
+            .flatten();
+        let written = self.names();
+        let is_left =
+            |name: &&str| self.path.join(name).exists() && !written.iter().any(|own| own == name);
+        listed.filter_map(|name| name.as_str()).filter(is_left).map(String::from).collect()
+    }
+
+    /// Puts the files in place, and removes those that are `stale`.
+    pub(crate) fn commit(mut self, stale: &[String]) -> Result<Vec<PathBuf>> {
+        for draft in &mut self.drafts {
+            draft.file.flush().map_err(|cause| io_error(&draft.path, cause))?;
+        }
+        let written = self.drafts.iter().map(|draft| draft.path.clone()).collect();
+        let stale: Vec<_> = stale
             .iter()
-            .filter(|name| was_ours(name))
             .map(|name| self.path.join(name))
-            .filter(|path| !written.contains(path) && !self.is_input(path))
+            .filter(|path| !self.is_input(path))
             .collect();
         self.drafts.into_iter().try_for_each(|draft| draft.commit(false))?;
         stale.iter().for_each(|path| _ = std::fs::remove_file(path));

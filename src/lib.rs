@@ -22,17 +22,21 @@ mod catalog;
 mod cloud;
 #[cfg(feature = "scenario")]
 mod commands;
+mod damage;
 mod digest;
 mod equations;
 mod error;
 #[cfg(feature = "scenario")]
 mod files;
 mod filter;
+mod finding;
 #[cfg(feature = "threads")]
 pub mod fit;
 #[cfg(feature = "scenario")]
 mod logs;
 pub mod math;
+#[cfg(feature = "scenario")]
+mod memory;
 mod model;
 #[cfg(feature = "scenario")]
 mod output;
@@ -70,6 +74,7 @@ pub use filter::{
     AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, PredictiveResidual, Rejuvenation, Report,
     UnscentedFilter, proposal,
 };
+pub use finding::{Finding, FindingKind, Health, Verdict};
 pub use model::{
     Component, Kind, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
 };
@@ -81,7 +86,7 @@ pub use scenario::{Scenario, ScenarioTracker};
 pub use simulation::Simulator;
 #[cfg(feature = "scenario")]
 pub use study::Trial;
-pub use tracker::{Counts, Finding, Health, Recording, Tracker, TrackerBuilder, Verdict};
+pub use tracker::{Counts, Recording, Tracker, TrackerBuilder};
 pub use {nalgebra, rand, rand_distr};
 
 /// Runs the manual's Rust examples.

@@ -95,6 +95,11 @@ impl<'a> Section<'a> {
         self.definition.section(&self.key(name))
     }
 
+    #[cfg(feature = "scenario")]
+    pub(crate) fn root(&self) -> Self {
+        self.definition.section("")
+    }
+
     /// Each setting, with the rest of its key.
     pub(crate) fn settings(&self) -> impl Iterator<Item = (&'a str, &'a Setting)> {
         let all = self.definition.settings.iter();

@@ -1,6 +1,8 @@
 //! What a catalogue model declares of its settings and columns, so that nothing has to be read off
 //! their names elsewhere.
 
+use crate::model::Quantity;
+
 /// The values that a setting may have.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Domain {
@@ -8,6 +10,11 @@ pub(crate) enum Domain {
     /// A standard deviation.
     Spread,
     Positive,
+    Flag,
+    /// A whole number from the first to the second.
+    Count(u64, u64),
+    /// A list or a table, which the model checks itself.
+    Structure,
 }
 
 /// One setting of a catalogue model.
@@ -33,16 +40,8 @@ pub(super) const fn positive(name: &'static str, default: &'static str) -> Key {
     Key { name, default, domain: Domain::Positive }
 }
 
-/// What a column measures.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Quantity {
-    /// A coordinate or a displacement, which has a sign.
-    Length,
-    /// A length that cannot be negative.
-    Range,
-    Speed,
-    Angle,
-    TurnRate,
+pub(super) const fn shaped(name: &'static str, domain: Domain) -> Key {
+    Key { name, default: "", domain }
 }
 
 /// The columns that a catalogue model may read.

@@ -4,16 +4,17 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use super::key::{key, spread};
-use super::{ANYWHERE, Entry, Keys, Moved, Section, Written};
+use super::key::{Domain, shaped, spread};
+use super::{ANYWHERE, Entry, Keys, Moved, Role, Section, Vague, Written};
 use crate::error::Result;
 
-pub(super) const ANY_HEADING: &str = "uniform(-pi, pi)";
-const ANY_VELOCITY: &str = "normal(0, 10)";
-const ANY_TURN_RATE: &str = "normal(0, 0.2)";
+pub(super) const ANY_HEADING: Vague = Vague::other("uniform(-pi, pi)");
+const ANY_VELOCITY: Vague = Vague { text: "normal(0, 10)", role: Role::Velocity };
+const ANY_SPEED: Vague = Vague { text: "abs(normal(0, 10))", role: Role::Velocity };
+const ANY_TURN_RATE: Vague = Vague::other("normal(0, 0.2)");
 
 const PER_AXIS: Keys = &[
-    key("dimensions", ""),
+    shaped("dimensions", Domain::Count(1, 3)),
     spread("noise", ""),
     spread("noise.x", "$noise"),
     spread("noise.y", "$noise"),
@@ -21,15 +22,11 @@ const PER_AXIS: Keys = &[
 ];
 
 /// Repeats equations for each axis, which they call `@`. `derivatives` are name prefixes with priors.
-fn per_axis(
-    section: &Section,
-    derivatives: &[(&str, &'static str)],
-    equations: &str,
-) -> Result<Written> {
+fn per_axis(section: &Section, derivatives: &[(&str, Vague)], equations: &str) -> Result<Written> {
     let count =
         section.number("dimensions", |count| [1.0, 2.0, 3.0].contains(&count), "1, 2 or 3")?;
     let axes = &["x", "y", "z"][..count.unwrap_or(2.0) as usize];
-    let named = |&(prefix, prior): &(&str, &'static str)| {
+    let named = |&(prefix, prior): &(&str, Vague)| {
         axes.iter().map(|axis| Moved::new(&format!("{prefix}{axis}"), prior)).collect::<Vec<_>>()
     };
     Ok(Written {
@@ -50,6 +47,7 @@ fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
 
 pub(super) const RANDOM_WALK: Entry = Entry {
     name: "random_walk",
+    needs: &[&["noise"]],
     settings: &[PER_AXIS],
     write: |section, _| {
         per_axis(section, &[("", ANYWHERE)], "@ = normal(@, $noise.@ * sqrt(dt))\n")
@@ -58,6 +56,7 @@ pub(super) const RANDOM_WALK: Entry = Entry {
 
 pub(super) const CONSTANT_VELOCITY: Entry = Entry {
     name: "constant_velocity",
+    needs: &[&["noise"]],
     settings: &[PER_AXIS],
     write: |section, _| {
         let equations = format!("@ = @ + v@ * dt\n{}", accelerate("@", "v@", "$noise.@"));
@@ -67,6 +66,7 @@ pub(super) const CONSTANT_VELOCITY: Entry = Entry {
 
 pub(super) const CONSTANT_ACCELERATION: Entry = Entry {
     name: "constant_acceleration",
+    needs: &[&["noise"]],
     settings: &[PER_AXIS],
     write: |section, _| {
         // The Cholesky factor of integrated white jerk.
@@ -75,12 +75,17 @@ pub(super) const CONSTANT_ACCELERATION: Entry = Entry {
             @ = @ + v@ * dt + a@ * (dt^2 / 2) + spread * dt^2 / sqrt(20) * first
             v@ = v@ + a@ * dt + spread * dt * sqrt(5) / 4 * first + spread * dt / sqrt(48) * second
             a@ = a@ + spread * sqrt(5) / 3 * first + spread / sqrt(3) * second + spread / 3 * third\n";
-        per_axis(section, &[("", ANYWHERE), ("v", ANY_VELOCITY), ("a", "normal(0, 2)")], equations)
+        per_axis(
+            section,
+            &[("", ANYWHERE), ("v", ANY_VELOCITY), ("a", Vague::other("normal(0, 2)"))],
+            equations,
+        )
     },
 };
 
 pub(super) const COORDINATED_TURN: Entry = Entry {
     name: "coordinated_turn",
+    needs: &[&["noise"]],
     settings: &[&[spread("noise.velocity", ""), spread("noise.turn_rate", "")]],
     write: |_, _| {
         let turn = "half = turn_rate * (dt / 2); reach = sinc(half) * dt
@@ -107,10 +112,12 @@ pub(super) const COORDINATED_TURN: Entry = Entry {
 
 pub(super) const TURN_RATE_SPEED: Entry = Entry {
     name: "turn_rate_speed",
+    needs: &[&["noise"]],
     settings: &[&[
         spread("noise.speed", ""),
         spread("noise.turn_rate", ""),
         spread("noise.position", "0"),
+        shaped("reverses", Domain::Flag),
     ]],
     write: |_, _| {
         let equations = format!(
@@ -126,11 +133,12 @@ pub(super) const TURN_RATE_SPEED: Entry = Entry {
             ("x", ANYWHERE),
             ("y", ANYWHERE),
             ("heading", ANY_HEADING),
-            ("speed", "abs(normal(0, 10))"),
+            ("speed", ANY_SPEED),
             ("turn_rate", ANY_TURN_RATE),
         ];
         Ok(Written {
             equations,
+            mirror: Some("\nheading = heading + pi * (speed < 0); speed = abs(speed)"),
             states: states.map(|(name, prior)| Moved::new(name, prior)).into(),
             ..Written::default()
         })

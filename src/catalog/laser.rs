@@ -6,7 +6,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::f64::consts::{PI, TAU};
 
-use super::key::{key, spread};
+use super::key::{Domain, key, shaped, spread};
 use super::{Keys, Occupancy, OccupancyGrid, Section};
 use crate::error::Result;
 use crate::math::columns::filled;
@@ -15,21 +15,31 @@ use crate::math::{exp, ln, normal_cdf, sin_cos};
 use crate::random::Generator;
 
 pub(super) const SETTINGS: Keys = &[
-    key("rays", ""),
+    shaped("rays", Domain::Count(1, MAX_RAYS as u64)),
     key("angle_min", ""),
     key("angle_increment", ""),
     key("range_min", ""),
     key("range_max", ""),
-    key("beams", ""),
+    shaped("beams", Domain::Count(1, MAX_RAYS as u64)),
     spread("noise", ""),
     key("floor", ""),
     key("mount.x", ""),
     key("mount.y", ""),
     key("mount.heading", ""),
 ];
-const MAX_RAYS: usize = 16_384;
+/// The settings that a row may give, in the order of a [`Scan`]'s geometry.
+pub(crate) const GEOMETRY: [&str; 4] = ["angle_min", "angle_increment", "range_min", "range_max"];
+pub(crate) const MAX_RAYS: usize = 16_384;
 /// Adding this to a small `f32` leaves the nearest whole number in the low bits of the sum.
 const ROUNDING: f32 = 8_388_608.0;
+
+/// One reading.
+#[derive(Clone, Copy)]
+pub(crate) struct Scan<'a> {
+    pub(crate) ranges: &'a [f64],
+    /// Given unless it is the laser's own.
+    pub(crate) geometry: Option<[f64; 4]>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Laser {
@@ -37,11 +47,14 @@ pub(crate) struct Laser {
     /// The log-likelihood of a beam that ends in each cell, with a border of cells off the map.
     field: Vec<f32>,
     free: Vec<u32>,
-    pub(crate) rays: usize,
-    /// The rays that are scored, each with its direction on the robot.
+    /// None if scans differ in length.
+    pub(crate) rays: Option<usize>,
+    /// The most rays that are scored.
+    used: usize,
+    /// Those rays, each with its direction on the robot, if they are the same in every scan.
     beams: Vec<(usize, f64, f64)>,
-    angles: [f64; 2],
-    ranges: [f64; 2],
+    /// NaN where the rows give it.
+    geometry: [f64; 4],
     mount: [f64; 3],
     noise: f64,
     floor: f64,
@@ -50,28 +63,24 @@ pub(crate) struct Laser {
 }
 
 impl Laser {
-    /// `constant` evaluates a setting such as `-pi / 2`.
+    /// `constant` evaluates a setting such as `-pi / 2`. In `geometry`, NaN stands for one that rows give.
     pub(crate) fn new(
         section: &Section,
         grid: Arc<OccupancyGrid>,
         states: &[&str],
+        geometry: [f64; 4],
         constant: &dyn Fn(&str) -> Result<Option<f64>>,
     ) -> Result<Self> {
-        let needed = |name: &str| section.error("model", alloc::format!("a laser needs `{name}`"));
         let [Some(x), Some(y), Some(heading)] =
             ["x", "y", "heading"].map(|name| states.iter().position(|state| *state == name))
         else {
             return Err(section.error("model", "a laser needs `x`, `y` and `heading` in the state"));
         };
         let count = |name| section.count(name, 1, MAX_RAYS);
-        let rays = count("rays")?.ok_or_else(|| needed("rays"))?;
-        let used = count("beams")?.unwrap_or(30).min(rays);
-        let required = |name| constant(name)?.ok_or_else(|| needed(name));
+        let rays = count("rays")?;
+        let used = count("beams")?.unwrap_or(30);
         let optional = |name| constant(name).map(|value| value.unwrap_or(0.0));
-        let (angles, ranges) = (
-            [required("angle_min")?, required("angle_increment")?],
-            [optional("range_min")?, required("range_max")?],
-        );
+        let [_, increment, least, most] = geometry;
         let mount = [optional("mount.x")?, optional("mount.y")?, optional("mount.heading")?];
         let noise = constant("noise")?.unwrap_or(0.15);
         let floor = section
@@ -80,12 +89,13 @@ impl Laser {
         for (holds, name, message) in [
             (noise > 0.0, "noise", "`noise` must be above 0"),
             (
-                ranges[1] > ranges[0].max(0.0),
+                most.is_nan() || most > least.max(0.0),
                 "range_max",
                 "`range_max` must be above `range_min` and 0",
             ),
             (
-                angles[1].abs() * (rays - 1) as f64 <= 1.01 * TAU,
+                increment.is_nan()
+                    || increment.abs() * (rays.unwrap_or(8) - 1) as f64 <= 1.01 * TAU,
                 "angle_increment",
                 "the rays span more than a turn: angles are in radians",
             ),
@@ -94,11 +104,6 @@ impl Laser {
                 return Err(section.error(name, message));
             }
         }
-        let beam = |index: usize| {
-            let ray = (2 * index + 1) * rays / (2 * used);
-            let (sine, cosine) = sin_cos(mount[2] + angles[0] + ray as f64 * angles[1]);
-            (ray, sine, cosine)
-        };
         let mut field = filled(ln(floor) as f32, (grid.width + 2) * (grid.height + 2))?;
         let rate = -0.5 * (grid.resolution / noise) * (grid.resolution / noise);
         for (cell, squared) in grid.squared_distances()?.into_iter().enumerate() {
@@ -108,38 +113,70 @@ impl Laser {
         let free = (0..grid.cells.len() as u32)
             .filter(|&cell| grid.cells[cell as usize] == Occupancy::Free)
             .collect();
-        let beams = (0..used).map(beam).collect();
-        Ok(Self {
+        let pose = [x, y, heading];
+        let mut laser = Self {
             grid,
             field,
             free,
             rays,
-            beams,
-            angles,
-            ranges,
+            used,
+            beams: Vec::new(),
+            geometry,
             mount,
             noise,
             floor,
-            pose: [x, y, heading],
-        })
+            pose,
+        };
+        if let Some(rays) = rays.filter(|_| geometry.iter().all(|value| !value.is_nan())) {
+            laser.beams =
+                (0..used.min(rays)).map(|index| laser.beam(index, rays, geometry)).collect();
+        }
+        Ok(laser)
+    }
+
+    /// One of the evenly spaced rays that are scored, with its direction on the robot.
+    fn beam(
+        &self,
+        index: usize,
+        rays: usize,
+        [first, increment, ..]: [f64; 4],
+    ) -> (usize, f64, f64) {
+        let ray = (2 * index + 1) * rays / (2 * self.used.min(rays));
+        let (sine, cosine) = sin_cos(self.mount[2] + first + ray as f64 * increment);
+        (ray, sine, cosine)
+    }
+
+    /// The ranges that are returns. A message holds its limit in single precision, so "no return" can be
+    /// logged as just under the limit that the user typed.
+    #[inline(always)]
+    fn returns(&self, scan: Scan) -> impl Fn(&f64) -> bool + use<> {
+        let [.., least, most] = scan.geometry.unwrap_or(self.geometry);
+        move |&range| range > least && range < most * (1.0 - 1e-6)
+    }
+
+    pub(crate) fn is_blank(&self, scan: Scan) -> bool {
+        !scan.ranges.iter().any(self.returns(scan))
+            || scan.geometry.is_some_and(|geometry| !(geometry[0] + geometry[1]).is_finite())
     }
 
     /// The ends of the beams that returned, on the robot.
     #[inline(always)]
-    fn ends(&self, scan: &[f64]) -> impl Iterator<Item = [f64; 2]> {
-        self.beams.iter().filter_map(|&(ray, sine, cosine)| {
-            let range =
-                scan.get(ray).filter(|&&range| range > self.ranges[0] && range < self.ranges[1])?;
+    fn ends(&self, scan: Scan) -> impl Iterator<Item = [f64; 2]> {
+        let (rays, is_return) = (scan.ranges.len(), self.returns(scan));
+        (0..self.used.min(rays)).filter_map(move |index| {
+            let fresh = || self.beam(index, rays, scan.geometry.unwrap_or(self.geometry));
+            let (ray, sine, cosine) = self.beams.get(index).copied().unwrap_or_else(fresh);
+            let range = scan.ranges.get(ray).filter(|range| is_return(range))?;
             Some([self.mount[0] + range * cosine, self.mount[1] + range * sine])
         })
     }
 
     /// Under this log-likelihood a scan fits no better than if half its beams hit nothing.
-    pub(crate) fn least_plausible(&self, scan: &[f64]) -> f64 {
+    pub(crate) fn least_plausible(&self, scan: Scan) -> f64 {
         0.5 * ln(self.floor) * self.ends(scan).count() as f64
     }
 
-    pub(crate) fn score(&self, states: &[Column], scan: &[f64], len: usize, out: &mut Column) {
+    pub(crate) fn score(&self, states: &[Column], scan: Scan, len: usize, out: &mut Column) {
         let ([x, y, heading], grid) = (self.pose.map(|index| &states[index]), &*self.grid);
         let ((sine, cosine), scale) = (sin_cos(grid.origin[2]), 1.0 / grid.resolution);
         let (stride, right, top) =
@@ -202,19 +239,18 @@ impl Laser {
         }
     }
 
-    /// A simulated scan from the state in lane 0.
-    pub(crate) fn cast(&self, state: &[Column], generator: &mut Generator) -> Vec<f64> {
+    /// A simulated scan from the state in lane 0, if all scans have one geometry.
+    pub(crate) fn cast(&self, state: &[Column], generator: &mut Generator) -> Option<Vec<f64>> {
+        let rays = self.rays.filter(|_| !self.beams.is_empty())?;
+        let [first, increment, _, most] = self.geometry;
         let [x, y, heading] = self.pose.map(|index| state[index][0]);
         let ((sine, cosine), [ahead, aside, turn]) = (sin_cos(heading), self.mount);
         let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
         let ray = |ray: usize| {
-            let hit = self.grid.cast(
-                [x, y, heading + turn + self.angles[0] + ray as f64 * self.angles[1]],
-                self.ranges[1],
-            );
-            hit.map_or(self.ranges[1], |range| (range + self.noise * generator.normal()).max(0.0))
+            let hit = self.grid.cast([x, y, heading + turn + first + ray as f64 * increment], most);
+            hit.map_or(most, |range| (range + self.noise * generator.normal()).max(0.0))
         };
-        (0..self.rays).map(ray).collect()
+        Some((0..rays).map(ray).collect())
     }
 }
 

@@ -2,19 +2,20 @@
 
 use alloc::{format, string::String, vec, vec::Vec};
 
-use super::key::key;
-use super::{Entry, Moved, Section, Written};
+use super::key::{Domain, shaped};
+use super::{Entry, Moved, Section, Vague, Written};
 use crate::error::Result;
 use crate::math::matrix::checked_cholesky;
 use crate::model::MAX_COMPONENTS;
 
 pub(super) const LINEAR: Entry = Entry {
     name: "linear",
+    needs: &[&["states"], &["transition"], &["covariance"]],
     settings: &[&[
-        key("states", ""),
-        key("transition", ""),
-        key("covariance", ""),
-        key("offset", ""),
+        shaped("states", Domain::Structure),
+        shaped("transition", Domain::Structure),
+        shaped("covariance", Domain::Structure),
+        shaped("offset", Domain::Structure),
     ]],
     write,
 };
@@ -73,7 +74,7 @@ fn write(section: &Section, _: &[&str]) -> Result<Written> {
     }
     Ok(Written {
         equations,
-        states: names.iter().map(|name| Moved::new(name, "")).collect(),
+        states: names.iter().map(|name| Moved::new(name, Vague::other(""))).collect(),
         ..Written::default()
     })
 }

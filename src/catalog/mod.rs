@@ -16,9 +16,9 @@ use alloc::{format, string::String, vec::Vec};
 
 pub(crate) use definition::{Definition, Section, below};
 pub use grid::{Occupancy, OccupancyGrid};
-use key::key;
-pub(crate) use key::{Domain, Key, Keys, Measures, Quantity, RowForm};
-pub(crate) use laser::Laser;
+use key::shaped;
+pub(crate) use key::{Domain, Key, Keys, Measures, RowForm};
+pub(crate) use laser::{GEOMETRY, Laser, MAX_RAYS, Scan};
 #[cfg(feature = "scenario")]
 pub(crate) use {definition::Setting, grid::MAX_CELLS};
 
@@ -26,20 +26,58 @@ use crate::error::Result;
 use crate::model::{Kind, Timing};
 use crate::suggest::hint;
 
-/// The prior of a position that the user left out, until a reading locates it.
-pub(crate) const ANYWHERE: &str = "normal(0, 1000)";
+/// What a state is to the rest of the filter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// A reading can locate it.
+    Position,
+    /// Its prior is widened if the first readings call for that.
+    Velocity,
+    Other,
+}
+
+/// The prior of a state that the user left out.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Vague {
+    /// Empty where the user has to give one.
+    pub(crate) text: &'static str,
+    pub(crate) role: Role,
+}
+
+impl Vague {
+    pub(crate) const fn other(text: &'static str) -> Self {
+        Self { text, role: Role::Other }
+    }
+}
+
+const ANYWHERE: Vague = Vague { text: "normal(0, 1000)", role: Role::Position };
+
+/// Rows that are running totals, of which only the differences count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Totals {
+    Pose,
+    Wheels,
+}
+
+impl Totals {
+    pub(crate) fn columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Pose => &["x", "y", "heading"],
+            Self::Wheels => &["left", "right"],
+        }
+    }
+}
 
 /// A component that a motion model moves.
 #[derive(Clone, Debug)]
 pub(crate) struct Moved {
     pub(crate) name: String,
     pub(crate) kind: Kind,
-    /// Empty where the user has to give one.
-    pub(crate) prior: &'static str,
+    pub(crate) prior: Vague,
 }
 
 impl Moved {
-    fn new(name: &str, prior: &'static str) -> Self {
+    fn new(name: &str, prior: Vague) -> Self {
         Self {
             name: name.into(),
             kind: if name == "heading" { Kind::Angle } else { Kind::Real },
@@ -54,7 +92,11 @@ pub(crate) struct Written {
     pub(crate) equations: String,
     pub(crate) states: Vec<Moved>,
     pub(crate) timing: Timing,
-    pub(crate) cumulative: bool,
+    pub(crate) totals: Option<Totals>,
+    /// Statements that turn a negative speed into a positive one the other way round.
+    pub(crate) mirror: Option<&'static str>,
+    /// Whether the sensor's angle is counted from true east, which a wide frame's `x` is not.
+    pub(crate) is_geographic: bool,
     /// Whether it chooses among the motions under `regimes`.
     pub(crate) switches: bool,
     /// Equations that put the state where it explains a reading.
@@ -67,6 +109,8 @@ pub(crate) struct Written {
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(crate) settings: &'static [Keys],
+    /// The settings that it cannot do without: at least one from each list.
+    pub(crate) needs: &'static [&'static [&'static str]],
     /// Takes its section and, for a sensor, the names of the states.
     pub(crate) write: fn(&Section, &[&str]) -> Result<Written>,
 }
@@ -82,10 +126,15 @@ pub(crate) const MOTIONS: &[Entry] = &[
     wheeled::BICYCLE,
     wheeled::ODOMETRY,
     wheeled::ODOMETRY_POSE,
+    wheeled::ENCODERS,
     linear::LINEAR,
     Entry {
         name: "switching",
-        settings: &[&[key("regimes", ""), key("transition", "")]],
+        needs: &[&["regimes"]],
+        settings: &[&[
+            shaped("regimes", Domain::Structure),
+            shaped("transition", Domain::Structure),
+        ]],
         write: |_, _| Ok(Written { switches: true, ..Written::default() }),
     },
 ];
@@ -102,6 +151,7 @@ pub(crate) const SENSORS: &[Entry] = &[
     sensors::TURN_RATE,
     Entry {
         name: "laser",
+        needs: &[&["map"], &["angle_min"], &["angle_increment"], &["range_max"]],
         settings: &[laser::SETTINGS],
         write: |_, _| Ok(Written { form: RowForm::Scan, ..Written::default() }),
     },

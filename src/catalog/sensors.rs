@@ -2,10 +2,10 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use super::Quantity::{Angle, Length, Range, Speed, TurnRate};
-use super::key::{key, spread};
+use super::key::{Domain, key, shaped, spread};
 use super::{Entry, Keys, Measures, RowForm, Section, Written};
 use crate::error::Result;
+use crate::model::Quantity::{Angle, Bearing, Length, Range, Speed, TurnRate};
 
 const MOUNT: Keys =
     &[key("mount.x", "0"), key("mount.y", "0"), key("mount.z", "0"), key("mount.heading", "0")];
@@ -96,6 +96,23 @@ impl Body<'_> {
         self.section.has("station")
     }
 
+    /// Whether angles are counted from `x`, whichever way the observer faces.
+    fn is_absolute(&self) -> Result<bool> {
+        Ok(self.section.choice("absolute", &[("true", true), ("false", false)])? == Some(true))
+    }
+
+    /// A sensor of the direction of sight.
+    fn sighting(&self, equations: String, locate: String) -> Result<Written> {
+        let is_relative =
+            !self.is_absolute()? && (!self.at_station() || self.section.has("station.heading"));
+        let relative =
+            &[("bearing", Bearing), ("azimuth", Bearing), ("elevation", Angle), ("range", Range)];
+        Ok(Written {
+            measures: if is_relative { relative } else { MEASURES },
+            ..written(equations, locate)?
+        })
+    }
+
     /// Sets `far.*`, and `sight.*` from the observer to what it sees.
     fn sight(&self) -> Result<String> {
         let (axes, far) = (self.axes()?, if self.at_station() { "station" } else { "landmark" });
@@ -116,7 +133,9 @@ impl Body<'_> {
 
     /// The direction from which the observer measures angles.
     fn facing(&self) -> Result<String> {
-        Ok(if self.at_station() {
+        Ok(if self.is_absolute()? {
+            "0".into()
+        } else if self.at_station() {
             "$station.heading".into()
         } else {
             format!("({} + $mount.heading)", self.heading()?)
@@ -153,6 +172,7 @@ fn position(section: &Section, states: &[&str], form: RowForm) -> Result<Written
 
 pub(super) const POSITION: Entry = Entry {
     name: "position",
+    needs: &[&["noise"]],
     settings: &[&[spread("noise", "")], AXES, MOUNT],
     write: |section, states| position(section, states, RowForm::Position),
 };
@@ -160,12 +180,14 @@ pub(super) const POSITION: Entry = Entry {
 /// Latitude and longitude become `x` and `y` before they reach the model.
 pub(super) const GPS: Entry = Entry {
     name: "gps",
+    needs: &[],
     settings: &[&[spread("noise", "row.accuracy")], AXES, MOUNT],
     write: |section, states| position(section, states, RowForm::Geodetic),
 };
 
 pub(super) const RANGE: Entry = Entry {
     name: "range",
+    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
     settings: &[CALIBRATION, FAR_END, MOUNT],
     write: |section, states| {
         let body = Body { section, states };
@@ -185,15 +207,21 @@ fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
 
 pub(super) const BEARING: Entry = Entry {
     name: "bearing",
-    settings: &[&[spread("noise", ""), key("bias", "0")], FAR_END, MOUNT],
+    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
+    settings: &[
+        &[spread("noise", ""), key("bias", "0"), shaped("absolute", Domain::Flag)],
+        FAR_END,
+        MOUNT,
+    ],
     write: |section, states| {
         let body = Body { section, states };
-        written(body.sight()? + &bearing(&body, "bearing", "")?, String::new())
+        body.sighting(body.sight()? + &bearing(&body, "bearing", "")?, String::new())
     },
 };
 
 pub(super) const RANGE_BEARING: Entry = Entry {
     name: "range_bearing",
+    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
     settings: &[
         &[
             spread("noise.range", ""),
@@ -201,6 +229,7 @@ pub(super) const RANGE_BEARING: Entry = Entry {
             key("scale", "1"),
             key("bias.range", "0"),
             key("bias.bearing", "0"),
+            shaped("absolute", Domain::Flag),
         ],
         FAR_END,
         MOUNT,
@@ -212,12 +241,13 @@ pub(super) const RANGE_BEARING: Entry = Entry {
             format!("{} + normal(row.bearing, $noise.bearing) - $bias.bearing", body.facing()?);
         let locate =
             body.place("(normal(row.range, $noise.range) - $bias.range) / $scale", &direction)?;
-        written(body.sight()? + range + &bearing(&body, "bearing", ".bearing")?, locate)
+        body.sighting(body.sight()? + range + &bearing(&body, "bearing", ".bearing")?, locate)
     },
 };
 
 pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
     name: "azimuth_elevation",
+    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
     settings: &[
         &[
             spread("noise", ""),
@@ -225,6 +255,7 @@ pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
             spread("noise.elevation", "$noise"),
             key("bias.azimuth", "0"),
             key("bias.elevation", "0"),
+            shaped("absolute", Domain::Flag),
         ],
         FAR_END,
         MOUNT,
@@ -232,12 +263,16 @@ pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
     write: |section, states| {
         let body = Body { section, states };
         let elevation = "elevation ~ normal(atan2(sight.z, hypot(sight.x, sight.y)) + $bias.elevation, $noise.elevation)";
-        written(body.sight()? + &bearing(&body, "azimuth", ".azimuth")? + elevation, String::new())
+        body.sighting(
+            body.sight()? + &bearing(&body, "azimuth", ".azimuth")? + elevation,
+            String::new(),
+        )
     },
 };
 
 pub(super) const SPEED: Entry = Entry {
     name: "speed",
+    needs: &[&["noise"]],
     settings: &[CALIBRATION],
     write: |section, states| {
         let choices: &[(&[&str], _)] = &[
@@ -253,15 +288,18 @@ pub(super) const SPEED: Entry = Entry {
 
 pub(super) const HEADING: Entry = Entry {
     name: "heading",
+    needs: &[&["noise"]],
     settings: &[&[spread("noise", ""), key("bias", "0"), key("mount.heading", "0")]],
     write: |section, states| {
         let facing = Body { section, states }.facing()?;
-        written(format!("heading ~ wrapped_normal({facing} + $bias, $noise)"), String::new())
+        let equations = format!("heading ~ wrapped_normal({facing} + $bias, $noise)");
+        Ok(Written { is_geographic: true, ..written(equations, String::new())? })
     },
 };
 
 pub(super) const TURN_RATE: Entry = Entry {
     name: "turn_rate",
+    needs: &[&["noise"]],
     settings: &[CALIBRATION],
     write: |section, states| {
         Body { section, states }.first("`turn_rate`", &[(&["turn_rate"], "")])?;

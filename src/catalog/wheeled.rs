@@ -5,11 +5,11 @@
 
 use alloc::format;
 
-use super::Quantity::{Angle, Length, Speed, TurnRate};
 use super::key::{key, positive, spread};
 use super::kinematic::ANY_HEADING;
-use super::{ANYWHERE, Entry, Keys, Measures, Moved, Section, Written};
+use super::{ANYWHERE, Entry, Keys, Measures, Moved, Section, Totals, Written};
 use crate::error::Result;
+use crate::model::Quantity::{Angle, Length, Speed, TurnRate};
 use crate::model::Timing;
 
 const SHARED: Keys = &[
@@ -26,6 +26,7 @@ const SHARED: Keys = &[
     key("turn_scale", "1"),
     key("turn_bias", "0"),
 ];
+const NOISES: &[&str] = &["noise", "noise_per_metre", "noise_per_radian"];
 const WHEEL_BASE: Keys = &[positive("wheel_base", "")];
 
 const MEASURES: Measures = &[
@@ -43,7 +44,7 @@ const MEASURES: Measures = &[
 
 /// Follows an arc. `control` sets `ahead`, `aside` and `turned`: the step as the control tells it.
 fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written> {
-    if !["noise", "noise_per_metre", "noise_per_radian"].iter().any(|key| section.has(key)) {
+    if !NOISES.iter().any(|key| section.has(key)) {
         let message = "this motion needs `noise = { forward = …, slip = …, turn = … }`";
         return Err(section.error("model", message));
     }
@@ -81,6 +82,7 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Written
 
 pub(super) const UNICYCLE: Entry = Entry {
     name: "unicycle",
+    needs: &[NOISES],
     settings: &[SHARED],
     write: |section, _| {
         along_arc(
@@ -93,6 +95,7 @@ pub(super) const UNICYCLE: Entry = Entry {
 
 pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
     name: "differential_drive",
+    needs: &[NOISES, &["wheel_base"]],
     settings: &[SHARED, WHEEL_BASE],
     write: |section, _| {
         let control = "ahead = (row.left + row.right) / 2 * dt; aside = 0
@@ -103,6 +106,7 @@ pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
 
 pub(super) const BICYCLE: Entry = Entry {
     name: "bicycle",
+    needs: &[NOISES, &["wheel_base"]],
     settings: &[SHARED, WHEEL_BASE],
     write: |section, _| {
         let control =
@@ -113,6 +117,7 @@ pub(super) const BICYCLE: Entry = Entry {
 
 pub(super) const ODOMETRY: Entry = Entry {
     name: "odometry",
+    needs: &[NOISES],
     settings: &[SHARED],
     write: |section, _| {
         along_arc(
@@ -126,9 +131,30 @@ pub(super) const ODOMETRY: Entry = Entry {
 /// Its rows are poses; by the time that they reach the equations they are arcs between poses.
 pub(super) const ODOMETRY_POSE: Entry = Entry {
     name: "odometry_pose",
+    needs: &[NOISES],
     settings: &[SHARED],
     write: |section, _| {
         let control = "ahead = row.x * share; aside = row.y * share; turned = row.heading * share";
-        Ok(Written { cumulative: true, ..along_arc(section, Timing::Increment, control)? })
+        Ok(Written {
+            totals: Some(Totals::Pose),
+            ..along_arc(section, Timing::Increment, control)?
+        })
+    },
+};
+
+/// Its rows are each wheel's running total; by the time that they reach the equations they are increments.
+pub(super) const ENCODERS: Entry = Entry {
+    name: "encoders",
+    needs: &[NOISES, &["wheel_base"]],
+    settings: &[SHARED, WHEEL_BASE],
+    write: |section, _| {
+        let control = "ahead = (row.left + row.right) / 2 * share; aside = 0
+            turned = (row.right - row.left) / $wheel_base * share";
+        let measures = &[("left", Length), ("right", Length)];
+        Ok(Written {
+            totals: Some(Totals::Wheels),
+            measures,
+            ..along_arc(section, Timing::Increment, control)?
+        })
     },
 };

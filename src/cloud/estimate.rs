@@ -22,6 +22,16 @@ impl Estimate {
         Self { mean: vec![0.0; dimension], covariance: vec![0.0; dimension * dimension] }
     }
 
+    /// An unstable motion overflows its variance while its particles are still finite.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn check_spread(&self) -> crate::Result<()> {
+        let mut variances = self.covariance.iter().step_by(self.mean.len() + 1);
+        match variances.position(|variance| !variance.is_finite()) {
+            Some(component) => Err(crate::Error::InvalidState { particle: 0, component }),
+            None => Ok(()),
+        }
+    }
+
     /// The mean of each component.
     pub fn mean(&self) -> &[f64] {
         &self.mean

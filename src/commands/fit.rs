@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
+use crate::finding::{FindingKind, Health, Verdict};
 use crate::fit::{Fit, Method, Posterior};
 use crate::model::Kind;
 use crate::output::{Cell, Output, Run, Sheet, aligned, brief, with_error, with_provenance};
-use crate::replay::{Driver, Inputs};
-use crate::scenario::{Scenario, Setup};
+use crate::replay::{Account, Driver, Inputs, Interventions, Offsets};
+use crate::scenario::{Scenario, ScenarioTracker, Setup};
 
 const METHODS: [(&str, Option<Method>); 4] = [
     ("auto", None),
@@ -23,9 +24,12 @@ impl Scenario {
     /// The scenario or a log has a mistake, nothing is unknown, or the method cannot serve the model.
     pub fn fit(&self, run: &Run) -> Result<Output> {
         self.with_setup(|setup| {
-            let posterior = posterior(setup, run)?;
-            let (mut folder, mut output) =
-                (run.folder(setup), Output { text: text(&posterior), ..Output::default() });
+            let (posterior, verdict, damage) = posterior(setup, run)?;
+            let health = health(&posterior, verdict, damage);
+            let (mut folder, mut output) = (
+                run.folder(setup),
+                Output { text: text(&posterior, &health), ..Output::default() },
+            );
             let names = posterior.parameters.iter().map(|parameter| parameter.name.clone());
             let mut sheet = Sheet::new(
                 "draws",
@@ -50,12 +54,40 @@ impl Scenario {
             if run.draws() {
                 output.contents.extend(crate::report::fit_files(setup, &posterior, &output.text)?);
             }
-            output.finish(with_provenance(summary(&posterior), setup, "fit"), folder)
+            output.finish(with_provenance(summary(&posterior, health), setup, "fit"), folder)
         })
     }
 }
 
-fn posterior(setup: &Setup, run: &Run) -> Result<Posterior> {
+/// Filters each track once, to learn what is damaged. Where the priors alone break the filter, the checks
+/// that need none still speak.
+fn inspect(driver: &Driver, run: &Run) -> Result<(Vec<Interventions>, Account)> {
+    let Driver { setup, inputs, .. } = driver;
+    let track = |track: usize| {
+        let mut observer = |_, _: &mut ScenarioTracker| run.tell("checking the logs", 0.0);
+        let builder = setup.tracker_builder(1);
+        let Ok((tracker, interventions)) = driver.run(builder, track as u32, &mut observer) else {
+            return Ok((Interventions::default(), driver.inspect(track as u32)?));
+        };
+        let mut damage = tracker.tracker.damage();
+        let units = tracker
+            .tracker
+            .health()
+            .findings
+            .into_iter()
+            .filter(|finding| finding.kind == FindingKind::Unit);
+        units.for_each(|finding| damage.add(Verdict::Warning, finding));
+        Ok((interventions, damage))
+    };
+    setup.filter.check_memory(1.0).map_err(|error| setup.blame(error))?;
+    let tracks = crate::parallel::map(setup.filter.threads, inputs.track_count() as usize, &track)?;
+    let damage: Vec<_> = tracks.iter().map(|track| &track.1).collect();
+    let account = Account::new(setup, inputs, Health::default(), &damage);
+    Ok((tracks.into_iter().map(|track| track.0).collect(), account))
+}
+
+/// The posterior, and the verdict and findings on the logs.
+fn posterior(setup: &Setup, run: &Run) -> Result<(Posterior, Verdict, Vec<Value>)> {
     let names: Vec<_> = setup
         .model
         .components()
@@ -70,11 +102,20 @@ fn posterior(setup: &Setup, run: &Run) -> Result<Posterior> {
             "there is nothing to fit: give a parameter a distribution, as in `noise = \"log_normal(0, 1)\"`",
         ));
     }
-    let (section, inputs) = (setup.document.section("fit"), Inputs::read(setup, run)?);
-    let driver = Driver { setup, inputs: &inputs, rate: None };
-    let recordings = (0..inputs.track_count())
-        .map(|track| driver.record(track).map(|pair| pair.0))
-        .collect::<Result<Vec<_>>>()?;
+    let section = setup.document.section("fit");
+    let offsets = Offsets::of(setup);
+    let mut inputs = Inputs::read(setup, run)?;
+    let medians = offsets.trim(setup, &mut inputs)?;
+    let retimed = (!offsets.is_empty()).then(|| offsets.apply(&inputs, &medians));
+    let driver = Driver { setup, inputs: retimed.as_ref().unwrap_or(&inputs), rate: None };
+    let (interventions, account) = inspect(&driver, run)?;
+    let record = |driver: &Driver| {
+        let tracks = (0..).zip(&interventions);
+        tracks.map(|(track, done)| Ok(driver.record(track, done)?.0)).collect::<Result<Vec<_>>>()
+    };
+    let recordings = record(&driver)?;
+    let retime =
+        |values: &[f64]| record(&Driver { inputs: &offsets.apply(&inputs, values), ..driver });
     let build = |values: &[f64]| {
         let mut builder =
             names.iter().zip(values).fold(setup.builder.clone(), |builder, (key, value)| {
@@ -94,16 +135,30 @@ fn posterior(setup: &Setup, run: &Run) -> Result<Posterior> {
     );
     fit = section.count("particles", 1, 10_000_000)?.into_iter().fold(fit, Fit::particles);
     fit = section.choice("method", &METHODS)?.flatten().into_iter().fold(fit, Fit::method);
-    fit.run(&recordings).map_err(|error| {
-        if let Error::Unsupported(reason) = error { section.error("method", reason) } else { error }
-    })
+    let posterior = fit
+        .run_retimed(&recordings, (!offsets.is_empty()).then_some(&retime))
+        .map_err(|error| {
+            if let Error::Unsupported(reason) = error {
+                section.error("method", reason)
+            } else {
+                error
+            }
+        })?;
+    Ok((posterior, account.verdict, account.json(setup, &inputs)))
+}
+
+/// Damage comes first, since it may be why the fit has doubts.
+fn health(posterior: &Posterior, verdict: Verdict, mut findings: Vec<Value>) -> Value {
+    findings.extend(posterior.notes.iter().map(|note| json!({ "message": note, "kind": "fit" })));
+    let verdict = if posterior.notes.is_empty() { verdict } else { Verdict::Warning };
+    json!({ "verdict": verdict, "findings": findings })
 }
 
 fn method_name(posterior: &Posterior) -> &'static str {
     METHODS.iter().find(|method| method.1 == Some(posterior.method)).map_or("", |method| method.0)
 }
 
-fn summary(posterior: &Posterior) -> Value {
+fn summary(posterior: &Posterior, health: Value) -> Value {
     let entry = |parameter: &crate::fit::Parameter| {
         let crate::fit::Parameter { mean, sd, interval, ess, r_hat, determined, .. } = parameter;
         (
@@ -111,7 +166,6 @@ fn summary(posterior: &Posterior) -> Value {
             json!({ "mean": mean, "sd": sd, "interval": interval, "ess": ess, "r_hat": r_hat, "determined": determined }),
         )
     };
-    let findings: Value = posterior.notes.iter().map(|note| json!({ "message": note })).collect();
     json!({
         "log_likelihood": posterior.log_likelihood,
         "parameters": posterior.parameters.iter().map(entry).collect::<Value>(),
@@ -119,11 +173,12 @@ fn summary(posterior: &Posterior) -> Value {
         "particles": posterior.particles,
         "converged": posterior.converged,
         "interrupted": posterior.interrupted,
-        "health": { "verdict": if posterior.notes.is_empty() { "ok" } else { "warning" }, "findings": findings },
+        "pareto_k": posterior.pareto_k,
+        "health": health,
     })
 }
 
-fn text(posterior: &Posterior) -> String {
+fn text(posterior: &Posterior, health: &Value) -> String {
     let mut rows =
         vec![["parameter", "mean", "95% interval", "ESS", "R-hat"].map(String::from).to_vec()];
     for parameter in &posterior.parameters {
@@ -141,7 +196,10 @@ fn text(posterior: &Posterior) -> String {
         .map_or("the unscented likelihood, checked against particles".into(), |particles| {
             format!("{particles} particles")
         });
-    let notes: String = posterior.notes.iter().map(|note| format!("  - {note}\n")).collect();
+    let findings = health["findings"].as_array().into_iter().flatten();
+    let notes: String = findings
+        .filter_map(|finding| Some(format!("  - {}\n", finding["message"].as_str()?)))
+        .collect();
     format!(
         "{}method {}, on {filter}: {}converged\n{notes}",
         aligned(&rows),

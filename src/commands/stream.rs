@@ -10,7 +10,7 @@ use crate::files;
 use crate::logs::TimeForm;
 use crate::output::Run;
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
-use crate::stream::{EstimateWriter, RowParser, lines};
+use crate::stream::{EstimateWriter, RowParser, Warnings, lines};
 
 /// The options of [`Scenario::stream`].
 #[derive(Clone, Debug, Default)]
@@ -56,6 +56,8 @@ impl Scenario {
             let mut parser = RowParser::new(&tracker)?;
             let mut writer = EstimateWriter::new(&tracker, options.csv);
             let lines = lines(input);
+            let mut warnings = Warnings::default();
+            let mut next_search = 0;
             let mut count = 0;
             let mut saved = (Instant::now(), 0);
             while run.tell("streaming", 0.0).is_ok() {
@@ -64,11 +66,18 @@ impl Scenario {
                     Err(RecvTimeoutError::Timeout) => {}
                     Ok(line) => {
                         count += 1;
-                        match line.and_then(|line| parser.push(&line, &mut tracker)) {
-                            Ok(true) => writer
-                                .push(&mut tracker, &parser.clock.form.clone().unwrap_or_default()),
-                            Ok(false) => {}
-                            Err(cause) => _ = writeln!(log, "line {count}: {cause}"),
+                        let taken = line.and_then(|line| {
+                            let has_row = parser.push(&line, count, &mut tracker)?;
+                            let form = parser.clock.form.clone().unwrap_or_default();
+                            if has_row { writer.push(&mut tracker, &form) } else { Ok(()) }
+                        });
+                        if let Err(cause) = taken {
+                            let _ = writeln!(log, "line {count}: {cause}");
+                        }
+                        warnings.update(&tracker, log);
+                        if tracker.tracker.is_lost() && count >= next_search {
+                            warnings.search_units(&tracker, log);
+                            next_search = 2 * count;
                         }
                     }
                 }
@@ -87,7 +96,9 @@ impl Scenario {
                     saved = (Instant::now(), count);
                 }
             }
-            options.checkpoint.iter().try_for_each(|(path, _)| tracker.save(path))
+            options.checkpoint.iter().try_for_each(|(path, _)| tracker.save(path))?;
+            warnings.search_units(&tracker, log);
+            Ok(())
         })
     }
 }

@@ -6,16 +6,21 @@ use super::model::MAX_DETECTIONS;
 use super::operation::{Operand, Operation};
 use super::program::Arguments;
 use super::{Control, EquationModel, Reading};
+use crate::catalog::{MAX_RAYS, Totals};
 use crate::error::{Result, require};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{log_add_exp, sin_cos, wrap_angle};
 use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Sealed, Step};
 use crate::random::Generator;
 
+/// Room is kept for scans this long, if their length is not given. A longer one allocates.
+const USUAL_RAYS: usize = 2048;
+
 fn moving<'a>(step: &Step<'a, Control>, states: &'a [Column]) -> Arguments<'a> {
     Arguments {
         clock: [step.time, step.dt, step.share],
         fields: &step.input.values,
+        doubts: &step.input.doubts,
         states,
         ..Arguments::default()
     }
@@ -97,7 +102,13 @@ impl Model for EquationModel {
         scratch: &mut Scratch,
     ) {
         scratch.hashed |= self.0.motion.jumps;
-        self.0.motion.transition.run_into(&Arguments { noise, ..moving(step, from) }, scratch, out);
+        let motion = &self.0.motion;
+        let stale = motion.stale.as_ref().filter(|_| step.input.is_stale());
+        stale.unwrap_or(&motion.transition).run_into(
+            &Arguments { noise, ..moving(step, from) },
+            scratch,
+            out,
+        );
     }
 
     fn transition_density_block(
@@ -109,6 +120,11 @@ impl Model for EquationModel {
         scratch: &mut Scratch,
     ) -> bool {
         let (Some(density), len) = (&self.0.motion.density, scratch.len) else { return false };
+        // The density knows nothing of doubts, so it offers a smoother no other parent.
+        if step.input.is_stale() {
+            out.fill(f64::NEG_INFINITY);
+            return true;
+        }
         density.run(&Arguments { next, ..moving(step, from) }, scratch).get(0).copy_to(out, len);
         true
     }
@@ -126,7 +142,7 @@ impl Model for EquationModel {
             observing(evidence, states),
         );
         if let Some(laser) = &sensor.laser {
-            return laser.score(states, arguments.fields, len, out);
+            return laser.score(states, sensor.scan(arguments.fields), len, out);
         }
         let Some(association) = &sensor.association else {
             return sensor.score.run_into(&arguments, scratch, core::slice::from_mut(out));
@@ -202,7 +218,7 @@ impl Model for EquationModel {
         let (sensor, mut reading) =
             (&self.0.sensors[like.observation.sensor], like.observation.clone());
         if let Some(laser) = &sensor.laser {
-            return Some(Reading { values: laser.cast(state, generator), ..reading });
+            return Some(Reading { values: laser.cast(state, generator)?, ..reading });
         }
         let (program, draws) = sensor.draw.as_ref()?;
         // A scan with no detections has no room for the target's.
@@ -235,7 +251,9 @@ impl Model for EquationModel {
             )?;
         } else {
             require(
-                count == sensor.width(),
+                count == sensor.width()
+                    || sensor.is_ragged()
+                        && (sensor.width()..=sensor.width() + MAX_RAYS).contains(&count),
                 "a reading",
                 "one number for each of its sensor's columns or rays",
             )?;
@@ -267,21 +285,25 @@ impl Model for EquationModel {
             .as_ref()
             .and_then(|program| program.run_shared(&Arguments::default()));
         match (&sensor.laser, missed) {
-            (Some(laser), _) => laser.least_plausible(&reading.values),
+            (Some(laser), _) => laser.least_plausible(sensor.scan(&reading.values)),
             // Scans that are likelier as pure clutter mean a lost track, if the target is seldom missed.
             (_, Some([log_missed])) if log_missed < crate::math::ln(0.21) => 0.0,
             _ => f64::NEG_INFINITY,
         }
     }
 
-    fn check_input(&self, Control { values }: &Control) -> Result<()> {
+    fn check_input(&self, Control { values, .. }: &Control) -> Result<()> {
         let whole = values.len() == self.control_fields().len()
             && values.iter().all(|value| value.is_finite());
         require(whole, "a control", "a finite number for each of the motion's columns")
     }
 
-    /// The arc from one pose to the next: its length ahead and aside, and its turn.
+    /// Poses become the arc from one to the next: its length ahead and aside, and its turn.
     fn difference(&self, previous: &Control, current: &mut Control) {
+        if self.0.motion.totals == Some(Totals::Wheels) {
+            let wheels = current.values.iter_mut().zip(&previous.values).take(2);
+            return wheels.for_each(|(total, before)| *total -= before);
+        }
         let ([x, y, heading, ..], [ahead, aside, turn, ..]) =
             (&previous.values[..], &mut current.values[..])
         else {
@@ -307,15 +329,41 @@ impl Model for EquationModel {
         self.0.sensors.get(sensor)?.spacing
     }
 
+    fn control_numbers<'a>(&self, control: &'a Control) -> [&'a [f64]; 2] {
+        [&control.values, &control.doubts]
+    }
+
+    fn control_numbers_mut<'a>(&self, control: &'a mut Control) -> [&'a mut [f64]; 2] {
+        [&mut control.values, &mut control.doubts]
+    }
+
+    fn complete_control(&self, control: &mut Control) {
+        control.doubts.resize(control.values.len(), 0.0);
+    }
+
+    fn reading_numbers<'a>(&self, reading: &'a Reading) -> (&'a [f64], bool) {
+        let sensor = &self.0.sensors[reading.sensor];
+        let is_blank =
+            sensor.laser.as_ref().is_some_and(|laser| laser.is_blank(sensor.scan(&reading.values)));
+        (&reading.values, is_blank)
+    }
+
+    fn as_equations(&self) -> Option<&dyn core::any::Any> {
+        Some(self)
+    }
+
     fn blanks(&self) -> (Option<Control>, Option<Reading>) {
         let room = self
             .0
             .sensors
             .iter()
-            .map(|sensor| sensor.width() * if sensor.associates() { MAX_DETECTIONS } else { 1 })
+            .map(|sensor| {
+                sensor.width() * if sensor.associates() { MAX_DETECTIONS } else { 1 }
+                    + if sensor.is_ragged() { USUAL_RAYS } else { 0 }
+            })
             .max();
         (
-            Some(Control { values: vec![0.0; self.control_fields().len()] }),
+            Some(Control::new(vec![0.0; self.control_fields().len()])),
             Some(Reading { sensor: 0, values: vec![0.0; room.unwrap_or(0)] }),
         )
     }

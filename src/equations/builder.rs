@@ -29,6 +29,8 @@ pub struct ModelBuilder {
     pub(crate) scenario_keys: Option<&'static [&'static str]>,
     /// Whether a parameter may go unused, as when a simulation replaces part of the model.
     pub(crate) lenient: bool,
+    /// Parameters that a scenario reads itself.
+    pub(crate) used_elsewhere: Vec<String>,
 }
 
 impl ModelBuilder {
@@ -68,12 +70,12 @@ impl ModelBuilder {
             }
         }
         let (open, others) = (self.scenario_keys.is_some(), self.scenario_keys.unwrap_or_default());
-        let plan = Plan::new(definition.section("motion"), MOTION_KEYS, others)?;
+        let mut plan = Plan::new(definition.section("motion"), MOTION_KEYS, others)?;
         let components = start::components(definition, &plan)?;
         let mut description =
             Description { components: components.clone(), ..Description::default() };
         let (initial, jumps_at_start, prior) = start::compile(definition, &plan, &mut description)?;
-        let motion = plan.compile(
+        let mut motion = plan.compile(
             Compiler::new(definition, &components, Part::Motion, open),
             &mut description,
         )?;
@@ -105,6 +107,20 @@ impl ModelBuilder {
             }
             sensors.push(sensor);
         }
+        let is_seen = |name| {
+            let index = description.index(name);
+            index.is_some_and(|index| {
+                sensors.iter().any(|sensor| sensor.laser.is_some() || sensor.sees.contains(&index))
+            })
+        };
+        let is_open = !start::is_named(definition, "speed")
+            && (description.starts_unknown || !start::is_named(definition, "heading"));
+        if plan.face_forwards(is_open && !is_seen("speed") && !is_seen("heading"))? {
+            motion = plan.compile(
+                Compiler::new(definition, &components, Part::Motion, open),
+                &mut description,
+            )?;
+        }
         self.check_all_read(definition)?;
         if description.starts_unknown && description.sensors.iter().all(|sensor| !sensor.locates) {
             return Err(Error::model(
@@ -131,7 +147,11 @@ impl ModelBuilder {
         let parameters = definition.section("parameters").names();
         for setting in definition.settings.iter().filter(|setting| !setting.was_read()) {
             let message = match setting.key.strip_prefix("parameters.") {
-                Some(_) if self.lenient => continue,
+                Some(name)
+                    if self.lenient || self.used_elsewhere.iter().any(|used| used == name) =>
+                {
+                    continue;
+                }
                 Some(name) => {
                     let meant = crate::suggest::nearest(name, parameters.iter().copied());
                     format!("nothing uses the parameter `{name}`{}", hint(name, meant))

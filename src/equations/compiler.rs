@@ -7,9 +7,9 @@ use super::graph::{CLOCK, Graph, Id, Node};
 use super::library::{Distribution, Family};
 use super::operation::Operation::*;
 use super::parser::Parser;
-use crate::catalog::{Definition, Entry, Measures, Quantity, Section};
+use crate::catalog::{Definition, Entry, Measures, Section};
 use crate::error::{Error, Result};
-use crate::model::{Component, Kind};
+use crate::model::{ColumnInfo, Component, Kind, Quantity};
 use crate::suggest::hint;
 
 /// Whose text is being read, which decides what its names mean.
@@ -44,6 +44,12 @@ pub(crate) struct Field {
     pub(crate) alternatives: Vec<String>,
     /// What it measures, where the catalogue or the way that it is observed says.
     pub(crate) quantity: Option<Quantity>,
+}
+
+impl Field {
+    pub(super) fn info(&self, observed: bool) -> ColumnInfo {
+        ColumnInfo { name: self.name.clone(), quantity: self.quantity, observed }
+    }
 }
 
 /// A draw or an observation: a value that follows a distribution.

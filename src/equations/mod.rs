@@ -32,4 +32,5 @@ pub(crate) use {
     compiler::Field,
     formula::Formula,
     sensor::Channel,
+    start::is_drawn,
 };

@@ -5,9 +5,10 @@ use alloc::{format, sync::Arc, vec, vec::Vec};
 use super::ModelBuilder;
 use super::compiler::Field;
 use super::motion::Motion;
-use super::program::Program;
+use super::program::{Arguments, Program};
 use super::sensor::Sensor;
 use super::start::Prior;
+use crate::catalog::Scan;
 use crate::error::{Error, Result};
 use crate::math::columns::reusable;
 use crate::model::{Component, Description, Model, SensorInfo};
@@ -18,9 +19,12 @@ pub(crate) const MAX_DETECTIONS: usize = 256;
 
 reusable! {
     /// A control for an [`EquationModel`].
-    #[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+    #[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
     pub struct Control {
         pub(crate) values: Vec<f64>,
+        /// The standard deviation of each value, which a tracker sets while the control is stale.
+        #[serde(skip)]
+        pub(crate) doubts: Vec<f64>,
     }
 }
 
@@ -33,7 +37,21 @@ reusable! {
     }
 }
 
+impl PartialEq for Control {
+    fn eq(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+}
+
 impl Control {
+    pub(crate) fn new(values: Vec<f64>) -> Self {
+        Self { doubts: vec![0.0; values.len()], values }
+    }
+
+    pub(super) fn is_stale(&self) -> bool {
+        self.doubts.iter().any(|&doubt| doubt != 0.0)
+    }
+
     /// Its numbers, to overwrite without allocating, in the order of [`EquationModel::control_columns`].
     pub fn values_mut(&mut self) -> &mut [f64] {
         &mut self.values
@@ -155,7 +173,7 @@ impl EquationModel {
     /// # Errors
     /// A column is unknown, missing or not finite.
     pub fn control(&self, values: &[(&str, f64)]) -> Result<Control> {
-        let control = Control { values: arrange("motion", self.control_fields(), values)? };
+        let control = Control::new(arrange("motion", self.control_fields(), values)?);
         self.check_input(&control).map(|()| control)
     }
 
@@ -172,7 +190,7 @@ impl EquationModel {
         self.scan(sensor, &values)
     }
 
-    /// A laser's ranges; or, with data association, each detection's columns one after another.
+    /// A laser's ranges, after any settings that it takes from columns; or, with data association, each detection's columns one after another.
     ///
     /// # Errors
     /// The sensor is unknown, or the number of values is wrong for it.
@@ -183,9 +201,24 @@ impl EquationModel {
 }
 
 impl Sensor {
-    /// The numbers in one row.
+    /// The numbers in one row, apart from the ranges of scans that differ in length.
     pub(crate) fn width(&self) -> usize {
-        self.laser.as_ref().map_or(self.fields.len(), |laser| laser.rays)
+        self.fields.len() + self.laser.as_ref().and_then(|laser| laser.rays).unwrap_or(0)
+    }
+
+    pub(crate) fn is_ragged(&self) -> bool {
+        self.laser.as_ref().is_some_and(|laser| laser.rays.is_none())
+    }
+
+    /// A laser's reading, whose ranges follow any settings that its rows give.
+    pub(super) fn scan<'a>(&self, values: &'a [f64]) -> Scan<'a> {
+        let (fields, ranges) = values.split_at(self.fields.len().min(values.len()));
+        let arguments = Arguments { fields, ..Arguments::default() };
+        let geometry = self
+            .geometry
+            .as_ref()
+            .map(|program| program.run_shared(&arguments).unwrap_or([f64::NAN; 4]));
+        Scan { ranges, geometry }
     }
 
     pub(crate) fn associates(&self) -> bool {

@@ -3,11 +3,11 @@
 use alloc::{format, string::String, vec, vec::Vec};
 
 use super::compiler::{Compiler, Field, Scope, Variate};
-use super::graph::{Id, Node};
+use super::graph::{CLOCK, Graph, Id, Node};
 use super::library::distribution;
 use super::operation::Operation::*;
 use super::program::Program;
-use crate::catalog::{self, Entry, MOTION_KEYS, MOTIONS, Moved, Section, Written};
+use crate::catalog::{self, Entry, MOTION_KEYS, MOTIONS, Moved, Section, Totals, Vague, Written};
 use crate::error::{Error, Result};
 use crate::model::{Description, Kind, Timing};
 
@@ -27,6 +27,9 @@ pub(super) struct Plan<'d> {
 pub(super) struct Motion {
     pub(super) fields: Vec<Field>,
     pub(super) transition: Program,
+    /// The transition with each column off by its doubt times a draw.
+    pub(super) stale: Option<Program>,
+    pub(super) totals: Option<Totals>,
     pub(super) density: Option<Program>,
     /// The distance and turn in a step's control.
     pub(super) travel: Option<Program>,
@@ -56,15 +59,15 @@ impl<'d> Plan<'d> {
                     }
                 }
                 if regime.written.timing != Timing::Held {
-                    (written.timing, written.cumulative) =
-                        (regime.written.timing, regime.written.cumulative);
+                    written.timing = regime.written.timing;
+                    written.totals = regime.written.totals;
                 }
                 regimes.push((name, regime));
             }
             written.states.extend(all.names().iter().map(|name| Moved {
                 name: indicator(name),
                 kind: Kind::Discrete,
-                prior: "0",
+                prior: Vague::other("0"),
             }));
         }
         Ok(Self { section, entry, written, regimes })
@@ -72,6 +75,19 @@ impl<'d> Plan<'d> {
 
     pub(super) fn regimes(&self) -> impl Iterator<Item = &'d str> {
         self.regimes.iter().map(|regime| regime.0)
+    }
+
+    /// Adds the equations that keep a speed from going negative, where nothing can tell going backwards
+    /// from facing the other way. Returns whether it did.
+    pub(super) fn face_forwards(&mut self, is_symmetric: bool) -> Result<bool> {
+        let Some(mirror) = self.written.mirror else { return Ok(false) };
+        let reverses = self.section.choice("reverses", &[("true", true), ("false", false)])?;
+        let faces_forwards =
+            reverses.map_or(is_symmetric && !self.section.has("equations"), |reverses| !reverses);
+        if faces_forwards {
+            self.written.equations += mirror;
+        }
+        Ok(faces_forwards)
     }
 
     /// The names that the user's equations set.
@@ -205,17 +221,19 @@ impl<'d> Plan<'d> {
         {
             return Err(self.section.error("timing", "a catalogue model reads either rates or increments, and `timing` cannot change which"));
         }
-        description.cumulative = self.written.cumulative;
+        description.cumulative = self.written.totals.is_some();
         description.fixed_step = self.section.number(
             "step",
             |step| (1e-9..1e9).contains(&step),
             "a number of seconds above 0",
         )?;
-        // Poses are turned into arcs in place, as the first three columns.
-        let columns = compiler.fields.iter().map(|field| field.name.as_str());
-        if description.cumulative && !columns.take(3).eq(["x", "y", "heading"]) {
-            let message = "`odometry_pose` must read its columns before any others: make it the first regime, and keep columns out of `dwell` and `transition`";
-            return Err(self.section.error("model", message));
+        // Totals are turned into increments in place, as the first columns.
+        if let Some(totals) = self.written.totals {
+            let columns = compiler.fields.iter().map(|field| field.name.as_str());
+            if !columns.take(totals.columns().len()).eq(totals.columns().iter().copied()) {
+                let message = "`odometry_pose` and `encoders` must read their columns before any others: make it the first regime, and keep columns out of `dwell` and `transition`";
+                return Err(self.section.error("model", message));
+            }
         }
         let reads = |input| compiler.graph.nodes.contains(&Node::Input(input));
         let timed = reads(1) || description.timing == Timing::Increment && reads(2);
@@ -228,6 +246,9 @@ impl<'d> Plan<'d> {
         }
         description.draws = compiler.draws.max(1);
         let transition = Program::new(&compiler.graph, &compiler.state(), description);
+        description.controls = compiler.fields.iter().map(|field| field.info(false)).collect();
+        let stale =
+            doubted(&compiler).map(|(graph, outputs)| Program::new(&graph, &outputs, description));
         let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
         let travel = value("travelled")
             .zip(value("turned"))
@@ -239,8 +260,37 @@ impl<'d> Plan<'d> {
         let density = density.map(|id| Program::new(&compiler.graph, &[id], description));
         let jumps = !self.regimes.is_empty()
             || compiler.variates.iter().any(|variate| variate.distribution.discrete);
-        Ok(Motion { fields: compiler.fields, transition, density, travel, jumps })
+        Ok(Motion {
+            fields: compiler.fields,
+            transition,
+            stale,
+            totals: self.written.totals,
+            density,
+            travel,
+            jumps,
+        })
     }
+}
+
+/// The new state, with each column replaced by itself plus its doubt times a draw.
+///
+/// The motion's own draws serve again, so that a stale control costs a sound one nothing. While a doubt
+/// acts it dwarfs the noise that shares its draw, so their correlation does no harm.
+fn doubted(compiler: &Compiler) -> Option<(Graph, Vec<Id>)> {
+    let columns = compiler.fields.len();
+    let mut graph = (columns > 0).then(|| compiler.graph.clone())?;
+    let count = graph.nodes.len();
+    let draws = compiler.draws.max(1);
+    let mut doubt = |column: usize| {
+        let value = graph.node(Node::Input(CLOCK.len() + column));
+        let doubt = graph.node(Node::Input(CLOCK.len() + columns + column));
+        let draw = graph.node(Node::Draw(column % draws));
+        let error = graph.binary(Multiply, doubt, draw);
+        (value, graph.binary(Add, value, error))
+    };
+    let replacements: Vec<_> = (0..columns).map(&mut doubt).collect();
+    let new = graph.substitute(count, &replacements);
+    Some((graph, compiler.state().into_iter().map(|id| new[id]).collect()))
 }
 
 fn times(compiler: &mut Compiler, row: &[Id], matrix: &[Vec<Id>]) -> Vec<Id> {

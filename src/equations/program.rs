@@ -30,6 +30,8 @@ enum Instruction {
 pub(super) struct Arguments<'a> {
     pub(super) clock: [f64; 3],
     pub(super) fields: &'a [f64],
+    /// These follow the fields as inputs.
+    pub(super) doubts: &'a [f64],
     pub(super) states: &'a [Column],
     pub(super) next: &'a [Column],
     pub(super) noise: &'a [Draws],
@@ -186,6 +188,7 @@ impl Program {
             .clock
             .get(index)
             .or_else(|| arguments.fields.get(index - 3))
+            .or_else(|| arguments.doubts.get(index - 3 - arguments.fields.len()))
             .copied()
             .unwrap_or(f64::NAN)
     }

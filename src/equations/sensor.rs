@@ -9,11 +9,11 @@ use super::operation::Operation::*;
 use super::program::Program;
 use super::start::{draw_defaults, is_named};
 use crate::catalog::{
-    self, Definition, Entry, Laser, Moved, OccupancyGrid, Quantity, RowForm, SENSOR_KEYS, SENSORS,
+    self, Definition, Entry, GEOMETRY, Laser, Moved, OccupancyGrid, RowForm, SENSOR_KEYS, SENSORS,
     Section, Written,
 };
 use crate::error::{Error, Result};
-use crate::model::{Component, Description, Kind, MAX_RESIDUALS, SensorInfo};
+use crate::model::{Component, Description, Kind, MAX_RESIDUALS, Quantity, SensorInfo};
 
 /// One observation statement.
 #[derive(Debug)]
@@ -52,6 +52,11 @@ pub(crate) struct Sensor {
     /// With data association: the log-probability of no detection, and the log-weight of each one.
     pub(super) association: Option<Program>,
     pub(crate) laser: Option<Laser>,
+    /// A laser's geometry, if its rows give some of that.
+    pub(super) geometry: Option<Program>,
+    /// The components that its density depends on.
+    pub(super) sees: Vec<usize>,
+    pub(crate) is_geographic: bool,
     pub(super) spacing: Option<[f64; 2]>,
     /// The distance and direction of what the sensor looks at.
     pub(super) sight: Option<Program>,
@@ -87,7 +92,12 @@ impl<'d> Context<'d> {
             section.has("every").then(|| every.map(|least| least.unwrap_or(f64::INFINITY)));
         let written =
             entry.map_or(Ok(Written::default()), |entry| (entry.write)(&section, &states))?;
-        let mut sensor = Sensor { form: written.form, spacing, ..Sensor::default() };
+        let mut sensor = Sensor {
+            form: written.form,
+            is_geographic: written.is_geographic,
+            spacing,
+            ..Sensor::default()
+        };
         if written.form == RowForm::Scan {
             let constant =
                 |name: &str| {
@@ -100,7 +110,8 @@ impl<'d> Context<'d> {
                     })
                 };
             let map = map.ok_or_else(|| section.error("model", "a laser needs a `map`"))?;
-            sensor.laser = Some(Laser::new(&section, map, &states, &constant)?);
+            let geometry = self.geometry(&section, &mut sensor, description)?;
+            sensor.laser = Some(Laser::new(&section, map, &states, geometry, &constant)?);
             (info.locates, description.start_draws) = (true, description.start_draws.max(4));
         } else {
             self.observations(&section, entry, &written, &mut sensor, description)?;
@@ -111,6 +122,10 @@ impl<'d> Context<'d> {
                 .iter()
                 .map(|channel| sensor.fields[channel.field].name.clone())
                 .collect();
+            let column = |(index, field): (usize, &Field)| {
+                field.info(sensor.channels.iter().any(|channel| channel.field == index))
+            };
+            info.columns = sensor.fields.iter().enumerate().map(column).collect();
             info.calibrated = entry.is_some();
             // With data association, a missed detection counts as an outlier.
             info.tolerance = if sensor.association.is_some() {
@@ -127,6 +142,34 @@ impl<'d> Context<'d> {
         }
         description.sensors.push(info);
         Ok(sensor)
+    }
+
+    /// A laser's angles and limits, with NaN for each that its rows give.
+    fn geometry(
+        &self,
+        section: &Section,
+        sensor: &mut Sensor,
+        description: &mut Description,
+    ) -> Result<[f64; 4]> {
+        let mut compiler = Compiler::new(self.definition, self.components, Part::Sensor, self.open);
+        let mut ids = [0; 4];
+        for (id, name) in ids.iter_mut().zip(GEOMETRY) {
+            let text = section.text(name).or((name == "range_min").then_some("0"));
+            let text =
+                text.ok_or_else(|| section.error("model", format!("a laser needs `{name}`")))?;
+            *id = compiler.expression(&section.key(name), text, Scope::User)?;
+            if compiler.graph.varies[*id] {
+                return Err(
+                    section.error(name, "a laser's settings must be known numbers, or columns")
+                );
+            }
+        }
+        let geometry = ids.map(|id| compiler.graph.value(id).unwrap_or(f64::NAN));
+        if geometry.iter().any(|value| value.is_nan()) {
+            sensor.geometry = Some(Program::new(&compiler.graph, &ids, description));
+            sensor.fields = compiler.fields;
+        }
+        Ok(geometry)
     }
 
     fn observations(
@@ -184,7 +227,7 @@ impl<'d> Context<'d> {
             let density = compiler.density(variate)?;
             let needs = compiler.fields_of(&[density, variate.value]);
             if variate.distribution.angular {
-                compiler.fields[*field].quantity = Some(Quantity::Angle);
+                compiler.fields[*field].quantity.get_or_insert(Quantity::Angle);
             }
             let mut term = density;
             for &field in &needs {
@@ -239,6 +282,11 @@ impl<'d> Context<'d> {
             sensor.draw =
                 Some((Program::new(&compiler.graph, &values, description), compiler.draws));
         }
+        let needed = compiler.graph.needed(&[score], |_| false);
+        let state = |(node, needed): (&Node, bool)| {
+            if let (Node::State(index), true) = (node, needed) { Some(*index) } else { None }
+        };
+        sensor.sees = compiler.graph.nodes.iter().zip(needed).filter_map(state).collect();
         sensor.score = Program::new(&compiler.graph, &[score], description);
         sensor.residuals = Program::new(&compiler.graph, &residuals, description);
         sensor.fields = compiler.fields;

@@ -9,7 +9,7 @@ use super::library::distribution;
 use super::motion::{Plan, choose_regime, indicator};
 use super::operation::Operation;
 use super::program::Program;
-use crate::catalog::{ANYWHERE, Definition, Moved};
+use crate::catalog::{Definition, Moved, Role};
 use crate::error::{Error, Result};
 use crate::model::{Component, Description, Kind, MAX_COMPONENTS};
 
@@ -33,7 +33,7 @@ impl Prior {
     }
 }
 
-fn is_drawn(text: &str) -> bool {
+pub(crate) fn is_drawn(text: &str) -> bool {
     let is_call = |pair: &[(Token, _)]| matches!(pair, [(Token::Name(name), _), (Token::Symbol("("), _)] if distribution(name).is_some());
     tokens(text, false).unwrap_or_default().windows(2).any(is_call)
 }
@@ -121,8 +121,9 @@ pub(super) fn draw_defaults<'a>(
     compiler: &mut Compiler,
     states: impl Iterator<Item = &'a Moved>,
 ) -> Result<()> {
-    for state in states.filter(|state| !state.prior.is_empty() && state.kind != Kind::Discrete) {
-        let id = compiler.expression("motion.model", state.prior, Scope::User)?;
+    for state in states.filter(|state| !state.prior.text.is_empty() && state.kind != Kind::Discrete)
+    {
+        let id = compiler.expression("motion.model", state.prior.text, Scope::User)?;
         compiler
             .component(&state.name)
             .into_iter()
@@ -171,7 +172,10 @@ pub(super) fn compile(
         Prior { graph: compiler.graph.clone(), outputs: compiler.state(), draws: compiler.draws };
     let unnamed = || plan.written.states.iter().filter(|state| !is_named(definition, &state.name));
     draw_defaults(&mut compiler, unnamed())?;
-    description.starts_unknown = unnamed().any(|state| state.prior == ANYWHERE);
+    description.starts_unknown = unnamed().any(|state| state.prior.role == Role::Position);
+    let velocities = unnamed().filter(|state| state.prior.role == Role::Velocity);
+    description.open_velocities =
+        velocities.filter_map(|state| compiler.component(&state.name)).collect();
     let indicators: Vec<_> =
         plan.regimes().filter_map(|name| compiler.component(&indicator(name))).collect();
     for name in initial.names().into_iter().filter(|name| *name != "equations") {

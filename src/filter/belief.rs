@@ -43,6 +43,24 @@ impl Belief {
         self.changes += 1;
     }
 
+    /// Multiplies these components by a factor, which is the same as having drawn them that much wider.
+    pub(super) fn widen(
+        &mut self,
+        components: &[usize],
+        factor: f64,
+        relocates: bool,
+    ) -> Result<()> {
+        for mut block in self.cloud.strip() {
+            for &component in components {
+                block.states[component].iter_mut().for_each(|value| *value *= factor);
+            }
+            block.weigh();
+        }
+        self.moves.window.clear();
+        self.recovery.located &= !relocates;
+        self.cloud.normalise()
+    }
+
     /// Whether a stored belief can take this one's place.
     pub(super) fn same_shape(&self, other: &Self) -> bool {
         self.cloud.same_shape(&other.cloud)

@@ -120,7 +120,8 @@ impl Engine<'_> {
         for stage in 1..=MAX_STAGES {
             let is_last = stage == MAX_STAGES || stuck || !self.can_move(belief);
             let Workspace { tempering, workers, spare, .. } = self.workspace;
-            tempering.split(&belief.cloud, model, observed, stage == 1, &mut workers.all[0]);
+            report.undefined |=
+                !tempering.split(&belief.cloud, model, observed, stage == 1, &mut workers.all[0]);
             let power = if is_last { remaining } else { tempering.next_power(remaining) };
             // If the moves took every particle out of the sensor's support, the stages so far stand.
             if tempering.reweigh(&belief.cloud, power, workers, spare).is_err()

@@ -67,7 +67,7 @@ pub(crate) use {
 };
 pub(crate) use {
     particle::Memory,
-    report::Gains,
+    report::{Gains, Intervention, Widening},
     sigma::Sigma,
     suspicion::Suspicion,
     unscented::{Gaussian, is_narrow},

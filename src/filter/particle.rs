@@ -8,7 +8,7 @@ use super::blocks::{Motion, Observed, Slot};
 use super::engine::{Change, Engine, Measurement};
 use super::plan::Plan;
 use super::proposal::Proposal;
-use super::report::{Gains, Report};
+use super::report::{Gains, Report, Widening};
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::cloud::{Cloud, Estimate, Mode, Moments};
@@ -142,6 +142,27 @@ impl<M: Model> ParticleFilter<M> {
     ) -> Result<Report> {
         let change = self.score(step, observation)?;
         Ok(self.commit(step, observation, change))
+    }
+
+    /// As `advance`, but the belief changes only if `accepts` says so of the scored report.
+    pub(crate) fn advance_if(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: &M::Observation,
+        accepts: &mut dyn FnMut(&Report) -> bool,
+    ) -> Result<Report> {
+        let change = self.score(step, Some(observation))?;
+        match &change.report {
+            Some(report) if !accepts(report) => Ok(*report),
+            _ => Ok(self.commit(step, Some(observation), change)),
+        }
+    }
+
+    pub(crate) fn widen(&mut self, widening: Widening) -> Result<()> {
+        self.estimate();
+        let velocities = &self.plan.description.open_velocities;
+        let factor = widening.factor(&self.estimate, velocities);
+        self.memory.belief.widen(velocities, factor, widening.relocates)
     }
 
     /// Moves the state on by `dt` seconds under a control. A step of zero does nothing.

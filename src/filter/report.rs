@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::math::{HALF_LN_TAU, ln};
+use crate::cloud::Estimate;
+use crate::math::{HALF_LN_TAU, ln, sqrt};
 use crate::model::MAX_RESIDUALS;
 
 /// A residual past this many predicted standard deviations marks an outlier: one sound normal
@@ -30,7 +31,8 @@ pub enum Outcome {
     Recovered,
     /// It reached a tracker too late to be fused.
     Late,
-    /// A tracker left it out, because the robot had not moved far enough since the last.
+    /// A tracker left it out, because the robot had not moved far enough since the last, or because
+    /// it was damaged.
     Skipped,
 }
 
@@ -81,6 +83,40 @@ pub struct Report {
     pub acceptance_rate: Option<f64>,
     pub(crate) residuals: [PredictiveResidual; MAX_RESIDUALS],
     pub(crate) residual_count: usize,
+    /// Whether some particle's density was NaN between the stages of tempering.
+    #[serde(skip)]
+    pub(crate) undefined: bool,
+    #[serde(skip)]
+    pub(crate) intervention: Option<Intervention>,
+}
+
+/// A start that the readings have shown to be too narrow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Widening {
+    /// The metres a second to add to the spread of the velocities that the user left open.
+    pub(crate) speed: f64,
+    /// Whether the next reading that can is to place the cloud afresh.
+    pub(crate) relocates: bool,
+}
+
+impl Widening {
+    /// What to multiply the open velocities by.
+    pub(super) fn factor(self, estimate: &Estimate, velocities: &[usize]) -> f64 {
+        let size = |&index: &usize| {
+            sqrt(
+                estimate.mean[index] * estimate.mean[index]
+                    + estimate.sd(index) * estimate.sd(index),
+            )
+        };
+        1.0 + self.speed / velocities.iter().map(size).fold(1e-3, f64::max)
+    }
+}
+
+/// What a tracker did about a reading, which a smoother or a fit of the same log has to do too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Intervention {
+    LeftOut,
+    Widened(Widening),
 }
 
 impl Report {

@@ -25,6 +25,8 @@ pub(crate) struct Sigma {
     /// The Cholesky factor of the covariance that was last spread.
     pub(crate) factor: Vec<f64>,
     pub(super) scratch: Scratch,
+    /// The noise is multiplied by this.
+    pub(super) noise_share: f64,
 }
 
 /// Turns values at the points into deviations from the first, and returns their mean.
@@ -57,6 +59,7 @@ impl Sigma {
             noise,
             factor: vec![0.0; size * size],
             scratch: Scratch::new(description)?,
+            noise_share: 1.0,
         })
     }
 
@@ -75,7 +78,8 @@ impl Sigma {
         }
         for (draw, noise) in self.noise[..draws].iter_mut().enumerate() {
             noise[..len].fill(0.0);
-            noise[1 + 2 * (size + draw)..][..2].copy_from_slice(&[REACH as f32, -REACH as f32]);
+            let reach = (self.noise_share * REACH) as f32;
+            noise[1 + 2 * (size + draw)..][..2].copy_from_slice(&[reach, -reach]);
         }
         (self.scratch.len, self.scratch.hashed) = (len, false);
         len

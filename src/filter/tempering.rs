@@ -33,7 +33,8 @@ impl Tempering {
         Ok(Self { base: filled(0.0, room)?, scores: filled(0.0, room)?, count: 0 })
     }
 
-    /// Scores the cloud, whose weights may have the reading `included` already.
+    /// Scores the cloud, whose weights may have the reading `included` already. Returns false if
+    /// some score is NaN or plus infinity; such a particle gets no weight.
     pub(super) fn split(
         &mut self,
         cloud: &Cloud,
@@ -41,7 +42,8 @@ impl Tempering {
         observed: Observed,
         included: bool,
         worker: &mut Worker,
-    ) {
+    ) -> bool {
+        let mut is_defined = true;
         self.count = cloud.len();
         let mut column = [0.0; BLOCK];
         let blocks = self.base[..cloud.len()].chunks_mut(BLOCK).zip(self.scores.chunks_mut(BLOCK));
@@ -51,6 +53,7 @@ impl Tempering {
             for (lane, (base, score)) in base.iter_mut().zip(scores).enumerate() {
                 let prior = cloud.log_weights(block)[lane]
                     - if included { column[lane] } else { cloud.log_total() };
+                is_defined &= column[lane] < f64::INFINITY;
                 (*base, *score) = if column[lane].is_finite() {
                     (prior, column[lane])
                 } else {
@@ -58,6 +61,7 @@ impl Tempering {
                 };
             }
         }
+        is_defined
     }
 
     /// The power that halves the effective sample size, or all that remains.

@@ -5,7 +5,7 @@
 
 use alloc::{boxed::Box, vec::Vec};
 
-use super::report::{Gains, Outcome, PredictiveResidual, Report};
+use super::report::{Gains, Outcome, PredictiveResidual, Report, Widening};
 use super::sigma::{Sigma, centre, covariance};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
@@ -165,6 +165,34 @@ impl<M: Model> UnscentedFilter<M> {
         step: Option<&Step<M::Input>>,
         observation: Option<&M::Observation>,
     ) -> Result<Report> {
+        self.advance_if(step, observation, &mut |_| true)
+    }
+
+    /// Filters as if the motion's noise were this share of what it is.
+    pub(crate) fn scale_noise(&mut self, share: f64) {
+        self.sigma.noise_share = share;
+    }
+
+    pub(crate) fn widen(&mut self, widening: Widening) {
+        let estimate = &mut self.memory.estimate;
+        let size = estimate.mean.len();
+        let factor = widening.factor(estimate, &self.description.open_velocities);
+        for &component in &self.description.open_velocities {
+            estimate.mean[component] *= factor;
+            for other in 0..size {
+                estimate.covariance[component * size + other] *= factor;
+                estimate.covariance[other * size + component] *= factor;
+            }
+        }
+    }
+
+    /// As `advance`, but the estimate changes only if `accepts` says so of the report.
+    pub(crate) fn advance_if(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+        accepts: &mut dyn FnMut(&Report) -> bool,
+    ) -> Result<Report> {
         if let Some(step) = step {
             self.description.check_step(step.dt)?;
             self.model.check_input(step.input)?;
@@ -183,6 +211,9 @@ impl<M: Model> UnscentedFilter<M> {
         let report = observation.map_or(Ok(Report::default()), |observation| {
             self.correct(&Evidence { observation, time })
         })?;
+        if !accepts(&report) {
+            return Ok(report);
+        }
         core::mem::swap(&mut self.memory.estimate, &mut self.spare);
         self.memory.time = time;
         self.memory.log_likelihood += report.log_likelihood;

@@ -3,7 +3,7 @@
 use super::Fit;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
-use crate::filter::{FilterBuilder, Settings, UnscentedFilter, is_narrow};
+use crate::filter::{FilterBuilder, Settings, UnscentedFilter};
 use crate::model::Model;
 use crate::random::Key;
 use crate::sampling::moments;
@@ -20,9 +20,16 @@ pub(super) enum Filter {
     Particle(usize, u64),
 }
 
+/// The logs as they are at these values of the parameters.
+pub(crate) type Retime<'a, M> = &'a (
+        dyn Fn(&[f64]) -> Result<Vec<Recording<<M as Model>::Input, <M as Model>::Observation>>>
+            + Sync
+    );
+
 pub(super) struct Likelihood<'a, M: Model> {
     pub(super) fit: &'a Fit<'a, M>,
     pub(super) recordings: &'a [Recording<M::Input, M::Observation>],
+    retime: Option<Retime<'a, M>>,
     /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
     handovers: Vec<Option<(usize, Estimate)>>,
 }
@@ -35,9 +42,10 @@ impl<'a, M: Model> Likelihood<'a, M> {
     pub(super) fn new(
         fit: &'a Fit<'a, M>,
         recordings: &'a [Recording<M::Input, M::Observation>],
+        retime: Option<Retime<'a, M>>,
     ) -> Result<Self> {
         (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
-        Ok(Self { fit, recordings, handovers: vec![None; recordings.len()] })
+        Ok(Self { fit, recordings, retime, handovers: vec![None; recordings.len()] })
     }
 
     pub(super) fn model(&self, noise: &[f64]) -> Result<M> {
@@ -80,25 +88,22 @@ impl<'a, M: Model> Likelihood<'a, M> {
                 Key::new(self.fit.settings.seed),
                 recording.start(),
             )?;
-            for (index, stage) in
-                recording.stages.iter().enumerate().take(recording.stages.len() / 4 + 1)
+            let mut handover = estimator.hand_over(recording)?;
+            // A reading's stage moves with its offset, so the Gaussian takes over at a control's.
+            while let Some((last, estimate)) = handover.as_mut().filter(|_| self.retime.is_some())
+                && !recording.stages[*last].observations.is_empty()
+                && let Some(stage) =
+                    recording.stages.get(*last + 1).filter(|_| *last < recording.stages.len() / 3)
             {
                 estimator.take(stage)?;
-                if stage.observations.is_empty() {
-                    continue;
-                }
-                let mut estimate = estimator.estimate().clone();
-                if let Some(filter) = estimator.particles()
-                    && filter.is_located()
-                    && is_narrow(&estimate, filter.components(), 0.15)
-                    && filter.modes()?.len() == 1
-                {
-                    // These particles ran on a guess at the parameters.
-                    estimate.covariance.iter_mut().for_each(|entry| *entry *= 2.0);
-                    return Ok(Some((index, estimate)));
-                }
+                *last += 1;
+                estimate.clone_from(estimator.estimate());
             }
-            Ok(None)
+            // These particles ran on a guess at the parameters.
+            if let Some((_, estimate)) = &mut handover {
+                estimate.covariance.iter_mut().for_each(|entry| *entry *= 2.0);
+            }
+            Ok(handover)
         };
         self.handovers = crate::parallel::map(self.fit.threads, self.recordings.len(), &|log| {
             handover(&self.recordings[log])
@@ -108,9 +113,10 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     pub(super) fn evaluate(&self, noise: &[f64], filter: Filter) -> Result<f64> {
         let mut total = 0.0;
-        for (index, (recording, handover)) in
-            self.recordings.iter().zip(&self.handovers).enumerate()
-        {
+        let retimed =
+            self.retime.map(|retime| retime(&self.fit.prior.values(noise))).transpose()?;
+        let recordings = retimed.as_deref().unwrap_or(self.recordings);
+        for (index, (recording, handover)) in recordings.iter().zip(&self.handovers).enumerate() {
             let (first, mut estimator) = match (filter, handover) {
                 (Filter::Particle(count, label), _) => (
                     0,
@@ -127,17 +133,20 @@ impl<'a, M: Model> Likelihood<'a, M> {
                         UnscentedFilter::starting_at(self.model(noise)?, recording.start())?.into(),
                     ),
                 ),
-                (_, Some((last, estimate))) => (
-                    last + 1,
-                    Estimator::Unscented(
-                        UnscentedFilter::resuming(
-                            self.model(noise)?,
-                            Some(estimate.clone()),
-                            recording.stages[*last].time,
-                        )?
-                        .into(),
-                    ),
-                ),
+                (_, Some((last, estimate))) => {
+                    let time = self.recordings[index].stages[*last].time;
+                    let filter = UnscentedFilter::resuming(
+                        self.model(noise)?,
+                        Some(estimate.clone()),
+                        time,
+                    )?;
+                    let first = if retimed.is_some() {
+                        recording.stages.partition_point(|stage| stage.time <= time)
+                    } else {
+                        last + 1
+                    };
+                    (first, Estimator::Unscented(filter.into()))
+                }
             };
             recording.stages[first..]
                 .iter()

@@ -22,6 +22,7 @@
 mod chains;
 mod likelihood;
 mod mode;
+mod pareto;
 mod posterior;
 mod problem;
 mod quick;

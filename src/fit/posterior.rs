@@ -39,6 +39,8 @@ pub struct Posterior {
     pub log_likelihood: f64,
     /// Whether the method's own checks passed.
     pub converged: bool,
+    /// For the quick method: the shape of its importance weights' tail. Past 0.7 they cannot be trusted.
+    pub pareto_k: Option<f64>,
     /// Whether the fit was stopped early.
     pub interrupted: bool,
     /// Reasons for doubt, in plain words.
@@ -65,6 +67,7 @@ impl Posterior {
             parameters: Vec::new(),
             log_likelihood: f64::NAN,
             converged: true,
+            pareto_k: None,
             interrupted: false,
             notes: Vec::new(),
         };

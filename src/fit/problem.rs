@@ -1,9 +1,9 @@
 //! What to fit, and how.
 
-use super::likelihood::Likelihood;
+use super::likelihood::{Likelihood, Retime};
 use super::{Posterior, chains, quick};
 use crate::equations::{EquationModel, Prior};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::filter::Settings;
 use crate::model::Model;
 use crate::tracker::Recording;
@@ -137,6 +137,20 @@ impl<'a, M: Model> Fit<'a, M> {
     /// # Errors
     /// The model fails or explains nothing anywhere near its priors, or the method cannot serve it.
     pub fn run(&self, recordings: &[Recording<M::Input, M::Observation>]) -> Result<Posterior> {
+        self.run_retimed(recordings, None)
+    }
+
+    /// With `retime`, the logs themselves depend on the parameters.
+    pub(crate) fn run_retimed(
+        &self,
+        recordings: &[Recording<M::Input, M::Observation>],
+        retime: Option<Retime<M>>,
+    ) -> Result<Posterior> {
+        if retime.is_some() && self.method == Some(Method::Gibbs) {
+            return Err(Error::Unsupported(
+                "particle Gibbs keeps a path through fixed stamps, so it cannot fit a `time_offset`",
+            ));
+        }
         require(
             (1..=256).contains(&self.chains) && (8..=10_000_000).contains(&self.draws),
             "a fit's chains",
@@ -148,7 +162,7 @@ impl<'a, M: Model> Fit<'a, M> {
             "at least 1",
         )?;
         require(!recordings.is_empty(), "a fit", "given at least one log")?;
-        let mut likelihood = Likelihood::new(self, recordings)?;
+        let mut likelihood = Likelihood::new(self, recordings, retime)?;
         let (posterior, gaussian) =
             quick::fit(&mut likelihood, self.method.is_none_or(|method| method == Method::Quick))?;
         match self.method {

@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::likelihood::{Filter, Likelihood};
 use super::mode::Gaussian;
-use super::{Method, Posterior};
+use super::{Method, Posterior, pareto};
 use crate::error::{Error, Result};
 use crate::math::log_add_exp;
 use crate::model::Model;
@@ -19,6 +19,8 @@ use crate::sampling::log_sum_and_ess;
 const WIDE: f64 = 1.7;
 /// Under this share of effective draws, the Gaussian is a poor guide.
 const ADEQUATE: f64 = 0.2;
+/// Weights this even are all alike, and the shape of what little tail they have means nothing.
+const EVEN: f64 = 0.8;
 /// About how many unscented steps a round of draws may take.
 const BUDGET: usize = 3_000_000;
 /// The equally weighted draws that stand for the posterior.
@@ -154,6 +156,8 @@ pub(super) fn fit<M: Model>(
         posterior = summarise(&mut chosen.iter().map(|&draw| &sample.offsets[draw as usize]));
         posterior.parameters.iter_mut().for_each(|parameter| parameter.ess = sample.ess);
     }
+    posterior.pareto_k = sample.as_ref().and_then(|sample| pareto::shape(&sample.weights));
+    let limit = pareto::limit(sample.as_ref().map_or(DRAWS, |sample| sample.weights.len()));
     // Weights that are nearly even vouch for the Gaussian even if the search had not settled.
     let share = sample.map_or(0.0, |sample| sample.share());
     (posterior.converged, posterior.log_likelihood) =
@@ -167,6 +171,11 @@ pub(super) fn fit<M: Model>(
             100.0 * share
         );
         posterior.notes.insert(0, message);
+    } else if let Some(shape) = posterior.pareto_k.filter(|&shape| shape > limit && share < EVEN) {
+        posterior.converged = false;
+        posterior.notes.insert(0, format!(
+            "not converged: a few draws carry the tail of the importance weights (Pareto k is {shape:.2}, over {limit:.2}), so the posterior may be wider than it shows; use the method `pmmh`"
+        ));
     }
     Ok((posterior, gaussian))
 }

@@ -6,7 +6,16 @@ const MISSING: &[&str] =
     &["", "nan", "-nan", "+nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "-", "--"];
 
 pub(crate) fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) || is_spreadsheet_error(cell)
+}
+
+/// Such as `#DIV/0!`, `#NAME?` and `#NV`.
+fn is_spreadsheet_error(cell: &str) -> bool {
+    cell.strip_prefix('#').is_some_and(|rest| {
+        let is_shouted = rest.starts_with(char::is_uppercase)
+            && !rest.contains(|letter: char| letter.is_lowercase() || letter == ' ');
+        is_shouted && rest.ends_with(['!', '?']) || ["NV", "N/D", "N/B"].contains(&rest)
+    })
 }
 
 pub(super) fn has_decimal_comma(cell: &str) -> bool {
@@ -15,10 +24,10 @@ pub(super) fn has_decimal_comma(cell: &str) -> bool {
         && cell.replacen(',', ".", 1).parse::<f64>().is_ok()
 }
 
-/// Whether a comma here could as well be grouping thousands.
-pub(super) fn may_be_thousands(cell: &str) -> bool {
+/// Whether this mark could as well be grouping thousands as be decimal.
+pub(super) fn may_be_thousands(cell: &str, mark: char) -> bool {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let parts = cell.trim_start_matches('-').split_once(',');
+    let parts = cell.trim_start_matches('-').split_once(mark);
     parts.is_some_and(|(whole, rest)| {
         (1..=3).contains(&whole.len())
             && !whole.starts_with('0')
@@ -45,6 +54,28 @@ fn ungrouped(cell: &str, decimal: char) -> Option<String> {
     let leads = groups.next().is_some_and(|group| group.len() <= 3 && !group.starts_with('0'));
     (!fraction.contains(marks) && groups.all(|group| leads && group.len() == 3))
         .then(|| cell.replace(marks, "").replace(decimal, "."))
+}
+
+/// Watches a column until its first number with a mark, which may be a thousand and not a fraction.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Grouping {
+    /// Whether the rest of the file speaks against a decimal point, and against a decimal comma.
+    pub(super) suspects: [bool; 2],
+    /// Whether the file gives no sign of its mark, and could have either.
+    pub(super) is_open: bool,
+    /// Whether the last number was whole and of three digits.
+    pub(super) is_near_thousand: bool,
+}
+
+impl Grouping {
+    pub(super) fn doubts(&mut self, cell: &str) -> bool {
+        let follows_hundreds = self.is_open && self.is_near_thousand;
+        self.is_near_thousand = cell.trim_start_matches('-').len() == 3;
+        ['.', ',']
+            .into_iter()
+            .zip(self.suspects)
+            .any(|(mark, suspect)| (suspect || follows_hundreds) && may_be_thousands(cell, mark))
+    }
 }
 
 /// How one column writes its numbers.
@@ -97,8 +128,11 @@ pub(super) fn list(cell: &str) -> Option<impl Iterator<Item = &str>> {
     )
 }
 
-/// One spelling for an id, since loggers write beacon 1 as `1.0000e+000`.
+/// One spelling for an id, since loggers write beacon 1 as `1.0000e+000`, and an id that a spreadsheet
+/// would run as a formula is written with an apostrophe before it.
 pub(crate) fn canonical(id: &str) -> Cow<'_, str> {
+    let id =
+        id.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(id);
     let plain = !id.starts_with('0') && id.bytes().all(|byte| byte.is_ascii_digit());
     // Without a decimal mark, `1e5` is more likely a code than a number.
     let numeric =

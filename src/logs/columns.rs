@@ -2,10 +2,11 @@
 
 use super::layout::{Heading, Layout};
 use super::source::Source;
-use super::units::{Unit, quantity_of};
+use super::units::Unit;
 use crate::catalog::Section;
 use crate::equations::{Field, Formula};
 use crate::error::{Error, Result};
+use crate::model::Quantity;
 use crate::suggest::hint;
 
 /// Other headings that a column is found under, the likeliest first.
@@ -123,6 +124,9 @@ pub(crate) struct ColumnSpec {
     pub(crate) unit: Option<Unit>,
     pub(crate) missing: Vec<String>,
     pub(crate) formula: Option<Formula>,
+    pub(super) is_quaternion: bool,
+    /// For a counter: the count, as written, at which it goes round.
+    pub(crate) wrap: Option<f64>,
     pub(crate) format: Option<String>,
     /// For the time: a column of nanoseconds to add, or of dates to put before it.
     pub(crate) nanoseconds: Option<Place>,
@@ -163,6 +167,13 @@ impl ColumnSpec {
                 );
             }
         };
+        let wrap = section.positive("wrap")?;
+        if wrap.is_some() && ["time", "track", "landmark", "ranges"].contains(&name) {
+            return Err(section.error(
+                "wrap",
+                format!("`{name}` takes no `wrap`; a clock that goes round is found by itself"),
+            ));
+        }
         let place = Place::read(columns, name).or(Place::read(&section, "column"));
         if formula.is_some()
             && (place.is_some() || ["time", "track", "landmark", "ranges"].contains(&name))
@@ -185,6 +196,8 @@ impl ColumnSpec {
             place,
             unit,
             missing: texts(&section, "missing"),
+            is_quaternion: section.has("quaternion") && !section.has("expression"),
+            wrap,
             formula,
             format,
             nanoseconds,
@@ -193,13 +206,17 @@ impl ColumnSpec {
     }
 
     /// For a column with no unit: refuses a heading that implies one, and notes one that may.
-    pub(super) fn doubt_unit(&self, heading: &Heading, source: &Source) -> Result<Option<String>> {
+    pub(super) fn doubt_unit(
+        &self,
+        heading: &Heading,
+        wanted: &Wanted,
+        source: &Source,
+    ) -> Result<Option<String>> {
         let (path, text, key) = (source.path.display(), &heading.text, &self.key);
-        let quantity = match self.name.as_str() {
-            "x" | "y" | "z" => Some("length"),
-            "latitude" | "longitude" | "landmark" | "id" => return Ok(None),
-            name => quantity_of(name),
-        };
+        if wanted.role == Role::Label || self.is_geodetic() {
+            return Ok(None);
+        }
+        let quantity = wanted.quantity().map(Quantity::name);
         if let Some(unit) = heading
             .implied_unit()
             .filter(|unit| Some(unit.quantity) == quantity && unit.factor != 1.0)
@@ -214,11 +231,11 @@ impl ColumnSpec {
     }
 
     /// The unit to convert from: the user's, or else the header's.
-    pub(crate) fn unit_or(&self, heading: Option<&Unit>, checked: bool) -> Result<Option<Unit>> {
+    pub(crate) fn unit_or(&self, heading: Option<&Unit>, wanted: &Wanted) -> Result<Option<Unit>> {
         let Some(unit) = self.unit.as_ref().or(heading).cloned() else { return Ok(None) };
-        if let Some(quantity) = quantity_of(&self.name)
-            .filter(|&quantity| checked && !unit.quantity.is_empty() && quantity != unit.quantity)
-        {
+        if let Some(quantity) = wanted.quantity().map(Quantity::name).filter(|&quantity| {
+            wanted.is_catalogue() && !unit.quantity.is_empty() && quantity != unit.quantity
+        }) {
             return Err(Error::model(
                 &self.key,
                 None,
@@ -228,11 +245,21 @@ impl ColumnSpec {
                 ),
             ));
         }
-        Ok(Some(if ["latitude", "longitude"].contains(&self.name.as_str()) {
-            unit.in_degrees()
-        } else {
-            unit
-        }))
+        Ok(Some(self.in_own_terms(unit)))
+    }
+
+    fn is_geodetic(&self) -> bool {
+        ["latitude", "longitude"].contains(&self.name.as_str())
+    }
+
+    /// Latitude and longitude stay in degrees.
+    pub(crate) fn in_own_terms(&self, unit: Unit) -> Unit {
+        if self.is_geodetic() { unit.in_degrees() } else { unit }
+    }
+
+    /// The period of a counter, in metres, seconds or radians.
+    pub(crate) fn period(&self) -> Option<f64> {
+        Some(self.wrap? * self.unit.as_ref().map_or(1.0, |unit| unit.factor.abs()))
     }
 }
 
@@ -244,8 +271,8 @@ pub(crate) enum Role {
     Angle,
     /// An id.
     Label,
-    /// This many numbers, side by side or as a list in one cell.
-    Ranges(usize),
+    /// Numbers side by side, or as a list in one cell: this many, or as many as each row has.
+    Ranges(Option<usize>),
 }
 
 /// A column that a reader is asked for.
@@ -270,6 +297,18 @@ impl Wanted {
     }
 
     pub(crate) fn width(&self) -> usize {
-        if let Role::Ranges(count) = self.role { count } else { 1 }
+        if let Role::Ranges(count) = self.role { count.unwrap_or(0) } else { 1 }
+    }
+
+    /// What it measures: as the model says, or for a column that a scenario reads itself, by its name.
+    pub(super) fn quantity(&self) -> Option<Quantity> {
+        match (&self.origin, self.name.as_str()) {
+            (Some(field), _) => field.quantity,
+            (None, "x" | "y" | "z" | "height" | "ranges") => Some(Quantity::Length),
+            (None, "latitude" | "longitude" | "heading") => Some(Quantity::Angle),
+            (None, "speed") => Some(Quantity::Speed),
+            (None, "turn_rate") => Some(Quantity::TurnRate),
+            _ => None,
+        }
     }
 }

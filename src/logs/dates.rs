@@ -37,12 +37,20 @@ static DATE_ALONE: LazyLock<Vec<&str>> =
 /// The instant in nanoseconds, and its zone. Without a zone it is UTC; without a date, 1970-01-01.
 pub(super) fn parse(format: &str, text: &str) -> Option<(i64, Offset)> {
     let parts = strtime::parse(format, text).ok()?;
+    if let Some(instant) = parts.timestamp() {
+        return Some((instant.as_nanosecond().try_into().ok()?, Offset::UTC));
+    }
     let date = match (parts.year(), parts.month(), parts.day()) {
         (None, None, None) => Date::constant(1970, 1, 1),
         (Some(year), Some(month), None) => Date::new(year, month, 1).ok()?,
         _ => parts.to_date().ok()?,
     };
-    let time = if parts.hour().is_some() { parts.to_time().ok()? } else { Time::midnight() };
+    let time = if parts.hour().is_some() {
+        parts.to_time().ok()?
+    } else {
+        let [minute, second] = [parts.minute(), parts.second()].map(|part| part.unwrap_or(0));
+        Time::new(0, minute, second, parts.subsec_nanosecond().unwrap_or(0)).ok()?
+    };
     let offset = parts.offset().unwrap_or(Offset::UTC);
     Some((
         offset.to_timestamp(date.to_datetime(time)).ok()?.as_nanosecond().try_into().ok()?,
@@ -80,4 +88,42 @@ pub(super) fn detect(text: &str, month_first: bool) -> Option<String> {
 
 pub(super) fn is_date(text: &str) -> bool {
     detect(text, false).or_else(|| detect(text, true)).is_some()
+}
+
+/// How often a format's stamps come round again, if it has no date.
+pub(super) fn period(format: &str) -> Option<i64> {
+    let has = |letters: &str| {
+        format.split('%').skip(1).any(|rest| {
+            rest.trim_start_matches(['-', '_', '0']).starts_with(|letter| letters.contains(letter))
+        })
+    };
+    match () {
+        () if has("YyFDsGgc") => None,
+        () if has("HIklTRXr") => Some(DAY),
+        () if has("M") => Some(DAY / 24),
+        () => Some(DAY / 24 / 60),
+    }
+}
+
+/// What to do about a time that no usual format reads.
+pub(super) fn advice(text: &str) -> String {
+    if let Some((rest, zone)) = text.rsplit_once(' ')
+        && (2..=5).contains(&zone.len())
+        && zone.bytes().all(|byte| byte.is_ascii_uppercase())
+        && let Some(format) = detect(rest, false).or_else(|| detect(rest, true))
+    {
+        return format!(
+            "the name of a time zone does not fix its offset; to take the clock as it reads, set `columns.time.format = \"{format} {zone}\"`"
+        );
+    }
+    let date = text.split([' ', 'T']).next().unwrap_or_default();
+    let parts: Vec<_> = date.split(['/', '-', '.']).collect();
+    if parts.len() == 3
+        && parts.iter().all(|part| {
+            (1..=2).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit())
+        })
+    {
+        return "with a two-digit year the order of the parts cannot be told; give `columns.time.format`, as in \"%d/%m/%y %H:%M:%S\"".into();
+    }
+    "give `columns.time` a `unit` or a `format`".into()
 }

@@ -2,7 +2,9 @@
 
 use std::io::{BufRead, BufReader};
 
-use super::cells::{Decimal, has_decimal_comma, is_missing, list, may_be_thousands, number};
+use super::cells::{
+    Decimal, Grouping, has_decimal_comma, is_missing, list, may_be_thousands, number,
+};
 use super::dates::is_date;
 use super::source::Source;
 use super::spec::LogSpec;
@@ -21,6 +23,8 @@ pub(crate) struct Heading {
     pub(crate) text: String,
     pub(crate) name: String,
     pub(crate) unit: Option<Unit>,
+    /// Whether its unit has bytes that are not UTF-8.
+    pub(super) is_garbled: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,7 +81,8 @@ pub(crate) fn is_value(cell: &str) -> bool {
 }
 
 pub(super) fn is_comment(line: &str) -> bool {
-    (line.starts_with(['#', '%']) || line.starts_with("//")) && !line.starts_with("#N/A")
+    let first = || line.split([',', ';', '\t', '|', ' ']).next().unwrap_or_default();
+    (line.starts_with(['#', '%']) || line.starts_with("//")) && !is_missing(first())
 }
 
 /// Joins the lines of a quoted cell that has line breaks in it.
@@ -153,7 +158,14 @@ impl Heading {
             .or(below.map(String::as_str))
             .and_then(Unit::parse)
             .filter(|unit| !unit.quantity.is_empty());
-        Self { text: text.into(), name: bracket.map_or(text, |pair| pair.0).trim().into(), unit }
+        let written = bracket.map(|pair| pair.1).or(below.map(String::as_str));
+        let is_garbled = written.is_some_and(|unit| unit.contains(char::REPLACEMENT_CHARACTER));
+        Self {
+            text: text.into(),
+            name: bracket.map_or(text, |pair| pair.0).trim().into(),
+            unit,
+            is_garbled,
+        }
     }
 
     /// What stands in brackets after the name, if it is no known unit.
@@ -171,7 +183,11 @@ impl Heading {
 
 impl Preview {
     pub(crate) fn new(source: &Source, spec: &LogSpec) -> Result<Self> {
-        let (mut lines, mut bytes) = (Vec::new(), 0);
+        let is_comment = |line: &str| spec.comments != Some(false) && is_comment(line);
+        let mut lines = Vec::new();
+        let mut bytes = 0;
+        // The first line with NUL bytes, and how many have them.
+        let mut zeroed = None;
         for (index, line) in
             BufReader::new(source.lines(spec.encoding)?).split(b'\n').enumerate().skip(spec.skip)
         {
@@ -180,10 +196,11 @@ impl Preview {
             )
             .into_owned();
             if line.contains('\0') {
-                return Err(source.error_at(
-                    index as u64 + 1,
-                    "this is not text; if it is UTF-16, set `encoding = \"utf-16le\"`",
-                ));
+                zeroed.get_or_insert((index as u64 + 1, 0)).1 += 1;
+                if zeroed.is_some_and(|zeroed| zeroed.1 > SAMPLE_LINES) {
+                    break;
+                }
+                continue;
             }
             if !line.trim_matches([',', ';', ' ', '\t']).is_empty() {
                 bytes += line.len();
@@ -199,6 +216,10 @@ impl Preview {
             {
                 break;
             }
+        }
+        if let Some((line, _)) = zeroed.filter(|zeroed| 2 * zeroed.1 >= lines.len()) {
+            let cause = "this is not text; if it is UTF-16, set `encoding = \"utf-16le\"`";
+            return Err(source.error_at(line, cause));
         }
         let lines = join_quoted(lines);
         let plain: Vec<_> =
@@ -247,8 +268,22 @@ impl Preview {
         } else {
             (0..rows.len()).find(is_data)
         };
-        let first =
-            first.ok_or_else(|| files::error(&source.path, "no rows of numbers were found"))?;
+        let first = first.ok_or_else(|| {
+            let has_values = |line: &str| {
+                SEPARATORS
+                    .iter()
+                    .any(|&separator| split(line, separator).iter().any(|cell| is_value(cell)))
+            };
+            let hidden = lines.iter().find(|line| is_comment(&line.1) && has_values(&line.1));
+            let advice = hidden.map_or(String::new(), |line| {
+                format!(
+                    "; line {} was taken for a comment: if it is a row, set `{}.comments = false`",
+                    line.0 + 1,
+                    spec.key
+                )
+            });
+            files::error(&source.path, format!("no rows of numbers were found{advice}"))
+        })?;
         // A damaged first row must be refused like any other, not taken for a title.
         let is_damaged = |index: &usize| {
             rows[*index].len() == width
@@ -268,6 +303,29 @@ impl Preview {
         Ok(Self { layout, rows: data.map(|index| rows[index].clone()).collect() })
     }
 
+    /// Which marks in a column are suspect, by the numbers in the file that leave no doubt.
+    pub(super) fn grouping(&self, column: usize) -> Grouping {
+        let shows = |cell: &String, mark: char| {
+            cell.contains(mark) && !may_be_thousands(cell, mark) && number(cell).is_some()
+        };
+        let own = ['.', ','].map(|mark| {
+            self.rows.iter().filter_map(|row| row.get(column)).any(|cell| shows(cell, mark))
+        });
+        if own.contains(&true) {
+            return Grouping::default();
+        }
+        let [point, comma] = ['.', ','].map(|mark| {
+            self.rows.iter().take(50).flatten().take(2000).any(|cell| shows(cell, mark))
+        });
+        let separator = self.layout.separator;
+        let suspects = [comma && !point, !comma && (point || separator != b';')];
+        Grouping {
+            suspects,
+            is_open: !point && !comma && separator != b',',
+            is_near_thousand: false,
+        }
+    }
+
     /// How a column writes its numbers, unless that cannot be told.
     pub(super) fn decimal(&self, column: usize) -> Option<Decimal> {
         let mut commas = self
@@ -278,12 +336,12 @@ impl Preview {
             .peekable();
         let doubtful = self.layout.separator != b';'
             && commas.peek().is_some()
-            && commas.all(|cell| may_be_thousands(cell));
+            && commas.all(|cell| may_be_thousands(cell, ','));
         let settled = || {
             self.rows
                 .iter()
                 .flatten()
-                .any(|cell| has_decimal_comma(cell) && !may_be_thousands(cell))
+                .any(|cell| has_decimal_comma(cell) && !may_be_thousands(cell, ','))
         };
         (!doubtful || settled()).then_some(Decimal::Unknown)
     }
@@ -322,9 +380,16 @@ impl Layout {
         let is_unit = |cell: &&String| {
             !is_missing(cell) && (cell.starts_with(['[', '(']) || Unit::parse(cell).is_some())
         };
+        let names_time =
+            |row: &[String]| Self::of_headings(row, self.separator).guess("time") != Ok(None);
         let mut units = None;
         if let [.., before, last] = candidates[..]
-            && 2 * rows[last].iter().filter(is_unit).count() >= filled(&rows[last])
+            && let count = rows[last].iter().filter(is_unit).count()
+            && (2 * count >= filled(&rows[last])
+                || count > 0
+                    && names_time(&rows[before])
+                    && !names_time(&rows[last])
+                    && filled(&rows[before]) >= self.width)
             && filled(&rows[before]) >= filled(&rows[last]).max(2)
         {
             units = candidates.pop();

@@ -1,9 +1,10 @@
 //! Reads records one at a time, as they come, with the row reader of a log.
 
+use super::binding::Binding;
 use super::columns::Wanted;
-use super::extract::Fault;
+use super::extract::Refusal;
 use super::layout::{Heading, Layout, Preview, csv_reader};
-use super::reader::Log;
+use super::log::Log;
 use super::row::RowReader;
 use super::source::Source;
 use super::spec::LogSpec;
@@ -42,7 +43,7 @@ impl LiveReader {
     pub(crate) fn new(layout: &Layout, spec: &LogSpec, wanted: &[Wanted]) -> Result<Self> {
         let source = Source { path: "the header".into(), contents: None };
         let preview = Preview { layout: layout.clone(), rows: Vec::new() };
-        let reader = RowReader::new(&source, spec, &preview, wanted, false)?;
+        let reader = Binding { source: &source, spec, preview: &preview }.reader(wanted, false)?;
         let rows = Log::of_width(reader.width);
         Ok(Self { reader, layout: preview.layout, rows })
     }
@@ -52,14 +53,20 @@ impl LiveReader {
         &self.reader.columns
     }
 
+    /// Whether it looks at this column, for a value or for `keep`.
+    pub(crate) fn reads(&self, column: usize) -> bool {
+        self.columns().contains(&column)
+            || self.reader.keep.iter().flat_map(|keep| keep.columns()).any(|own| own == column)
+    }
+
     /// Returns a row for the cells, or one for each item of their lists.
     pub(crate) fn read(&mut self, cells: &[impl AsRef<[u8]>]) -> Result<&Log, String> {
         let record: csv::ByteRecord = cells.iter().collect();
         self.layout.width = record.len();
         self.layout.header.clear();
         self.rows = Log::of_width(self.reader.width);
-        match self.reader.read(&record, &self.layout, &mut self.rows, None) {
-            Err(Fault::Cell(cause)) => Err(cause),
+        match self.reader.read(&record, &self.layout, &mut self.rows) {
+            Err(Refusal::Cell(cause) | Refusal::Torn(cause)) => Err(cause),
             _ => Ok(&self.rows),
         }
     }

@@ -1,377 +1,322 @@
-//! Reads a log's rows into numbers.
+//! Reads a log's lines into rows.
 
-use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
-use super::cells::{canonical, is_missing, number};
-use super::columns::{Role, Wanted};
-use super::extract::Fault;
-use super::layout::{Layout, Preview, csv_reader};
-use super::row::RowReader;
-use super::source::{MAX_LINE, Source};
+use super::binding::Binding;
+use super::cells::number;
+use super::columns::Wanted;
+use super::extract::Refusal;
+use super::labels::Labels;
+use super::layout::{Layout, Preview, csv_reader, is_comment, is_value};
+use super::log::Log;
+use super::row::{MAX_TRACKS, RowReader};
+use super::source::{Lines, MAX_LINE, Source};
 use super::spec::LogSpec;
-use super::time::{SECOND, TimeForm};
+use crate::damage::{Fault, Place};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::math::order::{order, sort_by};
 
-pub(crate) const MAX_TRACKS: usize = 100_000;
+/// Torn lines are left out only from a log with this many rows for each. More than that is no accident.
+const ROWS_FOR_A_TEAR: usize = 20;
 
-/// Ids, each stored once and known by its index.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Labels {
-    pub(crate) texts: Vec<String>,
-    indices: HashMap<String, u32>,
+/// The text after the header, as the CSV reader takes it.
+struct Text {
+    lines: BufReader<Lines>,
+    /// In a file of aligned columns, tabs are spaces too.
+    is_spaced: bool,
+    /// The bytes given out since the last record ended. Only an open quote makes them many.
+    in_record: usize,
 }
 
-impl Labels {
-    pub(crate) fn find(&self, text: &str) -> Option<u32> {
-        self.indices.get(&*canonical(text)).copied()
-    }
+const OPEN_QUOTE: &str = "a quote opens here and is never closed";
 
-    pub(crate) fn intern(&mut self, text: &str) -> u32 {
-        self.find(text).unwrap_or_else(|| {
-            self.indices.insert(canonical(text).into(), self.texts.len() as u32);
-            self.texts.push(text.into());
-            self.texts.len() as u32 - 1
-        })
-    }
-}
-
-/// A log in memory. Rows are counted in order of track and time.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Log {
-    pub(super) times: Vec<i64>,
-    /// Row after row; an id is its index in `labels`.
-    pub(super) values: Vec<f64>,
-    pub(super) tracks: Vec<u32>,
-    /// Each row that is not on the line after the row before, with its line.
-    lines: Vec<(u32, u32)>,
-    /// Empty if the file was in order.
-    order: Vec<u32>,
-    pub(crate) width: usize,
-    pub(crate) labels: Labels,
-    pub(crate) form: TimeForm,
-    pub(crate) layout: Layout,
-    /// Each wanted column's name, and how it was read; `None` if the file lacks it.
-    pub(crate) columns: Vec<(String, Option<String>)>,
-    /// Rows stamped before the row above them, of the same track.
-    pub(crate) disordered: usize,
-    pub(crate) untimed: usize,
-    pub(crate) notes: Vec<String>,
-}
-
-/// In a file of aligned columns, tabs are spaces too.
-struct Spaced<R>(R, bool);
-
-impl<R: Read> Read for Spaced<R> {
+impl Read for Text {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        if self.1 {
-            buffer[..count]
-                .iter_mut()
-                .for_each(|byte| *byte = if *byte == b'\t' { b' ' } else { *byte });
+        if self.in_record > 4 * MAX_LINE {
+            return Err(std::io::Error::other(OPEN_QUOTE));
+        }
+        let count = self.lines.read(buffer)?;
+        if buffer[..count].iter().any(|&byte| byte != b'\n') {
+            self.in_record += count;
+        }
+        if self.is_spaced {
+            buffer[..count].iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = b' ');
         }
         Ok(count)
     }
 }
 
 impl Log {
-    pub(super) fn of_width(width: usize) -> Self {
-        Self { width, ..Self::default() }
-    }
-
-    /// The id that a value of a column of ids stands for.
-    pub(crate) fn label(&self, value: f64) -> Option<&str> {
-        self.labels.texts.get(value as usize).filter(|_| !value.is_nan()).map(String::as_str)
-    }
-
     /// `tracks` gathers the ids of all a scenario's logs. A table of landmarks has none, and no times.
     pub(crate) fn read(
         source: &Source,
         spec: &LogSpec,
         wanted: &[Wanted],
-        mut tracks: Option<&mut Labels>,
+        tracks: Option<&mut Labels>,
     ) -> Result<Self> {
-        let preview = Preview::new(source, spec)?;
-        let mut reader = RowReader::new(source, spec, &preview, wanted, tracks.is_some())?;
-        let mut log = Self::read_rows(source, spec, &preview, &mut reader, tracks.as_deref_mut());
-        if let Some(time) = reader.time.as_ref().filter(|time| time.reader.needs_month_first) {
-            let month_first = !time.reader.month_first;
-            reader = RowReader::new(source, spec, &preview, wanted, true)?;
-            reader.time.iter_mut().for_each(|time| time.reader.month_first = month_first);
-            log = Self::read_rows(source, spec, &preview, &mut reader, tracks);
+        let preview = &Preview::new(source, spec)?;
+        let binding = Binding { source, spec, preview };
+        let mut reader = binding.reader(wanted, tracks.is_some())?;
+        let mut log = Pass::new(&binding, &mut reader).run();
+        if reader.time.as_ref().is_some_and(|time| time.reader.needs_month_first) {
+            reader = binding.reader(wanted, true)?;
+            reader.time.iter_mut().for_each(|time| time.reader.month_first = true);
+            log = Pass::new(&binding, &mut reader).run();
         }
         let mut log = log?;
         if log.len() == 0 {
             let tag = spec.tag.as_ref().map_or(String::new(), |tag| format!(" tagged `{}`", tag.1));
             let needed = if spec.names("track") { "a time and a track's id" } else { "a time" };
-            let lacking =
-                if log.untimed > 0 { format!("; each needs {needed}") } else { String::new() };
+            let lacking = match (log.untimed, log.filtered) {
+                (0, 0) => String::new(),
+                (_, 0) => format!("; each needs {needed}"),
+                _ => "; `keep` holds for none of them".into(),
+            };
             return Err(files::error(
                 &source.path,
                 format!("there are no rows{tag} to read{lacking}"),
             ));
         }
-        log.sort();
-        log.check_angles(source, spec, wanted, &reader)?;
-        if let Some(time) = reader.time {
-            log.check_times(source, spec, &time.reader)?;
-            log.form = time.reader.form.unwrap_or_default();
+        if let Some(tracks) = tracks {
+            let indices = tracks.adopt(&reader.tracks);
+            log.tracks.iter_mut().for_each(|track| *track = indices[*track as usize]);
+            if tracks.texts.len() > MAX_TRACKS {
+                return Err(files::error(
+                    &source.path,
+                    format!("there may be at most {MAX_TRACKS} tracks"),
+                ));
+            }
         }
+        if let Some(time) = &reader.time {
+            log.form = time.reader.form.clone().unwrap_or_default();
+            log.mend_clock(spec.clock);
+            log.sort();
+            log.drop_strays();
+            log.check_times(source, spec, &time.reader)?;
+        }
+        log.check_angles(source, spec, wanted, &reader)?;
         log.notes.extend(reader.notes);
-        (log.columns, log.layout) = (reader.described, preview.layout);
+        log.columns = reader.described;
+        log.layout = preview.layout.clone();
         Ok(log)
     }
+}
 
-    fn read_rows(
-        source: &Source,
-        spec: &LogSpec,
-        preview: &Preview,
-        reader: &mut RowReader,
-        mut tracks: Option<&mut Labels>,
-    ) -> Result<Self> {
-        let (layout, mut log) = (&preview.layout, Self { width: reader.width, ..Self::default() });
-        let mut text = BufReader::new(source.lines(spec.encoding)?);
-        for _ in 0..layout.skipped {
-            text.skip_until(b'\n').map_err(|cause| files::io_error(&source.path, cause))?;
+/// One pass through a file.
+struct Pass<'a> {
+    source: &'a Source,
+    preview: &'a Preview,
+    spec: &'a LogSpec,
+    reader: &'a mut RowReader,
+    log: Log,
+    /// The first torn line's error, and how many there are.
+    torn: Option<(Error, usize)>,
+    /// The first comment that looks like a row, and how many do.
+    commented: Option<(u64, usize)>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(&Binding { source, spec, preview }: &Binding<'a>, reader: &'a mut RowReader) -> Self {
+        Self {
+            source,
+            preview,
+            spec,
+            log: Log::of_width(reader.width),
+            reader,
+            torn: None,
+            commented: None,
         }
-        let spaced = layout.separator == b' ';
-        let (mut records, mut record, mut packed) = (
-            csv_reader(Spaced(text, spaced), layout.separator, 1 << 16),
-            csv::ByteRecord::new(),
-            csv::ByteRecord::new(),
-        );
+    }
+
+    fn run(mut self) -> Result<Log> {
+        let (source, layout) = (self.source, &self.preview.layout);
+        let mut lines = BufReader::new(source.lines(self.spec.encoding)?);
+        for _ in 0..layout.skipped {
+            lines.skip_until(b'\n').map_err(|cause| files::io_error(&source.path, cause))?;
+        }
+        let is_spaced = layout.separator == b' ';
+        let mut records =
+            csv_reader(Text { lines, is_spaced, in_record: 0 }, layout.separator, 1 << 16);
+        let mut record = csv::ByteRecord::new();
+        let mut packed = csv::ByteRecord::new();
         loop {
             let start = records.position().line() + layout.skipped;
+            records.get_mut().in_record = 0;
             if !records
                 .read_byte_record(&mut record)
                 .map_err(|cause| source.error_at(start, cause))?
             {
-                return Ok(log);
+                return self.finish();
             }
             let line = records.position().line() + layout.skipped - 1;
-            if line > start
-                && (record.as_slice().ends_with(b"\n") && records.is_done()
-                    || record.as_slice().len() > MAX_LINE
-                    || record.as_slice().ends_with(b"\n") && record.len() != layout.width)
-            {
-                return Err(source.error_at(start, "a quote opens here and is never closed"));
+            if line > start {
+                self.check_quotes(&record, line, records.is_done())?;
             }
-            if spaced {
+            if is_spaced {
                 packed.clear();
                 packed.extend(record.iter().filter(|cell| !cell.is_empty()));
                 std::mem::swap(&mut record, &mut packed);
             }
-            if reader.is_comment(&record) {
-                continue;
-            }
-            let unfinished = records.get_ref().0.get_ref().unfinished == Some(line);
-            let (rows, values) = (log.times.len(), log.values.len());
-            let read = if unfinished && is_cut(&record, preview) {
-                Err(Fault::Cell(String::new()))
+            let lines = records.get_ref().lines.get_ref();
+            if lines.has_nul && record.as_slice().contains(&0) {
+                self.take_zeroed(&record, line)?;
             } else {
-                reader.read(&record, layout, &mut log, tracks.as_deref_mut())
-            };
-            match read {
-                Ok(()) => {
-                    log.note_lines(rows, line).map_err(|cause| source.error_at(line, cause))?
-                }
-                Err(fault) => {
-                    log.times.truncate(rows);
-                    log.tracks.truncate(rows);
-                    log.values.truncate(values);
-                    match fault {
-                        _ if is_aside(&record, layout) => {}
-                        Fault::Untimed => log.untimed += 1,
-                        _ if unfinished && rows > 0 => log.notes.push(format!(
-                            "{}:{line}: the last line is cut short, and was left out",
-                            source.path.display()
-                        )),
-                        Fault::Cell(cause) => return Err(source.error_at(line, cause)),
-                    }
-                }
+                self.take(&record, line, lines.unfinished == Some(line))?;
             }
         }
     }
 
-    fn note_lines(&mut self, first: usize, line: u64) -> Result<(), String> {
-        for row in first..self.times.len() {
-            let (Ok(row), Ok(line)) = (u32::try_from(row), u32::try_from(line)) else {
-                return Err("a log may have at most 4 billion rows".into());
-            };
-            if self
-                .lines
-                .last()
-                .is_none_or(|last| u64::from(last.1) + u64::from(row - last.0) != u64::from(line))
-            {
-                self.lines.push((row, line));
-            }
+    /// A quoted cell may hold line breaks, but not whole rows.
+    fn check_quotes(&self, record: &csv::ByteRecord, last_line: u64, is_last: bool) -> Result<()> {
+        let layout = &self.preview.layout;
+        let text = record.as_slice();
+        let breaks = memchr::memchr_iter(b'\n', text).count() as u64;
+        let is_open = text.ends_with(b"\n") && (is_last || record.len() != layout.width);
+        let start = last_line.saturating_sub(breaks) + u64::from(is_last && is_open);
+        if is_open || text.len() > MAX_LINE {
+            return Err(self.source.error_at(start, OPEN_QUOTE));
         }
-        let room = self.values.capacity() - self.values.len();
-        if room < 64 * self.width
-            && (self.values.try_reserve(64 * self.width).is_err()
-                || self.times.try_reserve(64).is_err())
-        {
-            return Err("the log does not fit in memory".into());
-        }
-        Ok(())
-    }
-
-    fn sort(&mut self) {
-        let (times, tracks) = (&self.times, &self.tracks);
-        let key = |row: &u32| (tracks.get(*row as usize), times[*row as usize], *row);
-        if !(0..times.len() as u32).is_sorted_by_key(|row| key(&row)) {
-            self.order = order(times.len(), &|a, b| key(&(a as u32)).cmp(&key(&(b as u32))));
-            let mut last = HashMap::new();
-            self.disordered = (0..times.len())
-                .filter(|&row| {
-                    last.insert(tracks.get(row), times[row])
-                        .is_some_and(|before| times[row] < before)
-                })
-                .count();
-        }
-    }
-
-    fn check_angles(
-        &self,
-        source: &Source,
-        spec: &LogSpec,
-        wanted: &[Wanted],
-        reader: &RowReader,
-    ) -> Result<()> {
-        for (index, column) in wanted
-            .iter()
-            .enumerate()
-            .filter(|(index, column)| column.role == Role::Angle && !reader.has_unit(*index))
-        {
-            if let Some(row) = (0..self.len()).find(|&row| self.row(row)[index].abs() > 7.0) {
-                let (name, value) = (&column.name, self.row(row)[index]);
-                let advice = format!(
-                    "set `{}.columns.{name}.unit` to \"deg\", \"compass\" or \"rad\"",
-                    spec.key
-                );
-                return Err(source.error_at(
-                    self.line(row),
-                    format!("`{name}` is {value}, more than a turn in radians; {advice}"),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_times(
-        &mut self,
-        source: &Source,
-        spec: &LogSpec,
-        reader: &super::TimeReader,
-    ) -> Result<()> {
-        let (path, key) = (source.path.display(), format!("{}.columns.time", spec.key));
-        if reader.is_ambiguous() {
-            return Err(Error::File(format!(
-                "{path}: its dates could have the day or the month first; set `{key}.format`, as in \"%d/%m/%Y %H:%M:%S\""
-            )));
-        }
-        // A spreadsheet counts days from 1900, and these are the years 2009 to 2036.
-        let is_serial = |time: &i64| {
-            (40_000 * SECOND..50_000 * SECOND).contains(&time.wrapping_sub(spec.offset))
+        let is_row = |line: &[u8]| {
+            let cells = || line.split(|&byte| byte == layout.separator);
+            cells().count() >= layout.width.max(2)
+                && cells().filter(|cell| is_value(&String::from_utf8_lossy(cell))).count() >= 2
         };
-        if reader.assumed && self.times.iter().all(is_serial) {
-            self.notes.push(format!(
-                "{path}: its times were read as seconds, but may be a spreadsheet's dates; set `{key}.unit` to \"s\" or \"days\""
+        if record.iter().any(|cell| cell.split(|&byte| byte == b'\n').skip(1).any(is_row)) {
+            let cause = format!(
+                "a quote opens here and takes in the rows down to line {last_line}; remove it, or write it as \"\"\"\""
+            );
+            return Err(self.source.error_at(start, cause));
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, fault: Fault, line: u64, size: f64) {
+        let time = self.log.times.last().copied().unwrap_or(0);
+        self.log.ledger.note(fault, Place { time, line }, size);
+    }
+
+    /// A loss of power leaves NUL bytes where a line was. A whole row may follow them.
+    fn take_zeroed(&mut self, record: &csv::ByteRecord, line: u64) -> Result<()> {
+        if self.reader.time.is_none() {
+            return Err(self.source.error_at(line, "this line has NUL bytes in it"));
+        }
+        let rows = self.log.len();
+        if record.as_slice().starts_with(&[0]) && !record.as_slice()[1..].contains(&0) {
+            let rest: csv::ByteRecord =
+                record.iter().map(|cell| cell.strip_prefix(&[0]).unwrap_or(cell)).collect();
+            let values = self.log.values.len();
+            if self.reader.read(&rest, &self.preview.layout, &mut self.log).is_err() {
+                self.log.truncate(rows, values);
+            }
+        }
+        self.note(Fault::Torn, line, 0.0);
+        self.log.note_lines(rows, line).map_err(|cause| self.source.error_at(line, cause))
+    }
+
+    #[inline]
+    fn take(&mut self, record: &csv::ByteRecord, line: u64, is_unfinished: bool) -> Result<()> {
+        let layout = &self.preview.layout;
+        if self.reader.is_comment(record) {
+            let is_value = |cell: &[u8]| is_value(String::from_utf8_lossy(cell).trim());
+            let is_glued = record[0].get(1).is_some_and(|byte| !byte.is_ascii_whitespace());
+            if is_glued && record.len() == layout.width && record.iter().skip(1).any(is_value) {
+                self.commented.get_or_insert((line, 0)).1 += 1;
+            }
+            return Ok(());
+        }
+        let (rows, values) = (self.log.times.len(), self.log.values.len());
+        let mut read = self.reader.read(record, layout, &mut self.log);
+        if is_unfinished
+            && self.log.times.len() > rows
+            && (has_fewer_decimals(record, self.preview) || self.has_fewer_digits())
+        {
+            read = Err(Refusal::Cell(String::new()));
+        }
+        let flaw = self.log.flaw.take();
+        let Err(refusal) = read else {
+            flaw.into_iter().for_each(|(fault, size)| self.note(fault, line, size));
+            return self
+                .log
+                .note_lines(rows, line)
+                .map_err(|cause| self.source.error_at(line, cause));
+        };
+        self.log.truncate(rows, values);
+        match refusal {
+            _ if is_aside(record, layout, self.reader.has_comments) => {}
+            Refusal::Untimed => self.log.untimed += 1,
+            Refusal::Flawed(fault) => self.note(fault, line, 0.0),
+            _ if is_unfinished && rows > 0 => self.note(Fault::CutShort, line, 0.0),
+            Refusal::Torn(cause) if self.reader.time.is_some() => {
+                self.note(Fault::Torn, line, 0.0);
+                let torn = self.torn.get_or_insert_with(|| (self.source.error_at(line, cause), 0));
+                torn.1 += 1;
+                if torn.1 > 1000 + rows {
+                    return Err(torn.0.clone());
+                }
+            }
+            Refusal::Torn(cause) | Refusal::Cell(cause) => {
+                return Err(self.source.error_at(line, cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the last value read has lost digits: it is far smaller than those before, which moved little.
+    fn has_fewer_digits(&self) -> bool {
+        let log = &self.log;
+        let last = log.times.len() - 1;
+        let column = (0..self.reader.columns.len().min(log.width))
+            .max_by_key(|&index| self.reader.columns[index]);
+        let Some(column) =
+            column.filter(|&column| self.reader.columns[column] + 1 == self.preview.layout.width)
+        else {
+            return false;
+        };
+        let own = |&row: &usize| log.tracks.get(row) == log.tracks.get(last);
+        let values: Vec<_> = (0..=last)
+            .rev()
+            .take(10_000)
+            .filter(own)
+            .take(30)
+            .filter_map(|row| log.stored_row(row).get(column).copied())
+            .collect();
+        let [value, before, ref earlier @ ..] = values[..] else { return false };
+        let largest_step = values[1..]
+            .windows(2)
+            .fold(0.0, |largest, pair| (pair[0] - pair[1]).abs().max(largest));
+        earlier.len() >= 4
+            && value.abs() < 0.2 * before.abs()
+            && (value - before).abs() > 5.0 * largest_step
+            && largest_step > 0.0
+    }
+
+    fn finish(mut self) -> Result<Log> {
+        if let Some((error, _)) = self.torn.filter(|torn| torn.1 * ROWS_FOR_A_TEAR > self.log.len())
+        {
+            return Err(error);
+        }
+        if let Some((line, count)) = self.commented {
+            self.log.notes.push(format!(
+                "{}:{line}: {count} line(s) that look like rows were taken for comments; to read them, set `{}.comments = false`",
+                self.source.path.display(),
+                self.spec.key
             ));
         }
-        let step = self.intervals().1;
-        if reader.assumed
-            && reader.decimal == super::cells::Decimal::Unknown
-            && step >= 10 * SECOND
-            && self.times.iter().all(|time| time.wrapping_sub(spec.offset) % SECOND == 0)
-        {
-            let doubt =
-                format!("{path}: its times are whole numbers about {} apart", step / SECOND);
-            if step >= 100 * SECOND {
-                return Err(Error::File(format!(
-                    "{doubt}, in an unknown unit; set `{key}.unit` to \"s\", \"ms\", \"us\" or \"ns\""
-                )));
-            }
-            self.notes
-                .push(format!("{doubt}, and were read as seconds; set `{key}.unit` to be sure"));
-        }
-        Ok(())
-    }
-
-    /// The longest interval between rows with the row that ends it, and the median of a sample of those above zero.
-    pub(crate) fn intervals(&self) -> ((i64, usize), i64) {
-        let steps = || {
-            (1..self.len())
-                .filter(|&row| self.track(row) == self.track(row - 1))
-                .map(|row| (self.time(row).saturating_sub(self.time(row - 1)), row))
-        };
-        let mut sample: Vec<_> =
-            steps().map(|step| step.0).filter(|&step| step > 0).take(10_000).collect();
-        sort_by(&mut sample, i64::cmp);
-        (steps().max().unwrap_or_default(), sample.get(sample.len() / 2).copied().unwrap_or(0))
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.times.len()
-    }
-
-    #[inline]
-    fn stored(&self, row: usize) -> usize {
-        self.order.get(row).map_or(row, |&stored| stored as usize)
-    }
-
-    #[inline]
-    pub(crate) fn time(&self, row: usize) -> i64 {
-        self.times[self.stored(row)]
-    }
-
-    #[inline]
-    pub(crate) fn row(&self, row: usize) -> &[f64] {
-        &self.values[self.stored(row) * self.width..][..self.width]
-    }
-
-    pub(crate) fn track(&self, row: usize) -> Option<u32> {
-        self.tracks.get(self.stored(row)).copied()
-    }
-
-    pub(crate) fn line(&self, row: usize) -> u64 {
-        let stored = self.stored(row) as u32;
-        let (first, line) = self.lines[self.lines.partition_point(|run| run.0 <= stored) - 1];
-        u64::from(line) + u64::from(stored - first)
-    }
-
-    /// A log without ids belongs to every track.
-    pub(crate) fn rows_of(&self, track: u32) -> std::ops::Range<usize> {
-        let below = |limit: u32| match &self.order[..] {
-            [] => self.tracks.partition_point(|&other| other < limit),
-            order => order.partition_point(|&row| self.tracks[row as usize] < limit),
-        };
-        if self.tracks.is_empty() { 0..self.len() } else { below(track)..below(track + 1) }
-    }
-
-    pub(crate) fn span(&self) -> (i64, i64) {
-        self.times
-            .iter()
-            .fold((i64::MAX, i64::MIN), |span, &time| (span.0.min(time), span.1.max(time)))
+        Ok(self.log)
     }
 }
 
 /// An empty row, a comment, or the header again where logs were joined.
-fn is_aside(record: &csv::ByteRecord, layout: &Layout) -> bool {
+fn is_aside(record: &csv::ByteRecord, layout: &Layout, has_comments: bool) -> bool {
     let cells: Vec<_> =
         record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
     let repeated = !layout.header.is_empty()
         && cells.iter().zip(&layout.header).all(|(cell, heading)| *cell == heading.text);
-    repeated
-        || cells.iter().all(String::is_empty)
-        || cells[0].starts_with(['#', '%']) && !is_missing(&cells[0])
-        || cells[0].starts_with("//")
+    repeated || cells.iter().all(String::is_empty) || has_comments && is_comment(&cells[0])
 }
 
 /// Whether a last cell has fewer decimals than every one above it.
-fn is_cut(record: &csv::ByteRecord, preview: &Preview) -> bool {
+fn has_fewer_decimals(record: &csv::ByteRecord, preview: &Preview) -> bool {
     let decimals = |cell: &str| {
         number(cell).map(|_| cell.rsplit_once(['.', ',']).map_or(0, |parts| parts.1.len()))
     };

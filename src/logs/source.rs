@@ -66,6 +66,8 @@ impl Source {
             line: 1,
             length: 0,
             after_return: false,
+            after_nul: false,
+            has_nul: false,
             unfinished: None,
         })
     }
@@ -80,21 +82,27 @@ pub(super) struct Lines {
     line: u64,
     length: usize,
     after_return: bool,
+    after_nul: bool,
+    /// Whether any NUL byte has been read so far.
+    pub(super) has_nul: bool,
     /// The last line, if it had no end of its own.
     pub(super) unfinished: Option<u64>,
 }
 
 impl Lines {
-    /// Turns `\r\n` and `\r` into `\n`, and returns the new length.
+    /// Turns `\r\n` and `\r` into `\n`, and a run of NUL bytes into one, and returns the new length.
     fn unify(&mut self, bytes: &mut [u8]) -> usize {
-        if !self.after_return && memchr::memchr(b'\r', bytes).is_none() {
+        if !self.after_return && !self.after_nul && memchr::memchr2(b'\r', 0, bytes).is_none() {
             return bytes.len();
         }
         let mut kept = 0;
         for index in 0..bytes.len() {
             let byte = bytes[index];
             bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
-            kept += usize::from(!(self.after_return && byte == b'\n'));
+            kept +=
+                usize::from(!(self.after_return && byte == b'\n' || self.after_nul && byte == 0));
+            self.after_nul = byte == 0;
+            self.has_nul |= byte == 0;
             self.after_return = byte == b'\r';
         }
         kept

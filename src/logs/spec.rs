@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::source::Source;
 use super::time::{SECOND, nanoseconds};
 use crate::catalog::Section;
-use crate::equations::Field;
+use crate::equations::{Field, Formula};
 use crate::error::{Error, Result};
 use crate::suggest::{hint, nearest};
 
@@ -20,6 +20,15 @@ const SEPARATORS: &[(&str, u8)] = &[
     (" ", b' '),
     (":", b':'),
 ];
+
+/// What a user says of a clock that runs back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ClockPolicy {
+    /// The stamps are right, and the rows out of order.
+    Sort,
+    /// The rows are in order, and the clock was set back.
+    Continue,
+}
 
 /// How to read one log.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +45,27 @@ pub(crate) struct LogSpec {
     pub(crate) missing: Vec<String>,
     /// Only rows with this text in this column count.
     pub(crate) tag: Option<(Place, String)>,
+    /// Only rows for which this holds count.
+    pub(crate) keep: Option<Formula>,
+    pub(crate) comments: Option<bool>,
+    pub(crate) clock: Option<ClockPolicy>,
     pub(crate) offset: i64,
+    /// The unknown parameter that is added to every stamp, if one is.
+    pub(crate) unknown_offset: Option<String>,
+}
+
+/// The nanoseconds to add to each stamp, or the name of the unknown parameter that gives them.
+fn time_offset(section: &Section) -> Result<(i64, Option<String>)> {
+    let Some(text) = section.text("time_offset") else { return Ok((0, None)) };
+    let parameter = section.root().section("parameters").text(text.trim());
+    match (nanoseconds(parameter.unwrap_or(text).trim(), SECOND), parameter) {
+        (Some(offset), _) => Ok((offset, None)),
+        (None, Some(prior)) if crate::equations::is_drawn(prior) => Ok((0, Some(text.trim().into()))),
+        _ => Err(section.error(
+            "time_offset",
+            "`time_offset` must be a number of seconds, or the name of a parameter that is a number or a distribution",
+        )),
+    }
 }
 
 impl LogSpec {
@@ -62,11 +91,7 @@ impl LogSpec {
                 )
             })
         };
-        let offset = |text| {
-            nanoseconds(text, SECOND).ok_or_else(|| {
-                section.error("time_offset", "`time_offset` must be a number of seconds")
-            })
-        };
+        let (offset, unknown_offset) = time_offset(section)?;
         if section.has("tag.column") && !section.has("tag.value") {
             return Err(
                 section.error("tag.column", "a tag needs the `value` that this log's rows have")
@@ -95,7 +120,17 @@ impl LogSpec {
                 .text("tag")
                 .or(section.text("tag.value"))
                 .map(|value| (tag_column, value.into())),
-            offset: section.text("time_offset").map(offset).transpose()?.unwrap_or(0),
+            keep: section
+                .text("keep")
+                .map(|text| Formula::new(&section.key("keep"), text))
+                .transpose()?,
+            comments: section.flag("comments")?,
+            clock: section.choice(
+                "clock",
+                &[("sort", ClockPolicy::Sort), ("continue", ClockPolicy::Continue)],
+            )?,
+            offset,
+            unknown_offset,
         })
     }
 
@@ -143,6 +178,7 @@ impl LogSpec {
             self.columns
                 .iter()
                 .flat_map(|column| &column.formula)
+                .chain(&self.keep)
                 .flat_map(|formula| &formula.fields)
                 .map(|field| field.name.as_str())
         };

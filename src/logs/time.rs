@@ -92,7 +92,9 @@ impl TimeForm {
             Self::Date(format, offset) => {
                 // A time between the log's own stamps may need more digits than its format has.
                 let own = dates::write(format, *offset, time).filter(|text| {
-                    dates::parse(format, text).is_some_and(|read| (time - read.0) % DAY == 0)
+                    dates::parse(format, text).is_some_and(|read| {
+                        time.wrapping_sub(read.0) % dates::period(format).unwrap_or(DAY) == 0
+                    })
                 });
                 let text = own
                     .or_else(|| dates::write("%Y-%m-%dT%H:%M:%S%.f%:z", *offset, time))
@@ -132,6 +134,8 @@ pub(crate) struct TimeReader {
     pub(crate) form: Option<TimeForm>,
     /// Whether the unit was only assumed to be seconds.
     pub(crate) assumed: bool,
+    /// Whether the unit was taken from the size of a Unix time.
+    pub(super) is_by_size: bool,
     pub(super) decimal: Decimal,
     /// Whether the user gave the format.
     fixed: bool,
@@ -141,7 +145,7 @@ pub(crate) struct TimeReader {
     /// Whether every date so far could also be read with day and month swapped.
     swappable: bool,
     first: Option<i64>,
-    last: i64,
+    last: Option<i64>,
     several_days: bool,
 }
 
@@ -176,16 +180,43 @@ impl TimeReader {
         match (&self.form, number) {
             (None, Some(value)) => {
                 // Only a Unix time this century is so large.
-                let unit = [(1e17, 1), (1e14, 1000), (1e11, 1_000_000)].into_iter().find(|scale| (3.0 * scale.0..40.0 * scale.0).contains(&value));
-                (self.form, self.assumed) = (Some(TimeForm::Number(unit.map_or(SECOND, |scale| scale.1))), !(3e8..4e9).contains(&value) && unit.is_none());
+                let unit = [(1e17, 1), (1e14, 1000), (1e11, 1_000_000)]
+                    .into_iter()
+                    .find(|scale| (3.0 * scale.0..40.0 * scale.0).contains(&value));
+                self.form = Some(TimeForm::Number(unit.map_or(SECOND, |scale| scale.1)));
+                self.is_by_size = (3e8..4e9).contains(&value) || unit.is_some();
+                self.assumed = !self.is_by_size;
                 self.read(text)
             }
-            (Some(TimeForm::Number(_)), Some(_)) => Err(format!("the time `{text}` is out of range, or mixes decimal marks; give its `unit`")),
-            _ => self.read_date(text).ok_or_else(|| format!("`{text}` is not a time that matches the rest; give `columns.time` a `unit` or a `format`")),
+            (Some(TimeForm::Number(_)), Some(_)) => Err(format!(
+                "the time `{text}` is out of range, or mixes decimal marks; give its `unit`"
+            )),
+            _ => self.read_date(text).ok_or_else(|| {
+                let start: String = text.chars().take(60).flat_map(char::escape_debug).collect();
+                format!("`{start}` is not a time that matches the rest; {}", dates::advice(text))
+            }),
         }
     }
 
+    #[inline]
+    pub(super) fn is_leap_second(&self, text: &str) -> bool {
+        !matches!(self.form, Some(TimeForm::Number(_))) && text.contains(":59:60")
+    }
+
+    /// Lets times of day run on from this time, as after a checkpoint.
+    pub(crate) fn follow(&mut self, time: i64) {
+        self.last = Some(time);
+    }
+
     fn read_date(&mut self, text: &str) -> Option<i64> {
+        // A spreadsheet drops the leading zero of hhmmss.
+        let is_packed =
+            matches!(&self.form, Some(TimeForm::Date(format, _)) if format.starts_with("%H%M%S"));
+        let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+        let text = &format!(
+            "{}{text}",
+            "0".repeat(if is_packed && digits > 0 { 6usize.saturating_sub(digits) } else { 0 })
+        )[..];
         let text = &*match text.rsplit_once(',') {
             Some((head, tail))
                 if head.contains(':')
@@ -219,18 +250,20 @@ impl TimeReader {
         };
         let Some(TimeForm::Date(format, zone)) = &mut self.form else { return None };
         if self.first.is_none() {
-            (self.first, self.last, *zone) = (Some(time), time, offset);
+            *zone = offset;
         }
         // A time of day alone runs on past midnight.
-        if !format.contains(['Y', 'y', 'F', 'D']) {
-            time += (self.last - time + DAY / 2).div_euclid(DAY) * DAY;
+        if let Some((period, last)) = dates::period(format).zip(self.last) {
+            let turns = last.checked_sub(time)?.checked_add(period / 2)?.div_euclid(period);
+            time = time.checked_add(turns.checked_mul(period)?)?;
         }
+        self.first.get_or_insert(time);
         self.swappable = self.swappable
             && ["%d/%m", "%d-%m"].iter().any(|start| format.starts_with(start))
             && dates::detect(text, true).is_some();
         self.several_days |=
             self.first.is_some_and(|first| first.div_euclid(DAY) != time.div_euclid(DAY));
-        self.last = time;
+        self.last = Some(time);
         Some(time)
     }
 

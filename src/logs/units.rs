@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use crate::math::wrap_angle;
+use crate::model::Quantity;
 
 const DEGREE: f64 = PI / 180.0;
 
@@ -28,6 +29,7 @@ const UNITS: &[(&[&str], &str, f64)] = &[
     (&["rad", "radians"], "angle", 1.0),
     (&["mrad"], "angle", 1e-3),
     (&["deg", "degrees", "degree", "°"], "angle", DEGREE),
+    (&["ddmm"], "angle", DEGREE),
     (&["compass"], "angle", DEGREE),
     (&["compass rad"], "angle", 1.0),
     (&["rad/s", "rad s^-1"], "turn rate", 1.0),
@@ -35,11 +37,11 @@ const UNITS: &[(&[&str], &str, f64)] = &[
     (&["deg/min"], "turn rate", DEGREE / 60.0),
     (&["rpm"], "turn rate", TAU / 60.0),
     (&["s", "sec", "secs", "seconds"], "time", 1.0),
-    (&["ms", "msec", "millis", "milliseconds"], "time", 1e-3),
-    (&["us", "µs", "μs", "usec", "micros", "microseconds"], "time", 1e-6),
-    (&["ns", "nsec", "nanos", "nanoseconds"], "time", 1e-9),
-    (&["min", "minutes"], "time", 60.0),
-    (&["h", "hours"], "time", 3600.0),
+    (&["ms", "msec", "msecs", "millis", "milliseconds"], "time", 1e-3),
+    (&["us", "µs", "μs", "usec", "usecs", "micros", "microseconds"], "time", 1e-6),
+    (&["ns", "nsec", "nsecs", "nanos", "nanoseconds"], "time", 1e-9),
+    (&["min", "mins", "minutes"], "time", 60.0),
+    (&["h", "hr", "hrs", "hours"], "time", 3600.0),
     (&["days", "day"], "time", 86_400.0),
 ];
 
@@ -48,8 +50,16 @@ pub(crate) struct Unit {
     pub(crate) name: String,
     pub(crate) quantity: &'static str,
     pub(crate) factor: f64,
+    notation: Notation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Notation {
+    Plain,
     /// Clockwise from north.
-    compass: bool,
+    Compass,
+    /// Degrees times 100, plus minutes, as NMEA has them.
+    Packed,
 }
 
 impl Unit {
@@ -65,12 +75,20 @@ impl Unit {
             name: name.into(),
             quantity,
             factor: scale * size,
-            compass: spellings[0].starts_with("compass"),
+            notation: match spellings[0] {
+                "compass" | "compass rad" => Notation::Compass,
+                "ddmm" => Notation::Packed,
+                _ => Notation::Plain,
+            },
         })
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         UNITS.iter().map(|unit| unit.0[0])
+    }
+
+    pub(crate) fn spellings() -> impl Iterator<Item = &'static str> {
+        UNITS.iter().flat_map(|unit| unit.0).copied()
     }
 
     /// Latitude and longitude stay in degrees.
@@ -90,24 +108,49 @@ impl Unit {
         }
     }
 
+    pub(crate) fn is_compass(&self) -> bool {
+        self.notation == Notation::Compass
+    }
+
+    pub(super) fn is_packed(&self) -> bool {
+        self.notation == Notation::Packed
+    }
+
+    /// Whether it counts degrees or parts of one.
+    pub(super) fn is_degrees(&self) -> bool {
+        let size =
+            Self::parse(self.name.rsplit(' ').next().unwrap_or_default()).map(|base| base.factor);
+        size == Some(DEGREE) && !self.is_packed()
+    }
+
     #[inline]
     pub(crate) fn convert(&self, value: f64) -> f64 {
-        if self.compass { wrap_angle(FRAC_PI_2 - value * self.factor) } else { value * self.factor }
+        match self.notation {
+            Notation::Plain => value * self.factor,
+            Notation::Compass => wrap_angle(FRAC_PI_2 - value * self.factor),
+            Notation::Packed => ((value / 100.0).trunc() + value % 100.0 / 60.0) * self.factor,
+        }
     }
 
     pub(crate) fn revert(&self, value: f64) -> f64 {
-        (if self.compass { (FRAC_PI_2 - value).rem_euclid(TAU) } else { value }) / self.factor
+        match self.notation {
+            Notation::Plain => value / self.factor,
+            Notation::Compass => (FRAC_PI_2 - value).rem_euclid(TAU) / self.factor,
+            Notation::Packed => {
+                100.0 * (value / self.factor).trunc() + 60.0 * (value / self.factor).fract()
+            }
+        }
     }
 }
 
-/// What the catalogue's columns measure.
-pub(super) fn quantity_of(column: &str) -> Option<&'static str> {
-    Some(match column {
-        "range" | "ranges" | "distance" | "accuracy" | "height" => "length",
-        "speed" => "speed",
-        "heading" | "bearing" | "azimuth" | "elevation" | "steering" | "turn" | "latitude"
-        | "longitude" => "angle",
-        "turn_rate" => "turn rate",
-        _ => return None,
-    })
+impl Quantity {
+    /// As the table of units names it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Length | Self::Range => "length",
+            Self::Speed => "speed",
+            Self::Angle | Self::Bearing => "angle",
+            Self::TurnRate => "turn rate",
+        }
+    }
 }

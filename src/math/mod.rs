@@ -34,3 +34,7 @@ pub(crate) use elementary::{exp_weight, exp_weights, floor, polynomial, round, s
 pub(crate) use special::chi_square_quantile;
 pub use special::{ln_gamma, normal_cdf, normal_quantile};
 pub use trigonometry::{atan2, sin_cos, wrap_angle};
+
+pub(crate) fn seconds(nanoseconds: i64) -> f64 {
+    nanoseconds as f64 / 1e9
+}

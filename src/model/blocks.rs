@@ -148,6 +148,33 @@ pub trait Model: Sealed + Send + Sync {
         None
     }
 
+    /// A control's values and their doubts, for the checks on the data. A model in Rust shows none.
+    #[doc(hidden)]
+    fn control_numbers<'a>(&self, _input: &'a Self::Input) -> [&'a [f64]; 2] {
+        [&[], &[]]
+    }
+
+    #[doc(hidden)]
+    fn control_numbers_mut<'a>(&self, _input: &'a mut Self::Input) -> [&'a mut [f64]; 2] {
+        [&mut [], &mut []]
+    }
+
+    /// Gives a control that has been deserialised its doubts, all zero.
+    #[doc(hidden)]
+    fn complete_control(&self, _input: &mut Self::Input) {}
+
+    /// A reading's values, and whether it is a scan with no return.
+    #[doc(hidden)]
+    fn reading_numbers<'a>(&self, _observation: &'a Self::Observation) -> (&'a [f64], bool) {
+        (&[], false)
+    }
+
+    /// The model itself, if it is an `EquationModel`.
+    #[doc(hidden)]
+    fn as_equations(&self) -> Option<&dyn core::any::Any> {
+        None
+    }
+
     /// Values with room for any other, to fill stores that must not allocate later.
     #[doc(hidden)]
     fn blanks(&self) -> (Option<Self::Input>, Option<Self::Observation>) {

@@ -62,6 +62,35 @@ impl Component {
     }
 }
 
+/// What a column measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Quantity {
+    /// A coordinate or a displacement, which has a sign.
+    Length,
+    /// A length that cannot be negative.
+    Range,
+    Speed,
+    Angle,
+    /// An angle from the way that the observer faces.
+    Bearing,
+    TurnRate,
+}
+
+impl Quantity {
+    pub(crate) fn is_angle(self) -> bool {
+        matches!(self, Self::Angle | Self::Bearing)
+    }
+}
+
+/// One number of a control or a reading.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ColumnInfo {
+    pub(crate) name: String,
+    pub(crate) quantity: Option<Quantity>,
+    /// False for one that only says what was looked at, or how well.
+    pub(crate) observed: bool,
+}
+
 /// How a filter treats one sensor's observations.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SensorInfo {
@@ -74,6 +103,10 @@ pub struct SensorInfo {
     pub(crate) calibrated: bool,
     /// The share of outliers that its density has room for.
     pub(crate) tolerance: Option<f64>,
+    /// Empty for a model in Rust.
+    pub(crate) columns: Vec<ColumnInfo>,
+    /// The seconds of silence that are a fault, if its rhythm is not to decide.
+    pub(crate) timeout: Option<f64>,
 }
 
 impl SensorInfo {
@@ -87,6 +120,8 @@ impl SensorInfo {
             channels: Vec::new(),
             calibrated: false,
             tolerance: None,
+            columns: Vec::new(),
+            timeout: None,
         }
     }
 
@@ -140,6 +175,12 @@ pub struct Description {
     pub(crate) timing: Timing,
     /// Whether controls are running totals, of which only differences count.
     pub(crate) cumulative: bool,
+    /// The columns of a control. Empty for a model in Rust.
+    pub(crate) controls: Vec<ColumnInfo>,
+    /// The seconds of silence after which a control is stale, if its rhythm is not to decide.
+    pub(crate) timeout: Option<f64>,
+    /// The velocities whose first value is only the catalogue's guess.
+    pub(crate) open_velocities: Vec<usize>,
     pub(crate) digests: Digests,
 }
 

@@ -10,8 +10,10 @@ mod state_space;
 
 pub use blocks::Model;
 pub(crate) use blocks::{Evidence, Scratch, Sealed};
+pub(crate) use description::{
+    ColumnInfo, Description, Digests, MAX_COMPONENTS, Quantity, wrap_angles,
+};
 pub use description::{Component, Kind, SensorInfo, Timing};
-pub(crate) use description::{Description, Digests, MAX_COMPONENTS, wrap_angles};
 pub use residuals::Residuals;
 pub(crate) use residuals::{MAX_RESIDUALS, ResidualBlock};
 pub use state::State;

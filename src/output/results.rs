@@ -55,10 +55,12 @@ pub struct Output {
     pub failed: bool,
 }
 
-/// The files that one command or another may write.
+/// The files that a replay writes only if asked to. Left from an earlier one, they would mislead.
 const OPTIONAL: &[&str] = &[
     "smoothed.csv",
     "trajectories.csv",
+    "smoothed.tum",
+    "smoothed.geojson",
     "track.tum",
     "track.geojson",
     "report.html",
@@ -94,6 +96,12 @@ impl Output {
         }
         let mut names = folder.names();
         summary["files"] = names.clone().into();
+        let is_stale =
+            |name: &String| summary["command"] == "replay" && OPTIONAL.contains(&name.as_str());
+        let (stale, kept): (Vec<_>, Vec<_>) = folder.leftovers().into_iter().partition(is_stale);
+        if !kept.is_empty() {
+            summary["earlier_files"] = kept.into();
+        }
         self.summary = format!("{summary:#}\n");
         folder.write("summary.json", &self.summary)?;
         let pictures = names.iter().any(|name| name.ends_with(".png"));
@@ -104,7 +112,7 @@ impl Output {
             if pictures { " and plots" } else { "" },
             folder.path.display()
         );
-        self.files = folder.commit(if summary["command"] == "replay" { OPTIONAL } else { &[] })?;
+        self.files = folder.commit(&stale)?;
         Ok(self)
     }
 }

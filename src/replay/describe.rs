@@ -2,18 +2,20 @@
 
 use super::inputs::Inputs;
 use crate::error::Result;
-use crate::logs::{Log, Wanted};
+use crate::logs::{Log, Role, Wanted};
+use crate::math::seconds;
 use crate::output::{Run, aligned, brief};
 use crate::scenario::Setup;
-use crate::tracker::seconds;
 
 fn describe_log(log: &Log, wanted: &[Wanted]) -> String {
     let mut rows = vec![vec!["  layout".into(), log.layout.describe()]];
     for (name, how) in log.columns.iter().filter_map(|column| Some((&column.0, column.1.as_ref()?)))
     {
         let range = |index: usize| {
-            let values =
-                (0..log.len()).flat_map(|row| &log.row(row)[index..][..wanted[index].width()]);
+            let is_scan = matches!(wanted[index].role, Role::Ranges(_));
+            let values = (0..log.len()).flat_map(|row| {
+                log.row(row)[index..].iter().take(if is_scan { usize::MAX } else { 1 })
+            });
             let (low, high, missing) = values.fold((f64::NAN, f64::NAN, 0), |all, &value| {
                 (value.min(all.0), value.max(all.1), all.2 + usize::from(value.is_nan()))
             });
@@ -37,10 +39,15 @@ fn describe_log(log: &Log, wanted: &[Wanted]) -> String {
     } else {
         String::new()
     };
+    let filtered = if log.filtered > 0 {
+        format!(", {} left out by `keep`", log.filtered)
+    } else {
+        String::new()
+    };
     rows.push(vec![
         "  rows".into(),
         format!(
-            "{}{rate}; {} out of order, {} without a time",
+            "{}{rate}; {} out of order, {} without a time{filtered}",
             log.len(),
             log.disordered,
             log.untimed
@@ -76,7 +83,7 @@ fn describe_log(log: &Log, wanted: &[Wanted]) -> String {
 
 pub(crate) fn describe(setup: &Setup) -> Result<String> {
     let inputs = Inputs::read(setup, &Run::new())?;
-    super::drive::Driver::new(setup, &inputs)?;
+    let driver = super::Driver { rate: None, ..super::Driver::new(setup, &inputs)? };
     super::export::Exports::new(setup, &inputs)?;
     let names: Vec<_> = setup.model.components().iter().map(|component| component.name()).collect();
     let mut text = format!("estimates: {}\n", names.join(", "));
@@ -111,5 +118,21 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
     }));
     text.extend((!inputs.tracks.is_empty()).then(|| format!("\n{} tracks\n", inputs.tracks.len())));
     text.extend(inputs.notes.iter().map(|note| format!("\nnote: {note}\n")));
+    let mut tracks = Vec::new();
+    for track in 0..inputs.track_count() {
+        tracks.push(driver.inspect(track).unwrap_or_else(|error| {
+            text += &format!("\na replay would stop: {error}\n");
+            Default::default()
+        }));
+    }
+    let account =
+        super::Account::new(setup, &inputs, Default::default(), &tracks.iter().collect::<Vec<_>>());
+    for finding in account.json(setup, &inputs) {
+        text += &format!(
+            "\n{}: {}\n",
+            finding["kind"].as_str().unwrap_or_default(),
+            super::summary::finding(&finding)
+        );
+    }
     Ok(text)
 }

@@ -3,17 +3,33 @@
 use std::ops::Range;
 
 use super::inputs::Inputs;
+use crate::damage::Place;
 use crate::equations::{Control, EquationModel, Reading};
 use crate::error::{Error, Result};
-use crate::filter::Report;
+use crate::filter::{Intervention, Report};
+use crate::finding::Health;
 use crate::model::Timing;
 use crate::scenario::{ScenarioTracker, Setup};
-use crate::tracker::{Estimator, Recording, TrackerBuilder};
+use crate::tracker::{Estimator, Recording, Supply, TrackerBuilder};
 
+/// How many numbers of a log health may filter again. A whole log is in memory anyway.
+const TAPE: usize = 1 << 18;
 const MAX_OUTPUT_ROWS: f64 = 1e9;
 
 /// The time of each row of output, and the stage that it belongs to.
 type RowStages = Vec<(i64, usize)>;
+
+/// For each port, in order: the rows that the checks on the data acted on because of what the filter
+/// expected. A run without a filter cannot tell those by itself, so it is told.
+#[derive(Default)]
+pub(crate) struct Interventions(Vec<Vec<(usize, Intervention)>>);
+
+impl Interventions {
+    fn at(&self, port: usize, row: usize) -> Option<Intervention> {
+        let rows = self.0.get(port)?;
+        rows.binary_search_by_key(&row, |pair| pair.0).ok().map(|found| rows[found].1)
+    }
+}
 
 pub(crate) trait Observer {
     fn reading(&mut self, _time: i64, _report: &Report) {}
@@ -39,7 +55,7 @@ impl<'a> Driver<'a> {
             "above 0 and at most a million rows a second",
         )?;
         if rate.is_some_and(|rate| {
-            rate * crate::tracker::seconds(inputs.span.1.saturating_sub(inputs.span.0))
+            rate * crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0))
                 > MAX_OUTPUT_ROWS
         }) {
             return Err(section.error("rate", "this rate would write more than a billion rows"));
@@ -68,25 +84,38 @@ impl<'a> Driver<'a> {
             .min()
     }
 
+    /// Returns the tracker at the end of the logs, and what was done about damage.
     pub(crate) fn run(
+        &self,
+        builder: TrackerBuilder<EquationModel>,
+        track: u32,
+        observer: &mut dyn Observer,
+    ) -> Result<(ScenarioTracker, Interventions)> {
+        self.run_after(builder, track, &Interventions::default(), observer)
+    }
+
+    fn run_after(
         &self,
         mut builder: TrackerBuilder<EquationModel>,
         track: u32,
+        earlier: &Interventions,
         observer: &mut dyn Observer,
-    ) -> Result<ScenarioTracker> {
-        let (Self { setup, inputs, .. }, mut cursors) = (self, self.cursors(track));
+    ) -> Result<(ScenarioTracker, Interventions)> {
+        let Self { setup, inputs, .. } = self;
+        let mut cursors = self.cursors(track);
         let start = inputs.start.or(self.next_time(&cursors)).unwrap_or(inputs.span.0);
         builder.keeps_spare = self.rate.is_some();
+        builder.tape = TAPE;
         let tracker = builder.start_time(start).build().map_err(|error| setup.blame(error))?;
         let mut tracker = ScenarioTracker::new(tracker, setup.ports.clone(), inputs.frame);
+        let mut interventions = Interventions(vec![Vec::new(); setup.ports.len()]);
         // Controls that describe the time before their stamp are taken as that time begins.
-        let early = setup
-            .ports
-            .iter()
-            .position(|port| port.sensor.is_none())
-            .filter(|_| setup.model.0.description.timing != Timing::Held);
-        let (mut announced, mut written, mut read, mut scan) =
-            (early.map_or(0..0, |port| cursors[port].clone()), 0.0, 0, Vec::new());
+        let is_early = setup.model.0.description.timing != Timing::Held;
+        let early = setup.ports.iter().position(|port| port.sensor.is_none()).filter(|_| is_early);
+        let mut announced = early.map_or(0..0, |port| cursors[port].clone());
+        let mut written = 0.0;
+        let mut read = 0;
+        let mut scan = Vec::new();
         let due = |written: f64| {
             self.rate.map(|rate| start.saturating_add((written / rate * 1e9).round() as i64))
         };
@@ -94,51 +123,98 @@ impl<'a> Driver<'a> {
             while let Some(port) = early.filter(|_| !tracker.tracker.covers(time))
                 && let Some(row) = announced.next()
             {
-                let log = &inputs.logs[port];
-                tracker
-                    .take(port, log.time(row), log.row(row), None, false)
-                    .map_err(|error| self.at_row(port, row, error))?;
+                self.take_control(&mut tracker, port, row, announced.end)?;
             }
             while let Some(due) = due(written).filter(|&due| due < time) {
                 observer.row(due, std::mem::take(&mut read), &mut tracker)?;
                 written += 1.0;
             }
+            // Further increments under this stamp are travelled before the readings there.
+            while let Some(port) = early.filter(|&port| {
+                !announced.is_empty() && inputs.logs[port].time(announced.start) == time
+            }) {
+                self.take_control(&mut tracker, port, announced.start, announced.end)?;
+                announced.start += 1;
+            }
             let mut last = (0, 0);
-            for (port, (rows, log)) in cursors.iter_mut().zip(&inputs.logs).enumerate() {
-                let (width, associates) = (
-                    setup.ports[port].width(),
-                    setup.model.0.sensors.get(port).is_some_and(|sensor| sensor.associates()),
-                );
+            for (index, (rows, log)) in cursors.iter_mut().zip(&inputs.logs).enumerate() {
+                let port = &setup.ports[index];
                 while rows.start < rows.end && log.time(rows.start) == time {
-                    (last, rows.start, read) = ((port, rows.start), rows.start + 1, read + 1);
-                    let (values, id) = log.row(last.1).split_at(width);
-                    scan.extend(values);
-                    if associates && rows.start < rows.end && log.time(rows.start) == time {
+                    let row = rows.start;
+                    last = (index, row);
+                    rows.start += 1;
+                    read += 1;
+                    if port.sensor.is_none() {
+                        if !is_early {
+                            self.take_control(&mut tracker, index, row, rows.end)?;
+                        }
                         continue;
                     }
-                    if Some(port) != early {
-                        let landmark = id
-                            .first()
-                            .filter(|id| !id.is_nan())
-                            .and_then(|&id| inputs.landmarks[port][id as usize]);
-                        let report = tracker
-                            .take(port, time, &scan, landmark, true)
-                            .map_err(|error| self.at_row(port, last.1, error))?;
-                        report
-                            .iter()
-                            .filter(|_| setup.ports[port].sensor.is_some())
-                            .for_each(|report| observer.reading(time, report));
+                    let values = log.row(row);
+                    scan.extend(&values[..values.len() - usize::from(port.landmarks.is_some())]);
+                    if port.associates && rows.start < rows.end && log.time(rows.start) == time {
+                        continue;
+                    }
+                    let report =
+                        self.take_reading(&mut tracker, index, row, &scan, earlier.at(index, row));
+                    if let Some(report) = report.map_err(|error| self.at_row(index, row, error))? {
+                        interventions.0[index].extend(report.intervention.map(|done| (row, done)));
+                        observer.reading(time, &report);
                     }
                     scan.clear();
                 }
             }
-            tracker.tracker.advance_to(time).map_err(|error| self.at_row(last.0, last.1, error))?;
+            let blame = |error| self.at_row(last.0, last.1, error);
+            tracker.tracker.advance_to(time).map_err(blame)?;
             if due(written).is_none_or(|due| due == time) {
-                observer.row(time, std::mem::take(&mut read), &mut tracker)?;
+                let done = observer.row(time, std::mem::take(&mut read), &mut tracker);
+                done.map_err(|error| {
+                    if matches!(error, Error::InvalidState { .. }) { blame(error) } else { error }
+                })?;
                 written += 1.0;
             }
         }
-        Ok(tracker)
+        Ok((tracker, interventions))
+    }
+
+    /// The track's rows stop at `end`.
+    fn take_control(
+        &self,
+        tracker: &mut ScenarioTracker,
+        port: usize,
+        row: usize,
+        end: usize,
+    ) -> Result<()> {
+        let log = &self.inputs.logs[port];
+        let next = (row + 1 < end).then(|| log.row(row + 1));
+        let place = Place { time: log.time(row), line: log.line(row) };
+        let taken = tracker.take(port, place, log.row(row), None, Supply::ReadAhead(next));
+        taken.map(drop).map_err(|error| self.at_row(port, row, error))
+    }
+
+    fn take_reading(
+        &self,
+        tracker: &mut ScenarioTracker,
+        port: usize,
+        row: usize,
+        values: &[f64],
+        earlier: Option<Intervention>,
+    ) -> Result<Option<Report>> {
+        if earlier == Some(Intervention::LeftOut) {
+            return Ok(None);
+        }
+        let log = &self.inputs.logs[port];
+        let id = log
+            .row(row)
+            .last()
+            .filter(|id| self.setup.ports[port].landmarks.is_some() && !id.is_nan());
+        let landmark = id.and_then(|&id| self.inputs.landmarks[port][id as usize]);
+        let place = Place { time: log.time(row), line: log.line(row) };
+        let report = tracker.take(port, place, values, landmark, Supply::Arrived)?;
+        if let Some(Intervention::Widened(widening)) = earlier {
+            tracker.tracker.estimator_mut().widen(widening)?;
+        }
+        Ok(report)
     }
 
     fn at_row(&self, port: usize, row: usize, error: Error) -> Error {
@@ -157,37 +233,64 @@ impl<'a> Driver<'a> {
         source.error_at(self.inputs.logs[port].line(row), cause)
     }
 
-    /// One track as a filter would take it, and the stage that each row of output belongs to.
-    pub(crate) fn record(&self, track: u32) -> Result<(Recording<Control, Reading>, RowStages)> {
-        struct Stages(RowStages);
-        impl Observer for Stages {
-            fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
-                tracker.tracker.advance_to(time)?;
-                if let Estimator::Recorder(_, recording, _) = &tracker.tracker.estimator {
-                    self.0.push((time, recording.stages.len() - 1));
-                }
-                Ok(())
-            }
-        }
+    /// A tracker that only writes down what a filter would be asked to do.
+    fn recorder(&self, track: u32) -> TrackerBuilder<EquationModel> {
         let start = self.inputs.start.or(self.next_time(&self.cursors(track))).unwrap_or(0);
-        let recorder = Estimator::Recorder(
-            self.setup.model.clone(),
-            Recording::new(crate::tracker::seconds(start)),
-            crate::Estimate::new(0),
-        );
-        let mut stages = Stages(Vec::new());
-        match self.run(TrackerBuilder::new(Ok(recorder)), track, &mut stages)?.tracker.estimator {
-            Estimator::Recorder(_, recording, _) => Ok((recording, stages.0)),
-            _ => Err(Error::Unsupported("the recorder was replaced")),
-        }
+        let recording = Recording::new(crate::math::seconds(start));
+        let recorder =
+            Estimator::Recorder(self.setup.model.clone(), recording, crate::Estimate::new(0));
+        self.setup.with_timeouts(TrackerBuilder::new(Ok(recorder)))
+    }
+
+    /// One track as a filter took it, and the stage that each row of output belongs to.
+    pub(crate) fn record(
+        &self,
+        track: u32,
+        interventions: &Interventions,
+    ) -> Result<(Recording<Control, Reading>, RowStages)> {
+        let mut stages = Vec::new();
+        let mut observer = |time: i64, tracker: &mut ScenarioTracker| {
+            tracker.tracker.advance_to(time)?;
+            stages.extend(recording(tracker).map(|recording| (time, recording.stages.len() - 1)));
+            Ok(())
+        };
+        let (mut tracker, _) =
+            self.run_after(self.recorder(track), track, interventions, &mut observer)?;
+        let recording =
+            recording(&mut tracker).ok_or(Error::Unsupported("the recorder was replaced"))?;
+        Ok((std::mem::replace(recording, Recording::new(0.0)), stages))
+    }
+
+    /// The damage in one track that shows without a filter.
+    pub(crate) fn inspect(&self, track: u32) -> Result<Health> {
+        let mut forget = |_, tracker: &mut ScenarioTracker| {
+            recording(tracker).into_iter().for_each(|recording| *recording = Recording::new(0.0));
+            Ok(())
+        };
+        Ok(self.run(self.recorder(track), track, &mut forget)?.0.tracker.damage())
+    }
+}
+
+impl<F: FnMut(i64, &mut ScenarioTracker) -> Result<()>> Observer for F {
+    fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+        self(time, tracker)
+    }
+}
+
+fn recording(tracker: &mut ScenarioTracker) -> Option<&mut Recording<Control, Reading>> {
+    match tracker.tracker.estimator_mut() {
+        Estimator::Recorder(_, recording, _) => Some(recording),
+        _ => None,
     }
 }
 
 /// The estimate for a row of output.
 pub(crate) fn estimate_for(time: i64, tracker: &mut ScenarioTracker) -> Result<&crate::Estimate> {
-    if tracker.tracker.time() >= Some(time) {
-        Ok(tracker.tracker.estimate())
+    let tracker = &mut tracker.tracker;
+    let estimate = if tracker.time() >= Some(time) {
+        tracker.estimate()
     } else {
-        tracker.tracker.estimate_at(time)
-    }
+        tracker.estimate_at(time)?
+    };
+    estimate.check_spread().map(|()| estimate)
 }

@@ -65,12 +65,21 @@ impl Exports {
     /// RFC 7946 asks for a line to be cut where it crosses the antimeridian.
     pub(crate) fn feature(&self, track: Option<&str>) -> Option<Value> {
         let line = self.line.as_ref().filter(|line| !line.is_empty())?;
-        let parts: Vec<_> = line
-            .chunk_by(|a, b| (a[0] - b[0]).abs() < 180.0)
-            .filter(|part| part.len() > 1)
-            .collect();
-        let geometry = match parts[..] {
-            [] => json!({ "type": "Point", "coordinates": line[0] }),
+        let mut parts = vec![vec![line[0]]];
+        for pair in line.windows(2) {
+            let (from, to) = (pair[0], pair[1]);
+            if (from[0] - to[0]).abs() > 180.0 {
+                let edge = 180f64.copysign(from[0]);
+                let share = (edge - from[0]) / (to[0] + 2.0 * edge - from[0]);
+                let latitude =
+                    from[1] + if share.is_finite() { share * (to[1] - from[1]) } else { 0.0 };
+                parts.last_mut()?.push([edge, latitude]);
+                parts.push(vec![[-edge, latitude]]);
+            }
+            parts.last_mut()?.push(to);
+        }
+        let geometry = match &parts[..] {
+            _ if line.len() == 1 => json!({ "type": "Point", "coordinates": line[0] }),
             [part] => json!({ "type": "LineString", "coordinates": part }),
             _ => json!({ "type": "MultiLineString", "coordinates": parts }),
         };

@@ -14,6 +14,7 @@ const BATCH: usize = 64;
 
 pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     super::smooth::method(setup)?;
+    super::Offsets::of(setup).refuse(setup)?;
     let inputs = &Inputs::read(setup, run)?;
     let (description, tracked, count) =
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
@@ -46,7 +47,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
             .then(|| sheet("trajectories", &path_headings))
             .transpose()?,
     };
-    let mut tracks = if count == 1 {
+    let tracks = if count == 1 {
         vec![job.track(0, &mut sheets)?]
     } else {
         all_tracks(&job, at_once, &mut sheets)?
@@ -56,21 +57,22 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     {
         sheet.finish(folder.as_mut(), &mut output);
     }
-    output.contents.extend(tracks[0].exports.tum.take().map(|tum| ("track.tum".into(), tum)));
-    if job.exports.line.is_some() {
-        let features: Vec<_> = tracks
-            .iter()
-            .enumerate()
-            .filter_map(|(index, track)| {
-                track.exports.feature(inputs.tracks.get(index).map(String::as_str))
-            })
-            .collect();
-        output.contents.push((
-            "track.geojson".into(),
-            serde_json::json!({ "type": "FeatureCollection", "features": features })
-                .to_string()
-                .into(),
-        ));
+    for (name, exports) in [
+        ("track", (|track| &track.exports) as fn(&Finished) -> &Exports),
+        ("smoothed", |track| &track.smoothed_exports),
+    ] {
+        output
+            .contents
+            .extend(exports(&tracks[0]).tum.clone().map(|tum| (format!("{name}.tum"), tum)));
+        if exports(&tracks[0]).line.is_some() {
+            let feature = |(index, track)| {
+                exports(track).feature(inputs.tracks.get::<usize>(index).map(String::as_str))
+            };
+            let features: Vec<_> = tracks.iter().enumerate().filter_map(feature).collect();
+            let collection =
+                serde_json::json!({ "type": "FeatureCollection", "features": features });
+            output.contents.push((format!("{name}.geojson"), collection.to_string().into()));
+        }
     }
     let health = summary::health(inputs, setup, &tracks);
     let json = summary::json(setup, inputs, &tracks, &health);
@@ -84,7 +86,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
             frame: inputs.frame,
             start: inputs.form.text(inputs.span.0),
             traces,
-            verdict: health[0].1.verdict,
+            verdict: health.verdict,
             findings: summary::findings(&json),
             facts: summary::facts(&json),
         };

@@ -6,6 +6,7 @@ use crate::model::Kind;
 use crate::output::Run;
 use crate::scenario::{Frame, Port, Setup};
 
+#[derive(Clone)]
 pub(crate) struct Inputs {
     /// One for each port.
     pub(crate) logs: Vec<Log>,
@@ -63,16 +64,18 @@ impl Inputs {
             log.labels
                 .texts
                 .iter()
-                .map(|id| port.landmarks.as_ref()?.table.labels.find(id))
+                .map(|id| port.landmarks.as_ref()?.table.labels.find_from(&log.labels, id))
                 .collect()
         };
         let span = logs
             .iter()
             .map(Log::span)
             .fold((i64::MAX, i64::MIN), |all, span| (all.0.min(span.0), all.1.max(span.1)));
+        let tables =
+            setup.ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| &landmarks.table);
         let mut inputs = Self {
             landmarks: setup.ports.iter().zip(&logs).map(find).collect(),
-            notes: logs.iter().flat_map(|log| log.notes.clone()).collect(),
+            notes: logs.iter().chain(tables).flat_map(|log| log.notes.clone()).collect(),
             frame: setup.frame.or_else(|| first_fix(setup, &logs)),
             start: setup.start(Some(&form))?,
             truth: None,
@@ -121,7 +124,7 @@ impl Inputs {
                         self.describe_span(&self.logs[log])
                     )
                 });
-                let offset = crate::tracker::seconds(
+                let offset = crate::math::seconds(
                     self.logs[other]
                         .span()
                         .0
@@ -153,6 +156,12 @@ impl Inputs {
             };
         };
         spec.check_names(&wanted)?;
+        if spec.unknown_offset.is_some() {
+            return Err(section.error(
+                "time_offset",
+                "the filter never sees the truth, so its offset has to be known",
+            ));
+        }
         if !source.exists() {
             self.notes
                 .push(format!("there is no {}, so the track is not scored", source.path.display()));
@@ -179,6 +188,12 @@ impl Inputs {
                 self.describe_span(&log)
             ));
         }
+        let mut damage = crate::Health::default();
+        log.ledger.report("truth", log.len() as u64, &mut damage);
+        let note = |finding: &crate::Finding| {
+            format!("{}:{}: {}", source.path.display(), finding.line.unwrap_or(1), finding.message)
+        };
+        self.notes.extend(damage.findings.iter().map(note));
         self.truth = Some(log);
         Ok(())
     }
@@ -195,24 +210,8 @@ impl Inputs {
 fn first_fix(setup: &Setup, logs: &[Log]) -> Option<Frame> {
     let mut fixes = Vec::new();
     for (port, log) in setup.ports.iter().zip(logs) {
-        let valid = |&row: &usize| {
-            Frame::is_fix(log.row(row)[0], log.row(row)[1])
-                && Frame::is_on_earth(log.row(row)[0], log.row(row)[1])
-        };
-        if let Some(row) = (0..if port.is_geodetic() { log.len() } else { 0 })
-            .filter(valid)
-            .min_by_key(|&row| log.time(row))
-        {
-            let height = port
-                .wanted
-                .iter()
-                .position(|column| column.name == "height")
-                .map(|column| log.row(row)[column])
-                .filter(|height| height.is_finite());
-            fixes.push((
-                log.time(row),
-                Some(Frame([log.row(row)[0], log.row(row)[1], height.unwrap_or(0.0)])),
-            ));
+        if let Some(row) = port.is_geodetic().then(|| first_sound_fix(log)).flatten() {
+            fixes.push((log.time(row), Some(Frame::at(port, log.row(row)))));
         }
         if let Some(landmarks) = port.landmarks.as_ref().filter(|landmarks| landmarks.geodetic) {
             let mut frame = None;
@@ -221,4 +220,31 @@ fn first_fix(setup: &Setup, logs: &[Log]) -> Option<Frame> {
         }
     }
     fixes.into_iter().min_by_key(|fix| fix.0)?.1
+}
+
+/// The earliest fix that most of those after it agree with. A receiver often starts with the place where
+/// it was last switched off.
+fn first_sound_fix(log: &Log) -> Option<usize> {
+    const JURY: usize = 25;
+    let is_valid = |&row: &usize| {
+        Frame::is_fix(log.row(row)[0], log.row(row)[1])
+            && Frame::is_on_earth(log.row(row)[0], log.row(row)[1])
+    };
+    let first = (0..log.len()).filter(is_valid).min_by_key(|&row| log.time(row))?;
+    let mut rows =
+        (first..log.len()).take_while(|&row| log.track(row) == log.track(first)).filter(is_valid);
+    let mut jury: Vec<usize> = Vec::new();
+    while let Some(row) = rows.next().filter(|_| jury.len() < JURY) {
+        jury.extend(
+            jury.last().is_none_or(|&last| log.row(last)[..2] != log.row(row)[..2]).then_some(row),
+        );
+    }
+    // Neighbours are compared, since a target that is fast enough can reach anywhere in the end.
+    let is_leap = |pair: &[usize]| {
+        let seconds = crate::math::seconds(log.time(pair[1]).saturating_sub(log.time(pair[1] - 1)));
+        let (from, to) = (log.row(pair[0]), log.row(pair[1]));
+        Frame([from[0], from[1], 0.0]).is_out_of_reach(to[0], to[1], seconds)
+    };
+    let stretches = jury.chunk_by(|&a, &b| !is_leap(&[a, b]));
+    stretches.rev().max_by_key(|stretch| stretch.len()).map(|stretch| stretch[0])
 }

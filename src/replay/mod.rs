@@ -1,17 +1,21 @@
 //! Replaying logs: reading them together, driving a tracker through them, and accounting for the run.
 
+mod damage;
 mod describe;
 mod drive;
 mod export;
 mod fleet;
 mod inputs;
+mod retime;
 mod score;
 mod smooth;
 mod summary;
 mod track;
 
+pub(crate) use damage::Account;
 pub(crate) use describe::describe;
-pub(crate) use drive::{Driver, Observer};
+pub(crate) use drive::{Driver, Interventions, Observer};
 pub(crate) use fleet::replay;
 pub(crate) use inputs::{Inputs, read_port};
+pub(crate) use retime::Offsets;
 pub(crate) use track::Row;

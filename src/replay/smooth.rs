@@ -1,11 +1,11 @@
 //! The smoothing part of a replay.
 
-use super::drive::Driver;
+use super::drive::{Driver, Interventions};
 use super::score::Scorer;
 use super::track::{Finished, Job, Row, Sheets};
 use crate::error::{Error, Result};
 use crate::output::Cell;
-use crate::scenario::{Setup, check_memory};
+use crate::scenario::Setup;
 use crate::smooth::{Method, Smoother};
 
 pub(super) fn trajectories(setup: &Setup) -> Result<usize> {
@@ -40,6 +40,7 @@ impl Job<'_> {
     pub(super) fn smooth(
         &self,
         track: u32,
+        interventions: &Interventions,
         sheets: &mut Sheets,
         finished: &mut Finished,
     ) -> Result<()> {
@@ -48,7 +49,7 @@ impl Job<'_> {
             return Ok(());
         };
         let (section, (recording, rows)) =
-            (setup.document.section("smooth"), self.driver.record(track)?);
+            (setup.document.section("smooth"), self.driver.record(track, interventions)?);
         let method = method(setup)?;
         let (size, stages, paths) =
             (setup.model.components().len(), recording.stages.len(), trajectories(setup)?);
@@ -58,7 +59,9 @@ impl Job<'_> {
             _ => 0,
         };
         setup.filter.check_memory(1.0 + 0.4 * clouds as f64)?;
-        check_memory((stages as u64).saturating_mul((8 * size * (size + 1 + paths) + 100) as u64))?;
+        crate::memory::check(
+            (stages as u64).saturating_mul((8 * size * (size + 1 + paths) + 100) as u64),
+        )?;
         let mut smoother = if setup.filter.unscented {
             Smoother::unscented(setup.model.clone())
         } else {
@@ -83,6 +86,12 @@ impl Job<'_> {
             sheet.push(Row::cells(time, name, estimate, self.row.fix(estimate)))?;
             if index >= unlocated {
                 scorer.push(time, &estimate.mean);
+                finished.smoothed_exports.push(
+                    &setup.model.0.description,
+                    time,
+                    estimate,
+                    self.row.fix(estimate),
+                );
                 #[cfg(feature = "report")]
                 finished.trace.iter_mut().for_each(|trace| trace.smoothed(time, estimate));
             }

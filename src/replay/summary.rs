@@ -2,51 +2,42 @@
 
 use serde_json::{Value, json};
 
+use super::damage::Account;
 use super::inputs::Inputs;
 use super::score::Errors;
 use super::track::Finished;
 use crate::cloud::Estimate;
+use crate::finding::{Finding, FindingKind, Health, Verdict};
 use crate::model::Kind;
 use crate::output::{aligned, brief, with_error, with_provenance};
 use crate::scenario::Setup;
-use crate::tracker::{Health, Verdict};
 
 const FINDINGS_SHOWN: usize = 8;
 
 /// Every track's findings with that track, and those about the logs as a whole.
-pub(super) fn health(
-    inputs: &Inputs,
-    setup: &Setup,
-    tracks: &[Finished],
-) -> Vec<(Option<usize>, Health)> {
+pub(super) fn health(inputs: &Inputs, setup: &Setup, tracks: &[Finished]) -> Account {
     let mut overall = Health::default();
     for (index, port) in setup.ports.iter().enumerate().filter(|pair| pair.1.sensor.is_some()) {
         if tracks.iter().all(|track| track.counts[index].used == 0) {
             let unknown = tracks.iter().any(|track| track.dropped[index].unknown_landmarks > 0);
-            let cause = if unknown {
-                "its ids are not those of its `landmarks`"
+            let remedy = if unknown {
+                "its ids are not those of its `landmarks`, so make them agree"
             } else {
                 "see how its log is read with `motes check`"
             };
+            let what = format!("none of {}'s readings was used", port.name);
             overall.add(
                 Verdict::Warning,
-                Some(&port.name),
-                None,
-                format!("none of {}'s readings was used: {cause}", port.name),
+                Finding::new(FindingKind::Idle, &what, remedy).of(&port.name),
             );
         }
     }
-    let mut all: Vec<_> = tracks
-        .iter()
-        .enumerate()
-        .map(|(index, track)| ((!inputs.tracks.is_empty()).then_some(index), track.health.clone()))
-        .collect();
-    all.insert(0, (None, overall));
-    let has_incident =
-        |health: &Health| health.findings.iter().any(|finding| finding.time.is_some());
-    let gravity = |health: &Health| (health.verdict, has_incident(health));
-    crate::math::order::sort_by(&mut all, |a, b| gravity(&b.1).cmp(&gravity(&a.1)));
-    all
+    Account::new(
+        setup,
+        inputs,
+        overall,
+        &tracks.iter().map(|track| &track.health).collect::<Vec<_>>(),
+    )
 }
 
 fn moments(setup: &Setup, estimate: &Estimate, parameters: bool) -> Value {
@@ -63,20 +54,15 @@ fn moments(setup: &Setup, estimate: &Estimate, parameters: bool) -> Value {
         .collect()
 }
 
-pub(super) fn json(
-    setup: &Setup,
-    inputs: &Inputs,
-    tracks: &[Finished],
-    health: &[(Option<usize>, Health)],
-) -> Value {
+pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: &Account) -> Value {
     let total = |count: &dyn Fn(&Finished) -> u64| tracks.iter().map(count).sum::<u64>();
     let source = |port: usize| {
-        let (log, file) = (&inputs.logs[port], &setup.ports[port].spec.file);
+        let log = &inputs.logs[port];
         // In a file of sparse columns, the other sensors' rows are not gaps in this one.
-        let sparse = setup.ports[port].spec.tag.is_none()
-            && setup.ports.iter().filter(|other| other.spec.file == *file).count() > 1;
+        let sparse = setup.ports[port].shares_rows;
         let blank = total(&|track| track.dropped[port].missing);
         let mut counts = json!({ "rows": log.len(), "missing": if sparse { 0 } else { blank } + log.untimed as u64 });
+        counts["filtered"] = log.filtered.into();
         if setup.ports[port].sensor.is_some() {
             counts["used"] = total(&|track| track.counts[port].used).into();
             counts["outliers"] = total(&|track| track.counts[port].outliers).into();
@@ -90,14 +76,6 @@ pub(super) fn json(
         }
         counts
     };
-    let findings = health.iter().flat_map(|(track, health)| {
-        health.findings.iter().map(move |finding| {
-            let mut entry = json!(finding);
-            finding.time.iter().for_each(|&time| entry["time"] = inputs.form.text(time).into());
-            track.iter().for_each(|&track| entry["track"] = inputs.tracks[track].clone().into());
-            entry
-        })
-    });
     let rmse = |errors: &mut dyn Iterator<Item = &Errors>| {
         errors
             .fold(Errors::default(), |mut all, errors| (all.add(errors), all).1)
@@ -111,19 +89,23 @@ pub(super) fn json(
     let accepted = tracks
         .iter()
         .fold([0.0; 2], |all, track| [all[0] + track.acceptance[0], all[1] + track.acceptance[1]]);
+    let mut notes = inputs.notes.clone();
+    if description.has(Kind::Parameter) && !setup.filter.unscented {
+        notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
+    }
     let mut summary = json!({
         "log_likelihood": tracks.iter().map(|track| track.log_likelihood).sum::<f64>(),
         "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),
         "sensors": (0..description.sensors.len()).map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
         "motion": (setup.ports.len() > description.sensors.len()).then(|| source(description.sensors.len())),
-        "health": { "verdict": health[0].1.verdict, "findings": findings.collect::<Value>() },
+        "health": { "verdict": health.verdict, "findings": health.json(setup, inputs) },
         "rmse": rmse(&mut tracks.iter().map(|track| &track.errors)),
         "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented)),
         "smoothed_rmse": rmse(&mut tracks.iter().flat_map(|track| &track.smoothed).map(|smoothed| &smoothed.1)),
         "rows": total(&|track| track.rows as u64),
-        "seconds": crate::tracker::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
+        "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
-        "notes": inputs.notes,
+        "notes": notes,
         "filter": if setup.filter.unscented { json!({ "method": "unscented" }) } else { json!({
             "method": "particle",
             "particles": settings.particles,
@@ -156,7 +138,7 @@ fn real(number: &Value) -> f64 {
 }
 
 /// A finding, with its track if it has one.
-fn finding(finding: &Value) -> String {
+pub(super) fn finding(finding: &Value) -> String {
     finding["track"]
         .as_str()
         .map_or(String::new(), |track| format!("track {}: ", track.escape_debug()))
@@ -178,10 +160,17 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
         .into_iter()
         .chain(entries(&summary["sensors"]))
     {
-        let others =
-            ["outliers", "rejected", "missing", "repeated", "skipped", "unknown_landmarks"]
-                .into_iter()
-                .filter(|key| real(&counts[key]) > 0.0);
+        let others = [
+            "outliers",
+            "rejected",
+            "missing",
+            "filtered",
+            "repeated",
+            "skipped",
+            "unknown_landmarks",
+        ]
+        .into_iter()
+        .filter(|key| real(&counts[key]) > 0.0);
         facts.push((
             name.clone(),
             format!("{} used", counts["used"])

@@ -7,13 +7,14 @@ use super::export::Exports;
 use super::score::{Errors, Scorer};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
+use crate::finding::Health;
 use crate::model::Description;
 use crate::output::Run;
 use crate::output::{Cell, Sheet};
 #[cfg(feature = "report")]
 use crate::report::Trace;
 use crate::scenario::{Dropped, Frame, ScenarioTracker};
-use crate::tracker::{Counts, Health};
+use crate::tracker::Counts;
 
 /// The columns of an estimate after its time and track.
 #[derive(Clone)]
@@ -98,6 +99,7 @@ pub(super) struct Finished {
     pub(crate) acceptance: [f64; 2],
     pub(super) smoothed: Option<(crate::smooth::Method, Errors)>,
     pub(crate) exports: Exports,
+    pub(crate) smoothed_exports: Exports,
     #[cfg(feature = "report")]
     pub(crate) trace: Option<Trace>,
 }
@@ -162,7 +164,7 @@ impl Job<'_> {
             #[cfg(feature = "report")]
             trace: self.trace(track),
         };
-        let mut tracker =
+        let (mut tracker, interventions) =
             self.driver.run(setup.tracker_builder(self.threads), track, &mut recorder)?;
         let mut finished = Finished {
             log_likelihood: tracker.tracker.log_likelihood(),
@@ -181,11 +183,16 @@ impl Job<'_> {
             acceptance: recorder.acceptance,
             smoothed: None,
             exports: recorder.exports,
+            smoothed_exports: if sheets.smoothed.is_some() {
+                self.exports.clone()
+            } else {
+                Exports::default()
+            },
             #[cfg(feature = "report")]
             trace: recorder.trace,
         };
         drop(tracker);
-        self.smooth(track, sheets, &mut finished).map(|()| finished)
+        self.smooth(track, &interventions, sheets, &mut finished).map(|()| finished)
     }
 
     #[cfg(feature = "report")]

@@ -7,9 +7,9 @@ use super::map::Map;
 use super::page::{Files, Page, escape, prose};
 use super::trace::{MOST_TRACKS, Thinned, Trace, Versions};
 use crate::error::Result;
+use crate::finding::Verdict;
 use crate::model::{Component, Kind};
 use crate::scenario::{Frame, Setup};
-use crate::tracker::Verdict;
 
 const MOST_PANELS: usize = 12;
 const MOST_FINDINGS: usize = 200;

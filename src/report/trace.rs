@@ -2,9 +2,9 @@
 
 use crate::cloud::{Cloud, Estimate};
 use crate::filter::Report;
+use crate::math::seconds;
 use crate::model::{Description, MAX_RESIDUALS};
 use crate::resample::{Resampler, Systematic};
-use crate::tracker::seconds;
 
 pub(crate) const MOST_TRACKS: usize = 500;
 pub(super) const FRAMES: usize = 150;

@@ -68,6 +68,18 @@ impl Document {
                 error.message(),
             )
         })?;
+        let sensors = parsed.get("sensors").and_then(Item::as_table_like);
+        if let Some(name) = sensors.and_then(|sensors| {
+            sensors.key(sensors.iter().find(|sensor| sensor.0.contains('.'))?.0)
+        }) {
+            let message = "a sensor's name cannot hold a dot, since dots part the keys; use `_`";
+            return Err(self.quote(
+                "sensors".into(),
+                self.texts.len() - 1,
+                name.span().unwrap_or(0..0),
+                message,
+            ));
+        }
         self.add_table("", parsed.as_table());
         match self.definition.settings.get(MAX_SETTINGS) {
             Some(setting) => Err(self.explain(Error::model(

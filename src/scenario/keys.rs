@@ -1,41 +1,59 @@
 //! Every key outside the model itself, for checking a file and for its schema.
 //! `*` stands for a name of the user's, and `**` for any key at all.
 
+use super::shape::Shape::{self, *};
 use crate::catalog::{Definition, Setting};
 use crate::equations::TABLES;
 use crate::error::{Error, Result};
 use crate::suggest::hint;
 
-pub(super) type Keys = &'static [(&'static str, &'static str)];
+/// Each key with its meaning, and the shape of its value.
+pub(super) type Keys = &'static [(&'static str, &'static str, Shape)];
 
 /// How to read a log: under `motion`, a sensor, its `landmarks`, and `truth`.
 pub(super) const LOG: Keys = &[
-    ("file", "The log's name, relative to the data folder"),
-    ("columns.*", "A heading, or a position from 1"),
-    ("columns.*.column", "A heading, or a position from 1"),
-    ("columns.*.unit", "Such as deg, compass, km/h, knots, mm, ms or 1e-7 deg"),
-    ("columns.*.missing", "A value, or a list of them, that means no value"),
-    ("columns.*.expression", "Computes the column from others"),
-    ("columns.*.quaternion", "The columns x, y, z and w, whose yaw this is"),
-    ("columns.*.format", "The time's strftime format"),
-    ("columns.*.nanoseconds", "A column of nanoseconds to add to the time"),
-    ("columns.*.date", "A column of dates to put before the time"),
-    ("separator", "Between cells; found from the file by default"),
-    ("decimal", "The decimal mark; found from the file by default"),
-    ("encoding", "Such as windows-1252; UTF-8, or what a byte-order mark says, by default"),
-    ("header", "Whether there is one; found from the file by default"),
-    ("skip", "Lines to ignore at the top"),
-    ("missing", "A value, or a list of them, that means no value in any column"),
-    ("tag", "Reads only rows whose first cell is this"),
-    ("tag.column", "The column that holds the tag"),
-    ("tag.value", "Reads only rows with this tag"),
-    ("time_offset", "Seconds added to every stamp"),
+    ("file", "The log's name, relative to the data folder", Text),
+    ("columns.*", "A heading, or a position from 1", Column),
+    ("columns.*.column", "A heading, or a position from 1", Column),
+    ("columns.*.unit", "Such as deg, compass, km/h, knots, mm, ms or 1e-7 deg", Unit),
+    ("columns.*.missing", "A value, or a list of them, that means no value", Values),
+    ("columns.*.wrap", "For a counter: the count at which it goes round", Positive),
+    ("columns.*.expression", "Computes the column from others", Expression),
+    ("columns.*.quaternion", "The columns x, y, z and w, whose yaw this is", List(&Column, 4, 4)),
+    ("columns.*.format", "The time's strftime format", Text),
+    ("columns.*.nanoseconds", "A column of nanoseconds to add to the time", Column),
+    ("columns.*.date", "A column of dates to put before the time", Column),
+    (
+        "separator",
+        "Between cells; found from the file by default",
+        Choice(&[",", ";", "\t", "tab", "|", " ", ":"]),
+    ),
+    ("decimal", "The decimal mark; found from the file by default", Choice(&[".", ","])),
+    ("encoding", "Such as windows-1252; UTF-8, or what a byte-order mark says, by default", Text),
+    ("header", "Whether there is one; found from the file by default", Flag),
+    ("skip", "Lines to ignore at the top", Whole(0, 1_000_000)),
+    ("missing", "A value, or a list of them, that means no value in any column", Values),
+    ("tag", "Reads only rows whose first cell is this", Expression),
+    ("tag.column", "The column that holds the tag", Column),
+    ("tag.value", "Reads only rows with this tag", Expression),
+    ("keep", "Reads only rows for which this expression holds", Text),
+    ("comments", "Whether a line that starts with #, % or // is a comment; true by default", Flag),
+    (
+        "clock",
+        "Where stamps run back: sort the rows, or continue in their order",
+        Choice(&["sort", "continue"]),
+    ),
+    ("time_offset", "Seconds added to every stamp, or a parameter that gives them", Expression),
 ];
 
+/// Under `motion` and a sensor.
+pub(super) const SOURCE: Keys =
+    &[("timeout", "Seconds of silence that are a gap; found from the rhythm by default", Positive)];
+
 pub(super) const SENSOR: Keys = &[
-    ("landmarks", "A table of landmarks: an id and its fields in each row"),
-    ("map", "A ROS map's YAML file, for a laser"),
-    ("repeats", "keep or skip rows that repeat the one before"),
+    ("landmarks", "A table of landmarks: an id and its fields in each row", Text),
+    ("map", "A ROS map's YAML file, for a laser", Text),
+    ("repeats", "keep or skip rows that repeat the one before", Choice(&["keep", "skip"])),
 ];
 
 /// The first parts of the keys above.
@@ -49,6 +67,10 @@ pub(super) const READ_HERE: &[&str] = &[
     "skip",
     "missing",
     "tag",
+    "keep",
+    "comments",
+    "clock",
+    "timeout",
     "time_offset",
     "landmarks",
     "map",
@@ -56,84 +78,144 @@ pub(super) const READ_HERE: &[&str] = &[
 ];
 
 pub(super) const GENERAL: Keys = &[
-    ("version", "The format's version: 1"),
-    ("data", "The folder of the logs, relative to this file"),
-    ("initial.time", "The time of the initial state, in the logs' form"),
+    ("version", "The format's version: 1", Whole(1, 1)),
+    ("data", "The folder of the logs, relative to this file", Text),
+    ("initial.time", "The time of the initial state, in the logs' form", Expression),
     (
         "frame.origin",
         "Latitude, longitude and height of the local frame; the first valid fix by default",
+        List(&Number, 2, 3),
     ),
-    ("truth.settling", "Seconds at the start that are not scored"),
-    ("filter.method", "particle or unscented"),
-    ("filter.particles", "The number of particles; the most, with an adaptive size"),
-    ("filter.seed", "Fixes every random draw"),
-    ("filter.threads", "The most threads to use; results do not depend on it"),
-    ("filter.resampler", "systematic, stratified, residual or multinomial"),
-    ("filter.resample_below", "Resamples when the ESS falls under this share of the particles"),
-    ("filter.proposal", "bootstrap, guided, importance, rejection or auxiliary"),
-    ("filter.tries", "Tries for the importance and rejection proposals"),
-    ("filter.rejuvenation", "Steps of noise that exact moves may change; 0 is off"),
-    ("filter.moves", "Rejuvenation moves after each resampling"),
+    ("truth.settling", "Seconds at the start that are not scored", Amount),
+    ("filter.method", "particle or unscented", Choice(&["particle", "unscented"])),
+    (
+        "filter.particles",
+        "The number of particles; the most, with an adaptive size",
+        Whole(1, 1_000_000_000),
+    ),
+    ("filter.seed", "Fixes every random draw", Whole(0, u64::MAX)),
+    ("filter.threads", "The most threads to use; results do not depend on it", Whole(1, 1024)),
+    (
+        "filter.resampler",
+        "systematic, stratified, residual or multinomial",
+        Choice(&["systematic", "stratified", "residual", "multinomial"]),
+    ),
+    (
+        "filter.resample_below",
+        "Resamples when the ESS falls under this share of the particles",
+        Share,
+    ),
+    (
+        "filter.proposal",
+        "bootstrap, guided, importance, rejection or auxiliary",
+        Choice(&["bootstrap", "guided", "importance", "rejection", "auxiliary"]),
+    ),
+    ("filter.tries", "Tries for the importance and rejection proposals", Whole(1, 10_000)),
+    ("filter.rejuvenation", "Steps of noise that exact moves may change; 0 is off", Whole(0, 256)),
+    ("filter.moves", "Rejuvenation moves after each resampling", Whole(1, 1000)),
     (
         "filter.regularisation",
         "Jitter after resampling, as a share of the cloud's spread; 0 is off",
+        Share,
     ),
-    ("filter.tempering", "Whether to take a very sharp reading in stages"),
-    ("filter.recovery", "Outliers in a row after which the cloud is drawn afresh; 0 is off"),
-    ("filter.adaptive.minimum", "The fewest particles"),
-    ("filter.adaptive.cells.*", "The width of a cell in this state"),
-    ("filter.adaptive.error", "The bound on the sampling error"),
-    ("filter.adaptive.confidence", "The probability that the bound holds"),
-    ("filter.window", "Seconds late that a value may reach an online tracker"),
-    ("filter.capacity", "The most values that an online tracker keeps for rewinding"),
+    ("filter.tempering", "Whether to take a very sharp reading in stages", Flag),
+    (
+        "filter.recovery",
+        "Outliers in a row after which the cloud is drawn afresh; 0 is off",
+        Amount,
+    ),
+    ("filter.adaptive.minimum", "The fewest particles", Whole(1, 1_000_000_000)),
+    ("filter.adaptive.cells.*", "The width of a cell in this state", Positive),
+    ("filter.adaptive.error", "The bound on the sampling error", Positive),
+    ("filter.adaptive.confidence", "The probability that the bound holds", Share),
+    ("filter.window", "Seconds late that a value may reach an online tracker", Amount),
+    (
+        "filter.capacity",
+        "The most values that an online tracker keeps for rewinding",
+        Whole(16, 1_000_000),
+    ),
     (
         "filter.max_gap",
         "Seconds after the latest stamp past which an online tracker refuses a value",
+        Positive,
     ),
-    ("output.rate", "Rows a second; a row for each input time by default"),
-    ("output.tum", "Also writes track.tum"),
-    ("output.geojson", "Also writes track.geojson"),
-    ("smooth.method", "auto, backward, gaussian or fixed_lag"),
-    ("smooth.lag", "Steps of lag for the fixed-lag method"),
-    ("smooth.trajectories", "Whole trajectories to sample"),
-    ("fit.method", "auto, quick, pmmh or gibbs"),
-    ("fit.chains", "Markov chains"),
-    ("fit.draws", "Draws kept from each chain"),
-    ("fit.particles", "Particles for the likelihood; chosen from its variance by default"),
-    ("study.settling", "Seconds at the start that are not scored"),
-    ("study.max_rmse", "Fails the study above this error"),
-    ("study.max_lost", "Fails the study above this share of lost tracks"),
-    ("study.min_coverage", "Fails the study under this coverage"),
-    ("simulate.duration", "Seconds to simulate"),
-    ("simulate.rate", "Controls and truth rows a second"),
-    ("simulate.controls.*", "A control column, as an expression in t"),
-    ("simulate.waypoints", "Points that a wheeled robot drives round"),
-    ("simulate.speed", "Its speed between waypoints"),
-    ("simulate.recorded", "Takes controls and their times from the motion's log"),
-    ("simulate.parameters.*", "A parameter's true value; drawn from its prior by default"),
-    ("simulate.initial.*", "A state's true first value; drawn from its prior by default"),
-    ("simulate.model.**", "Any key of the model, as it truly is"),
-    ("simulate.kidnap.time", "Seconds after the start at which the state jumps"),
-    ("simulate.kidnap.by.*", "How far a state jumps"),
-    ("simulate.sensors.*.rate", "Readings a second"),
-    ("simulate.sensors.*.first", "Seconds from the start to the first reading"),
-    ("simulate.sensors.*.jitter", "The standard deviation of a reading's time, in seconds"),
-    ("simulate.sensors.*.max_range", "Sees nothing further off"),
-    ("simulate.sensors.*.field_of_view", "The whole angle that it sees, in radians"),
-    ("simulate.sensors.*.landmarks_at_once", "The most landmarks in one reading, taken in turn"),
+    ("output.rate", "Rows a second; a row for each input time by default", Positive),
+    ("output.tum", "Also writes track.tum", Flag),
+    ("output.geojson", "Also writes track.geojson", Flag),
+    (
+        "smooth.method",
+        "auto, backward, gaussian or fixed_lag",
+        Choice(&["auto", "backward", "gaussian", "fixed_lag"]),
+    ),
+    ("smooth.lag", "Steps of lag for the fixed-lag method", Whole(1, 10_000)),
+    ("smooth.trajectories", "Whole trajectories to sample", Whole(0, 100_000)),
+    ("fit.method", "auto, quick, pmmh or gibbs", Choice(&["auto", "quick", "pmmh", "gibbs"])),
+    ("fit.chains", "Markov chains", Whole(1, 256)),
+    ("fit.draws", "Draws kept from each chain", Whole(8, 10_000_000)),
+    (
+        "fit.particles",
+        "Particles for the likelihood; chosen from its variance by default",
+        Whole(1, 10_000_000),
+    ),
+    ("study.settling", "Seconds at the start that are not scored", Amount),
+    ("study.max_rmse", "Fails the study above this error", Amount),
+    ("study.max_lost", "Fails the study above this share of lost tracks", Amount),
+    ("study.min_coverage", "Fails the study under this coverage", Amount),
+    ("simulate.duration", "Seconds to simulate", Positive),
+    ("simulate.rate", "Controls and truth rows a second", Positive),
+    ("simulate.controls.*", "A control column, as an expression in t", Expression),
+    (
+        "simulate.waypoints",
+        "Points that a wheeled robot drives round",
+        List(&List(&Number, 2, 2), 1, 10_000),
+    ),
+    ("simulate.speed", "Its speed between waypoints", Positive),
+    ("simulate.recorded", "Takes controls and their times from the motion's log", Flag),
+    ("simulate.parameters.*", "A parameter's true value; drawn from its prior by default", Number),
+    (
+        "simulate.initial.*",
+        "A state's true first value; drawn from its prior by default",
+        Expression,
+    ),
+    ("simulate.model.**", "Any key of the model, as it truly is", Any),
+    ("simulate.kidnap.time", "Seconds after the start at which the state jumps", Amount),
+    ("simulate.kidnap.by.*", "How far a state jumps", Number),
+    ("simulate.sensors.*.rate", "Readings a second", Positive),
+    ("simulate.sensors.*.first", "Seconds from the start to the first reading", Amount),
+    ("simulate.sensors.*.jitter", "The standard deviation of a reading's time, in seconds", Amount),
+    ("simulate.sensors.*.max_range", "Sees nothing further off", Amount),
+    ("simulate.sensors.*.field_of_view", "The whole angle that it sees, in radians", Amount),
+    (
+        "simulate.sensors.*.landmarks_at_once",
+        "The most landmarks in one reading, taken in turn",
+        Whole(1, 1_000_000),
+    ),
     (
         "simulate.sensors.*.values.*",
         "A column that the sensor reads but does not observe, as an expression in t",
+        Expression,
     ),
-    ("simulate.sensors.*.outliers.share", "The share of readings that are outliers"),
-    ("simulate.sensors.*.outliers.size", "Their spread, in standard deviations of the noise"),
-    ("simulate.sensors.*.missed", "The share of readings that never come"),
-    ("simulate.sensors.*.dropouts", "Pairs of seconds after the start between which none come"),
-    ("simulate.sensors.*.bias.*", "Added to this column"),
-    ("simulate.sensors.*.drift.*", "Added to this column for each second"),
-    ("simulate.sensors.*.clutter.count", "False detections for each reading, on average"),
-    ("simulate.sensors.*.clutter.region.*", "The lowest and highest false value of this column"),
-    ("simulate.sensors.*.delay", "Seconds that a reading takes to arrive, on average"),
+    ("simulate.sensors.*.outliers.share", "The share of readings that are outliers", Share),
+    (
+        "simulate.sensors.*.outliers.size",
+        "Their spread, in standard deviations of the noise",
+        Amount,
+    ),
+    ("simulate.sensors.*.missed", "The share of readings that never come", Share),
+    (
+        "simulate.sensors.*.dropouts",
+        "Pairs of seconds after the start between which none come",
+        List(&List(&Number, 2, 2), 0, 10_000),
+    ),
+    ("simulate.sensors.*.bias.*", "Added to this column", Number),
+    ("simulate.sensors.*.drift.*", "Added to this column for each second", Number),
+    ("simulate.sensors.*.clutter.count", "False detections for each reading, on average", Amount),
+    (
+        "simulate.sensors.*.clutter.region.*",
+        "The lowest and highest false value of this column",
+        List(&Number, 2, 2),
+    ),
+    ("simulate.sensors.*.delay", "Seconds that a reading takes to arrive, on average", Amount),
 ];
 
 /// The keys that take a list, or whose own keys do.
@@ -196,13 +278,13 @@ pub(super) fn split(all: &Definition) -> Result<Definition> {
         match parts[..] {
             ["sensors", _, "landmarks", _, ..] => check(&parts[3..], &[LOG], setting)?,
             ["sensors", _, name, ..] if READ_HERE.contains(&name) => {
-                check(&parts[2..], &[LOG, SENSOR], setting)?
+                check(&parts[2..], &[LOG, SOURCE, SENSOR], setting)?
             }
             ["motion", name, ..] if READ_HERE.contains(&name) => {
-                check(&parts[1..], &[LOG], setting)?
+                check(&parts[1..], &[LOG, SOURCE], setting)?
             }
             ["truth", name, ..] if name != "settling" => {
-                check(&parts[1..], &[LOG, &[("settling", "")]], setting)?
+                check(&parts[1..], &[LOG, &[("settling", "", Amount)]], setting)?
             }
             [table, _, ..] if TABLES.contains(&table) && key != "initial.time" => {
                 model.settings.push(setting.clone())

@@ -3,30 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Feed, Frame, Port};
+use super::rows::{Dropped, Seen};
+use super::{Frame, Port};
+use crate::damage::Place;
 use crate::equations::{Control, EquationModel, Reading};
 use crate::error::{Error, Result, require};
-use crate::filter::{Outcome, Report};
+use crate::filter::Outcome;
 use crate::model::Model;
 use crate::suggest::hint;
-use crate::tracker::Tracker;
 use crate::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
-
-/// The rows of one log that never reached the filter.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Dropped {
-    pub(crate) missing: u64,
-    pub(crate) repeated: u64,
-    pub(crate) unknown_landmarks: u64,
-}
-
-#[derive(Clone)]
-struct Seen {
-    dropped: Dropped,
-    /// The last row, for telling a repeat.
-    time: Option<i64>,
-    row: Vec<f64>,
-}
+use crate::tracker::{Supply, Tracker};
 
 /// A [`Tracker`] for a scenario, from [`Scenario::tracker`](crate::Scenario::tracker).
 ///
@@ -47,10 +33,14 @@ pub struct ScenarioTracker {
     pub(crate) ports: Arc<[Port]>,
     pub(crate) frame: Option<Frame>,
     /// The frame that it was built with, which a checkpoint has to share.
-    given_frame: Option<Frame>,
-    seen: Vec<Seen>,
-    control: Control,
-    reading: Reading,
+    pub(super) given_frame: Option<Frame>,
+    /// The angle to true east, with the frame and the cell that it was worked out for.
+    pub(super) convergence: (Option<(Frame, [f64; 2])>, f64),
+    pub(super) seen: Vec<Seen>,
+    /// Room for the row at hand.
+    pub(super) control: Control,
+    pub(super) reading: Reading,
+    pub(super) unwrapped: Vec<f64>,
 }
 
 impl ScenarioTracker {
@@ -67,12 +57,15 @@ impl ScenarioTracker {
                 row: vec![0.0; port.width()],
             })
             .collect();
+        let unwrapped = Vec::with_capacity(ports.iter().map(Port::width).max().unwrap_or(0));
         let (control, reading) = tracker.model().blanks();
         Self {
             tracker,
             ports,
             frame,
             given_frame: frame,
+            convergence: (None, 0.0),
+            unwrapped,
             seen,
             control: control.unwrap_or_default(),
             reading: reading.unwrap_or_default(),
@@ -110,7 +103,7 @@ impl ScenarioTracker {
     /// Takes a row for `motion` or a sensor, with NaN for a missing value. A scan is one row; with data
     /// association, give all the detections of one time, row after row.
     ///
-    /// A control that is taken has the outcome `Fused`. An empty or repeated row, or one with an
+    /// A control that is taken has the outcome `Fused`. A row that is empty, repeated or damaged, or has an
     /// unknown landmark, is `Skipped`.
     ///
     /// # Errors
@@ -122,7 +115,16 @@ impl ScenarioTracker {
         values: &[f64],
         landmark: Option<&str>,
     ) -> Result<Outcome> {
-        let index = self.port(source)?;
+        self.push_row(self.port(source)?, Place { time, line: 0 }, values, landmark)
+    }
+
+    pub(crate) fn push_row(
+        &mut self,
+        index: usize,
+        place: Place,
+        values: &[f64],
+        landmark: Option<&str>,
+    ) -> Result<Outcome> {
         let landmarks = self.ports[index].landmarks.as_ref();
         require(
             landmarks.is_some() == landmark.is_some(),
@@ -131,81 +133,11 @@ impl ScenarioTracker {
         )?;
         let landmark =
             landmarks.zip(landmark).and_then(|(landmarks, id)| landmarks.table.labels.find(id));
-        let report = self.take(index, time, values, landmark, true)?;
+        let report = self.take(index, place, values, landmark, Supply::Arrived)?;
         if report.is_none() {
-            self.tracker.advance_to(time)?;
+            self.tracker.advance_to(place.time)?;
         }
         Ok(report.map_or(Outcome::Skipped, |report| report.outcome))
-    }
-
-    /// Returns no report for a row that was dropped.
-    pub(crate) fn take(
-        &mut self,
-        index: usize,
-        time: i64,
-        values: &[f64],
-        landmark: Option<u32>,
-        arrived: bool,
-    ) -> Result<Option<Report>> {
-        let (port, seen, width) =
-            (&self.ports[index], &mut self.seen[index], self.ports[index].width());
-        let sensor = port.sensor.map(|sensor| &self.tracker.model().0.sensors[sensor]);
-        let associates = sensor.is_some_and(|sensor| sensor.associates());
-        require(
-            if associates { values.len().is_multiple_of(width) } else { values.len() == width },
-            "the values",
-            "one for each of the source's columns",
-        )?;
-        let Some(sensor) = sensor else {
-            if values.iter().any(|value| value.is_nan()) {
-                seen.dropped.missing += 1;
-                return Ok(None);
-            }
-            self.control.values.copy_from_slice(values);
-            let taken = self.tracker.take_control(time, &self.control, arrived)?;
-            return Ok(Some(Report {
-                outcome: if taken { Outcome::Fused } else { Outcome::Late },
-                ..Report::default()
-            }));
-        };
-        let is_empty = values.iter().all(|value| value.is_nan()) && !values.is_empty();
-        if is_empty || port.landmarks.is_some() && landmark.is_none() {
-            *(if is_empty {
-                &mut seen.dropped.missing
-            } else {
-                &mut seen.dropped.unknown_landmarks
-            }) += 1;
-            return Ok(None);
-        }
-        if seen.time.is_some_and(|last| time.abs_diff(last) < port.repeats_within.unsigned_abs())
-            && seen.row == values
-        {
-            (seen.time, seen.dropped.repeated) = (Some(time), seen.dropped.repeated + 1);
-            return Ok(None);
-        }
-        let (mut frame, fields) = (self.frame, &mut self.reading.values);
-        fields.clear();
-        for row in values.chunks(width) {
-            let start = fields.len();
-            fill(port, row, landmark, &mut frame, fields)?;
-            if !sensor.can_score(&fields[start..])
-                || associates && fields[start..].iter().any(|value| value.is_nan())
-            {
-                fields.truncate(start);
-            }
-        }
-        if fields.is_empty() && !values.is_empty() {
-            seen.dropped.missing += 1;
-            return Ok(None);
-        }
-        self.reading.sensor = index;
-        let report = self.tracker.push_reading(time, &self.reading)?;
-        if !associates {
-            seen.time = Some(time);
-            seen.row.copy_from_slice(values);
-        }
-        self.frame = frame;
-        Ok(Some(report))
     }
 
     pub(crate) fn dropped(&self) -> impl Iterator<Item = Dropped> + '_ {
@@ -269,42 +201,4 @@ impl ScenarioTracker {
         crate::files::save(path.as_ref(), &self.checkpoint()?)
             .map_err(|error| error.typed_if(self.tracker.typed_errors))
     }
-}
-
-/// Appends the model's fields for one row.
-fn fill(
-    port: &Port,
-    row: &[f64],
-    landmark: Option<u32>,
-    frame: &mut Option<Frame>,
-    fields: &mut Vec<f64>,
-) -> Result<()> {
-    if port.feeds.is_empty() {
-        fields.extend(row);
-    }
-    let mut fix = [f64::NAN; 3];
-    if port.is_geodetic() && Frame::is_fix(row[0], row[1]) {
-        require(
-            Frame::is_on_earth(row[0], row[1]),
-            "latitude and longitude",
-            "in degrees; set the column's `unit`, as in \"1e-7 deg\", or name the value in `missing`",
-        )?;
-        let height = if port.feeds.contains(&Feed::Fix(2)) { row[2] } else { f64::NAN };
-        let frame = frame.get_or_insert(Frame([
-            row[0],
-            row[1],
-            if height.is_finite() { height } else { 0.0 },
-        ]));
-        let [x, y] = frame.to_local(row[0], row[1]);
-        fix = [x, y, height - frame.0[2]];
-    }
-    fields.extend(port.feeds.iter().map(|feed| match (*feed, &port.landmarks, landmark) {
-        (Feed::Column(column), ..) => row[column],
-        (Feed::Fix(axis), ..) => fix[axis],
-        (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
-            landmarks.value(landmark as usize, column, frame)
-        }
-        _ => f64::NAN,
-    }));
-    Ok(())
 }

@@ -1,12 +1,12 @@
 //! The way into the model for one log: which columns it takes, and how they become the model's fields.
 
-use crate::catalog::{Quantity, RowForm, Section};
-use crate::digest::Digest;
+use super::landmarks::Landmarks;
+use crate::catalog::{RowForm, Section};
 use crate::equations::{EquationModel, Field};
 use crate::error::Result;
-use crate::logs::{Log, LogSpec, Role, Source, Wanted, canonical};
-
-use super::Frame;
+use crate::finding::{Finding, FindingKind};
+use crate::logs::{LogSpec, Role, Source, Unit, Wanted};
+use crate::model::Quantity;
 
 /// Where a field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,93 +18,6 @@ pub(crate) enum Feed {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Landmarks {
-    pub(crate) file: String,
-    /// Each row holds its fields, then its id. Rows are in the order of the ids' indices.
-    pub(crate) table: Log,
-    /// The columns of `x` and `y`, if it has both.
-    pub(crate) plane: Option<[usize; 2]>,
-    /// Whether those two hold latitude and longitude.
-    pub(crate) geodetic: bool,
-}
-
-impl Landmarks {
-    fn read(section: &Section, names: &[&str], find: &dyn Fn(&str) -> Source) -> Result<Self> {
-        let mut spec = LogSpec::read(&section.section("landmarks"))?;
-        let file = section.text("landmarks").map(String::from).or(spec.file.clone());
-        let file = file.ok_or_else(|| section.error("landmarks", "`landmarks` needs a `file`"))?;
-        let source = find(&file);
-        source.require(&section.key("landmarks"), "")?;
-        let layout = crate::logs::Preview::new(&source, &spec)?.layout;
-        let has = |name: &str| {
-            spec.names(name) || layout.guess(name).is_ok_and(|column| column.is_some())
-        };
-        let plane = ["x", "y"].map(|axis| names.iter().position(|name| *name == axis));
-        let plane = plane[0].zip(plane[1]).map(<[usize; 2]>::from);
-        let geodetic = plane.is_some() && !has("x") && has("latitude");
-        let column = |name: &&str| {
-            Wanted::new(
-                match *name {
-                    "x" if geodetic => "latitude",
-                    "y" if geodetic => "longitude",
-                    name => name,
-                },
-                Role::Number,
-            )
-        };
-        let wanted: Vec<_> =
-            names.iter().map(column).chain([Wanted::new("id", Role::Label)]).collect();
-        if !has("id") {
-            spec.place("id", 1);
-        }
-        if layout.header.is_empty() && plane.is_some() && spec.columns.len() == 1 {
-            (2..)
-                .zip(["x", "y", "z"])
-                .filter(|axis| names.contains(&axis.1))
-                .for_each(|(position, axis)| spec.place(axis, position));
-        }
-        spec.check_names(&wanted)?;
-        let table = Log::read(&source, &spec, &wanted, None)?;
-        for row in 0..table.len() {
-            let values = table.row(row);
-            let off_earth =
-                plane.is_some_and(|[x, y]| geodetic && !Frame::is_on_earth(values[x], values[y]));
-            if values.iter().any(|value| value.is_nan())
-                || values[names.len()] != row as f64
-                || off_earth
-            {
-                return Err(source.error_at(
-                    table.line(row),
-                    "each landmark needs an id of its own, and a valid value in every column",
-                ));
-            }
-        }
-        Ok(Self { file, table, plane, geodetic })
-    }
-
-    /// Covers each id and its values, whatever the order of the rows.
-    pub(super) fn digest(&self) -> u64 {
-        let landmark = |(row, id): (usize, &String)| {
-            let values = &self.table.row(row)[..self.table.width - 1];
-            values.iter().copied().fold(Digest::EMPTY.text(&canonical(id)), Digest::number).0
-        };
-        self.table.labels.texts.iter().enumerate().map(landmark).fold(0, u64::wrapping_add)
-    }
-
-    /// One field of a landmark. A first one in latitude and longitude can fix the frame.
-    pub(crate) fn value(&self, landmark: usize, column: usize, frame: &mut Option<Frame>) -> f64 {
-        match self.plane.filter(|plane| self.geodetic && plane.contains(&column)) {
-            Some([x, y]) => {
-                let (first, row) = (self.table.row(0), self.table.row(landmark));
-                frame.get_or_insert(Frame([first[x], first[y], 0.0])).to_local(row[x], row[y])
-                    [usize::from(column == y)]
-            }
-            None => self.table.row(landmark)[column],
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
 pub(crate) struct Port {
     /// The sensor's name, or `motion`.
     pub(crate) name: String,
@@ -112,18 +25,40 @@ pub(crate) struct Port {
     pub(crate) spec: LogSpec,
     /// With landmarks, the id is the last.
     pub(crate) wanted: Vec<Wanted>,
-    /// One for each of the model's fields; none for a laser, which takes its row as it is.
+    /// One for each of the model's fields. A laser's ranges follow those.
     pub(crate) feeds: Vec<Feed>,
     pub(crate) landmarks: Option<Landmarks>,
     /// Whether the rows of one time are detections of which at most one is the target.
     pub(crate) associates: bool,
+    /// The columns that are counters which go round, each with its period.
+    pub(crate) periods: Vec<(usize, f64)>,
+    /// The fields that are angles from true east.
+    pub(crate) geographic: Vec<usize>,
+    /// Whether its file's rows also serve other sources, so that its own cells may be empty.
+    pub(crate) shares_rows: bool,
+    /// The seconds of silence that are a gap, if the user has said.
+    pub(crate) timeout: Option<f64>,
     /// A row that repeats one less than this many nanoseconds before it is the same reading again.
     pub(crate) repeats_within: i64,
 }
 
 fn wanted(field: &Field) -> Wanted {
-    let role = if field.quantity == Some(Quantity::Angle) { Role::Angle } else { Role::Number };
+    let role =
+        if field.quantity.is_some_and(Quantity::is_angle) { Role::Angle } else { Role::Number };
     Wanted { origin: Some(field.clone()), ..Wanted::new(&field.name, role) }
+}
+
+fn periods(spec: &LogSpec, wanted: &[Wanted]) -> Vec<(usize, f64)> {
+    let period =
+        |(index, column): (usize, &Wanted)| Some((index, spec.column(&column.name).period()?));
+    wanted.iter().enumerate().filter_map(period).collect()
+}
+
+fn timeout(section: &Section) -> Result<Option<f64>> {
+    match section.text("timeout") {
+        Some("inf" | "+inf") => Ok(Some(f64::INFINITY)),
+        _ => section.positive("timeout"),
+    }
 }
 
 impl Port {
@@ -141,6 +76,10 @@ impl Port {
         Ok(Some(Self {
             name: "motion".into(),
             sensor: None,
+            periods: periods(&spec, &wanted),
+            geographic: Vec::new(),
+            shares_rows: false,
+            timeout: timeout(section)?,
             spec,
             feeds: (0..wanted.len()).map(Feed::Column).collect(),
             wanted,
@@ -185,9 +124,6 @@ impl Port {
                     .then(|| Wanted::new("height", Role::Number)),
             );
         }
-        columns.extend(
-            sensor.laser.as_ref().map(|laser| Wanted::new("ranges", Role::Ranges(laser.rays))),
-        );
         for field in &sensor.fields {
             feeds.push(if let Some(axis) = fix(&field.name) {
                 Feed::Fix(axis)
@@ -201,11 +137,27 @@ impl Port {
                 Feed::Column(columns.len() - 1)
             });
         }
+        columns.extend(
+            sensor.laser.as_ref().map(|laser| Wanted::new("ranges", Role::Ranges(laser.rays))),
+        );
+        // A station's north is that of its own place, and its `heading` can say so.
+        let is_geographic = |field: &usize| {
+            let field = &sensor.fields[*field];
+            let is_compass = spec.column(&field.name).unit.as_ref().is_some_and(Unit::is_compass);
+            field.quantity == Some(Quantity::Angle)
+                && (sensor.is_geographic || is_compass && !section.has("station"))
+        };
+        let geographic =
+            sensor.channels.iter().map(|channel| channel.field).filter(is_geographic).collect();
         let landmarks = match (looked_up.is_empty(), section.has("landmarks")) {
             (true, false) => None,
             (true, true) => return Err(section.error("landmarks", "this sensor reads nothing from a landmark")),
             (false, false) => return Err(section.error("model", "what does this sensor look at? Give `landmarks = \"file.csv\"`, one `landmark = { x = …, y = … }`, or the `station` that it stands at")),
-            (false, true) => Some(Landmarks::read(section, &looked_up, find)?),
+            (false, true) => {
+let landmarks = Landmarks::read(section, &looked_up, find)?;
+let ignored_height = landmarks.ignored_height.filter(|_| !section.has("landmark.z"));
+Some(Landmarks { ignored_height, ..landmarks })
+}
         };
         columns.extend(landmarks.as_ref().map(|_| Wanted::new("landmark", Role::Label)));
         spec.check_names(&columns)?;
@@ -221,6 +173,10 @@ impl Port {
         Ok(Self {
             name,
             sensor: Some(index),
+            periods: periods(&spec, &columns),
+            geographic,
+            shares_rows: false,
+            timeout: timeout(section)?,
             spec,
             wanted: columns,
             feeds,
@@ -234,7 +190,35 @@ impl Port {
         self.feeds.contains(&Feed::Fix(0))
     }
 
-    /// The numbers in a row, without a landmark's id.
+    pub(crate) fn is_scan(&self) -> bool {
+        matches!(self.wanted.last(), Some(Wanted { role: Role::Ranges(_), .. }))
+    }
+
+    /// Whether its rows end in scans that differ in length.
+    pub(crate) fn is_ragged(&self) -> bool {
+        matches!(self.wanted.last(), Some(Wanted { role: Role::Ranges(None), .. }))
+    }
+
+    /// The height of a fix, or NaN if the model takes none.
+    pub(crate) fn height(&self, row: &[f64]) -> f64 {
+        if self.feeds.contains(&Feed::Fix(2)) { row[2] } else { f64::NAN }
+    }
+
+    /// Says so if the sensor measures ranges in the plane to landmarks that stand well above or below it.
+    pub(super) fn ignored_heights(&self) -> Option<Finding> {
+        let is_range = |column: &Wanted| {
+            column.origin.as_ref().is_some_and(|field| field.quantity == Some(Quantity::Range))
+        };
+        let landmarks = self.landmarks.as_ref().filter(|_| self.wanted.iter().any(is_range))?;
+        let what = format!(
+            "{} gives its landmarks heights of up to {} m, which {} ignores",
+            landmarks.file, landmarks.ignored_height?, self.name
+        );
+        let remedy = "set `mount.z` to the sensor's own height on that scale; or `landmark.z = 0` if its ranges are level";
+        Some(Finding::new(FindingKind::Unused, &what, remedy).of(&self.name))
+    }
+
+    /// The numbers in a row, without a landmark's id or the ranges of a ragged scan.
     pub(crate) fn width(&self) -> usize {
         self.wanted.iter().map(Wanted::width).sum::<usize>() - usize::from(self.landmarks.is_some())
     }

@@ -97,29 +97,11 @@ impl FilterSettings {
         self.builder.settings.seed
     }
 
-    /// The system lends memory that it does not have, and kills the process that touches it.
     pub(crate) fn check_memory(&self, clouds: f64) -> Result<()> {
         let bytes =
             (self.builder.settings.bytes(&self.builder.model.0.description) as f64 * clouds) as u64;
-        if self.unscented { Ok(()) } else { check_memory(bytes) }
+        if self.unscented { Ok(()) } else { crate::memory::check(bytes) }
     }
-}
-
-/// Only Linux lends memory in this way; elsewhere an allocation that is too large fails by itself.
-pub(crate) fn check_memory(bytes: u64) -> Result<()> {
-    let number = |path: &str, label: &str| {
-        let text = std::fs::read_to_string(path).ok()?;
-        text.split_once(label)?.1.split_whitespace().next()?.parse::<u64>().ok()
-    };
-    let limits = || {
-        let free = number("/proc/meminfo", "MemAvailable:").map(|kibibytes| 1024 * kibibytes);
-        let groups = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
-        groups.into_iter().filter_map(|path| number(path, "")).chain(free)
-    };
-    if bytes > 200_000_000 && limits().any(|limit| bytes > limit) {
-        return Err(Error::OutOfMemory { bytes });
-    }
-    Ok(())
 }
 
 fn adaptive(section: &Section, model: &EquationModel, particles: usize) -> Result<AdaptiveSize> {

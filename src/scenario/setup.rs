@@ -9,6 +9,7 @@ use super::{Frame, Port, Scenario, ScenarioTracker, keys};
 use crate::digest::Digest;
 use crate::equations::{EquationModel, ModelBuilder};
 use crate::error::{Error, Result};
+use crate::finding::Finding;
 use crate::logs::{Source, TimeForm, TimeReader};
 use crate::suggest::nearest;
 use crate::tracker::{Tracker, TrackerBuilder};
@@ -89,6 +90,10 @@ impl Setup {
                 tables.extend([file.into(), image]);
             }
         }
+        let sources = sensors.names().into_iter().map(|name| sensors.section(name));
+        let sources = sources.chain(["motion", "truth"].map(|name| document.section(name)));
+        builder.used_elsewhere =
+            sources.filter_map(|source| Some(source.text("time_offset")?.trim().into())).collect();
         let model = builder.build()?;
         let sensor = |(index, info): (usize, &crate::SensorInfo)| {
             Port::sensor(&sensors.section(info.name()), &model, index, &find)
@@ -96,6 +101,11 @@ impl Setup {
         let mut ports =
             model.sensors().iter().enumerate().map(sensor).collect::<Result<Vec<_>>>()?;
         ports.extend(Port::motion(&document.section("motion"), &model)?);
+        for index in 0..ports.len() {
+            let spec = &ports[index].spec;
+            let sharing = ports.iter().filter(|other| other.spec.file == spec.file).count();
+            ports[index].shares_rows = spec.file.is_some() && spec.tag.is_none() && sharing > 1;
+        }
         tables.extend(
             ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| landmarks.file.clone()),
         );
@@ -145,11 +155,24 @@ impl Setup {
     }
 
     pub(crate) fn tracker_builder(&self, threads: usize) -> TrackerBuilder<EquationModel> {
-        if self.filter.unscented {
+        self.with_timeouts(if self.filter.unscented {
             Tracker::unscented(self.model.clone())
         } else {
             Tracker::builder(self.filter.builder.clone().threads(threads))
-        }
+        })
+    }
+
+    pub(crate) fn with_timeouts(
+        &self,
+        builder: TrackerBuilder<EquationModel>,
+    ) -> TrackerBuilder<EquationModel> {
+        let timeouts = self.ports.iter().filter_map(|port| Some((&port.name, port.timeout?)));
+        timeouts.fold(builder, |builder, (name, seconds)| builder.timeout(name, seconds))
+    }
+
+    /// What is wrong with the scenario's own files, whatever the logs hold.
+    pub(crate) fn standing_findings(&self) -> impl Iterator<Item = Finding> {
+        self.ports.iter().filter_map(Port::ignored_heights)
     }
 
     /// Says where a model that is sound in itself cannot be run.
@@ -187,6 +210,7 @@ impl Setup {
             builder = builder.start_time(start);
         }
         let mut tracker = builder.build().map_err(|error| self.blame(error))?;
+        tracker.standing = self.standing_findings().collect();
         tracker.typed_errors = self.scenario.typed_errors;
         // Format 1 tells a scenario's checkpoint from a plain tracker's in this way.
         tracker.identity.text ^= tracker.description.digests.text;

@@ -1,16 +1,16 @@
 //! The controls of a simulation: scripted, steered between waypoints, or taken from a log.
 
-use super::Row;
 use super::Simulator;
+use super::rows::Rows;
 use crate::catalog::Section;
 use crate::equations::{Control, EquationModel, Formula};
 use crate::error::{Error, Result};
 use crate::logs::{Labels, Log};
+use crate::math::seconds;
 use crate::math::wrap_angle;
 use crate::model::{Model, Timing};
 use crate::scenario::Setup;
 use crate::suggest::hint;
-use crate::tracker::seconds;
 
 /// Steering between waypoints: turn rate for each radian off course, and its limit.
 const GAIN: f64 = 1.0;
@@ -39,7 +39,7 @@ pub(super) struct Driver<'a> {
     /// The control from the last tick on, and the seconds until the next.
     pub(super) control: Control,
     pub(super) interval: f64,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Rows,
 }
 
 /// An expression in `t`, the seconds since the start.
@@ -98,8 +98,15 @@ impl Plan {
                     Ok([coordinate(format!("{point}.0"))?, coordinate(format!("{point}.1"))?])
                 })
                 .collect::<Result<_>>()?;
-            if !["unicycle", "differential_drive", "bicycle", "odometry", "odometry_pose"]
-                .contains(&kind)
+            if ![
+                "unicycle",
+                "differential_drive",
+                "bicycle",
+                "odometry",
+                "odometry_pose",
+                "encoders",
+            ]
+            .contains(&kind)
             {
                 return Err(section.error(
                     "waypoints",
@@ -184,7 +191,7 @@ impl<'a> Driver<'a> {
             ticks: 0,
             control: model.blanks().0.unwrap_or_default(),
             interval: 1.0,
-            rows: Vec::new(),
+            rows: Rows::default(),
         })
     }
 
@@ -225,11 +232,11 @@ impl<'a> Driver<'a> {
             truth,
         )?;
         self.control.values.clone_from(&values);
-        if let Some(last) = self.rows.last().filter(|_| description.cumulative) {
-            self.model.difference(&Control { values: last.values.clone() }, &mut self.control);
+        if let Some(last) = self.rows.len().checked_sub(1).filter(|_| description.cumulative) {
+            self.model.difference(&Control::new(self.rows.values(last).into()), &mut self.control);
         }
         if let Plan::Waypoints { pose, .. } = &mut self.plan {
-            *pose = values[..].try_into().unwrap_or(*pose);
+            pose.iter_mut().zip(&values).for_each(|(total, value)| *total = *value);
         }
         self.steer(truth);
         self.ticks += 1;
@@ -239,7 +246,7 @@ impl<'a> Driver<'a> {
 
     fn log(&mut self, time: i64, values: Vec<f64>) {
         if time <= self.end && !values.is_empty() {
-            self.rows.push(Row { time, arrival: time, values, landmark: None });
+            self.rows.push(time, time, &values, None);
         }
     }
 
@@ -281,6 +288,10 @@ impl<'a> Driver<'a> {
                         vec![speed - rate * wheel_base / 2.0, speed + rate * wheel_base / 2.0]
                     }
                     "bicycle" => vec![speed, (rate * wheel_base / speed).atan()],
+                    "encoders" => vec![
+                        pose[0] + distance - turn * wheel_base / 2.0,
+                        pose[1] + distance + turn * wheel_base / 2.0,
+                    ],
                     "odometry" => vec![distance, turn],
                     _ => vec![
                         pose[0] + distance * (pose[2] + turn / 2.0).cos(),

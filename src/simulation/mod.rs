@@ -7,6 +7,8 @@ mod files;
 #[cfg(feature = "scenario")]
 mod results;
 #[cfg(feature = "scenario")]
+mod rows;
+#[cfg(feature = "scenario")]
 mod sensor;
 mod simulator;
 #[cfg(feature = "scenario")]
@@ -15,12 +17,3 @@ mod world;
 pub use simulator::Simulator;
 #[cfg(feature = "scenario")]
 pub(crate) use {results::simulate, world::World};
-
-/// A row of a log before it is written: values in the order of its port's columns.
-#[cfg(feature = "scenario")]
-struct Row {
-    time: i64,
-    arrival: i64,
-    values: Vec<f64>,
-    landmark: Option<usize>,
-}

@@ -9,8 +9,16 @@ use crate::output::{Cell, Output, Run, Sheet, with_provenance};
 use crate::scenario::{Scenario, Setup};
 
 pub(crate) fn simulate(setup: &Setup, run: &Run) -> Result<Output> {
-    let (world, folder) = (World::simulate(setup, setup.filter.seed(), run)?, run.folder(setup));
-    let mut output = Output { contents: files::write(setup, &world, true)?, ..Output::default() };
+    let world = World::simulate(setup, setup.filter.seed(), run)?;
+    let mut folder = run.folder(setup);
+    let mut output = Output::default();
+    let logs = files::lay_out(setup, &world, true)?;
+    for log in &logs {
+        match &mut folder {
+            Some(folder) => folder.write_with(&log.name, |out| log.write(out))?,
+            None => output.contents.push((log.name.clone(), log.contents())),
+        }
+    }
     output.text = format!("simulated {} rows of truth", world.truth.len());
     output.text.extend(
         setup
@@ -25,7 +33,10 @@ pub(crate) fn simulate(setup: &Setup, run: &Run) -> Result<Output> {
         let (source, mut bytes) = (setup.source(name), Vec::new());
         let is_there =
             folder.as_ref().is_some_and(|folder| folder.is_input(&folder.path.join(name)));
-        if !is_there && files::is_inside(name) && output.contents.iter().all(|file| file.0 != *name)
+        if !is_there
+            && files::is_inside(name)
+            && logs.iter().all(|log| log.name != *name)
+            && output.contents.iter().all(|file| file.0 != *name)
         {
             source
                 .bytes()?
@@ -54,9 +65,13 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
         )
     };
     let mut truth = sheet("truth", &mut world.names.iter().cloned())?;
-    world.truth.iter().try_for_each(|(time, state)| {
-        truth.push([Cell::Time(*time)].into_iter().chain(state.iter().copied().map(Cell::Number)))
-    })?;
+    for (row, &time) in world.truth.times.iter().enumerate() {
+        truth.push(
+            [Cell::Time(time)]
+                .into_iter()
+                .chain(world.truth.values(row).iter().copied().map(Cell::Number)),
+        )?;
+    }
     truth.finish(None, output);
     for (port, rows) in setup.ports.iter().zip(&world.logs) {
         let names = |column: &crate::logs::Wanted| {
@@ -71,14 +86,16 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
                 .collect::<Vec<_>>()
         };
         let mut log = sheet(&port.name, &mut port.wanted.iter().flat_map(names))?;
-        for row in rows {
+        for (row, &time) in rows.times.iter().enumerate() {
             let id = port.landmarks.as_ref().map(|landmarks| {
-                Cell::Text(row.landmark.map_or("", |index| &landmarks.table.labels.texts[index]))
+                Cell::Text(
+                    rows.landmark(row).map_or("", |index| &landmarks.table.labels.texts[index]),
+                )
             });
             log.push(
-                [Cell::Time(row.time)]
+                [Cell::Time(time)]
                     .into_iter()
-                    .chain(row.values.iter().copied().map(Cell::Number))
+                    .chain(rows.values(row).iter().copied().map(Cell::Number))
                     .chain(id),
             )?;
         }
@@ -90,10 +107,9 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
 impl World {
     /// The scenario with these logs in place of its own.
     pub(crate) fn supply(&self, setup: &Setup) -> Result<Scenario> {
-        Ok(files::write(setup, self, false)?
-            .into_iter()
-            .fold(setup.scenario.clone(), |scenario, (name, contents)| {
-                scenario.supply(&name, contents)
-            }))
+        let logs = files::lay_out(setup, self, false)?;
+        Ok(logs.iter().fold(setup.scenario.clone(), |scenario, log| {
+            scenario.supply(&log.name, log.contents())
+        }))
     }
 }

@@ -2,9 +2,9 @@
 
 use rand::RngExt;
 
-use super::Row;
 use super::Simulator;
 use super::driver::script;
+use super::rows::Rows;
 use crate::catalog::Section;
 use crate::equations::{EquationModel, Formula, Reading};
 use crate::error::{Error, Result};
@@ -45,7 +45,7 @@ pub(super) struct Sensor<'a> {
     scripts: Vec<Option<Formula>>,
     channels: Vec<Channel>,
     residuals: Box<ResidualBlock>,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Rows,
 }
 
 fn pair(section: &Section, name: &str) -> Result<Option<[f64; 2]>> {
@@ -72,6 +72,13 @@ impl<'a> Sensor<'a> {
                 "simulate.model",
                 None,
                 format!("the true `{}` must read the same columns as the filter's", port.name),
+            ));
+        }
+        if port.is_ragged() || port.is_scan() && !port.feeds.is_empty() {
+            return Err(Error::model(
+                &port.spec.key,
+                None,
+                "to simulate a laser, give it `rays`, and numbers for its angles and limits",
             ));
         }
         let amount = |name: &str, default: f64| {
@@ -181,7 +188,7 @@ impl<'a> Sensor<'a> {
                 .map(channel)
                 .collect::<Result<_>>()?,
             residuals: ResidualBlock::new(),
-            rows: Vec::new(),
+            rows: Rows::default(),
             section,
             port,
             model,
@@ -190,19 +197,21 @@ impl<'a> Sensor<'a> {
     }
 
     pub(super) fn times(&mut self, start: i64, end: i64) -> Vec<i64> {
+        let (first, rate) = (self.first, self.rate);
         let due = (0..)
-            .map(|count| self.first + f64::from(count) / self.rate)
+            .map(|count| first + f64::from(count) / rate)
             .take_while(|time| (time * 1e9).round() <= (end - start) as f64);
         // Jittered stamps are whole microseconds, as a logger's are.
         let stamp = |time: f64| {
             (time * 1e9).round() as i64
                 + (self.jitter * self.generator.normal() * 1e6) as i64 * 1000
         };
-        due.collect::<Vec<_>>()
-            .into_iter()
-            .map(stamp)
-            .map(|time| start.saturating_add(time).clamp(start, end))
-            .collect()
+        let mut times: Vec<_> =
+            due.map(stamp).map(|time| start.saturating_add(time).clamp(start, end)).collect();
+        if !times.is_sorted() {
+            crate::math::order::sort_by(&mut times, i64::cmp);
+        }
+        times
     }
 
     pub(super) fn look(
@@ -259,13 +268,16 @@ impl<'a> Sensor<'a> {
         }
         let arrival =
             time.saturating_add((2e6 * self.delay * self.generator.uniform()) as i64 * 1000);
-        for (landmark, reading) in seen {
-            self.rows.push(Row {
-                time,
-                arrival,
-                values: self.row(reading, *frame),
-                landmark: self.port.landmarks.as_ref().map(|_| landmark),
-            });
+        let mean = |name| Some(truth.state[self.model.0.description.index(name)?][0]);
+        let position = mean("x").zip(mean("y")).filter(|_| !self.port.geographic.is_empty());
+        let convergence =
+            frame.zip(position).map_or(0.0, |(frame, (x, y))| frame.convergence([x, y]));
+        for (landmark, mut reading) in seen {
+            for &field in self.port.geographic.iter().filter(|_| convergence != 0.0) {
+                reading.values[field] = wrap_angle(reading.values[field] - convergence);
+            }
+            let row = self.row(reading, *frame);
+            self.rows.push(time, arrival, &row, self.port.landmarks.as_ref().map(|_| landmark));
         }
         Ok(())
     }
@@ -329,7 +341,7 @@ impl<'a> Sensor<'a> {
 
     /// From the model's fields back to the log's columns.
     fn row(&self, reading: Reading, frame: Option<Frame>) -> Vec<f64> {
-        if self.port.feeds.is_empty() {
+        if self.port.is_scan() {
             return reading.values;
         }
         let (mut row, mut fix) = (vec![0.0; self.port.width()], [0.0; 3]);

@@ -1,27 +1,27 @@
 //! Moves the true state through time, and lets each sensor look at it.
 
-use super::Row;
 use super::Simulator;
 use super::driver::Driver;
+use super::rows::Rows;
 use super::sensor::Sensor;
 use crate::equations::EquationModel;
 use crate::error::{Error, Result};
+use crate::math::seconds;
 use crate::model::{Kind, Step, Timing};
 use crate::output::Run;
 use crate::random::Key;
-use crate::scenario::{Frame, Setup, check_memory};
+use crate::scenario::{Frame, Setup};
 use crate::suggest::hint;
-use crate::tracker::seconds;
 
 const MAX_EVENTS: f64 = 1e8;
 
 pub(crate) struct World {
     /// The states of the true model.
     pub(crate) names: Vec<String>,
-    pub(crate) truth: Vec<(i64, Vec<f64>)>,
+    pub(crate) truth: Rows,
     pub(super) parameters: Vec<(String, f64)>,
     /// For each port, in order of time.
-    pub(super) logs: Vec<Vec<Row>>,
+    pub(super) logs: Vec<Rows>,
     pub(super) frame: Option<Frame>,
 }
 
@@ -130,7 +130,7 @@ impl World {
             return Err(section
                 .error("duration", format!("a simulation may have at most {MAX_EVENTS} rows")));
         }
-        check_memory(400 * count as u64)?;
+        crate::memory::check((64 + 16 * description.dimension() as u64) * count as u64)?;
         let kidnap = section.section("kidnap");
         if kidnap.has("time") != kidnap.has("by") {
             return Err(section.error("kidnap", "a kidnapping needs both `time` and `by`"));
@@ -140,21 +140,16 @@ impl World {
             .map(|time| start.saturating_add((time * 1e9) as i64));
         // Readings come first at one time, then the control that holds from it.
         let (tick, jumps) = (sensors.len(), sensors.len() + 1);
-        let mut events: Vec<_> = sensors
-            .iter_mut()
-            .enumerate()
-            .flat_map(|(index, sensor)| {
-                sensor.times(start, end).into_iter().map(move |time| (time, index))
-            })
-            .collect();
-        events.extend(
-            driver
-                .times()
-                .into_iter()
-                .map(|time| (time, tick))
-                .chain(jump.filter(|&time| time <= end).map(|time| (time, jumps))),
-        );
-        crate::math::order::sort_by(&mut events, Ord::cmp);
+        let mut times: Vec<_> = sensors.iter_mut().map(|sensor| sensor.times(start, end)).collect();
+        times.extend([driver.times(), jump.filter(|&time| time <= end).into_iter().collect()]);
+        let total: usize = times.iter().map(Vec::len).sum();
+        let mut waiting: Vec<_> = times.iter().map(Vec::as_slice).collect();
+        let events = std::iter::from_fn(|| {
+            let next = |(source, times): (usize, &&[i64])| Some((*times.first()?, source));
+            let (time, source) = waiting.iter().enumerate().filter_map(next).min()?;
+            waiting[source] = &waiting[source][1..];
+            Some((time, source))
+        });
         let names: Vec<_> =
             description.components.iter().map(|component| component.name().to_owned()).collect();
         let frame = setup.frame.or(setup
@@ -162,11 +157,11 @@ impl World {
             .iter()
             .any(|port| port.is_geodetic())
             .then_some(Frame([45.0, 0.0, 0.0])));
-        let mut world = Self { names, truth: Vec::new(), parameters, logs: Vec::new(), frame };
+        let mut world = Self { names, truth: Rows::default(), parameters, logs: Vec::new(), frame };
         let (mut now, mut steps) = (start, 0.0);
         truth.time = seconds(start);
-        for (index, &(time, source)) in events.iter().enumerate() {
-            run.tell("simulating", index as f64 / events.len() as f64)?;
+        for (index, (time, source)) in events.enumerate() {
+            run.tell("simulating", index as f64 / total as f64)?;
             let share = |dt: f64| {
                 if description.timing == Timing::Increment { dt / driver.interval } else { 1.0 }
             };
@@ -213,8 +208,8 @@ impl World {
             } else {
                 sensors[source].look(&mut truth, time, seconds(time - start), &mut world.frame)?;
             }
-            if world.truth.last().is_none_or(|last| last.0 < time) {
-                world.truth.push((time, truth.state()));
+            if world.truth.times.last() < Some(&time) {
+                world.truth.push(time, time, &truth.state(), None);
             }
         }
         world.logs = sensors

@@ -129,6 +129,7 @@ impl<M: Model> FixedLag<M> {
         let (lag, mut estimates) = (self.past.len() - 1, Vec::new());
         for (index, stage) in stages.iter().enumerate() {
             progress(index as f64 / stages.len() as f64)?;
+            stage.widening.map(|widening| self.filter.widen(widening)).transpose()?;
             stage.step().map(|step| self.advance(&step)).transpose()?;
             stage
                 .observations

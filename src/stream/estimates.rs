@@ -31,18 +31,29 @@ impl EstimateWriter {
         Self { model, headings, csv, bytes }
     }
 
-    pub(crate) fn push(&mut self, tracker: &mut ScenarioTracker, form: &TimeForm) {
+    pub(crate) fn push(
+        &mut self,
+        tracker: &mut ScenarioTracker,
+        form: &TimeForm,
+    ) -> Result<(), String> {
         let row = Row::new(&self.model.0.description, tracker.frame);
         let time = tracker.tracker.time().unwrap_or(0);
         let lost = tracker.tracker.is_lost();
         let estimate = tracker.tracker.estimate();
+        if let Err(crate::Error::InvalidState { component, .. }) = estimate.check_spread() {
+            return Err(format!(
+                "the spread of `{}` is no longer a finite number",
+                self.model.components()[component].name()
+            ));
+        }
         // Latitude and longitude are empty until the frame has an origin.
         let cells = Row::cells(time, None, estimate, row.fix(estimate))
             .chain([Cell::Number(f64::NAN); 2])
             .take(self.headings.len());
         let out = &mut self.bytes;
         if self.csv {
-            return push_line(cells.chain([Cell::Number(f64::from(u8::from(lost)))]), form, out);
+            push_line(cells.chain([Cell::Number(f64::from(u8::from(lost)))]), form, out);
+            return Ok(());
         }
         out.push(b'{');
         for (heading, cell) in self.headings.iter().zip(cells) {
@@ -55,5 +66,6 @@ impl EstimateWriter {
             };
         }
         let _ = writeln!(out, "\"lost\":{lost}}}");
+        Ok(())
     }
 }

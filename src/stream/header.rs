@@ -16,6 +16,13 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
     let has = |name: &str| layout.find(name).is_ok_and(|column| column.is_some());
     let mut spec = LogSpec { key: port.spec.key.clone(), ..LogSpec::default() };
     spec.missing.clone_from(&port.spec.missing);
+    // Rows that lack what `keep` asks about have been chosen by their sender.
+    let is_given = |name: &str| {
+        layout.guess(name).is_ok_and(|column| column.is_some())
+            || port.spec.column(name).place.is_some_and(|place| has(&place.text))
+    };
+    spec.keep =
+        port.spec.keep.clone().filter(|keep| keep.fields.iter().all(|field| is_given(&field.name)));
     for column in &port.spec.columns {
         let is_as_logged = match (&column.place, &column.formula) {
             _ if has(&column.name) => false,

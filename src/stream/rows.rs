@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::header::{Header, plain, reader};
+use crate::damage::{Fault, Place};
 use crate::filter::Outcome;
-use crate::logs::{Layout, LiveReader, Log, Role, TimeReader, cells, is_value};
+use crate::logs::{Layout, LiveReader, Log, TimeReader, cells, is_value};
+use crate::math::seconds;
 use crate::scenario::{Port, ScenarioTracker};
 use crate::suggest::hint;
-use crate::tracker::seconds;
 
 /// One source's values at one time.
 #[derive(Default)]
@@ -19,12 +20,18 @@ struct Row {
     time: String,
     /// Each with its landmark's id, if the source has landmarks.
     readings: Vec<(Vec<f64>, Option<String>)>,
+    flaw: Option<(Fault, f64)>,
+    is_filtered: bool,
 }
 
 impl Row {
     fn extend(&mut self, port: &Port, rows: &Log) {
+        self.flaw = self.flaw.or(rows.flaw);
+        self.is_filtered = rows.filtered > 0 && self.readings.is_empty();
         for row in 0..rows.len() {
-            let (values, id) = rows.row(row).split_at(port.width());
+            let values = rows.row(row);
+            let (values, id) =
+                values.split_at(values.len() - usize::from(port.landmarks.is_some()));
             let id = id.first().map(|&index| rows.label(index).unwrap_or_default().to_owned());
             self.readings.push((values.into(), id));
         }
@@ -62,6 +69,7 @@ impl RowParser {
     pub(crate) fn push(
         &mut self,
         line: &str,
+        number: u64,
         tracker: &mut ScenarioTracker,
     ) -> Result<bool, String> {
         let line = line.trim_start_matches('\u{feff}').trim();
@@ -77,11 +85,22 @@ impl RowParser {
         };
         // A bad line must not settle the form of the times.
         let mut clock = self.clock.clone();
+        tracker.tracker.time().into_iter().for_each(|time| clock.follow(time));
         let time = clock.read(&row.time).map_err(|_| {
             let like = if self.clock.form.is_some() { " like those before" } else { "" };
             format!("`{}` is not a time{like}", row.time.escape_debug())
         })?;
         let port = &self.ports[row.port];
+        if let Some((fault, size)) = row.flaw {
+            tracker.tracker.intake.ledgers[row.port].note(
+                fault,
+                Place { time, line: number },
+                size,
+            );
+        }
+        if row.is_filtered {
+            return Ok(false);
+        }
         let mut readings = row.readings;
         if port.associates {
             let id = readings.first().and_then(|reading| reading.1.clone());
@@ -89,7 +108,9 @@ impl RowParser {
         }
         let mut unknown = None;
         for (values, id) in &readings {
-            if tracker.push(&port.name, time, values, id.as_deref()).map_err(plain)?
+            if tracker
+                .push_row(row.port, Place { time, line: number }, values, id.as_deref())
+                .map_err(plain)?
                 == Outcome::Late
             {
                 let delay = seconds(tracker.tracker.time().unwrap_or(time).saturating_sub(time));
@@ -145,8 +166,8 @@ impl RowParser {
             [values @ .., id] if port.landmarks.is_some() => (Some(id), values),
             values => (None, values),
         };
-        let is_scan = port.wanted.iter().any(|column| matches!(column.role, Role::Ranges(_)));
-        let is_list = is_scan && values.len() == port.wanted.len();
+        let is_list = port.is_scan() && values.len() == port.wanted.len()
+            || port.is_ragged() && values.len() > port.width();
         if !(is_list
             || values.len() == port.width()
             || port.associates && values.len().is_multiple_of(port.width()))
@@ -159,7 +180,9 @@ impl RowParser {
                 names.join(", ")
             ));
         }
-        for values in values.chunks(port.width()) {
+        for values in
+            values.chunks(if port.associates { port.width() } else { values.len().max(1) })
+        {
             let record: Vec<_> = [&port.name].into_iter().chain(values).chain(id).collect();
             row.extend(port, self.positional[index].read(&record)?);
         }
@@ -189,7 +212,7 @@ impl RowParser {
             None => (keys, reader(port, &layout, true).map_err(plain)?),
         };
         let (keys, reader) = self.keyed[index].insert(known);
-        let is_read = |key: &usize| [source, time].contains(key) || reader.columns().contains(key);
+        let is_read = |key: &usize| [source, time].contains(key) || reader.reads(*key);
         if let Some(unknown) = (0..keys.len()).find(|key| !is_read(key)).map(|key| &keys[key]) {
             let names = port.wanted.iter().map(|column| column.name.as_str());
             let hint = hint(unknown, names);

@@ -3,14 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::finding::Verdict;
 use crate::math::matrix::{cholesky, whiten};
+use crate::math::seconds;
 use crate::model::{Component, Kind};
 use crate::output::Run;
 use crate::random::Key;
 use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 use crate::simulation::World;
-use crate::tracker::{Verdict, seconds};
 
 /// The stretches of time that errors are gathered in.
 pub(crate) const BINS: usize = 50;
@@ -54,13 +55,12 @@ impl Observer for Scorer<'_> {
         self.run.tell("studying", self.share)?;
         let (truth, located) =
             (&self.world.truth, tracker.tracker.filter().is_none_or(|filter| filter.is_located()));
-        let elapsed = seconds(time - truth[0].0);
-        let Some((_, state)) = truth
-            .get(truth.partition_point(|row| row.0 < time))
-            .filter(|_| located && elapsed >= self.settling)
-        else {
+        let elapsed = seconds(time - truth.times[0]);
+        let row = truth.times.partition_point(|&other| other < time);
+        if !located || elapsed < self.settling || row == truth.len() {
             return Ok(());
-        };
+        }
+        let state = truth.values(row);
         let (estimate, size) = (tracker.tracker.estimate(), self.states.len());
         let mut errors: Vec<_> = self
             .states
@@ -92,6 +92,7 @@ impl Observer for Scorer<'_> {
 /// The seed depends on the trial alone, so that all settings meet the same random numbers.
 pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) -> Result<Score> {
     scenario.with_setup(|setup| {
+        crate::replay::Offsets::of(setup).refuse(setup)?;
         let seed = Key::new(setup.filter.seed()).with(trial as u64).bits(0) >> 1;
         let world = World::simulate(setup, seed, &Run::new())?;
         let setup = &Setup::new(&world.supply(setup)?.set("filter.seed", seed).set("truth", "{}"))?;
@@ -111,7 +112,7 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
             .section("study")
             .number("settling", |seconds| seconds >= 0.0, "0 or more seconds")?
             .unwrap_or(0.0);
-        let duration = seconds(world.truth[world.truth.len() - 1].0 - world.truth[0].0);
+        let duration = seconds(world.truth.times[world.truth.len() - 1] - world.truth.times[0]);
         let score = Score {
             bins: vec![[0.0; 4]; BINS],
             duration,
@@ -124,7 +125,7 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
             .check_memory(setup.filter.threads as f64)
             .map_err(|error| setup.blame(error))?;
         let clock = cpu_time::ThreadTime::try_now().ok();
-        let tracker = Driver { setup, inputs: &inputs, rate: None }.run(
+        let (tracker, _) = Driver { setup, inputs: &inputs, rate: None }.run(
             setup.tracker_builder(1),
             0,
             &mut scorer,

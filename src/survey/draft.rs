@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::columns::Survey;
 use super::noise::Series;
 use crate::error::{Error, Result};
+use crate::math::seconds;
 use crate::output::brief;
 use crate::sampling::quantile;
-use crate::tracker::seconds;
 
 /// A GPS receiver smooths its fixes, so they scatter less than they err.
 const LEAST_GPS_NOISE: f64 = 2.0;

@@ -1,9 +1,9 @@
 //! Rough noise levels from a log alone, by how far each row lies off the line through its neighbours.
 
 use crate::logs::Log;
+use crate::math::seconds;
 use crate::sampling::quantile;
 use crate::scenario::Frame;
-use crate::tracker::seconds;
 
 const MOST_ROWS: usize = 200_000;
 

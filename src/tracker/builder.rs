@@ -1,13 +1,15 @@
 //! Setting up a tracker.
 
-use alloc::vec;
+use alloc::{string::String, vec, vec::Vec};
 
-use super::clock::Clock;
+use super::clock::{Clock, Driven};
 use super::estimator::Estimator;
 use super::history::{History, Snapshot};
 use super::online::{Arrivals, Tracker};
+use super::tape::Tape;
+use crate::damage::Intake;
 use crate::error::{Result, require};
-use crate::model::Model;
+use crate::model::{Model, Quantity};
 
 /// The settings of a [`Tracker`], from [`Tracker::builder`] or [`Tracker::unscented`].
 #[must_use]
@@ -18,6 +20,9 @@ pub struct TrackerBuilder<M: Model> {
     capacity: usize,
     max_gap: f64,
     typed_errors: bool,
+    timeouts: Vec<(String, f64)>,
+    /// How many numbers of the first values to keep, for health's trials.
+    pub(crate) tape: usize,
     /// Off where an error ends the run anyway, to save a copy of the cloud.
     pub(crate) keeps_spare: bool,
 }
@@ -31,6 +36,8 @@ impl<M: Model> TrackerBuilder<M> {
             capacity: 1024,
             max_gap: f64::INFINITY,
             typed_errors: false,
+            timeouts: Vec::new(),
+            tape: if cfg!(feature = "std") { 1 << 15 } else { 0 },
             keeps_spare: true,
         }
     }
@@ -56,6 +63,13 @@ impl<M: Model> TrackerBuilder<M> {
         Self { max_gap: seconds, ..self }
     }
 
+    /// The seconds of silence from a sensor, or from `motion`, that count as a gap. By default that is
+    /// learnt from its rhythm. Infinity suits a command that is sent only when it changes.
+    pub fn timeout(mut self, source: &str, seconds: f64) -> Self {
+        self.timeouts.push((source.into(), seconds));
+        self
+    }
+
     /// Makes checkpoints fail with `Error::Checkpoint` or `Error::Io`, which can be matched on, in
     /// place of [`Error::File`](crate::Error::File).
     pub fn typed_errors(self) -> Self {
@@ -74,8 +88,27 @@ impl<M: Model> TrackerBuilder<M> {
         require((16..=1_000_000).contains(&self.capacity), "the capacity", "from 16 to a million")?;
         require(self.max_gap > 0.0, "the largest gap", "above 0")?;
         let mut estimator = self.estimator?;
-        let (description, control) =
-            (estimator.model().description(), estimator.model().blanks().0.unwrap_or_default());
+        let mut description = estimator.model().description();
+        let control = estimator.model().blanks().0.unwrap_or_default();
+        for (source, seconds) in self.timeouts {
+            let sensor = description.sensors.iter_mut().find(|sensor| sensor.name == source);
+            require(
+                seconds > 0.0 && (sensor.is_some() || source == "motion"),
+                "a timeout",
+                "above 0, and for a sensor or `motion`",
+            )?;
+            *sensor.map_or(&mut description.timeout, |sensor| &mut sensor.timeout) = Some(seconds);
+        }
+        // A lone sensor of the state itself has nothing to be held against.
+        let has_range = description
+            .sensors
+            .iter()
+            .flat_map(|sensor| &sensor.columns)
+            .any(|column| column.observed && column.quantity == Some(Quantity::Range));
+        let can_try = estimator.model().as_equations().is_some()
+            && !matches!(estimator, Estimator::Recorder(..))
+            && (!description.controls.is_empty() || description.sensors.len() > 1 || has_range);
+        let tape = Tape::new(if can_try { self.tape } else { 0 });
         let clock = Clock::new(&description, self.start, control.clone());
         let now = || Snapshot { belief: estimator.belief(), clock: clock.clone() };
         let window = crate::math::round(self.window * 1e9) as i64;
@@ -99,8 +132,13 @@ impl<M: Model> TrackerBuilder<M> {
             #[cfg(feature = "scenario")]
             particles: estimator.particles().map_or(0, |filter| filter.cloud().len()),
             max_gap: self.max_gap,
-            increment: control,
-            estimator,
+            increment: control.clone(),
+            mended: control.clone(),
+            intake: Intake::new(&description),
+            standing: Vec::new(),
+            #[cfg(feature = "std")]
+            trials: Default::default(),
+            driven: Driven { estimator, tape, stale: control },
             description,
             clock,
             history,

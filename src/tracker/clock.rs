@@ -4,18 +4,16 @@ use alloc::{vec, vec::Vec};
 
 use super::estimator::Estimator;
 use super::health::Monitor;
+use super::tape::{Mark, Tape};
+use crate::damage::{Fault, Inspector, Place, Row, Ruling};
 use crate::error::{Result, require};
-use crate::filter::{Outcome, Report};
+use crate::filter::{Intervention, Outcome, Report};
 use crate::math::columns::reusable;
-use crate::math::round;
+use crate::math::{round, seconds};
 use crate::model::{Description, Model, Step, Timing};
 
 /// The most transitions of a fixed-step model between two events.
 const MAX_GAP: f64 = 1e6;
-
-pub(crate) fn seconds(nanoseconds: i64) -> f64 {
-    nanoseconds as f64 / 1e9
-}
 
 fn nearest_step(start: i64, time: i64, step: f64) -> f64 {
     round(seconds(time.saturating_sub(start)) / step)
@@ -36,6 +34,23 @@ impl<Input, Observation> Clone for Action<'_, Input, Observation> {
 
 impl<Input, Observation> Copy for Action<'_, Input, Observation> {}
 
+/// Where a value came from.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origin {
+    /// Zero if it came from no file.
+    pub(crate) line: u64,
+    /// Whether it only repeats the sensor's last reading, and is to be watched but not fused.
+    pub(crate) is_echo: bool,
+}
+
+/// What a clock drives.
+pub(super) struct Driven<M: Model> {
+    pub(super) estimator: Estimator<M>,
+    pub(super) tape: Tape,
+    /// Room for a control that has gone stale.
+    pub(super) stale: M::Input,
+}
+
 reusable! {
     /// All that a tracker remembers beside its filter's belief.
     pub(super) struct Clock<Input> {
@@ -47,6 +62,8 @@ reusable! {
         /// The distance and turn since each sensor was last used.
         pub(super) travel: Vec<[f64; 2]>,
         pub(super) monitor: Monitor,
+        pub(super) inspector: Inspector,
+        pub(super) taped: Mark,
     }
 }
 
@@ -59,6 +76,8 @@ impl<Input: Clone> Clock<Input> {
             interval: (0, 0),
             travel,
             monitor: Monitor::new(description),
+            inspector: Inspector::new(description),
+            taped: Mark::default(),
         }
     }
 
@@ -77,31 +96,55 @@ impl<Input: Clone> Clock<Input> {
         (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
     }
 
+    /// The part of the present increment that falls between now and this time.
+    fn covered(&self, place: impl Fn(i64) -> i64, now: i64, time: i64) -> f64 {
+        let (from, until) = (place(self.interval.0), place(self.interval.1));
+        place(time).min(until).saturating_sub(place(now).max(from)).max(0) as f64
+            / until.saturating_sub(from).max(1) as f64
+    }
+
     pub(super) fn apply<M: Model<Input = Input>>(
         &mut self,
-        estimator: &mut Estimator<M>,
+        driven: &mut Driven<M>,
         description: &Description,
         time: i64,
         action: Action<Input, M::Observation>,
+        origin: Origin,
     ) -> Result<Report> {
+        let Driven { estimator, tape, stale } = driven;
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
         require(count <= MAX_GAP, "a gap", "at most a million of the model's fixed steps")?;
         // A fixed-step model moves only in whole steps, so an increment is shared among those.
-        let place = |time: i64| {
+        let position = |time: i64| {
             description.fixed_step.map_or(time, |step| nearest_step(start, time, step) as i64)
         };
-        if let (Action::Control(_, until), Timing::Increment, Some(_)) =
-            (action, description.timing, description.fixed_step)
+        let is_increment = description.timing == Timing::Increment;
+        if let (Action::Control(_, until), true, Some(_)) =
+            (action, is_increment, description.fixed_step)
         {
-            require(place(until) > place(time), "an increment", "at least one fixed step long")?;
+            require(
+                position(until) > position(time),
+                "an increment",
+                "at least one fixed step long",
+            )?;
         }
-        let (from, until) = (place(self.interval.0), place(self.interval.1));
-        let covered = place(time).min(until).saturating_sub(place(now).max(from)).max(0) as f64
-            / until.saturating_sub(from).max(1) as f64;
         let share =
-            if description.timing == Timing::Increment { covered / count.max(1.0) } else { 1.0 };
-        let step = Step { dt, time: end, input: &self.control, share };
+            if is_increment { self.covered(position, now, time) / count.max(1.0) } else { 1.0 };
+        let mut step = Step { dt, time: end, input: &self.control, share };
+        if let Some(amounts) = self.inspector.doubts(description, now, time).filter(|_| dt > 0.0) {
+            stale.clone_from(&self.control);
+            let [values, doubts] = estimator.model().control_numbers_mut(stale);
+            // Past the end of an increment nothing is travelled, but the doubt still has to act.
+            if is_increment && share == 0.0 && !values.is_empty() {
+                values.fill(0.0);
+                step.share = 1.0;
+            }
+            let length =
+                if is_increment { step.share } else { dt } * crate::math::sqrt(count.max(1.0));
+            doubts.iter_mut().zip(amounts).for_each(|(doubt, amount)| *doubt = amount / length);
+            step.input = stale;
+        }
         let model = estimator.model();
         let spaced = (0..self.travel.len()).any(|sensor| model.spacing(sensor).is_some());
         let moved = if spaced {
@@ -109,42 +152,113 @@ impl<Input: Clone> Clock<Input> {
         } else {
             [0.0; 2]
         };
-        let (mut reading, mut skipped) = (None, None);
+        let place = Place { time, line: origin.line };
+        let mut reading = None;
         if let Action::Read(observation) = action {
             let sensor = model.source(observation)?;
             description.sensor(sensor)?;
+            let (values, is_blank) = model.reading_numbers(observation);
             let is_near = |least: [f64; 2]| {
                 (0..2).all(|part| self.travel[sensor][part] + moved[part] < least[part])
             };
-            if model.spacing(sensor).is_some_and(is_near) {
-                skipped = Some(sensor)
+            let is_due = if origin.is_echo {
+                self.inspector.is_held_too_long(sensor, time)
             } else {
-                reading = Some(observation)
-            }
+                !model.spacing(sensor).is_some_and(is_near)
+            };
+            reading = Some((
+                observation,
+                Row { sensor, place, values, is_blank, is_echo: origin.is_echo },
+                is_due,
+            ));
         }
+        let mut taped = self.taped;
         for remaining in (1..count as usize).rev() {
-            estimator.advance(Some(&Step { time: end - remaining as f64 * dt, ..step }), None)?;
+            let step = Step { time: end - remaining as f64 * dt, ..step };
+            estimator.advance(Some(&step), None)?;
+            tape.step(&mut taped, estimator.model(), &step);
         }
-        let mut report = estimator.advance(Some(&step), reading)?;
+        let (report, ruling) = match reading {
+            Some((observation, row, true)) => read(estimator, &step, observation, &|report| {
+                self.inspector.judge(description, &row, report)
+            })?,
+            Some((_, row, false)) => {
+                estimator.advance(Some(&step), None)?;
+                (Report { outcome: Outcome::Skipped, ..Report::new(row.sensor) }, Ruling::Use)
+            }
+            None => (estimator.advance(Some(&step), None)?, Ruling::Use),
+        };
+        tape.step(&mut taped, estimator.model(), &step);
+        // An increment that has no time left is travelled at once.
+        let sudden = match action {
+            Action::Control(input, until) if is_increment && until == time => Some(input),
+            _ => None,
+        };
+        if let Some(input) = sudden {
+            let step = Step { dt: 1e-9, time: end, input, share: 1.0 };
+            estimator.advance(Some(&step), None)?;
+            tape.step(&mut taped, estimator.model(), &step);
+        }
+        self.inspector.pass_time(now, time);
         self.travel
             .iter_mut()
             .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
-        if let Some(sensor) = skipped {
-            report = Report { outcome: Outcome::Skipped, ..Report::new(sensor) };
-        } else if reading.is_some() {
-            // A cloud that has only been scattered needs the very next reading.
-            let scattered = matches!(report.outcome, Outcome::Located | Outcome::Recovered);
-            self.travel[report.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
-        }
-        match action {
-            Action::Read(_) => self.monitor.record(time, &report, estimator.gains()),
-            Action::Control(control, until) => {
-                self.control.clone_from(control);
-                self.interval = (time, until);
+        if let Some((_, row, is_due)) = reading {
+            self.inspector.reading(description, &row, is_due.then_some(&report), ruling);
+            if is_due && report.intervention != Some(Intervention::LeftOut) {
+                // A cloud that has only been scattered needs the very next reading.
+                let scattered = matches!(report.outcome, Outcome::Located | Outcome::Recovered);
+                self.travel[row.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
+                tape.reading(&mut taped, row.sensor, row.values);
             }
-            Action::Wait => {}
+            if !row.is_echo {
+                self.monitor.record(time, &report, estimator.gains());
+            }
         }
+        if let (Action::Control(control, until), None) = (action, sudden) {
+            self.control.clone_from(control);
+            self.interval = (time, until);
+            self.inspector.control(
+                description,
+                place,
+                until,
+                estimator.model().control_numbers(control)[0],
+            );
+        }
+        self.taped = taped;
         self.span = Some((start, time));
         Ok(report)
     }
+}
+
+/// Takes a step and scores a reading at its end, which is then fused or not as `judge` rules.
+fn read<M: Model>(
+    estimator: &mut Estimator<M>,
+    step: &Step<M::Input>,
+    observation: &M::Observation,
+    judge: &dyn Fn(&Report) -> Ruling,
+) -> Result<(Report, Ruling)> {
+    let mut ruling = Ruling::Use;
+    let mut report = estimator.advance_if(Some(step), observation, &mut |report| {
+        ruling = judge(report);
+        matches!(ruling, Ruling::Use | Ruling::UseDespite(_))
+    })?;
+    match ruling {
+        Ruling::Use | Ruling::UseDespite(_) => {}
+        Ruling::Widen(widening) => {
+            estimator.widen(widening)?;
+            report = estimator.advance(Some(step), Some(observation))?;
+            report.intervention = Some(Intervention::Widened(widening));
+        }
+        Ruling::LeaveOut(_) | Ruling::Ignore => {
+            estimator.advance(Some(step), None)?;
+            let is_wild = ruling == Ruling::LeaveOut(Fault::Wild);
+            report.outcome = if is_wild { Outcome::Gated } else { Outcome::Skipped };
+            report.outlier = is_wild;
+            report.log_likelihood = 0.0;
+            report.ess = estimator.particles().map_or(0.0, |filter| filter.cloud().ess());
+            report.intervention = Some(Intervention::LeftOut);
+        }
+    }
+    Ok((report, ruling))
 }

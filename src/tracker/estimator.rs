@@ -5,7 +5,9 @@ use alloc::boxed::Box;
 use super::Recording;
 use crate::cloud::Estimate;
 use crate::error::Result;
-use crate::filter::{Gains, Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter};
+use crate::filter::{
+    Gains, Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter, Widening, is_narrow,
+};
 use crate::math::columns::reusable;
 use crate::model::{Model, Step};
 
@@ -52,12 +54,73 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    /// As `advance`, but nothing changes unless `accepts` says so of the observation's report.
+    pub(crate) fn advance_if(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: &M::Observation,
+        accepts: &mut dyn FnMut(&Report) -> bool,
+    ) -> Result<Report> {
+        match self {
+            Self::Particle(filter) => filter.advance_if(step, observation, accepts),
+            Self::Unscented(filter) => filter.advance_if(step, Some(observation), accepts),
+            Self::Recorder(model, ..) => {
+                let report = Report::new(model.source(observation)?);
+                if accepts(&report) { self.advance(step, Some(observation)) } else { Ok(report) }
+            }
+        }
+    }
+
+    /// A recorder notes it against the step that it last took.
+    pub(crate) fn widen(&mut self, widening: Widening) -> Result<()> {
+        match self {
+            Self::Particle(filter) => return filter.widen(widening),
+            Self::Unscented(filter) => filter.widen(widening),
+            Self::Recorder(_, recording, _) => recording
+                .stages
+                .last_mut()
+                .into_iter()
+                .for_each(|stage| stage.widening = Some(widening)),
+        }
+        Ok(())
+    }
+
+    /// Carries a log with a wide start until a Gaussian can. Returns the last stage taken and the estimate
+    /// there, or none if that does not happen within the first quarter.
+    pub(crate) fn hand_over(
+        &mut self,
+        recording: &Recording<M::Input, M::Observation>,
+    ) -> Result<Option<(usize, Estimate)>> {
+        for (index, stage) in
+            recording.stages.iter().enumerate().take(recording.stages.len() / 4 + 1)
+        {
+            self.take(stage)?;
+            if stage.observations.is_empty() {
+                continue;
+            }
+            let estimate = self.estimate().clone();
+            if let Some(filter) = self.particles()
+                && filter.is_located()
+                && is_narrow(&estimate, filter.components(), 0.15)
+                && filter.modes()?.len() == 1
+            {
+                return Ok(Some((index, estimate)));
+            }
+        }
+        Ok(None)
+    }
+
     /// Takes a stage of a recording, and returns the last report, or one that drew the cloud afresh.
     pub(crate) fn take(
         &mut self,
         stage: &super::Stage<M::Input, M::Observation>,
     ) -> Result<Report> {
+        stage.widening.map(|widening| self.widen(widening)).transpose()?;
         let mut report = self.advance(stage.step().as_ref(), stage.observations.first())?;
+        // What came before a second start is no guide to what follows it.
+        if stage.widening.is_some_and(|widening| widening.relocates) {
+            report.outcome = Outcome::Recovered;
+        }
         for observation in stage.observations.iter().skip(1) {
             let later = self.advance(None, Some(observation))?;
             report = match (report.outcome, later.outcome) {
@@ -77,6 +140,18 @@ impl<M: Model> Estimator<M> {
             Self::Particle(filter) => filter.estimate(),
             Self::Unscented(filter) => filter.estimate(),
             Self::Recorder(.., estimate) => estimate,
+        }
+    }
+
+    /// The mean of a component that is no angle, at no cost. None until the start is located.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn located_mean(&self, component: usize) -> Option<f64> {
+        match self {
+            Self::Particle(filter) => filter
+                .is_located()
+                .then(|| filter.cloud().mean(component, &filter.components()[component])),
+            Self::Unscented(filter) => Some(filter.estimate().mean[component]),
+            Self::Recorder(..) => None,
         }
     }
 

@@ -1,17 +1,16 @@
-//! The verdict on a run, in words.
+//! What the residuals and the cloud say of a run, in words.
 //!
 //! A finding needs a fault that is both certain, at `SURE` standard errors, and large enough to
 //! matter: on a long real log every statistic is significantly off.
 
 use alloc::{format, string::String, vec::Vec};
 
-use serde::Serialize;
-
-use super::corrections::Corrections;
+use super::Tracker;
 use super::health::{Episodes, Sums, Watch};
-use super::{Tracker, seconds};
 use crate::filter::ParticleFilter;
-use crate::math::{ln, sqrt};
+use crate::finding::FindingKind::*;
+use crate::finding::{Finding, Health, Verdict, times};
+use crate::math::{ln, seconds, sqrt};
 use crate::model::{Kind, Model, SensorInfo};
 
 const SURE: f64 = 4.0;
@@ -19,95 +18,49 @@ const SURE: f64 = 4.0;
 const SURE_OF_MOTION: f64 = 2.6;
 const FEWEST_READINGS: f64 = 15.0;
 
-/// How far to trust a track.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The readings agree with the model and the estimate.
-    #[default]
-    Ok,
-    /// Something disagrees, so the estimate or its uncertainty may be wrong.
-    Warning,
-    /// The latest readings contradict the estimate.
-    Lost,
-}
-
-impl core::fmt::Display for Verdict {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.write_str(["ok", "warning", "lost"][*self as usize])
-    }
-}
-
-/// One thing that is wrong, and what to try.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// In plain words.
-    pub message: String,
-    /// The sensor concerned, if one is.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sensor: Option<String>,
-    /// When it first happened in nanoseconds, unless it concerns the whole run.
-    #[serde(skip)]
-    pub time: Option<i64>,
-}
-
-/// A verdict and its reasons, the gravest first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Health {
-    /// How far to trust the track.
-    pub verdict: Verdict,
-    /// Why. Under `Ok` there are at most remarks: several modes, or a passing collapse.
-    pub findings: Vec<Finding>,
-}
-
-impl Health {
-    pub(crate) fn add(
-        &mut self,
-        verdict: Verdict,
-        sensor: Option<&str>,
-        time: Option<i64>,
-        message: String,
-    ) {
-        self.verdict = self.verdict.max(verdict);
-        let place = if verdict == Verdict::Lost { 0 } else { self.findings.len() };
-        self.findings.insert(place, Finding { message, sensor: sensor.map(String::from), time });
-    }
-}
-
-fn times(count: u64) -> String {
-    if count == 1 { "once".into() } else { format!("{count} times") }
-}
+/// A sound log is less likely than this, as a logarithm, with a third of the motion noise in all but
+/// about 1 run in 50.
+#[cfg(feature = "std")]
+const LIKELIER: f64 = 2.0;
+/// The likelihoods are compared only if the corrections lean this many standard errors that way.
+#[cfg(feature = "std")]
+const LEANING: f64 = 0.5;
 
 pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
-    let (mut health, monitor) = (Health::default(), &tracker.clock.monitor);
+    let mut health = tracker.damage();
+    let monitor = &tracker.clock.monitor;
     let start = tracker.clock.span.map_or(0, |span| span.0);
     let when = |time: i64| format!("{:.1} s after the start", seconds(time.saturating_sub(start)));
     if let Episodes { count: count @ 1.., first } = monitor.recoveries {
-        let message = format!(
-            "the filter was lost and began again {}, first {}; the track just before and after is wrong",
+        let what = format!(
+            "the filter was lost and began again {}, first {}, so the track just before and after is wrong",
             times(count),
             when(first)
         );
-        health.add(Verdict::Warning, None, Some(first), message);
+        let remedy = "look at the logs there, or raise the motion's `noise`";
+        health.add(Verdict::Warning, Finding::new(Lost, &what, remedy).at(first));
     }
-    for ((info, watch), counts) in
-        tracker.description.sensors.iter().zip(&monitor.sensors).zip(tracker.counts())
-    {
+    let sensors = tracker.description.sensors.iter().zip(&monitor.sensors);
+    for ((info, watch), counts) in sensors.zip(tracker.counts()) {
         judge_sensor(info, watch, &when, &mut health);
-        if counts.late > (counts.used + counts.late) / 20 {
-            let message = format!(
-                "{} of {}'s readings came too late to be used; lengthen the `window`",
-                counts.late, info.name
+        if counts.late > counts.used.saturating_add(counts.late) / 20 {
+            let what =
+                format!("{} of {}'s readings came too late to be used", counts.late, info.name);
+            health.add(
+                Verdict::Warning,
+                Finding::new(Late, &what, "lengthen the `window`").of(&info.name),
             );
-            health.add(Verdict::Warning, Some(&info.name), None, message);
         }
+    }
+    #[cfg(feature = "std")]
+    if monitor.misfits()
+        && let Some(finding) = tracker.trials.unit(tracker)
+    {
+        health.add(Verdict::Warning, finding);
     }
     // Any other fault bends the corrections too, and is the likelier cause.
     if health.verdict == Verdict::Ok {
-        judge_motion(&monitor.corrections, &mut health);
+        judge_motion(tracker, &mut health);
     }
     if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
         judge_cloud(filter, &tracker.uncertain, &mut health);
@@ -122,187 +75,198 @@ fn judge_sensor(
     health: &mut Health,
 ) {
     let name = &info.name;
+    let finding =
+        |kind, time, what: String, remedy| Finding::new(kind, &what, remedy).of(name).at(time);
     if watch.lost {
-        let message = format!(
-            "{name}'s readings have contradicted the estimate since {}; check the start and the sensor's units, raise the motion's `noise`, or set `recovery`",
-            when(watch.since)
-        );
-        health.add(Verdict::Lost, Some(name), Some(watch.since), message);
+        let what =
+            format!("{name}'s readings have contradicted the estimate since {}", when(watch.since));
+        let remedy =
+            "check the start and the sensor's units, raise the motion's `noise`, or set `recovery`";
+        health.add(Verdict::Lost, finding(Lost, watch.since, what, remedy));
     }
-    let mut warn = |time, message| health.add(Verdict::Warning, Some(name), time, message);
     for (index, sums) in
         watch.channels.iter().enumerate().filter(|pair| pair.1.count >= FEWEST_READINGS)
     {
         let subject =
             format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
-        let early = (watch.losses.count > 0)
-            .then(|| judge_channel(&subject, info.calibrated, &watch.early[index]))
-            .flatten();
-        early
-            .or_else(|| judge_channel(&subject, info.calibrated, sums))
-            .into_iter()
-            .for_each(|message| warn(None, message));
+        let judge = |sums| judge_channel(&subject, info.calibrated, sums);
+        let early = (watch.losses.count > 0).then(|| judge(&watch.early[index])).flatten();
+        if let Some(finding) = early.or_else(|| judge(sums)) {
+            health.add(Verdict::Warning, finding.of(name));
+        }
     }
     let Watch { losses, outliers, impossible, collapses, counts, .. } = *watch;
+    let often =
+        |episodes: Episodes| format!("{}, first {}", times(episodes.count), when(episodes.first));
     if losses.count > u64::from(watch.lost) {
-        warn(
-            Some(losses.first),
-            format!(
-                "{name}'s readings contradicted the estimate for a while {}, first from {}; look at the log there, or raise the motion's `noise`",
-                times(losses.count),
-                when(losses.first)
-            ),
+        let what = format!(
+            "{name}'s readings contradicted the estimate for a while {}, first from {}",
+            times(losses.count),
+            when(losses.first)
         );
+        let remedy = "look at the log there, or raise the motion's `noise`";
+        health.add(Verdict::Warning, finding(Lost, losses.first, what, remedy));
     }
-    let (share, prepared) = (
-        outliers.count as f64 / (counts.used + counts.rejected) as f64,
-        info.tolerance.is_some() || info.gate.is_some(),
-    );
-    if outliers.count >= 5 && share > if prepared { info.tolerance.unwrap_or(0.15) } else { 0.02 } {
-        let advice = if prepared {
-            "its `noise` may be too small"
-        } else {
-            "give it `student_t = 4` or `gate = 5`"
-        };
-        warn(
-            Some(outliers.first),
-            format!(
-                "{:.0}% of {name}'s readings are outliers, the first {}; {advice}",
-                100.0 * share,
-                when(outliers.first)
-            ),
+    let share = outliers.count as f64 / (counts.used as f64 + counts.rejected as f64);
+    let (allowed, remedy) = if info.tolerance.is_some() || info.gate.is_some() {
+        (info.tolerance.unwrap_or(0.15), "its `noise` may be too small")
+    } else {
+        (0.02, "give it `student_t = 4` or `gate = 5`")
+    };
+    if outliers.count >= 5 && share > allowed {
+        let what = format!(
+            "{:.0}% of {name}'s readings are outliers, the first {}",
+            100.0 * share,
+            when(outliers.first)
         );
+        health.add(Verdict::Warning, finding(Outliers, outliers.first, what, remedy));
     }
     if impossible.count > 0 {
-        warn(
-            Some(impossible.first),
-            format!(
-                "no particle could explain {name}'s reading {}, first {}; widen its distribution or add `clutter`",
-                times(impossible.count),
-                when(impossible.first)
-            ),
-        );
+        let what = format!("no particle could explain {name}'s reading {}", often(impossible));
+        let remedy = "widen its distribution or add `clutter`";
+        health.add(Verdict::Warning, finding(Outliers, impossible.first, what, remedy));
     }
     if collapses.count > 0 {
-        let message = format!(
-            "{name} left the weight on a few particles {}, first {}, so the uncertainty just after is too small; use more particles, an outlier model or a `proposal`",
-            times(collapses.count),
-            when(collapses.first)
+        let what = format!(
+            "{name} left the weight on a few particles {}, so the uncertainty just after is too small",
+            often(collapses)
         );
+        let remedy = "use more particles, an outlier model or a `proposal`";
         // A rare collapse onto a plausible reading heals by itself, and any lasting harm shows elsewhere.
-        let verdict = if collapses.count >= 3 || watch.collapsed_wildly {
-            Verdict::Warning
-        } else {
-            Verdict::Ok
-        };
-        health.add(verdict, Some(name), Some(collapses.first), message);
+        let is_grave = collapses.count >= 3 || watch.collapsed_wildly;
+        let verdict = if is_grave { Verdict::Warning } else { Verdict::Ok };
+        health.add(verdict, finding(Collapse, collapses.first, what, remedy));
     }
 }
 
 /// The likeliest single cause of what a channel's residuals show.
-fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<String> {
-    let (count, error) = (sums.count, 1.0 / sqrt(sums.count));
-    let (mean, level) = (sums.z / count, sums.e / count);
+fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding> {
+    let count = sums.count;
+    let error = 1.0 / sqrt(count);
+    let mean = sums.z / count;
+    let level = sums.e / count;
     let spread = sqrt((sums.zz / count - mean * mean).max(1e-12));
     let core = sqrt(sums.inner[1] / sums.inner[0]);
     let trend =
         (sums.ez / count - level * mean) / sqrt((sums.ee / count - level * level).max(1e-300));
     let correlation = (sums.lagged / count - mean * mean) / (spread * spread);
     // Residuals that follow each other hold less evidence than their number suggests.
-    let certainty = SURE
-        * error
-        * spread.max(1.0)
-        * sqrt((1.0 + correlation.clamp(0.0, 0.5)) / (1.0 - correlation.clamp(0.0, 0.5)));
-    let (side, typical) = (if mean > 0.0 { "high" } else { "low" }, sums.first_expected + level);
-    let fix = |key: &str| {
+    let dependence = correlation.clamp(0.0, 0.5);
+    let certainty = SURE * error * spread.max(1.0) * sqrt((1.0 + dependence) / (1.0 - dependence));
+    let side = if mean > 0.0 { "high" } else { "low" };
+    let typical = sums.first_expected + level;
+    let estimate = |key: &str| {
         if calibrated {
             format!("estimate its `{key}`")
         } else {
             format!("give its equation an unknown {key}")
         }
     };
-    Some(if trend.abs() > certainty.max(0.3) && trend * mean * typical > 0.0 && mean.abs() > 0.2 {
-        format!("{subject} reads {side} in proportion to its size; {}", fix("scale"))
+    let (kind, what, remedy) = if trend.abs() > certainty.max(0.3)
+        && trend * mean * typical > 0.0
+        && mean.abs() > 0.2
+    {
+        (Scale, format!("{subject} reads {side} in proportion to its size"), estimate("scale"))
     } else if mean.abs() > certainty.max(0.35) {
-        format!(
-            "{subject} reads {side} by {:.1} standard deviations on average; {}",
-            mean.abs(),
-            fix("bias")
-        )
+        let what =
+            format!("{subject} reads {side} by {:.1} standard deviations on average", mean.abs());
+        (Bias, what, estimate("bias"))
     } else if ln(spread) > (SURE * error / sqrt(2.0)).max(ln(1.35)) {
-        let cause = if correlation > 0.3 {
+        let remedy = if correlation > 0.3 {
             "raise the motion's `noise`, or look for a wrong `time_offset`"
         } else {
             "raise its `noise`"
         };
-        format!(
-            "{subject} scatters at least {spread:.1} times as much as the model expects; {cause}"
-        )
+        let what =
+            format!("{subject} scatters at least {spread:.1} times as much as the model expects");
+        (Noise, what, remedy.into())
     } else if -ln(core) > (SURE * error / sqrt(2.0)).max(-ln(0.65)) {
-        format!(
-            "{subject} scatters only {core:.2} times as much as the model expects, so the uncertainty is too large; lower its `noise` or the motion's"
-        )
+        let what = format!(
+            "{subject} scatters only {core:.2} times as much as the model expects, so the uncertainty is too large"
+        );
+        (Noise, what, "lower its `noise` or the motion's".into())
     } else if correlation > (SURE * error).max(0.4) {
-        format!(
-            "{subject} misses the same way for many readings in a row (correlation {correlation:.2}); raise the motion's `noise`, or use fewer of its readings"
-        )
+        let what = format!(
+            "{subject} misses the same way for many readings in a row (correlation {correlation:.2})"
+        );
+        (Correlation, what, "raise the motion's `noise`, or use fewer of its readings".into())
     } else if -correlation > (SURE * error).max(0.2) {
-        format!(
-            "the estimate chases {subject} and overshoots (correlation {correlation:.2}); lower the motion's `noise`"
-        )
+        let what =
+            format!("the estimate chases {subject} and overshoots (correlation {correlation:.2})");
+        (Correlation, what, "lower the motion's `noise`".into())
     } else {
         return None;
-    })
+    };
+    Some(Finding::new(kind, &what, &remedy))
 }
 
-fn judge_motion(corrections: &Corrections, health: &mut Health) {
-    let (share, errors) = corrections.repetition();
-    let message = if errors > SURE_OF_MOTION && share > 0.15 {
-        "the readings keep pulling the estimate the same way, so it lags and its uncertainty is too small; raise the motion's `noise`, or let `fit` find it"
-    } else if errors < -SURE_OF_MOTION && share < -0.15 {
-        "the readings keep taking back each other's corrections, so the track is rougher than it need be; lower the motion's `noise`, or let `fit` find it"
+fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
+    let (share, errors) = tracker.clock.monitor.corrections.repetition();
+    let is_too_high = || {
+        // The noise of a motion without controls has to allow for manoeuvres that have yet to come.
+        #[cfg(feature = "std")]
+        if errors < -LEANING
+            && share < -0.15
+            && !tracker.description.controls.is_empty()
+            && let Some(evidence) = tracker.trials.evidence_for_less_noise(tracker)
+            && evidence > LIKELIER
+        {
+            return true;
+        }
+        errors < -SURE_OF_MOTION && share < -0.15
+    };
+    let (what, remedy) = if errors > SURE_OF_MOTION && share > 0.15 {
+        (
+            "the readings keep pulling the estimate the same way, so it lags and its uncertainty is too small",
+            "raise the motion's `noise`, or let `fit` find it",
+        )
+    } else if is_too_high() {
+        (
+            "the readings keep taking back each other's corrections, so the track is rougher than it need be",
+            "lower the motion's `noise`, or let `fit` find it",
+        )
     } else {
         return;
     };
-    health.add(Verdict::Warning, None, None, message.into());
+    health.add(Verdict::Warning, Finding::new(MotionNoise, what, remedy));
 }
 
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
     if !filter.is_located() {
+        let remedy = "give the position under `initial`, or check the sensors that can find it";
         return health.add(
             Verdict::Lost,
-            None,
-            None,
-            "no reading has located the start yet".into(),
+            Finding::new(Lost, "no reading has located the start yet", remedy),
         );
     }
     let cloud = filter.cloud();
-    for (index, component) in filter
-        .components()
-        .iter()
-        .enumerate()
-        .filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete)
+    let components = filter.components().iter().enumerate();
+    for (index, component) in
+        components.filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete)
     {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
         let mut values: Vec<_> = sample.map(|particle| particle.component(index)).collect();
         crate::math::order::sort_numbers(&mut values);
         values.dedup();
         if values.len() < 10 && cloud.len() >= 100 {
-            let message = format!(
-                "the particles hold fewer than 10 values of `{}`, so its uncertainty means nothing; mend any collapse, use more particles, or set `regularisation`",
+            let what = format!(
+                "the particles hold fewer than 10 values of `{}`, so its uncertainty means nothing",
                 component.name()
             );
-            health.add(Verdict::Warning, None, None, message);
+            let remedy = "mend any collapse, use more particles, or set `regularisation`";
+            health.add(Verdict::Warning, Finding::new(Collapse, &what, remedy));
         }
     }
     if let Ok([first, second, ..]) = filter.modes().as_deref()
         && second.weight > 0.1
     {
-        let (first, second) = (100.0 * first.weight, 100.0 * second.weight);
-        let message = format!(
-            "the cloud ends in separate hypotheses ({first:.0}% and {second:.0}%), and their mean may be nowhere; read its modes, or add a sensor that tells them apart"
+        let what = format!(
+            "the cloud ends in separate hypotheses ({:.0}% and {:.0}%), and their mean may be nowhere",
+            100.0 * first.weight,
+            100.0 * second.weight
         );
+        let remedy = "read its modes, or add a sensor that tells them apart";
         // The uncertainty covers them all, so this is the right answer and no fault.
-        health.add(Verdict::Ok, None, None, message);
+        health.add(Verdict::Ok, Finding::new(Modes, &what, remedy));
     }
 }

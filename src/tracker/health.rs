@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use serde::{Deserialize, Serialize};
 
 use super::corrections::Corrections;
-use crate::filter::{Gains, Outcome, Report, Suspicion};
+use crate::filter::{Gains, Intervention, Outcome, Report, Suspicion};
 use crate::math::columns::reusable;
 use crate::model::{Description, MAX_RESIDUALS};
 
@@ -105,6 +105,16 @@ impl Monitor {
         self.sensors.iter().any(|watch| watch.lost)
     }
 
+    /// Whether some sensor disagrees with the estimate so much that a wrong unit could be the cause.
+    pub(super) fn misfits(&self) -> bool {
+        let is_wide = |sums: &Sums| sums.count >= 10.0 && sums.zz > 2.5 * sums.count;
+        self.recoveries.count > 0
+            || self
+                .sensors
+                .iter()
+                .any(|watch| watch.losses.count > 0 || watch.channels.iter().any(is_wide))
+    }
+
     pub(super) fn record(&mut self, time: i64, report: &Report, gains: &[Gains]) {
         self.corrections.record(report, gains);
         if report.outcome == Outcome::Recovered {
@@ -121,6 +131,10 @@ impl Monitor {
             _ => watch.counts.rejected += 1,
         }
         watch.counts.outliers += u64::from(report.outlier);
+        // Damage that was left out has a finding of its own, and says nothing of the model.
+        if report.intervention == Some(Intervention::LeftOut) {
+            return;
+        }
         watch.outliers.note(report.outlier, time);
         watch.impossible.note(report.outcome == Outcome::Impossible, time);
         watch.collapses.note(report.collapsed, time);

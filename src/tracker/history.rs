@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::clock::{Action, Clock};
+use super::clock::{Action, Clock, Origin};
 use super::estimator::{AnyBelief, Estimator};
 use crate::math::columns::{reusable, store};
-use crate::model::Model;
+use crate::model::{Model, Timing};
 
 /// A rewind redoes at most a quarter of the window more than it has to.
 const SPACINGS: i64 = 4;
@@ -19,10 +19,12 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    /// Events of one time go in this order, so that the order of their arrival cannot matter.
-    fn rank(self) -> usize {
+    /// Events of one time go in this order, so that the order of their arrival cannot matter. An increment
+    /// that ends where it begins comes before the readings there.
+    fn rank(self, is_sudden: bool) -> usize {
         match self {
-            Self::Read { sensor } => sensor,
+            Self::Control { .. } if is_sudden => 0,
+            Self::Read { sensor } => sensor.saturating_add(1),
             Self::Control { .. } => usize::MAX - 1,
             Self::Wait => usize::MAX,
         }
@@ -36,6 +38,7 @@ reusable! {
         pub(super) kind: Kind,
         pub(super) control: Option<Input>,
         pub(super) reading: Option<Observation>,
+        pub(super) origin: Origin,
     }
 }
 
@@ -93,7 +96,7 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
         now: Snapshot<Input, Observation>,
         (control, reading): (Option<Input>, Option<Observation>),
     ) -> Self {
-        let events = alloc::vec![Event { time: 0, kind: Kind::Wait, control, reading }; capacity];
+        let events = alloc::vec![Event { time: 0, kind: Kind::Wait, control, reading, origin: Origin::default() }; capacity];
         Self { window, events, count: 0, snapshots: alloc::vec![(0, now); SNAPSHOTS], taken: 1 }
     }
 
@@ -102,13 +105,15 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
         now.saturating_sub(self.window).max(self.snapshots[0].1.clock.now().unwrap_or(i64::MIN))
     }
 
-    /// Forgets what no rewind can need; and if the log is full, its oldest part too.
+    /// Forgets what no rewind can need; and if the log is full, its oldest part too. A stamp that
+    /// has leapt may yet be taken back, so the window is then measured from the time `before` it.
     pub(super) fn prune<M: Model<Input = Input, Observation = Observation>>(
         &mut self,
         estimator: &Estimator<M>,
         clock: &Clock<Input>,
+        before: Option<i64>,
     ) {
-        let horizon = clock.now().map(|now| now.saturating_sub(self.window));
+        let horizon = before.or(clock.now()).map(|now| now.saturating_sub(self.window));
         // A pushed increment takes two places.
         let is_full = |history: &Self| history.count + 2 > history.events.len();
         // A value can still come at the horizon itself, and rank before those already there.
@@ -154,28 +159,47 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
         model: &M,
         time: i64,
         action: &Action<Input, Observation>,
+        origin: Origin,
+        timing: Timing,
     ) -> usize {
         let event = &mut self.events[self.count];
         event.time = time;
+        event.origin = origin;
         event.kind = match *action {
             Action::Wait => Kind::Wait,
             Action::Control(control, until) => {
-                (store(&mut event.control, control), Kind::Control { until }).1
+                store(&mut event.control, control);
+                Kind::Control { until }
             }
             Action::Read(reading) => {
-                (
-                    store(&mut event.reading, reading),
-                    Kind::Read { sensor: model.source(reading).unwrap_or(0) },
-                )
-                    .1
+                store(&mut event.reading, reading);
+                Kind::Read { sensor: model.source(reading).unwrap_or(0) }
             }
         };
-        let order = (time, event.kind.rank());
-        let place = self.events[..self.count]
-            .partition_point(|event| (event.time, event.kind.rank()) <= order);
+        let order = |event: &Event<Input, Observation>| {
+            let is_sudden =
+                timing == Timing::Increment && event.kind == Kind::Control { until: event.time };
+            (event.time, event.kind.rank(is_sudden))
+        };
+        let own = order(event);
+        let place = self.events[..self.count].partition_point(|event| order(event) <= own);
         self.count += 1;
         self.events[place..self.count].rotate_right(1);
         place
+    }
+
+    /// Removes the events at this time, and an increment that ends there. Returns the first's place.
+    pub(super) fn remove_stamp(&mut self, time: i64) -> Option<usize> {
+        let mut first = None;
+        for place in (0..self.count).rev() {
+            if self.events[place].time == time
+                || self.events[place].kind == (Kind::Control { until: time })
+            {
+                self.remove(place);
+                first = Some(place);
+            }
+        }
+        first
     }
 
     pub(super) fn remove(&mut self, place: usize) {

@@ -4,19 +4,28 @@ mod builder;
 #[cfg(feature = "scenario")]
 pub(crate) mod checkpoint;
 mod clock;
+mod controls;
 mod corrections;
 mod estimator;
 mod findings;
 mod health;
 mod history;
+#[cfg(feature = "std")]
+mod motion_noise;
 mod online;
 mod recording;
+mod rewind;
+mod tape;
+#[cfg(feature = "std")]
+mod trials;
+#[cfg(feature = "std")]
+mod units;
 
 pub use builder::TrackerBuilder;
-pub(crate) use clock::seconds;
 pub(crate) use estimator::Estimator;
-pub use findings::{Finding, Health, Verdict};
 pub use health::Counts;
 pub use online::Tracker;
 pub use recording::Recording;
 pub(crate) use recording::Stage;
+#[cfg(feature = "scenario")]
+pub(crate) use {clock::Origin, controls::Supply};

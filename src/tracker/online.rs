@@ -2,15 +2,20 @@
 
 use alloc::vec::Vec;
 
-use super::clock::{Action, Clock};
+use super::clock::{Action, Clock, Driven, Origin};
+use super::controls::Supply;
 use super::estimator::Estimator;
 use super::history::{History, Snapshot};
-use super::{Counts, Health, TrackerBuilder};
+use super::rewind::{Run, Timed};
+use super::{Counts, TrackerBuilder};
 use crate::cloud::Estimate;
+use crate::damage::{Fault, Intake, Leap, Ledger, Place};
 use crate::error::{Result, require};
 use crate::filter::{FilterBuilder, Outcome, ParticleFilter, Report, UnscentedFilter};
+use crate::finding::{Finding, Health, Verdict};
 use crate::math::columns::reusable;
-use crate::model::{Component, Description, Model, Timing};
+use crate::math::seconds;
+use crate::model::{Component, Description, Model};
 
 reusable! {
     /// What has arrived, which a rewind does not undo.
@@ -49,15 +54,22 @@ reusable! {
 /// # Ok::<(), motes::Error>(())
 /// ```
 pub struct Tracker<M: Model> {
-    pub(crate) estimator: Estimator<M>,
+    pub(super) driven: Driven<M>,
     pub(crate) description: Description,
     pub(super) clock: Clock<M::Input>,
     pub(super) arrivals: Arrivals<M::Input>,
+    pub(crate) intake: Intake,
+    /// What is wrong with the files behind the model, whatever is pushed.
+    pub(crate) standing: Vec<Finding>,
+    #[cfg(feature = "std")]
+    pub(super) trials: super::trials::TrialResults,
     pub(super) history: Option<History<M::Input, M::Observation>>,
     /// For looking ahead, and for undoing a change of several steps.
     pub(super) spare: Option<Snapshot<M::Input, M::Observation>>,
     pub(super) max_gap: f64,
+    /// Room for a control as it will be applied, and for one that replaces a spike.
     pub(super) increment: M::Input,
+    pub(super) mended: M::Input,
     pub(super) ahead: Estimate,
     /// Which components were uncertain at the start.
     pub(super) uncertain: Vec<bool>,
@@ -89,64 +101,12 @@ impl<M: Model> Tracker<M> {
     /// The control, or a state that the model makes of it, is not finite; or an increment ends at the
     /// same fixed step as the one before it.
     pub fn push_control(&mut self, time: i64, control: &M::Input) -> Result<bool> {
-        self.take_control(time, control, true)
-    }
-
-    /// Unless it has `arrived`, a control that describes the time before its stamp leaves the clock
-    /// where that time begins. A log can be read ahead like this, and never needs a rewind.
-    pub(crate) fn take_control(
-        &mut self,
-        time: i64,
-        control: &M::Input,
-        arrived: bool,
-    ) -> Result<bool> {
-        self.model().check_input(control)?;
-        self.check_gap(time)?;
-        let (reach, held) = (self.reach(), self.description.timing == Timing::Held);
-        if time < if held { reach } else { self.arrivals.stamp.unwrap_or(i64::MIN) } {
-            self.arrivals.late[self.description.sensors.len()] += 1;
-            return Ok(false);
-        }
-        if held {
-            let taken = self.submit(time, Action::Control(control, time));
-            // A control that the model cannot run would block every later one, so this takes over from it now.
-            if let (Err(crate::Error::InvalidState { .. }), Some(now), true) =
-                (&taken, self.time(), self.spare.is_some())
-            {
-                return self.replace_control(now, time, control).or(taken.map(|_| true));
-            }
-            return taken.map(|_| true);
-        }
-        let mut until = time;
-        let from =
-            self.arrivals.covered.or(self.clock.span.map(|span| span.0)).unwrap_or(time).max(reach);
-        // The first control describes no time unless the start came before it. A first pose is only an origin.
-        if self.arrivals.stamp.is_some() || from < time && !self.description.cumulative {
-            self.increment.clone_from(control);
-            if self.description.cumulative {
-                self.estimator.model().difference(&self.arrivals.control, &mut self.increment);
-            }
-            // An increment that has no time left still has to be travelled.
-            until = time.max(from.saturating_add(1));
-            self.take_increment(from, until, arrived)?;
-        } else if arrived && time >= reach {
-            self.submit(time, Action::Wait)?;
-        }
-        (self.arrivals.stamp, self.arrivals.covered) = (Some(time), Some(until));
-        self.arrivals.control.clone_from(control);
-        Ok(true)
-    }
-
-    fn replace_control(&mut self, now: i64, time: i64, control: &M::Input) -> Result<bool> {
-        let Self { estimator, description, clock, history, spare, .. } = self;
-        let events = [(now.min(time), Action::Control(control, time)), (time, Action::Wait)];
-        Run { estimator, description, clock, history }.submit(&events, spare.as_mut()).map(|_| true)
+        self.take_control(Place { time, line: 0 }, control, Supply::Arrived)
     }
 
     /// Refuses a stamp so far ahead that taking it would make every sound one late.
-    fn check_gap(&self, time: i64) -> Result<()> {
-        let near =
-            self.time().is_none_or(|now| super::seconds(time.saturating_sub(now)) <= self.max_gap);
+    pub(super) fn check_gap(&self, time: i64) -> Result<()> {
+        let near = self.time().is_none_or(|now| seconds(time.saturating_sub(now)) <= self.max_gap);
         require(near, "a time", "at most `max_gap` after the latest")
     }
 
@@ -156,25 +116,64 @@ impl<M: Model> Tracker<M> {
         self.arrivals.covered >= Some(time)
     }
 
-    fn take_increment(&mut self, from: i64, until: i64, arrived: bool) -> Result<()> {
-        let Self { estimator, description, clock, history, spare, increment, .. } = self;
-        let mut run = Run { estimator, description, clock, history };
-        let events = [(from, Action::Control(&*increment, until)), (until, Action::Wait)];
-        run.submit(&events[..1 + usize::from(arrived)], spare.as_mut()).map(drop)
-    }
-
     /// Takes a reading. One from before the window has the outcome [`Outcome::Late`].
     ///
     /// # Errors
     /// The reading does not fit its sensor, or the model gives a NaN for it.
     pub fn push_reading(&mut self, time: i64, reading: &M::Observation) -> Result<Report> {
+        self.take_reading(time, reading, Origin::default())
+    }
+
+    pub(crate) fn take_reading(
+        &mut self,
+        time: i64,
+        reading: &M::Observation,
+        origin: Origin,
+    ) -> Result<Report> {
         let sensor = self.model().source(reading)?;
         self.description.sensor(sensor)?;
+        self.reconsider_leap(time)?;
+        let place = Place { time, line: origin.line };
         if time < self.reach() {
-            self.arrivals.late[sensor] += 1;
+            self.refuse_late(sensor, place);
             return Ok(Report { outcome: Outcome::Late, ..Report::new(sensor) });
         }
-        self.submit(time, Action::Read(reading))
+        self.submit(sensor, &[(time, Action::Read(reading))], origin)
+    }
+
+    pub(super) fn refuse_late(&mut self, source: usize, place: Place) {
+        self.arrivals.late[source] = self.arrivals.late[source].saturating_add(1);
+        self.intake.refuse_late(source, self.clock.now().unwrap_or(place.time), place);
+    }
+
+    /// Takes back a stamp that leapt ahead, if a value at this time shows that it was a stray one.
+    pub(super) fn reconsider_leap(&mut self, time: i64) -> Result<()> {
+        if !self.intake.undoes_leap(time) || time >= self.reach() {
+            return Ok(());
+        }
+        let Leap { source, place, before, .. } = core::mem::take(&mut self.intake.leap);
+        let Self { driven, description, clock, history, arrivals, intake, .. } = self;
+        let is_kept =
+            |history: &&mut History<_, _>| history.snapshots[0].1.clock.now() < Some(place.time);
+        let Some(first) =
+            history.as_mut().filter(is_kept).and_then(|history| history.remove_stamp(place.time))
+        else {
+            return Ok(());
+        };
+        if let Some(ledger) = intake.ledgers.get_mut(source as usize) {
+            ledger.note(
+                Fault::StrayStamp,
+                Place { time, ..place },
+                seconds(place.time.saturating_sub(time)),
+            );
+        }
+        let earlier = Some(before).filter(|&before| before > i64::MIN);
+        if arrivals.stamp == Some(place.time) {
+            arrivals.stamp = earlier;
+            arrivals.covered = earlier;
+        }
+        intake.stamp = intake.stamp.min(before.max(time));
+        Run { driven, description, clock, history }.redo(first, true).map(drop)
     }
 
     /// Lets time pass with nothing new. A time from before the window does nothing.
@@ -182,27 +181,55 @@ impl<M: Model> Tracker<M> {
     /// # Errors
     /// The model produces a state that is not finite.
     pub fn advance_to(&mut self, time: i64) -> Result<()> {
+        self.reconsider_leap(time)?;
         if time < self.reach() || Some(time) == self.time() {
             Ok(())
         } else {
-            self.submit(time, Action::Wait).map(drop)
+            self.submit(self.description.sensors.len(), &[(time, Action::Wait)], Origin::default())
+                .map(drop)
         }
     }
 
-    fn reach(&self) -> i64 {
+    pub(super) fn reach(&self) -> i64 {
         self.time()
             .map_or(i64::MIN, |now| self.history.as_ref().map_or(now, |history| history.reach(now)))
     }
 
-    fn submit(&mut self, time: i64, action: Action<M::Input, M::Observation>) -> Result<Report> {
+    /// Takes one or two events in rising order from a source, or neither. Returns the report of the first.
+    pub(super) fn submit(
+        &mut self,
+        source: usize,
+        events: &[Timed<M>],
+        origin: Origin,
+    ) -> Result<Report> {
+        let time = events[events.len() - 1].0;
         self.check_gap(time)?;
-        let Self { estimator, description, clock, history, spare, .. } = self;
-        Run { estimator, description, clock, history }.submit(&[(time, action)], spare.as_mut())
+        let Self { driven, description, clock, history, spare, intake, .. } = self;
+        let now = clock.now();
+        let before_leap = intake.before_leap(now, time);
+        let report = Run { driven, description, clock, history }.submit(
+            events,
+            origin,
+            before_leap,
+            spare.as_mut(),
+        )?;
+        intake.accept(source, now, Place { time, line: origin.line });
+        Ok(report)
+    }
+
+    #[cfg(feature = "scenario")]
+    pub(crate) fn estimator(&self) -> &Estimator<M> {
+        &self.driven.estimator
+    }
+
+    #[cfg(feature = "scenario")]
+    pub(crate) fn estimator_mut(&mut self) -> &mut Estimator<M> {
+        &mut self.driven.estimator
     }
 
     /// The mean and covariance at the latest time pushed.
     pub fn estimate(&mut self) -> &Estimate {
-        self.estimator.estimate()
+        self.driven.estimator.estimate()
     }
 
     /// The estimate at a later time, under the present control. The tracker is not disturbed.
@@ -215,13 +242,13 @@ impl<M: Model> Tracker<M> {
             "the time of an estimate",
             "the present or later",
         )?;
-        let Self { estimator, description, clock, spare: Some(spare), ahead, .. } = self else {
+        let Self { driven, description, clock, spare: Some(spare), ahead, .. } = self else {
             return Err(crate::Error::Unsupported("this tracker cannot look ahead"));
         };
-        spare.take(estimator, clock);
-        let moved = clock.apply(estimator, description, time, Action::Wait);
-        ahead.clone_from(estimator.estimate());
-        spare.restore(estimator, clock);
+        spare.take(&driven.estimator, clock);
+        let moved = clock.apply(driven, description, time, Action::Wait, Origin::default());
+        ahead.clone_from(driven.estimator.estimate());
+        spare.restore(&mut driven.estimator, clock);
         moved.map(|_| &*ahead)
     }
 
@@ -232,17 +259,17 @@ impl<M: Model> Tracker<M> {
 
     /// The log-density of all readings so far.
     pub fn log_likelihood(&self) -> f64 {
-        self.estimator.log_likelihood()
+        self.driven.estimator.log_likelihood()
     }
 
     /// The particle filter inside, for its cloud, modes and quantiles; none for an unscented tracker.
     pub fn filter(&self) -> Option<&ParticleFilter<M>> {
-        self.estimator.particles()
+        self.driven.estimator.particles()
     }
 
     /// The model.
     pub fn model(&self) -> &M {
-        self.estimator.model()
+        self.driven.estimator.model()
     }
 
     /// The state's components, in the order of estimates.
@@ -265,83 +292,33 @@ impl<M: Model> Tracker<M> {
         self.clock.monitor.is_lost()
     }
 
-    /// Whether to trust the track, judged from the readings alone. It allocates.
+    /// All that the checks on the data know against a source. The motion comes after the sensors.
+    pub(crate) fn ledger(&self, source: usize) -> Ledger {
+        let mut ledger =
+            self.clock.inspector.account(&self.description, source, self.time().unwrap_or(0));
+        ledger.merge(&self.intake.ledgers[source]);
+        ledger
+    }
+
+    /// The findings of the checks on the data.
+    pub(crate) fn damage(&self) -> Health {
+        let mut health = Health::default();
+        self.standing.iter().for_each(|finding| health.add(Verdict::Warning, finding.clone()));
+        let rows = self.counts().map(|counts| {
+            counts.used.saturating_add(counts.rejected).saturating_add(counts.skipped)
+        });
+        let names = self.description.sensors.iter().map(|sensor| sensor.name()).chain(["motion"]);
+        for (source, (name, rows)) in names.zip(rows.chain([self.intake.controls])).enumerate() {
+            self.ledger(source).report(name, rows, &mut health);
+        }
+        health
+    }
+
+    /// Whether to trust the track, judged from the values pushed alone.
+    ///
+    /// It allocates. If the readings disagree with an [`EquationModel`](crate::EquationModel), it filters
+    /// the first few thousand values again in search of a wrong unit, which can take tenths of a second.
     pub fn health(&self) -> Health {
         super::findings::judge(self)
-    }
-}
-
-/// The parts of a tracker that an event changes.
-pub(super) struct Run<'a, M: Model> {
-    pub(super) estimator: &'a mut Estimator<M>,
-    pub(super) description: &'a Description,
-    pub(super) clock: &'a mut Clock<M::Input>,
-    pub(super) history: &'a mut Option<History<M::Input, M::Observation>>,
-}
-
-type Timed<'a, M> = (i64, Action<'a, <M as Model>::Input, <M as Model>::Observation>);
-
-impl<M: Model> Run<'_, M> {
-    /// Takes one or two events in rising order, or neither. Returns the report of the first.
-    fn submit(
-        &mut self,
-        events: &[Timed<M>],
-        spare: Option<&mut Snapshot<M::Input, M::Observation>>,
-    ) -> Result<Report> {
-        let Some(history) = self.history else {
-            let several =
-                events.len() > 1 || self.clock.steps(self.description, events[0].0).0 > 1.0;
-            let mut spare = spare.filter(|_| several);
-            spare.iter_mut().for_each(|spare| spare.take(self.estimator, self.clock));
-            let mut apply = |(time, action): &Timed<M>| {
-                self.clock.apply(self.estimator, self.description, *time, *action)
-            };
-            let report = apply(&events[0]).and_then(|report| {
-                events[1..].iter().try_for_each(|event| apply(event).map(drop)).map(|()| report)
-            });
-            spare
-                .iter()
-                .filter(|_| report.is_err())
-                .for_each(|spare| spare.restore(self.estimator, self.clock));
-            return report;
-        };
-        let (applied, mut places) = (history.count, [0; 2]);
-        for (place, (time, action)) in places.iter_mut().zip(events) {
-            *place = history.insert(self.estimator.model(), *time, action);
-        }
-        let report = self.redo(places[0], places[0] < applied);
-        if report.is_err() {
-            self.history.iter_mut().for_each(|history| {
-                places[..events.len()].iter().rev().for_each(|&place| history.remove(place))
-            });
-            self.redo(places[0], true)?;
-        }
-        self.history.iter_mut().for_each(|history| history.prune(self.estimator, self.clock));
-        report
-    }
-
-    /// Applies the logged events from this place on, or from the snapshot before it.
-    pub(super) fn redo(&mut self, place: usize, rewinds: bool) -> Result<Report> {
-        let (Some(history), mut first, mut wanted) = (&mut *self.history, place, Report::default())
-        else {
-            return Ok(Report::default());
-        };
-        if rewinds {
-            history.taken =
-                history.snapshots[..history.taken].partition_point(|snapshot| snapshot.0 <= place);
-            let (before, snapshot) = &history.snapshots[history.taken - 1];
-            snapshot.restore(self.estimator, self.clock);
-            first = *before;
-        }
-        for index in first..history.count {
-            let event = &history.events[index];
-            let report =
-                self.clock.apply(self.estimator, self.description, event.time, event.action())?;
-            if index == place {
-                wanted = report;
-            }
-            history.snapshot_if_due(index + 1, self.estimator, self.clock);
-        }
-        Ok(wanted)
     }
 }

@@ -2,6 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
+use crate::filter::Widening;
 use crate::model::Step;
 
 /// A step, and the observations at its end.
@@ -11,6 +12,8 @@ pub(crate) struct Stage<Input, Observation> {
     /// The length, share and control. The first stage has none.
     motion: Option<(f64, f64, Input)>,
     pub(crate) observations: Vec<Observation>,
+    /// Done before the step.
+    pub(crate) widening: Option<Widening>,
 }
 
 impl<Input, Observation> Stage<Input, Observation> {
@@ -35,7 +38,14 @@ pub struct Recording<Input, Observation> {
 impl<Input, Observation> Recording<Input, Observation> {
     /// Begins at this time in seconds.
     pub fn new(start: f64) -> Self {
-        Self { stages: vec![Stage { time: start, motion: None, observations: Vec::new() }] }
+        Self {
+            stages: vec![Stage {
+                time: start,
+                motion: None,
+                observations: Vec::new(),
+                widening: None,
+            }],
+        }
     }
 
     pub(crate) fn start(&self) -> f64 {
@@ -53,6 +63,7 @@ impl<Input, Observation> Recording<Input, Observation> {
                 time,
                 motion: Some((dt, share, input)),
                 observations: Vec::new(),
+                widening: None,
             });
         }
     }

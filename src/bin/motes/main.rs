@@ -3,7 +3,7 @@
 mod arguments;
 mod watch;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -16,19 +16,23 @@ use watch::Watch;
 const FAILED: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
-/// A closed pipe is no reason to panic.
-fn show(text: &str) -> ExitCode {
-    let _ = std::io::stdout().write_all(text.as_bytes());
-    ExitCode::SUCCESS
+/// A reader that has gone away wants no more, which is no failure. A full disk is one.
+fn show(text: &str) -> motes::Result<ExitCode> {
+    let mut out = std::io::stdout();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::File(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
-fn finish(output: Output) -> ExitCode {
-    let status = show(&output.text);
-    if output.failed { FAILED.into() } else { status }
+fn finish(output: Output) -> motes::Result<ExitCode> {
+    show(&output.text).map(|status| if output.failed { FAILED.into() } else { status })
 }
 
 fn run(command: Command) -> motes::Result<ExitCode> {
-    Ok(match command {
+    match command {
         Command::Replay { common, out, smooth } => {
             finish(Watch::over(&out, |run| common.scenario()?.replay(&run.smooth(smooth)))?)
         }
@@ -56,7 +60,7 @@ fn run(command: Command) -> motes::Result<ExitCode> {
                 &options,
                 &Watch::quiet(),
             )?;
-            ExitCode::SUCCESS
+            Ok(ExitCode::SUCCESS)
         }
         Command::Check { common } => show(&common.scenario()?.check()?),
         Command::Init { logs, example, out } => finish(example.map_or_else(
@@ -69,7 +73,7 @@ fn run(command: Command) -> motes::Result<ExitCode> {
             clap_complete::generate(shell, &mut Arguments::command(), "motes", &mut script);
             show(&String::from_utf8_lossy(&script))
         }
-    })
+    }
 }
 
 fn main() -> ExitCode {

@@ -13,9 +13,23 @@ const STEPS: u64 = 1000;
 
 pub struct Watch;
 
+/// Under `nohup` a run has to outlive its terminal. Only Linux tells without `unsafe`, so elsewhere the
+/// signal is left alone, and the next run sweeps up.
+#[cfg(unix)]
+fn ignores_hang_up() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_none_or(|mask| mask & 1 == 1)
+}
+
 /// Set by the first signal. A second one ends the program at once.
 fn stop_flag() -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
+    // A terminal that closes may say so twice, which must not count as impatience.
+    #[cfg(unix)]
+    if !ignores_hang_up() {
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, flag.clone());
+    }
     for signal in [SIGINT, SIGTERM] {
         // Without a handler the signal still stops the program, only less tidily.
         let _ = signal_hook::flag::register_conditional_shutdown(

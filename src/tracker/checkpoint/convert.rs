@@ -3,17 +3,20 @@
 
 use super::format1 as stored;
 use crate::cloud::Estimate;
+use crate::damage::Inspector;
 use crate::filter::{
     Belief, Entry, Gaussian, Kept, Memory, Moves, Recovery, Regularisation, Ring, Spread,
     Suspicion, Window,
 };
 use crate::math::columns::Columns;
-use crate::tracker::clock::Clock;
+use crate::model::Description;
+use crate::tracker::clock::{Clock, Origin};
 use crate::tracker::corrections::Corrections;
 use crate::tracker::estimator::AnyBelief;
 use crate::tracker::health::{Counts, Episodes, Monitor, Sums, Watch};
 use crate::tracker::history::{Event, Kind, Snapshot};
 use crate::tracker::online::Arrivals;
+use crate::tracker::tape::Mark;
 
 /// Converts both ways between two types whose fields still have the same names. A field is moved as
 /// it is, or through the function after it.
@@ -68,10 +71,39 @@ alike!(Watch {
     collapsed_wildly
 });
 alike!(Monitor { sensors: each, recoveries: one, corrections: one });
-alike!(Clock<Input> { span, control, interval, travel, monitor: one });
-alike!(Snapshot<Input, Observation> { belief: one, clock: one });
-alike!(Event<Input, Observation> { time, kind: one, control, reading });
 alike!(Arrivals<Input> { stamp, covered, control, late });
+
+impl<I, O> From<Snapshot<I, O>> for stored::Snapshot<I, O> {
+    fn from(Snapshot { belief, clock }: Snapshot<I, O>) -> Self {
+        let Clock { span, control, interval, travel, monitor, .. } = clock;
+        let clock = stored::Clock { span, control, interval, travel, monitor: monitor.into() };
+        Self { belief: belief.into(), clock }
+    }
+}
+
+impl<I, O> stored::Snapshot<I, O> {
+    /// Format 1 knows nothing of the checks on the data, so they start afresh, and the tape has no beginning.
+    pub(super) fn revive(self, description: &Description) -> Snapshot<I, O> {
+        let stored::Clock { span, control, interval, travel, monitor } = self.clock;
+        let inspector = Inspector::new(description);
+        let taped = Mark { length: 0, is_closed: true };
+        let clock =
+            Clock { span, control, interval, travel, monitor: monitor.into(), inspector, taped };
+        Snapshot { belief: self.belief.into(), clock }
+    }
+}
+
+impl<I, O> From<Event<I, O>> for stored::Event<I, O> {
+    fn from(Event { time, kind, control, reading, .. }: Event<I, O>) -> Self {
+        Self { time, kind: kind.into(), control, reading }
+    }
+}
+
+impl<I, O> From<stored::Event<I, O>> for Event<I, O> {
+    fn from(stored::Event { time, kind, control, reading }: stored::Event<I, O>) -> Self {
+        Self { time, kind: kind.into(), control, reading, origin: Origin::default() }
+    }
+}
 
 impl From<f64> for Suspicion {
     fn from(outliers: f64) -> Self {

@@ -15,7 +15,10 @@ use self::convert::each;
 use self::envelope::refuse;
 pub(crate) use self::identity::Identity;
 use super::history::{Event, Snapshot};
-use super::online::{Arrivals, Run, Tracker};
+use super::online::{Arrivals, Tracker};
+use super::rewind::Run;
+use super::tape::Mark;
+use crate::damage::{Archive, Intake};
 use crate::error::{CheckpointFault, Error, Result};
 use crate::files;
 use crate::model::Model;
@@ -31,6 +34,8 @@ pub(crate) struct Opened<M: Model> {
     snapshot: Snapshot<M::Input, M::Observation>,
     events: Vec<Event<M::Input, M::Observation>>,
     arrivals: Arrivals<M::Input>,
+    intake: Intake,
+    tape: Vec<f64>,
     particles: usize,
     pub(crate) rows: Option<Rows>,
 }
@@ -71,16 +76,19 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
     }
 
     fn now(&self) -> Snapshot<M::Input, M::Observation> {
-        Snapshot { belief: self.estimator.belief(), clock: self.clock.clone() }
+        Snapshot { belief: self.driven.estimator.belief(), clock: self.clock.clone() }
     }
 
     pub(crate) fn checkpoint_with(&self, rows: Option<Rows>) -> Result<Vec<u8>> {
-        let (snapshot, events) = match &self.history {
+        let (mut snapshot, mut events) = match &self.history {
             Some(history) => {
                 (history.snapshots[0].1.clone(), history.events[..history.count].to_vec())
             }
             None => (self.now(), Vec::new()),
         };
+        let mut archive = Archive::saving();
+        self.archive(&mut snapshot, &mut events, &mut self.intake.clone(), &mut archive);
+        let tape = self.driven.tape.numbers[..snapshot.clock.taped.length as usize].into();
         let contents = format1::Contents {
             fingerprint: self.identity.tokens,
             particles: self.particles,
@@ -89,8 +97,12 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             arrivals: self.arrivals.clone().into(),
             extra: rows.map(|rows| (rows.origin, rows.seen)),
         };
-        let additions =
-            format2::Additions { maps: self.identity.maps, landmarks: self.identity.landmarks };
+        let additions = format2::Additions {
+            maps: self.identity.maps,
+            landmarks: self.identity.landmarks,
+            checks: archive.entries,
+            tape,
+        };
         let mut body = Vec::new();
         ciborium::into_writer(&contents, &mut body)
             .and_then(|()| ciborium::into_writer(&additions, &mut body))
@@ -107,6 +119,30 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         if contents.fingerprint != if format == 1 { identity.text } else { identity.tokens } {
             return Err(another_model(ANOTHER_MODEL));
         }
+        let mut opened = Opened {
+            snapshot: contents.snapshot.revive(&self.description),
+            events: each(contents.events),
+            arrivals: contents.arrivals.into(),
+            intake: Intake::new(&self.description),
+            tape: Vec::new(),
+            particles: contents.particles,
+            rows: contents.extra.map(|(origin, seen)| Rows { origin, seen }),
+        };
+        // A control's stored form has no doubts, so room is made for them.
+        let kept = opened
+            .snapshot
+            .belief
+            .particles
+            .iter_mut()
+            .flat_map(|memory| &mut memory.kept.inputs)
+            .flatten();
+        let events = opened.events.iter_mut().flat_map(|event| &mut event.control);
+        for control in kept
+            .chain(events)
+            .chain([&mut opened.snapshot.clock.control, &mut opened.arrivals.control])
+        {
+            self.model().complete_control(control);
+        }
         if format > 1 {
             let additions: format2::Additions =
                 ciborium::from_reader(&mut body).map_err(another)?;
@@ -116,15 +152,35 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             if additions.landmarks != identity.landmarks {
                 return Err(another_model("it was saved with other landmarks"));
             }
+            let Opened { snapshot, events, intake, .. } = &mut opened;
+            self.archive(snapshot, events, intake, &mut Archive::loading(additions.checks));
+            opened.tape = additions.tape;
         }
-        let opened = Opened {
-            snapshot: contents.snapshot.into(),
-            events: each(contents.events),
-            arrivals: contents.arrivals.into(),
-            particles: contents.particles,
-            rows: contents.extra.map(|(origin, seen)| Rows { origin, seen }),
-        };
         if self.fits(&opened) { Ok(opened) } else { Err(another_model(ANOTHER_MODEL)) }
+    }
+
+    /// Saves or loads all that format 1 has no place for.
+    fn archive(
+        &self,
+        snapshot: &mut Snapshot<M::Input, M::Observation>,
+        events: &mut [Event<M::Input, M::Observation>],
+        intake: &mut Intake,
+        archive: &mut Archive,
+    ) {
+        archive.within("inspector", &mut |archive| snapshot.clock.inspector.archive(archive));
+        archive.within("intake", &mut |archive| intake.archive(archive));
+        archive.field("tape.is_closed", &mut snapshot.clock.taped.is_closed);
+        for (index, event) in events.iter_mut().enumerate() {
+            archive.field(&format!("events.{index}.line"), &mut event.origin.line);
+            archive.field(&format!("events.{index}.is_echo"), &mut event.origin.is_echo);
+        }
+        let kept = snapshot.belief.particles.iter_mut().flat_map(|memory| &mut memory.kept.inputs);
+        for (index, control) in kept.flatten().enumerate() {
+            archive.list(
+                &format!("kept.{index}.doubts"),
+                self.model().control_numbers_mut(control)[1],
+            );
+        }
     }
 
     /// Whether all that the tracker indexes has the length that it expects.
@@ -141,35 +197,53 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             && opened.events.iter().flat_map(|event| &event.control).all(is_control)
     }
 
-    pub(crate) fn resume(&mut self, saved: Opened<M>) -> Result<()> {
+    pub(crate) fn resume(&mut self, mut saved: Opened<M>) -> Result<()> {
         let before = self.now();
-        if saved.particles != self.particles || !self.estimator.restore(&saved.snapshot.belief) {
+        if saved.particles != self.particles
+            || !self.driven.estimator.restore(&saved.snapshot.belief)
+        {
             return Err(refuse(
                 CheckpointFault::AnotherFilter,
                 "it was saved with another kind of filter, number of particles or rejuvenation window",
             ));
         }
-        let Self { estimator, description, clock, history, arrivals, .. } = self;
-        // The first pass is outside the history, so that a failure can leave that whole.
+        let Self { driven, description, clock, history, .. } = self;
+        // The first pass is outside the history and the tape, so that a failure can leave them whole.
         clock.clone_from(&saved.snapshot.clock);
+        clock.taped.is_closed = true;
         for event in &saved.events {
-            if let Err(error) = clock.apply(estimator, description, event.time, event.action()) {
-                before.restore(estimator, clock);
+            if let Err(error) =
+                clock.apply(driven, description, event.time, event.action(), event.origin)
+            {
+                before.restore(&mut driven.estimator, clock);
                 return Err(refuse(CheckpointFault::AnotherModel, error));
             }
         }
-        arrivals.clone_from(&saved.arrivals);
+        self.arrivals.clone_from(&saved.arrivals);
+        self.intake.clone_from(&saved.intake);
+        self.trials = Default::default();
+        let taped = &mut saved.snapshot.clock.taped;
+        taped.is_closed |= !driven.tape.load(&saved.tape);
+        taped.length = driven.tape.numbers.len() as u64;
+        // With no events the first pass has left the tape as it was saved.
+        clock.taped = Mark { is_closed: taped.is_closed || !saved.events.is_empty(), ..*taped };
         let Some(log) = history else { return Ok(()) };
         log.count = 0;
         log.taken = 1;
         if saved.events.len() + 2 > log.events.len() {
-            log.snapshots[0].1.take(estimator, clock);
+            log.snapshots[0].1.take(&driven.estimator, clock);
             return Ok(());
         }
         log.snapshots[0].1.clone_from(&saved.snapshot);
         for event in &saved.events {
-            log.insert(estimator.model(), event.time, &event.action());
+            log.insert(
+                driven.estimator.model(),
+                event.time,
+                &event.action(),
+                event.origin,
+                description.timing,
+            );
         }
-        Run { estimator, description, clock, history }.redo(0, true).map(drop)
+        Run { driven, description, clock, history }.redo(0, true).map(drop)
     }
 }

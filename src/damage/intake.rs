@@ -1,0 +1,304 @@
+//! The rules that go by the order of arrival, which a rewind does not undo: on controls that repeat or
+//! leap, and on stamps that leap or run back.
+
+use alloc::{format, vec, vec::Vec};
+
+use super::archive::Archive;
+use super::fault::Fault;
+use super::ledger::{Incident, Ledger, Place};
+use super::rhythm::Rhythm;
+use crate::math::columns::reusable;
+use crate::math::seconds;
+use crate::model::{Description, Quantity, Timing};
+
+/// No control is judged until this many have been seen.
+const FEWEST: u64 = 10;
+/// A leap goes this many times beyond every rate so far; or, for a column of unknown meaning, this many.
+const BEYOND: f64 = 8.0;
+const FAR_BEYOND: f64 = 20.0;
+/// Leaps that go on for this many rows are believed.
+const LONGEST_SPIKE: u64 = 10;
+/// This many late values, with none on time between them, mean that a clock was set back.
+const LATE_RUN: u64 = 5;
+const DAY: f64 = 86_400.0;
+
+/// What to do with a control.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Screening {
+    Sound,
+    /// No vehicle can do this, so the last sound control takes its place.
+    Impossible,
+    /// This column leaps. It is a spike if the next row falls back.
+    Suspect(usize),
+}
+
+/// A stamp far ahead of the others, which is taken back if the next one returns.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Leap {
+    pub(crate) is_open: bool,
+    pub(crate) source: u64,
+    pub(crate) place: Place,
+    /// The latest time before it.
+    pub(crate) before: i64,
+}
+
+/// A suspect control that has been taken for now.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Suspect {
+    is_open: bool,
+    column: u64,
+    value: f64,
+    pub(crate) place: Place,
+    /// The time from which it applies.
+    pub(crate) from: i64,
+}
+
+reusable! {
+    pub(crate) struct Intake {
+        /// For each sensor, then for the motion.
+        pub(crate) ledgers: Vec<Ledger>,
+        pub(crate) leap: Leap,
+        pace: Rhythm,
+        late_run: u64,
+        late_start: Place,
+        /// The controls so far, and how many equalled the one before.
+        pub(crate) controls: u64,
+        repeats: u64,
+        rhythm: Rhythm,
+        pub(crate) stamp: i64,
+        /// Each column's last sound rate, and the largest so far.
+        rates: Vec<f64>,
+        peaks: Vec<f64>,
+        spike_run: u64,
+        suspect: Suspect,
+    }
+}
+
+impl Intake {
+    pub(crate) fn new(description: &Description) -> Self {
+        Self {
+            ledgers: vec![Ledger::default(); description.sensors.len() + 1],
+            leap: Leap::default(),
+            pace: Rhythm::default(),
+            late_run: 0,
+            late_start: Place::default(),
+            controls: 0,
+            repeats: 0,
+            rhythm: Rhythm::default(),
+            stamp: 0,
+            rates: vec![0.0; description.controls.len()],
+            peaks: vec![0.0; description.controls.len()],
+            spike_run: 0,
+            suspect: Suspect::default(),
+        }
+    }
+
+    pub(crate) fn note_motion(&mut self, fault: Fault, place: Place) {
+        self.ledgers.last_mut().into_iter().for_each(|ledger| ledger.note(fault, place, 0.0));
+    }
+
+    /// Whether a step of the clock from `now` is far longer than its steps have been.
+    fn is_leap(&self, now: Option<i64>, time: i64) -> bool {
+        let step = seconds(time.saturating_sub(now.unwrap_or(0)));
+        step > self.pace.limit(None).min(DAY)
+    }
+
+    /// The time before the leap, if a value at this time opens one or belongs to one that is open.
+    pub(crate) fn before_leap(&self, now: Option<i64>, time: i64) -> Option<i64> {
+        if self.leap.is_open && time == self.leap.place.time {
+            return Some(self.leap.before);
+        }
+        self.is_leap(now, time).then(|| now.unwrap_or(i64::MIN))
+    }
+
+    /// Takes note of a value that was in time.
+    pub(crate) fn accept(&mut self, source: usize, now: Option<i64>, place: Place) {
+        self.late_run = 0;
+        if self.is_leap(now, place.time) {
+            self.leap = Leap {
+                is_open: true,
+                source: source as u64,
+                place,
+                before: now.unwrap_or(i64::MIN),
+            };
+        } else if place.time != self.leap.place.time {
+            self.leap.is_open = false;
+        }
+        now.into_iter().for_each(|now| self.pace.observe(seconds(place.time.saturating_sub(now))));
+    }
+
+    /// Whether a value at this time, too late as things stand, shows that the open leap was a stray stamp.
+    pub(crate) fn undoes_leap(&self, time: i64) -> bool {
+        let Leap { is_open, place, before, .. } = self.leap;
+        let back = seconds(place.time.saturating_sub(time));
+        // With nothing before it, only its distance tells a stray stamp from a late value.
+        is_open
+            && if before == i64::MIN {
+                back > DAY
+            } else {
+                time >= before && seconds(time.saturating_sub(before)) < back
+            }
+    }
+
+    pub(crate) fn refuse_late(&mut self, source: usize, now: i64, place: Place) {
+        self.late_run = self.late_run.saturating_add(1);
+        if self.late_run == 1 {
+            self.late_start = place;
+        }
+        if self.late_run >= LATE_RUN {
+            let count = if self.late_run == LATE_RUN { LATE_RUN } else { 1 };
+            let size = seconds(now.saturating_sub(self.late_start.time));
+            self.ledgers[source]
+                .add(Fault::RanBack, Incident { count, first: self.late_start, until: now, size });
+        }
+    }
+
+    /// Whether controls differ so reliably that an equal one under the same stamp must be a copy.
+    pub(crate) fn seldom_repeats(&self) -> bool {
+        self.repeats <= self.controls / 5
+    }
+
+    /// The seconds that a control's values are spread over: 1 unless they are an increment.
+    fn length(&self, description: &Description, time: i64) -> f64 {
+        if description.timing != Timing::Increment {
+            return 1.0;
+        }
+        // Rows that are stamped as they arrive come in bursts, so a short interval proves nothing.
+        seconds(time.saturating_sub(self.stamp)).max(self.rhythm.mean).max(1e-9)
+    }
+
+    pub(crate) fn screen(&self, description: &Description, time: i64, values: &[f64]) -> Screening {
+        if self.controls < FEWEST || self.spike_run >= LONGEST_SPIKE || time < self.stamp {
+            return Screening::Sound;
+        }
+        let length = self.length(description, time);
+        let interval = seconds(time.saturating_sub(self.stamp)).max(self.rhythm.mean);
+        let mut screening = Screening::Sound;
+        for (column, (value, info)) in values.iter().zip(&description.controls).enumerate() {
+            let rate = value / length;
+            if rate.abs() <= BEYOND * self.peaks[column] {
+                continue;
+            }
+            // The change of rate that is unusual for a vehicle, and how fast it can add to that.
+            let (unusual, acceleration) = match info.quantity {
+                Some(Quantity::Speed | Quantity::Length) => (5.0, 10.0),
+                Some(Quantity::TurnRate | Quantity::Angle) => (2.0, 3.0),
+                _ if rate.abs() > FAR_BEYOND * self.peaks[column]
+                    && self.peaks[column] > 0.0
+                    && self.seldom_repeats() =>
+                {
+                    screening = Screening::Suspect(column);
+                    continue;
+                }
+                _ => continue,
+            };
+            let excess = (rate - self.rates[column]).abs() / (unusual + acceleration * interval);
+            // A running total that jumps does not fall back, so the next row could not tell.
+            if excess > 10.0 || excess > 1.0 && description.cumulative && self.spike_run < 2 {
+                return Screening::Impossible;
+            }
+            if excess > 1.0 {
+                screening = Screening::Suspect(column);
+            }
+        }
+        screening
+    }
+
+    /// Overwrites a control that ends or starts at this time with the last sound rates.
+    pub(crate) fn mend(&self, description: &Description, interval: f64, values: &mut [f64]) {
+        let length = if description.timing == Timing::Increment { interval } else { 1.0 };
+        values.iter_mut().zip(&self.rates).for_each(|(value, rate)| *value = rate * length);
+    }
+
+    /// The suspect control before these values, if they show that it was a spike; and whether its column
+    /// is known well enough to mend it.
+    pub(crate) fn spike_before(
+        &self,
+        description: &Description,
+        values: &[f64],
+    ) -> Option<(Suspect, bool)> {
+        let Suspect { is_open, column, value, .. } = self.suspect;
+        let info = description.controls.get(column as usize).filter(|_| is_open)?;
+        Self::falls_back(value, values[column as usize])
+            .then_some((self.suspect, info.quantity.is_some()))
+    }
+
+    pub(crate) fn falls_back(value: f64, next: f64) -> bool {
+        next.abs() < 0.25 * value.abs()
+    }
+
+    /// Takes note of a control that has been taken, and applies `from` that time.
+    pub(crate) fn observe(
+        &mut self,
+        description: &Description,
+        place: Place,
+        from: i64,
+        values: &[f64],
+        screening: Screening,
+    ) {
+        if self.controls > 0 && place.time < self.stamp {
+            return;
+        }
+        let length = self.length(description, place.time);
+        let is_timed = self.controls > 0 || description.timing != Timing::Increment;
+        if self.controls > 0 {
+            self.rhythm.observe(seconds(place.time.saturating_sub(self.stamp)));
+        }
+        let was_suspect = core::mem::take(&mut self.suspect).is_open;
+        self.controls = self.controls.saturating_add(1);
+        self.stamp = place.time;
+        match screening {
+            Screening::Impossible => self.spike_run += 1,
+            Screening::Suspect(column) if !was_suspect => {
+                self.suspect = Suspect {
+                    is_open: true,
+                    column: column as u64,
+                    value: values[column],
+                    place,
+                    from,
+                };
+            }
+            _ if is_timed => {
+                let mut repeats = true;
+                for ((value, rate), peak) in values.iter().zip(&mut self.rates).zip(&mut self.peaks)
+                {
+                    repeats &= (value / length - *rate).abs() <= 1e-6 * rate.abs();
+                    *rate = value / length;
+                    *peak = peak.max(rate.abs());
+                }
+                self.repeats = self.repeats.saturating_add(u64::from(repeats));
+                self.spike_run = 0;
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn archive(&mut self, archive: &mut Archive) {
+        for (index, ledger) in self.ledgers.iter_mut().enumerate() {
+            archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
+        }
+        archive.within("leap", &mut |archive| {
+            archive.field("is_open", &mut self.leap.is_open);
+            archive.field("source", &mut self.leap.source);
+            self.leap.place.archive("place", archive);
+            archive.field("before", &mut self.leap.before);
+            self.pace.archive(archive);
+        });
+        archive.within("suspect", &mut |archive| {
+            archive.field("is_open", &mut self.suspect.is_open);
+            archive.field("column", &mut self.suspect.column);
+            archive.field("value", &mut self.suspect.value);
+            self.suspect.place.archive("place", archive);
+            archive.field("from", &mut self.suspect.from);
+        });
+        archive.field("late_run", &mut self.late_run);
+        self.late_start.archive("late_start", archive);
+        archive.field("controls", &mut self.controls);
+        archive.field("repeats", &mut self.repeats);
+        self.rhythm.archive(archive);
+        archive.field("stamp", &mut self.stamp);
+        archive.list("rates", &mut self.rates);
+        archive.list("peaks", &mut self.peaks);
+        archive.field("spike_run", &mut self.spike_run);
+    }
+}

@@ -1,0 +1,24 @@
+//! Checks on the data: rules that find damage in the rows themselves.
+//!
+//! Residuals show that something is wrong, but damage either hides from them or passes for wrong
+//! noise. These rules look at stamps and values as they come, in fixed memory. Where the right reading
+//! is certain they take it, and otherwise they keep the uncertainty honest. Either way it goes into a
+//! [`Ledger`], from which the findings are worded.
+
+mod archive;
+mod fault;
+mod inspector;
+mod intake;
+mod ledger;
+mod readings;
+mod rhythm;
+mod silence;
+mod stamps;
+
+#[cfg(feature = "scenario")]
+pub(crate) use archive::Archive;
+pub(crate) use fault::Fault;
+pub(crate) use inspector::Inspector;
+pub(crate) use intake::{Intake, Leap, Screening};
+pub(crate) use ledger::{Ledger, Place};
+pub(crate) use readings::{Row, Ruling};

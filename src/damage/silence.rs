@@ -1,0 +1,177 @@
+//! What to believe of the motion while its controls are silent.
+//!
+//! A control that has gone stale is taken as off by an unknown constant, about as large as the controls
+//! have varied. After T seconds that has moved the state by T times as much. Each step gets the white
+//! noise that adds its part of that variance, so the spread does not depend on how time is cut up.
+
+use alloc::{vec, vec::Vec};
+
+use super::archive::Archive;
+use super::fault::Fault;
+use super::ledger::{Incident, Ledger, Place};
+use super::rhythm::Rhythm;
+use super::stamps::SharedStamps;
+use crate::math::columns::reusable;
+use crate::math::{seconds, sqrt};
+use crate::model::{Description, Quantity, Timing};
+
+/// The number of controls that the moments remember.
+const MEMORY: u64 = 1000;
+/// A control under this share of its usual size says that the robot is standing.
+const AT_REST: f64 = 0.1;
+/// A shorter silence, in seconds, is only a remark.
+const GRAVE: f64 = 1.5;
+
+reusable! {
+    pub(super) struct ControlWatch {
+        rhythm: Rhythm,
+        count: u64,
+        /// The latest control, and the end of the time that it accounts for.
+        last: Place,
+        accounted: i64,
+        pub(super) at_rest: bool,
+        /// Each column's latest rate, and its mean and mean square.
+        rates: Vec<f64>,
+        means: Vec<f64>,
+        squares: Vec<f64>,
+        stamps: SharedStamps,
+        ledger: Ledger,
+    }
+}
+
+impl ControlWatch {
+    pub(super) fn new(description: &Description) -> Self {
+        let zeros = vec![0.0; description.controls.len()];
+        Self {
+            rhythm: Rhythm::default(),
+            count: 0,
+            last: Place::default(),
+            accounted: 0,
+            at_rest: false,
+            rates: zeros.clone(),
+            means: zeros.clone(),
+            squares: zeros,
+            stamps: SharedStamps::default(),
+            ledger: Ledger::default(),
+        }
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.count > 0
+    }
+
+    /// The seconds of silence up to this time, if they are too many.
+    fn silence(&self, description: &Description, time: i64) -> Option<f64> {
+        let silence = seconds(time.saturating_sub(self.accounted));
+        (self.count > 0 && !self.at_rest && silence > self.rhythm.limit(description.timeout))
+            .then_some(silence)
+    }
+
+    /// For a step between these times: the square root of the T² that it adds, if the control is stale.
+    pub(super) fn staleness(&self, description: &Description, from: i64, to: i64) -> Option<f64> {
+        let after = self.silence(description, to)?;
+        let before = self.silence(description, from).unwrap_or(0.0);
+        (after > before).then(|| sqrt((after - before) * (after + before)))
+    }
+
+    /// The standard deviation of a column's rate during a silence.
+    pub(super) fn doubt(&self, description: &Description, column: usize) -> f64 {
+        let (rate, mean) = (self.rates[column], self.means[column]);
+        if description.timing == Timing::Increment {
+            return sqrt(self.squares[column]);
+        }
+        let variance =
+            (self.squares[column] - mean * mean).max(0.0) + (rate - mean) * (rate - mean);
+        // However steadily a vehicle has gone, it may have stopped.
+        let may_stop = description.controls[column].quantity.is_some() || variance == 0.0;
+        sqrt(variance + if may_stop { 0.25 * rate * rate } else { 0.0 })
+    }
+
+    /// Takes a control that applies from `place`, and describes the time `until`.
+    pub(super) fn observe(
+        &mut self,
+        description: &Description,
+        place: Place,
+        until: i64,
+        values: &[f64],
+    ) {
+        if let Some((fault, incident)) = self.gap(description, place.time) {
+            self.ledger.add(fault, incident);
+        }
+        if self.count > 0 {
+            self.rhythm.observe(seconds(place.time.saturating_sub(self.last.time)));
+        }
+        let length = seconds(until.saturating_sub(place.time));
+        let is_increment = description.timing == Timing::Increment;
+        let rate = |value: f64| {
+            if is_increment { value / length.max(self.rhythm.mean).max(1e-9) } else { value }
+        };
+        let share = |column: usize| rate(values[column]).abs() / sqrt(self.squares[column]);
+        // One row's worth of movement after a long silence means that the rows between were lost.
+        let is_short = !is_increment
+            || (0..values.len()).all(|column| share(column) < 0.3 || values[column] == 0.0);
+        let follows_loss = length > self.rhythm.limit(description.timeout)
+            && !self.at_rest
+            && !description.cumulative
+            && is_short;
+        self.last = place;
+        self.accounted = if follows_loss { place.time } else { until };
+        if follows_loss {
+            return;
+        }
+        self.count = (self.count + 1).min(MEMORY);
+        let weight = 1.0 / self.count as f64;
+        self.at_rest = !values.is_empty();
+        for (column, &value) in values.iter().enumerate() {
+            let rate = rate(value);
+            self.rates[column] = rate;
+            self.means[column] += weight * (rate - self.means[column]);
+            self.squares[column] += weight * (rate * rate - self.squares[column]);
+            // A steering angle moves nothing by itself.
+            let is_setting =
+                !is_increment && description.controls[column].quantity == Some(Quantity::Angle);
+            self.at_rest &= is_setting || rate * rate <= AT_REST * AT_REST * self.squares[column];
+        }
+        if let (Timing::Held, Some(&first)) = (description.timing, values.first()) {
+            self.stamps.observe(place, [first, 0.0]);
+        }
+    }
+
+    /// The silence that lasts until this time, if it is too long.
+    fn gap(&self, description: &Description, time: i64) -> Option<(Fault, Incident)> {
+        let size = self.silence(description, time)?;
+        let fault = if size > GRAVE || description.timeout.is_some() {
+            Fault::Silent
+        } else {
+            Fault::Pause
+        };
+        let first = Place { time: self.accounted, ..self.last };
+        Some((fault, Incident { count: 1, first, until: time, size }))
+    }
+
+    pub(super) fn account(&self, description: &Description, now: i64) -> Ledger {
+        let mut ledger = self.ledger;
+        self.gap(description, now)
+            .into_iter()
+            .for_each(|(fault, incident)| ledger.add(fault, incident));
+        // Of several commands under one stamp only the last acts, which matters if stamps are far apart.
+        if let Some(incident) = self.stamps.incident().filter(|_| self.rhythm.mean >= 0.5) {
+            ledger.add(Fault::CoarseStamps, incident);
+        }
+        ledger
+    }
+
+    pub(super) fn archive(&mut self, archive: &mut Archive) {
+        self.rhythm.archive(archive);
+        archive.field("count", &mut self.count);
+        self.count = self.count.min(MEMORY);
+        self.last.archive("last", archive);
+        archive.field("accounted", &mut self.accounted);
+        archive.field("at_rest", &mut self.at_rest);
+        archive.list("rates", &mut self.rates);
+        archive.list("means", &mut self.means);
+        archive.list("squares", &mut self.squares);
+        self.stamps.archive(archive);
+        self.ledger.archive(archive);
+    }
+}

@@ -1,0 +1,252 @@
+//! How a scenario's tracker turns a log's row into a control or a reading.
+
+use super::live::ScenarioTracker;
+use super::{Feed, Frame, Port};
+use crate::damage::{Fault, Place};
+use crate::error::{Error, Result, require};
+use crate::filter::{Outcome, Report};
+use crate::logs::SECOND;
+use crate::math::{seconds, wrap_angle};
+use crate::tracker::{Origin, Supply};
+
+/// The rows of one log that never reached the filter.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Dropped {
+    pub(crate) missing: u64,
+    pub(crate) repeated: u64,
+    pub(crate) unknown_landmarks: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Seen {
+    pub(super) dropped: Dropped,
+    /// The last row that was taken, with its counters unwrapped.
+    pub(super) time: Option<i64>,
+    pub(super) row: Vec<f64>,
+}
+
+impl Seen {
+    /// Counts each of a row's counters on from the last row, the shorter way round.
+    fn unwrap(&self, port: &Port, row: &mut [f64]) {
+        for &(column, period) in port.periods.iter().filter(|_| self.time.is_some()) {
+            let turns = ((self.row[column] - row[column]) / period).round();
+            row[column] += if turns.is_nan() { 0.0 } else { turns * period };
+        }
+    }
+}
+
+impl ScenarioTracker {
+    /// Returns no report for a row that was dropped.
+    pub(crate) fn take(
+        &mut self,
+        index: usize,
+        place: Place,
+        values: &[f64],
+        landmark: Option<u32>,
+        supply: Supply,
+    ) -> Result<Option<Report>> {
+        let port = &self.ports[index];
+        let width = port.width();
+        let is_whole = match () {
+            () if port.associates => values.len().is_multiple_of(width),
+            () if port.is_ragged() => values.len() >= width,
+            () => values.len() == width,
+        };
+        require(is_whole, "the values", "one for each of the source's columns")?;
+        match port.sensor {
+            Some(_) => self.take_reading(index, place, values, landmark),
+            None => self.take_control(index, place, values, supply),
+        }
+    }
+
+    fn take_control(
+        &mut self,
+        index: usize,
+        place: Place,
+        values: &[f64],
+        supply: Supply,
+    ) -> Result<Option<Report>> {
+        let seen = &mut self.seen[index];
+        if values.iter().any(|value| value.is_nan()) {
+            seen.dropped.missing += 1;
+            return Ok(None);
+        }
+        self.control.values.copy_from_slice(values);
+        seen.unwrap(&self.ports[index], &mut self.control.values);
+        let is_taken = self.tracker.take_control(place, &self.control, supply)?;
+        if is_taken {
+            seen.time = Some(place.time);
+            seen.row.copy_from_slice(&self.control.values);
+        }
+        Ok(Some(Report {
+            outcome: if is_taken { Outcome::Fused } else { Outcome::Late },
+            ..Report::default()
+        }))
+    }
+
+    fn take_reading(
+        &mut self,
+        index: usize,
+        place: Place,
+        values: &[f64],
+        landmark: Option<u32>,
+    ) -> Result<Option<Report>> {
+        let convergence =
+            if self.ports[index].geographic.is_empty() { 0.0 } else { self.convergence() };
+        let (port, seen, time) = (&self.ports[index], &mut self.seen[index], place.time);
+        // A scan without a return is news, unless it only stands in a row of another sensor's.
+        let is_scan = port.is_scan() && !port.shares_rows;
+        if values.iter().all(|value| value.is_nan()) && !values.is_empty() && !is_scan {
+            seen.dropped.missing += 1;
+            return Ok(None);
+        }
+        if port.landmarks.is_some() && landmark.is_none() {
+            seen.dropped.unknown_landmarks += 1;
+            return Ok(None);
+        }
+        let repeated = seen.time.filter(|last| {
+            time.abs_diff(*last) < port.repeats_within.unsigned_abs() && seen.row == values
+        });
+        if let Some(last) = repeated {
+            seen.time = Some(time);
+            seen.dropped.repeated += 1;
+            // The checks on the data hear of a fix that is being repeated once a second.
+            if port.repeats_within != SECOND || last.div_euclid(SECOND) >= time.div_euclid(SECOND) {
+                return Ok(None);
+            }
+        }
+        let mut frame = self.frame;
+        let is_young = || self.tracker.counts().nth(index).is_some_and(|counts| counts.used < 3);
+        if let Some((origin, last)) =
+            frame.zip(seen.time).filter(|_| port.is_geodetic() && self.given_frame.is_none())
+            && (origin.0[..2] == seen.row[..2] || is_young())
+            && origin.is_out_of_reach(values[0], values[1], seconds(time.saturating_sub(last)))
+        {
+            // The cloud stands at the origin, so moving that to this fix moves the cloud with it.
+            self.frame = Some(Frame::at(port, values));
+            self.tracker.intake.ledgers[index].note(
+                Fault::BadStart,
+                Place { time: last, line: place.line.saturating_sub(1) },
+                0.0,
+            );
+            seen.time = Some(time);
+            seen.row.copy_from_slice(values);
+            return Ok(None);
+        }
+        let sensor = &self.tracker.model().0.sensors[index];
+        let fields = &mut self.reading.values;
+        let is_counted = !port.periods.is_empty() && !port.associates;
+        self.unwrapped.clear();
+        if is_counted {
+            self.unwrapped.extend(values);
+            seen.unwrap(port, &mut self.unwrapped);
+        }
+        let values = if is_counted { &self.unwrapped } else { values };
+        fields.clear();
+        for row in values.chunks(if port.associates { port.width() } else { values.len().max(1) }) {
+            let start = fields.len();
+            fill(port, row, landmark, &mut frame, fields)?;
+            if convergence != 0.0 {
+                port.geographic.iter().for_each(|field| {
+                    fields[start + field] = wrap_angle(fields[start + field] + convergence)
+                });
+            }
+            let own = &fields[start..];
+            if !sensor.can_score(own) || port.associates && own.iter().any(|value| value.is_nan()) {
+                fields.truncate(start);
+            }
+        }
+        if fields.is_empty() && !values.is_empty() {
+            seen.dropped.missing += 1;
+            return Ok(None);
+        }
+        self.reading.sensor = index;
+        let origin = Origin { line: place.line, is_echo: repeated.is_some() };
+        if origin.is_echo {
+            let is_current = self.tracker.time() <= Some(time);
+            return if is_current {
+                self.tracker.take_reading(time, &self.reading, origin).map(|_| None)
+            } else {
+                Ok(None)
+            };
+        }
+        let report = self.tracker.take_reading(time, &self.reading, origin)?;
+        if !port.associates && !port.is_ragged() {
+            seen.time = Some(time);
+            seen.row.copy_from_slice(values);
+        }
+        self.frame = frame;
+        Ok(Some(report))
+    }
+
+    /// The angle from the frame's `x` to true east where the robot is: by the estimate, or else the last fix.
+    fn convergence(&mut self) -> f64 {
+        let Some(frame) = self.frame else { return 0.0 };
+        let description = &self.tracker.description;
+        let mean = |name| self.tracker.estimator().located_mean(description.index(name)?);
+        let last_fix = || {
+            let mut fixes = self
+                .ports
+                .iter()
+                .zip(&self.seen)
+                .filter(|pair| pair.0.is_geodetic() && pair.1.time.is_some());
+            fixes.next().map(|(_, seen)| frame.to_local(seen.row[0], seen.row[1]))
+        };
+        let Some(position) = mean("x").zip(mean("y")).map(<[f64; 2]>::from).or_else(last_fix)
+        else {
+            return 0.0;
+        };
+        let cell = Frame::cell(position);
+        if self.convergence.0 != Some((frame, cell)) {
+            self.convergence = (Some((frame, cell)), frame.convergence(position));
+        }
+        self.convergence.1
+    }
+}
+
+/// Says what a latitude and longitude that are not on the Earth may be.
+fn off_earth(latitude: f64, longitude: f64) -> Error {
+    let is_packed = |value: f64, most: f64| value.abs() <= most && value.abs() % 100.0 < 60.0;
+    let is_sentinel = latitude.fract() == 0.0 && longitude.fract() == 0.0;
+    let requirement = if is_packed(latitude, 9000.0)
+        && is_packed(longitude, 18_000.0)
+        && !is_sentinel
+    {
+        "in degrees; if they are degrees and minutes as NMEA packs them, set both columns' `unit` to \"ddmm\""
+    } else {
+        "in degrees; set the column's `unit`, as in \"1e-7 deg\", or name the value in `missing`"
+    };
+    Error::InvalidArgument { name: "latitude and longitude", requirement }
+}
+
+/// Appends the model's fields for one row.
+fn fill(
+    port: &Port,
+    row: &[f64],
+    landmark: Option<u32>,
+    frame: &mut Option<Frame>,
+    fields: &mut Vec<f64>,
+) -> Result<()> {
+    if port.is_scan() {
+        fields.extend(row);
+        return Ok(());
+    }
+    let mut fix = [f64::NAN; 3];
+    if port.is_geodetic() && Frame::is_fix(row[0], row[1]) {
+        if !Frame::is_on_earth(row[0], row[1]) {
+            return Err(off_earth(row[0], row[1]));
+        }
+        let frame = frame.get_or_insert(Frame::at(port, row));
+        let [x, y] = frame.to_local(row[0], row[1]);
+        fix = [x, y, port.height(row) - frame.0[2]];
+    }
+    fields.extend(port.feeds.iter().map(|feed| match (*feed, &port.landmarks, landmark) {
+        (Feed::Column(column), ..) => row[column],
+        (Feed::Fix(axis), ..) => fix[axis],
+        (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
+            landmarks.value(landmark as usize, column, frame)
+        }
+        _ => f64::NAN,
+    }));
+    Ok(())
+}

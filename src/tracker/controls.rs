@@ -1,0 +1,165 @@
+//! How a tracker takes a control: placing it in time, and dealing with one that repeats or leaps.
+
+use super::clock::{Action, Origin};
+use super::online::Tracker;
+use super::rewind::Run;
+use crate::damage::{Fault, Intake, Place, Screening};
+use crate::error::{Error, Result};
+use crate::filter::Report;
+use crate::math::seconds;
+use crate::model::{Model, Timing};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Supply<'a> {
+    /// The control has just been made, so its stamp is the present.
+    Arrived,
+    /// It comes from a log, with the values of the row after it if there is one. A control that describes
+    /// the time before its stamp then leaves the clock where that time begins, and needs no rewind.
+    #[cfg_attr(not(feature = "scenario"), allow(dead_code))]
+    ReadAhead(Option<&'a [f64]>),
+}
+
+impl<M: Model> Tracker<M> {
+    /// Returns false if the control came too late.
+    pub(crate) fn take_control(
+        &mut self,
+        place: Place,
+        control: &M::Input,
+        supply: Supply,
+    ) -> Result<bool> {
+        let time = place.time;
+        self.model().check_input(control)?;
+        self.check_gap(time)?;
+        self.reconsider_leap(time)?;
+        let is_held = self.description.timing == Timing::Held;
+        if time < if is_held { self.reach() } else { self.arrivals.stamp.unwrap_or(i64::MIN) } {
+            self.refuse_late(self.description.sensors.len(), place);
+            return Ok(false);
+        }
+        let shares_stamp =
+            self.description.timing == Timing::Increment && self.arrivals.stamp == Some(time);
+        let [values, _] = self.model().control_numbers(control);
+        let is_copy =
+            shares_stamp && values == self.model().control_numbers(&self.arrivals.control)[0];
+        if is_copy
+            && values.iter().any(|&value| value != 0.0)
+            && (self.description.cumulative || self.intake.seldom_repeats())
+        {
+            // A total that is logged twice adds nothing, so no harm was done.
+            if !self.description.cumulative {
+                self.intake.note_motion(Fault::Duplicate, place);
+            }
+            return Ok(true);
+        }
+        let start = self.arrivals.covered.or(self.clock.span.map(|span| span.0));
+        let from = if is_held { time } else { start.unwrap_or(time).max(self.reach()) };
+        // The first control describes no time unless the start came before it. A first total is only an origin.
+        if is_held || self.arrivals.stamp.is_some() || from < time && !self.description.cumulative {
+            self.increment.clone_from(control);
+            self.driven.estimator.model().complete_control(&mut self.increment);
+            if self.description.cumulative {
+                self.driven
+                    .estimator
+                    .model()
+                    .difference(&self.arrivals.control, &mut self.increment);
+            }
+            self.apply_control(place, from, supply)?;
+            if shares_stamp
+                && !self.description.cumulative
+                && values.iter().any(|&value| value != 0.0)
+            {
+                self.intake.note_motion(Fault::SharedStamp, place);
+            }
+        } else if matches!(supply, Supply::Arrived) && time >= self.reach() {
+            self.submit(
+                self.description.sensors.len(),
+                &[(time, Action::Wait)],
+                Origin::default(),
+            )?;
+        }
+        if !is_held {
+            self.arrivals.stamp = Some(time);
+            self.arrivals.covered = Some(time.max(from));
+            self.arrivals.control.clone_from(control);
+        }
+        Ok(true)
+    }
+
+    /// Screens the control that waits in `increment`, and applies it from this time.
+    fn apply_control(&mut self, place: Place, from: i64, supply: Supply) -> Result<()> {
+        let description = &self.description;
+        let model = self.driven.estimator.model();
+        let [values, _] = model.control_numbers_mut(&mut self.increment);
+        let earlier_spike = self.intake.spike_before(description, values);
+        let mut screening = self.intake.screen(description, place.time, values);
+        let mut fault = None;
+        if let (Screening::Suspect(column), Supply::ReadAhead(Some(next))) = (screening, supply)
+            && !description.cumulative
+            && description.controls[column].quantity.is_some()
+            && Intake::falls_back(values[column], next[column])
+        {
+            screening = Screening::Impossible;
+        }
+        if screening == Screening::Impossible {
+            self.intake.mend(
+                description,
+                seconds(place.time.saturating_sub(self.intake.stamp)),
+                values,
+            );
+            fault = Some(if description.cumulative { Fault::Reset } else { Fault::Spike });
+        }
+        self.submit_control(false, place, from, matches!(supply, Supply::Arrived))?;
+        if let Some((spike, is_known)) = earlier_spike {
+            let can_mend = is_known && self.history.is_some() && spike.from >= self.reach();
+            let is_mended = can_mend && self.replace_spike(spike.place, spike.from).is_ok();
+            self.intake
+                .note_motion(if is_mended { Fault::Spike } else { Fault::SpikeUsed }, spike.place);
+        }
+        fault.into_iter().for_each(|fault| self.intake.note_motion(fault, place));
+        let [values, _] = self.driven.estimator.model().control_numbers(&self.increment);
+        self.intake.observe(&self.description, place, from, values, screening);
+        Ok(())
+    }
+
+    /// A later control for the same time takes the place of an earlier one.
+    fn replace_spike(&mut self, place: Place, from: i64) -> Result<Report> {
+        let [values, _] = self.driven.estimator.model().control_numbers_mut(&mut self.mended);
+        self.intake.mend(&self.description, seconds(place.time.saturating_sub(from)), values);
+        self.submit_control(true, place, from, false)
+    }
+
+    /// Submits `mended` or `increment`. If it has `arrived`, the clock goes on to its stamp.
+    fn submit_control(
+        &mut self,
+        is_mended: bool,
+        place: Place,
+        from: i64,
+        arrived: bool,
+    ) -> Result<Report> {
+        let Self { driven, description, clock, history, spare, intake, increment, mended, .. } =
+            self;
+        let control = if is_mended { &*mended } else { &*increment };
+        let until = place.time.max(from);
+        let origin = Origin { line: place.line, is_echo: false };
+        let now = clock.now();
+        let reached = if arrived { until } else { from };
+        let before_leap = intake.before_leap(now, reached);
+        let is_held = description.timing == Timing::Held;
+        let source = description.sensors.len();
+        let mut run = Run { driven, description, clock, history };
+        let mut events = [(from, Action::Control(control, until)), (until, Action::Wait)];
+        let count = if reached > from { 2 } else { 1 };
+        let mut report = run.submit(&events[..count], origin, before_leap, spare.as_mut());
+        // A held control that the model cannot run would block every later one, so this takes over from it now.
+        if let (Err(Error::InvalidState { .. }), Some(now), true) =
+            (&report, now, is_held && spare.is_some())
+        {
+            events[0].0 = now.min(from);
+            report = run.submit(&events, origin, before_leap, spare.as_mut()).or(report);
+        }
+        if report.is_ok() && !is_mended {
+            intake.accept(source, now, Place { time: reached, ..place });
+        }
+        report
+    }
+}
