@@ -35,7 +35,7 @@ macro_rules! faults {
                 match self { $(Self::$name => Gravity::$gravity,)+ }
             }
 
-            /// In these, `SOURCE`, `ROWS`, `TIMES` and `SIZE` stand for the facts of an
+            /// In these, `SOURCE`, `ROWS`, `TIMES` and `SIZE` stand for the facts of an incident.
             fn words(self) -> [&'static str; 2] {
                 match self { $(Self::$name => [$what, $remedy],)+ }
             }

@@ -158,6 +158,11 @@ impl Intake {
         self.repeats <= self.controls / 5
     }
 
+    /// Whether the controls are commands that stand for long, as no measurement does.
+    pub(crate) fn are_commands(&self) -> bool {
+        self.repeats > self.controls / 10 * 9
+    }
+
     /// The seconds that a control's values are spread over: 1 unless they are an increment.
     fn length(&self, description: &Description, time: i64) -> f64 {
         if description.timing != Timing::Increment {

@@ -20,5 +20,7 @@ pub(crate) use archive::Archive;
 pub(crate) use fault::Fault;
 pub(crate) use inspector::Inspector;
 pub(crate) use intake::{Intake, Leap, Screening};
+#[cfg(feature = "scenario")]
+pub(crate) use ledger::Incident;
 pub(crate) use ledger::{Ledger, Place};
 pub(crate) use readings::{Row, Ruling};

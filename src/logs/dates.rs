@@ -86,8 +86,19 @@ pub(super) fn detect(text: &str, month_first: bool) -> Option<String> {
     alone.chain(zoned).find(|format| parse(format, text).is_some())
 }
 
+/// The text before the name of a time zone, and that name.
+fn split_zone(text: &str) -> Option<(&str, &str)> {
+    text.rsplit_once(' ').filter(|(_, zone)| {
+        (2..=5).contains(&zone.len()) && zone.bytes().all(|byte| byte.is_ascii_uppercase())
+    })
+}
+
+fn detect_either_order(text: &str) -> Option<String> {
+    detect(text, false).or_else(|| detect(text, true))
+}
+
 pub(super) fn is_date(text: &str) -> bool {
-    detect(text, false).or_else(|| detect(text, true)).is_some()
+    detect_either_order(text).or_else(|| detect_either_order(split_zone(text)?.0)).is_some()
 }
 
 /// How often a format's stamps come round again, if it has no date.
@@ -107,10 +118,8 @@ pub(super) fn period(format: &str) -> Option<i64> {
 
 /// What to do about a time that no usual format reads.
 pub(super) fn advice(text: &str) -> String {
-    if let Some((rest, zone)) = text.rsplit_once(' ')
-        && (2..=5).contains(&zone.len())
-        && zone.bytes().all(|byte| byte.is_ascii_uppercase())
-        && let Some(format) = detect(rest, false).or_else(|| detect(rest, true))
+    if let Some((rest, zone)) = split_zone(text)
+        && let Some(format) = detect_either_order(rest)
     {
         return format!(
             "the name of a time zone does not fix its offset; to take the clock as it reads, set `columns.time.format = \"{format} {zone}\"`"

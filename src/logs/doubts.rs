@@ -7,7 +7,9 @@ use super::row::RowReader;
 use super::source::Source;
 use super::spec::LogSpec;
 use super::time::{SECOND, TimeForm, TimeReader};
+use crate::damage::{Fault, Incident};
 use crate::error::{Error, Result};
+use crate::finding::Verdict;
 
 /// Unix times in 2001 and 2040, in seconds.
 const LIKELY_DATES: std::ops::Range<i64> = 1_000_000_000..2_200_000_000;
@@ -20,6 +22,20 @@ impl Log {
         wanted: &[Wanted],
         reader: &RowReader,
     ) -> Result<()> {
+        // A few such angles are a logger's slips. Many may just as well be in another unit.
+        let is_common = |(fault, incident): &(Fault, Incident)| {
+            *fault == Fault::NoAngle
+                && fault.verdict(incident.count, self.len() as u64) != Verdict::Ok
+        };
+        if let Some((_, Incident { count, first, size, .. })) =
+            self.ledger.incidents().find(is_common)
+        {
+            let cause = format!(
+                "{count} angles are more than a turn, up to {size} degrees; if that means no value, name it in `{}.missing`, or else correct the column's `unit`",
+                spec.key
+            );
+            return Err(source.error_at(first.line, cause));
+        }
         for (index, column) in wanted.iter().enumerate() {
             if column.role == Role::Angle
                 && !reader.has_unit(index)

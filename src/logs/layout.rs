@@ -15,6 +15,7 @@ use crate::files;
 const SEPARATORS: [u8; 5] = *b";\t,| ";
 const SAMPLE_LINES: usize = 300;
 const SAMPLE_BYTES: usize = 1 << 18;
+const SAMPLE_CELLS: usize = 100;
 const MAX_COLUMNS: usize = 20_000;
 
 /// A header's cell: `speed [km/h]` is a name and a unit.
@@ -119,7 +120,8 @@ fn choose_separator(lines: &[&str], tagged: bool) -> u8 {
         let width = commonest(rows.iter().map(Vec::len));
         // Tabs that only align leave rows of uneven width.
         let even = |row: &&Vec<String>| tagged || separator != b'\t' || row.len() == width;
-        let cells = rows.iter().filter(even).flatten().filter(|cell| is_value(cell));
+        let sample = rows.iter().filter(even).flat_map(|row| row.iter().take(SAMPLE_CELLS));
+        let cells = sample.filter(|cell| is_value(cell));
         cells.map(|cell| cell.bytes().filter(u8::is_ascii_digit).count()).sum::<usize>()
     };
     let best = SEPARATORS

@@ -38,7 +38,7 @@ impl Landmarks {
         let plane = plane[0].zip(plane[1]).map(<[usize; 2]>::from);
         let geodetic = plane.is_some() && !has("x") && has("latitude");
         let (has_id, height) = (has("id"), if has("height") && !has("z") { "height" } else { "z" });
-let column = |name: &&str| {
+        let column = |name: &&str| {
             Wanted::new(
                 match *name {
                     "x" if geodetic => "latitude",
@@ -78,8 +78,7 @@ let column = |name: &&str| {
         }
         let mut landmarks = Self { file, table, plane, geodetic, ignored_height: None };
         if !names.contains(&"z") {
-            landmarks.ignored_height =
-                landmarks.notable_height(&source, &spec, height);
+            landmarks.ignored_height = landmarks.notable_height(&source, &spec, height);
         }
         Ok(landmarks)
     }

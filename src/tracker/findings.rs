@@ -203,11 +203,12 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
 fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
     let (share, errors) = tracker.clock.monitor.corrections.repetition();
     let is_too_high = || {
-        // The noise of a motion without controls has to allow for manoeuvres that have yet to come.
+        // The noise of a motion that nothing measures has to allow for manoeuvres that have yet to come.
         #[cfg(feature = "std")]
         if errors < -LEANING
             && share < -0.15
             && !tracker.description.controls.is_empty()
+            && !tracker.intake.are_commands()
             && let Some(evidence) = tracker.trials.evidence_for_less_noise(tracker)
             && evidence > LIKELIER
         {

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod columns;
+mod damage;
 mod files;
 mod init;
 mod layouts;
@@ -9,8 +10,10 @@ mod manual;
 mod maps;
 mod mistakes;
 mod mutations;
+mod rows;
 mod simulate;
 mod stream;
 mod support;
 mod times;
 mod tracks;
+mod trip;

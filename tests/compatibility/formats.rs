@@ -51,3 +51,15 @@ fn checkpoint_1_resumes_with_its_state_counts_and_window() {
     }
     assert_eq!(robot.push("radio", 11_900_000_000, &[20.0], None), Ok(motes::Outcome::Fused));
 }
+
+#[test]
+fn checkpoint_2_resumes_with_its_findings() {
+    let mut robot = scenario().tracker().unwrap();
+    robot.restore(include_bytes!("checkpoint-2.bin")).unwrap();
+    let tracker = robot.tracker();
+    assert_eq!(tracker.time(), Some(12_000_000_000));
+    assert_eq!(tracker.counts().map(|counts| counts.used).collect::<Vec<_>>(), [13, 0]);
+    assert!((tracker.estimate().mean()[0] - 12.0).abs() < 3.0 * tracker.estimate().sd(0));
+    let finding = &tracker.health().findings[0];
+    assert_eq!((finding.kind, finding.time), (motes::FindingKind::Jump, Some(8_000_000_000)));
+}

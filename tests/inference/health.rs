@@ -39,7 +39,8 @@ fn judged(truth: Truth, seed: u64, particles: Option<usize>) -> Health {
 #[test]
 fn sound_runs_warn_as_seldom_as_the_normal_tail_says() {
     // Only the motion's test is within reach of chance: 2.6 standard errors, on either side.
-    let (runs, chance) = (400, 0.0093);
+    // So many runs that none warning would fail too.
+    let (runs, chance) = (3000, 0.0093);
     let warned = (0..runs).filter(|seed| judged(SOUND, *seed, None).verdict != Verdict::Ok).count();
     assert_share(warned as f64 / runs as f64, chance, runs as usize, "the share that warn");
 }

@@ -8,6 +8,8 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -34,17 +36,45 @@ def to_toml(value: Any) -> str:
     raise TypeError(f"a scenario cannot hold {value!r}")
 
 
+def to_cell(value: Any) -> Any:
+    """One value as `csv` should write it. Anything that stands for no value becomes an empty cell."""
+    if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if hasattr(value, "to_timedelta64"):
+        value = value.to_timedelta64()
+    if isinstance(value, timedelta | np.timedelta64):
+        span = np.timedelta64(value, "ns")
+        return None if np.isnat(span) else f"{Decimal(int(span.astype(np.int64))).scaleb(-9):f}"
+    if isinstance(value, np.datetime64):
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        items = ("nan" if item is None else str(item) for item in map(to_cell, value))
+        return f"[{', '.join(items)}]"
+    if isinstance(value, bytes):
+        return value.decode()
+    return int(value) if isinstance(value, bool) else value
+
+
+def to_cells(column: Any) -> list[Any]:
+    """A column's cells. Only plain numbers go through NumPy, which would give a column one type."""
+    dtype = getattr(column, "dtype", None)
+    if isinstance(column, str | bytes) or np.isscalar(column):
+        raise ValueError("each column of a log must have a value for each row")
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and column.ndim == 1:
+        return list(column.tolist())
+    return [to_cell(value) for value in column]
+
+
 def to_csv(table: Any) -> bytes:
     """A frame or a dict of arrays as a log, with no digit lost."""
     if any(name is not None for name in getattr(getattr(table, "index", None), "names", ())):
         table = table.reset_index()
     names = list(table.keys())
-    arrays = [np.asarray(table[name]) for name in names]
-    if any(array.ndim != 1 for array in arrays):
-        raise ValueError("each column of a log must have one dimension")
-    cells = [(array.astype(str) if array.dtype.kind == "M" else array).tolist() for array in arrays]
+    columns = [to_cells(table[name]) for name in names]
     text = io.StringIO()
-    csv.writer(text).writerows([names, *zip(*cells, strict=True)])
+    csv.writer(text).writerows([names, *zip(*columns, strict=True)])
     return text.getvalue().encode()
 
 
