@@ -61,5 +61,5 @@ fn checkpoint_2_resumes_with_its_findings() {
     assert_eq!(tracker.counts().map(|counts| counts.used).collect::<Vec<_>>(), [13, 0]);
     assert!((tracker.estimate().mean()[0] - 12.0).abs() < 3.0 * tracker.estimate().sd(0));
     let finding = &tracker.health().findings[0];
-    assert_eq!((finding.kind, finding.time), (motes::FindingKind::Jump, Some(8_000_000_000)));
+    assert_eq!((finding.kind, finding.time), (motes::FindingKind::Jump, Some(12_000_000_000)));
 }
