@@ -69,6 +69,12 @@ impl Draft {
         Ok(draft)
     }
 
+    /// Where it is until it is committed.
+    #[cfg(feature = "recordings")]
+    pub(crate) fn own_path(&self) -> &Path {
+        &self.own_path
+    }
+
     /// Locks the draft, shows that it is locked by giving it a length, and copies the permissions of
     /// the file that it will replace. Some file systems have neither locks nor permissions.
     fn claim(&mut self) -> io::Result<()> {

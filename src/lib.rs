@@ -43,6 +43,8 @@ mod output;
 #[cfg(feature = "threads")]
 mod parallel;
 mod random;
+#[cfg(feature = "recordings")]
+mod recordings;
 #[cfg(feature = "scenario")]
 mod replay;
 #[cfg(feature = "report")]
@@ -64,6 +66,8 @@ mod tracker;
 
 pub use catalog::{Occupancy, OccupancyGrid};
 pub use cloud::{Cloud, Estimate, Mode, Particle};
+#[cfg(feature = "recordings")]
+pub use commands::recorded;
 #[cfg(feature = "scenario")]
 pub use commands::{Stream, Study, init};
 pub use equations::{Control, EquationModel, ModelBuilder, Reading};

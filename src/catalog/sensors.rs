@@ -18,6 +18,7 @@ const AXES: Keys = &[
     key("bias.y", "0"),
     key("bias.z", "0"),
     key("scale", "1"),
+    key("correlation", "0"),
 ];
 /// The other end of a line of sight: a landmark that the body sees, or a station that sees the body.
 const FAR_END: Keys = &[
@@ -164,6 +165,15 @@ fn position(section: &Section, states: &[&str], form: RowForm) -> Result<Written
     let body = Body { section, states };
     let (mut equations, mut locate) = (body.arm()?, body.arm()?);
     for axis in body.axes()? {
+        // With correlated noise, y is scored and drawn given the error in x.
+        if axis == "y" && section.has("correlation") {
+            let lean =
+                "$correlation * $noise.y / $noise.x * (row.x - $scale * (x + arm.x) - $bias.x)";
+            let rest = "$noise.y * sqrt(1 - $correlation^2)";
+            equations += &format!("y ~ normal($scale * (y + arm.y) + $bias.y + {lean}, {rest})\n");
+            locate += &format!("y = (normal(row.y - {lean}, {rest}) - $bias.y) / $scale - arm.y\n");
+            continue;
+        }
         equations += &"@ ~ normal($scale * (@ + arm.@) + $bias.@, $noise.@)\n".replace('@', axis);
         locate += &"@ = (normal(row.@, $noise.@) - $bias.@) / $scale - arm.@\n".replace('@', axis);
     }

@@ -4,6 +4,8 @@ mod check;
 mod examples;
 mod fit;
 pub mod init;
+#[cfg(feature = "recordings")]
+pub mod recorded;
 mod replay;
 mod simulate;
 mod stream;

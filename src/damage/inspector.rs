@@ -86,9 +86,12 @@ impl Inspector {
         from: i64,
         to: i64,
     ) -> Option<impl Iterator<Item = f64>> {
-        let staleness = self.controls.staleness(description, from, to)?;
+        let staleness = move |column| self.controls.staleness(description, column, from, to);
+        let doubt = move |column| {
+            staleness(column).map_or(0.0, |size| size * self.controls.doubt(description, column))
+        };
         let columns = 0..description.controls.len();
-        Some(columns.map(move |column| staleness * self.controls.doubt(description, column)))
+        columns.clone().any(|column| staleness(column).is_some()).then(|| columns.map(doubt))
     }
 
     pub(crate) fn pass_time(&mut self, from: i64, to: i64) {
@@ -247,6 +250,16 @@ impl Inspector {
             .into_iter()
             .for_each(|(fault, incident)| ledger.add(fault, incident));
         ledger
+    }
+
+    /// The same for a column of controls that come in parts.
+    pub(crate) fn account_input(
+        &self,
+        description: &Description,
+        column: usize,
+        now: i64,
+    ) -> Ledger {
+        self.controls.account_input(description, column, now)
     }
 
     pub(crate) fn archive(&mut self, archive: &mut Archive) {

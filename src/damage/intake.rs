@@ -57,7 +57,9 @@ reusable! {
     pub(crate) struct Intake {
         /// For each sensor, then for the motion.
         pub(crate) ledgers: Vec<Ledger>,
-        pub(crate) leap: Leap,
+        /// For each column of controls that come in parts.
+pub(crate) inputs: Vec<Ledger>,
+pub(crate) leap: Leap,
         pace: Rhythm,
         late_run: u64,
         late_start: Place,
@@ -78,6 +80,7 @@ impl Intake {
     pub(crate) fn new(description: &Description) -> Self {
         Self {
             ledgers: vec![Ledger::default(); description.sensors.len() + 1],
+            inputs: vec![Ledger::default(); description.controls.len()],
             leap: Leap::default(),
             pace: Rhythm::default(),
             late_run: 0,
@@ -95,6 +98,14 @@ impl Intake {
 
     pub(crate) fn note_motion(&mut self, fault: Fault, place: Place) {
         self.ledgers.last_mut().into_iter().for_each(|ledger| ledger.note(fault, place, 0.0));
+    }
+
+    /// Notes a fault of the source that gives this column, or of the whole motion.
+    pub(crate) fn note_input(&mut self, input: Option<usize>, fault: Fault, place: Place) {
+        match input {
+            Some(column) => self.inputs[column].note(fault, place, 0.0),
+            None => self.note_motion(fault, place),
+        }
     }
 
     /// Whether a step of the clock from `now` is far longer than its steps have been.
@@ -181,7 +192,7 @@ impl Intake {
         let mut screening = Screening::Sound;
         for (column, (value, info)) in values.iter().zip(&description.controls).enumerate() {
             let rate = value / length;
-            if rate.abs() <= BEYOND * self.peaks[column] {
+            if rate.is_nan() || rate.abs() <= BEYOND * self.peaks[column] {
                 continue;
             }
             // The change of rate that is unusual for a vehicle, and how fast it can add to that.
@@ -212,7 +223,11 @@ impl Intake {
     /// Overwrites a control that ends or starts at this time with the last sound rates.
     pub(crate) fn mend(&self, description: &Description, interval: f64, values: &mut [f64]) {
         let length = if description.timing == Timing::Increment { interval } else { 1.0 };
-        values.iter_mut().zip(&self.rates).for_each(|(value, rate)| *value = rate * length);
+        values
+            .iter_mut()
+            .zip(&self.rates)
+            .filter(|pair| !pair.0.is_nan())
+            .for_each(|(value, rate)| *value = rate * length);
     }
 
     /// The suspect control before these values, if they show that it was a spike; and whether its column
@@ -249,7 +264,10 @@ impl Intake {
         if self.controls > 0 {
             self.rhythm.observe(seconds(place.time.saturating_sub(self.stamp)));
         }
-        let was_suspect = core::mem::take(&mut self.suspect).is_open;
+        // A suspect waits for the next value of its own column.
+        let is_answered =
+            values.get(self.suspect.column as usize).is_none_or(|value| !value.is_nan());
+        let was_suspect = is_answered && core::mem::take(&mut self.suspect).is_open;
         self.controls = self.controls.saturating_add(1);
         self.stamp = place.time;
         match screening {
@@ -267,6 +285,9 @@ impl Intake {
                 let mut repeats = true;
                 for ((value, rate), peak) in values.iter().zip(&mut self.rates).zip(&mut self.peaks)
                 {
+                    if value.is_nan() {
+                        continue;
+                    }
                     repeats &= (value / length - *rate).abs() <= 1e-6 * rate.abs();
                     *rate = value / length;
                     *peak = peak.max(rate.abs());
@@ -281,6 +302,9 @@ impl Intake {
     pub(crate) fn archive(&mut self, archive: &mut Archive) {
         for (index, ledger) in self.ledgers.iter_mut().enumerate() {
             archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
+        }
+        for (index, ledger) in self.inputs.iter_mut().enumerate() {
+            archive.within(&format!("inputs.{index}"), &mut |archive| ledger.archive(archive));
         }
         archive.within("leap", &mut |archive| {
             archive.field("is_open", &mut self.leap.is_open);

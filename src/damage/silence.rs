@@ -22,6 +22,15 @@ const AT_REST: f64 = 0.1;
 /// A shorter silence, in seconds, is only a remark.
 const GRAVE: f64 = 1.5;
 
+/// One column of controls that come in parts, which can fall silent while the others go on.
+#[derive(Clone, Copy, Default)]
+struct InputWatch {
+    rhythm: Rhythm,
+    count: u64,
+    last: Place,
+    ledger: Ledger,
+}
+
 reusable! {
     pub(super) struct ControlWatch {
         rhythm: Rhythm,
@@ -34,7 +43,8 @@ reusable! {
         rates: Vec<f64>,
         means: Vec<f64>,
         squares: Vec<f64>,
-        stamps: SharedStamps,
+        inputs: Vec<InputWatch>,
+stamps: SharedStamps,
         ledger: Ledger,
     }
 }
@@ -51,6 +61,7 @@ impl ControlWatch {
             rates: zeros.clone(),
             means: zeros.clone(),
             squares: zeros,
+            inputs: vec![InputWatch::default(); description.controls.len()],
             stamps: SharedStamps::default(),
             ledger: Ledger::default(),
         }
@@ -60,17 +71,35 @@ impl ControlWatch {
         self.count > 0
     }
 
-    /// The seconds of silence up to this time, if they are too many.
-    fn silence(&self, description: &Description, time: i64) -> Option<f64> {
-        let silence = seconds(time.saturating_sub(self.accounted));
-        (self.count > 0 && !self.at_rest && silence > self.rhythm.limit(description.timeout))
+    /// The seconds of silence up to this time, if they are too many: of whole controls, or of one column.
+    fn silence(&self, description: &Description, column: Option<usize>, time: i64) -> Option<f64> {
+        let (since, rhythm, has_begun) = match column.filter(|_| self.is_in_parts()) {
+            // A source that says zero may well say no more.
+            Some(column) => {
+                let input = &self.inputs[column];
+                (input.last.time, &input.rhythm, input.count > 0 && self.rates[column] != 0.0)
+            }
+            None => (self.accounted, &self.rhythm, self.count > 0 && !self.is_in_parts()),
+        };
+        let silence = seconds(time.saturating_sub(since));
+        (has_begun && !self.at_rest && silence > rhythm.limit(description.timeout))
             .then_some(silence)
     }
 
-    /// For a step between these times: the square root of the T² that it adds, if the control is stale.
-    pub(super) fn staleness(&self, description: &Description, from: i64, to: i64) -> Option<f64> {
-        let after = self.silence(description, to)?;
-        let before = self.silence(description, from).unwrap_or(0.0);
+    fn is_in_parts(&self) -> bool {
+        self.inputs.iter().any(|input| input.count > 0)
+    }
+
+    /// For a step between these times: the square root of the T² that it adds, if the column is stale.
+    pub(super) fn staleness(
+        &self,
+        description: &Description,
+        column: usize,
+        from: i64,
+        to: i64,
+    ) -> Option<f64> {
+        let after = self.silence(description, Some(column), to)?;
+        let before = self.silence(description, Some(column), from).unwrap_or(0.0);
         (after > before).then(|| sqrt((after - before) * (after + before)))
     }
 
@@ -87,7 +116,23 @@ impl ControlWatch {
         sqrt(variance + if may_stop { 0.25 * rate * rate } else { 0.0 })
     }
 
-    /// Takes a control that applies from `place`, and describes the time `until`.
+    /// Takes note of the columns that a part of a control gives.
+    fn observe_inputs(&mut self, description: &Description, place: Place, values: &[f64]) {
+        for column in (0..values.len()).filter(|&column| !values[column].is_nan()) {
+            let is_first = values[..column].iter().all(|value| value.is_nan());
+            let gap = self
+                .gap(description, Some(column), place.time)
+                .filter(|_| is_first && self.is_in_parts());
+            let input = &mut self.inputs[column];
+            gap.into_iter().for_each(|(fault, incident)| input.ledger.add(fault, incident));
+            if input.count > 0 {
+                input.rhythm.observe(seconds(place.time.saturating_sub(input.last.time)));
+            }
+            (input.count, input.last) = ((input.count + 1).min(MEMORY), place);
+        }
+    }
+
+    /// Takes a control that applies from `place`, and describes the time `until`. NaN leaves a column as it was.
     pub(super) fn observe(
         &mut self,
         description: &Description,
@@ -95,7 +140,10 @@ impl ControlWatch {
         until: i64,
         values: &[f64],
     ) {
-        if let Some((fault, incident)) = self.gap(description, place.time) {
+        if self.is_in_parts() || values.iter().any(|value| value.is_nan()) {
+            self.observe_inputs(description, place, values);
+        }
+        if let Some((fault, incident)) = self.gap(description, None, place.time) {
             self.ledger.add(fault, incident);
         }
         if self.count > 0 {
@@ -123,7 +171,7 @@ impl ControlWatch {
         let weight = 1.0 / self.count as f64;
         self.at_rest = !values.is_empty();
         for (column, &value) in values.iter().enumerate() {
-            let rate = rate(value);
+            let rate = if value.is_nan() { self.rates[column] } else { rate(value) };
             self.rates[column] = rate;
             self.means[column] += weight * (rate - self.means[column]);
             self.squares[column] += weight * (rate * rate - self.squares[column]);
@@ -132,26 +180,34 @@ impl ControlWatch {
                 !is_increment && description.controls[column].quantity == Some(Quantity::Angle);
             self.at_rest &= is_setting || rate * rate <= AT_REST * AT_REST * self.squares[column];
         }
-        if let (Timing::Held, Some(&first)) = (description.timing, values.first()) {
+        if let (Timing::Held, Some(&first)) =
+            (description.timing, values.first().filter(|first| !first.is_nan()))
+        {
             self.stamps.observe(place, [first, 0.0]);
         }
     }
 
     /// The silence that lasts until this time, if it is too long.
-    fn gap(&self, description: &Description, time: i64) -> Option<(Fault, Incident)> {
-        let size = self.silence(description, time)?;
+    fn gap(
+        &self,
+        description: &Description,
+        column: Option<usize>,
+        time: i64,
+    ) -> Option<(Fault, Incident)> {
+        let size = self.silence(description, column, time)?;
         let fault = if size > GRAVE || description.timeout.is_some() {
             Fault::Silent
         } else {
             Fault::Pause
         };
-        let first = Place { time: self.accounted, ..self.last };
+        let first = column
+            .map_or(Place { time: self.accounted, ..self.last }, |column| self.inputs[column].last);
         Some((fault, Incident { count: 1, first, until: time, size }))
     }
 
     pub(super) fn account(&self, description: &Description, now: i64) -> Ledger {
         let mut ledger = self.ledger;
-        self.gap(description, now)
+        self.gap(description, None, now)
             .into_iter()
             .for_each(|(fault, incident)| ledger.add(fault, incident));
         // Of several commands under one stamp only the last acts, which matters if stamps are far apart.
@@ -161,7 +217,28 @@ impl ControlWatch {
         ledger
     }
 
+    pub(super) fn account_input(
+        &self,
+        description: &Description,
+        column: usize,
+        now: i64,
+    ) -> Ledger {
+        let mut ledger = self.inputs[column].ledger;
+        let gap = self.gap(description, Some(column), now).filter(|_| self.is_in_parts());
+        gap.into_iter().for_each(|(fault, incident)| ledger.add(fault, incident));
+        ledger
+    }
+
     pub(super) fn archive(&mut self, archive: &mut Archive) {
+        for (index, input) in self.inputs.iter_mut().enumerate() {
+            archive.within(&alloc::format!("inputs.{index}"), &mut |archive| {
+                input.rhythm.archive(archive);
+                archive.field("count", &mut input.count);
+                input.count = input.count.min(MEMORY);
+                input.last.archive("last", archive);
+                input.ledger.archive(archive);
+            });
+        }
         self.rhythm.archive(archive);
         archive.field("count", &mut self.count);
         self.count = self.count.min(MEMORY);

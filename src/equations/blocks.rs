@@ -10,7 +10,9 @@ use crate::catalog::{MAX_RAYS, Totals};
 use crate::error::{Result, require};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::math::{log_add_exp, sin_cos, wrap_angle};
-use crate::model::{Description, Evidence, Model, ResidualBlock, Scratch, Sealed, Step};
+use crate::model::{
+    Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Scratch, Sealed, Step,
+};
 use crate::random::Generator;
 
 /// Room is kept for scans this long, if their length is not given. A longer one allocates.
@@ -171,13 +173,17 @@ impl Model for EquationModel {
             scratch.len,
             observing(evidence, states),
         );
-        (out.count, out.complete) = (0, sensor.gaussian && !sensor.associates());
+        (out.count, out.total, out.complete) = (0, 0, sensor.gaussian && !sensor.associates());
         if sensor.laser.is_some() || sensor.associates() {
             return;
         }
         let outputs = sensor.residuals.run(&arguments, scratch);
         for (index, channel) in sensor.channels.iter().enumerate() {
             if let Some(place) = channel.residual.filter(|_| channel.is_present(arguments.fields)) {
+                out.total += 1;
+                if out.total <= out.skipped || out.count == MAX_RESIDUALS {
+                    continue;
+                }
                 outputs.get(place).copy_to(&mut out.miss[out.count], len);
                 outputs.get(place + 1).copy_to(&mut out.sd[out.count], len);
                 (out.channel[out.count], out.angular[out.count]) = (index, channel.angular);

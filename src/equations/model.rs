@@ -105,7 +105,17 @@ pub(crate) struct Compiled {
 pub struct EquationModel(pub(crate) Arc<Compiled>);
 
 fn arrange(key: &str, fields: &[Field], values: &[(&str, f64)]) -> Result<Vec<f64>> {
-    let mut arranged = vec![f64::NAN; fields.len()];
+    let mut arranged = vec![0.0; fields.len()];
+    arrange_in(key, fields, values, &mut arranged).map(|()| arranged)
+}
+
+fn arrange_in(
+    key: &str,
+    fields: &[Field],
+    values: &[(&str, f64)],
+    arranged: &mut [f64],
+) -> Result<()> {
+    arranged.fill(f64::NAN);
     for &(name, value) in values {
         let names = || fields.iter().map(|field| field.name.as_str());
         let unknown = || {
@@ -113,7 +123,7 @@ fn arrange(key: &str, fields: &[Field], values: &[(&str, f64)]) -> Result<Vec<f6
         };
         arranged[names().position(|field| field == name).ok_or_else(unknown)?] = value;
     }
-    Ok(arranged)
+    Ok(())
 }
 
 impl EquationModel {
@@ -139,6 +149,26 @@ impl EquationModel {
     #[cfg(feature = "scenario")]
     pub(crate) fn has_density(&self) -> bool {
         self.0.motion.density.is_some()
+    }
+
+    /// Sets the named columns of a control, and makes the others NaN.
+    pub(crate) fn arrange_inputs(
+        &self,
+        inputs: &[(&str, f64)],
+        control: &mut Control,
+    ) -> Result<()> {
+        let is_held = self.0.description.timing == crate::Timing::Held;
+        crate::error::require(
+            is_held,
+            "a motion with several sources",
+            "one whose controls hold from their stamp",
+        )?;
+        crate::error::require(
+            inputs.iter().all(|input| input.1.is_finite()),
+            "an input",
+            "a finite number",
+        )?;
+        arrange_in("motion", self.control_fields(), inputs, &mut control.values)
     }
 
     pub(crate) fn sensor_index(&self, name: &str) -> Result<usize> {

@@ -13,7 +13,7 @@ use crate::catalog::{
     Section, Written,
 };
 use crate::error::{Error, Result};
-use crate::model::{Component, Description, Kind, MAX_RESIDUALS, Quantity, SensorInfo};
+use crate::model::{Component, Description, Kind, Quantity, SensorInfo};
 
 /// One observation statement.
 #[derive(Debug)]
@@ -112,6 +112,7 @@ impl<'d> Context<'d> {
             let map = map.ok_or_else(|| section.error("model", "a laser needs a `map`"))?;
             let geometry = self.geometry(&section, &mut sensor, description)?;
             sensor.laser = Some(Laser::new(&section, map, &states, geometry, &constant)?);
+            info.is_scan = true;
             (info.locates, description.start_draws) = (true, description.start_draws.max(4));
         } else {
             self.observations(&section, entry, &written, &mut sensor, description)?;
@@ -222,7 +223,7 @@ impl<'d> Context<'d> {
             }
         }
         let (mut terms, mut residuals) = (Vec::new(), Vec::new());
-        sensor.gaussian = observations.len() <= MAX_RESIDUALS;
+        sensor.gaussian = true;
         for (field, variate) in &observations {
             let density = compiler.density(variate)?;
             let needs = compiler.fields_of(&[density, variate.value]);
@@ -238,8 +239,7 @@ impl<'d> Context<'d> {
             }
             // A reading with its only statement missing never reaches the filter.
             terms.push(if observations.len() == 1 { density } else { term });
-            let formulas =
-                variate.distribution.residual.filter(|_| residuals.len() < 2 * MAX_RESIDUALS);
+            let formulas = variate.distribution.residual;
             sensor.channels.push(Channel {
                 field: *field,
                 needs,

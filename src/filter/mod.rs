@@ -18,6 +18,8 @@ mod workers;
 mod ancestry;
 mod candidates;
 mod guided;
+mod headings;
+mod kalman;
 mod look_ahead;
 mod moves;
 mod probe;
@@ -46,6 +48,8 @@ mod sigma;
 mod unscented;
 
 pub use builder::FilterBuilder;
+#[cfg(feature = "scenario")]
+pub(crate) use headings::Headings;
 pub use particle::ParticleFilter;
 #[cfg(feature = "report")]
 pub(crate) use report::OUTLIER;

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Column};
 use crate::math::matrix::cholesky;
-use crate::model::{Description, Model, Scratch, Step};
+use crate::model::{Description, Evidence, Model, Scratch, Step};
 
 /// √3 as the noise's precision holds it, which matches a normal's fourth moment along each axis.
 const REACH: f64 = 1.732_050_8_f32 as f64;
@@ -114,6 +114,28 @@ impl Sigma {
             &mut self.scratch,
         );
         self.summarise(description, out)
+    }
+
+    /// Moves an estimate to where a reading says that the state is.
+    pub(super) fn locate<M: Model>(
+        &mut self,
+        model: &M,
+        description: &Description,
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<()> {
+        self.spread(estimate, description.start_draws);
+        self.moved.iter_mut().zip(self.points.iter()).for_each(|(moved, points)| *moved = *points);
+        let noise = &self.noise[..description.start_draws];
+        model.locate_block(
+            &self.points,
+            evidence,
+            false,
+            noise,
+            &mut self.moved,
+            &mut self.scratch,
+        );
+        self.summarise(description, estimate)
     }
 
     pub(crate) fn propagate<M: Model>(

@@ -3,19 +3,13 @@
 //! It keeps a mean and a covariance, and carries them through the model at a few chosen points, so it
 //! needs no derivatives. Julier and Uhlmann (2004), "Unscented filtering and nonlinear estimation".
 
-use alloc::{boxed::Box, vec::Vec};
-
-use super::report::{Gains, Outcome, PredictiveResidual, Report, Widening};
-use super::sigma::{Sigma, centre, covariance};
+use super::headings::{Headings, wide_angles};
+use super::kalman::Kalman;
+use super::report::{Gains, Outcome, Report, Widening};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
-use crate::math::columns::{filled, reusable};
-use crate::math::matrix::{cholesky, whiten};
-use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
-use crate::model::{
-    Component, Description, Evidence, Kind, MAX_COMPONENTS, MAX_RESIDUALS, Model, ResidualBlock,
-    Step,
-};
+use crate::math::columns::reusable;
+use crate::model::{Component, Description, Evidence, Kind, Model, Quantity, SensorInfo, Step};
 
 reusable! {
     /// All that a rewind or a checkpoint has to restore.
@@ -23,6 +17,9 @@ reusable! {
         pub(crate) estimate: Estimate,
         pub(crate) time: f64,
         pub(crate) log_likelihood: f64,
+/// Whether it is waiting for a reading to say where it is.
+pub(crate) is_unlocated: bool,
+pub(crate) headings: Headings,
     }
 }
 
@@ -48,35 +45,54 @@ pub struct UnscentedFilter<M: Model> {
     description: Description,
     pub(crate) memory: Gaussian,
     /// Each change is written here, and swapped in only if it succeeds.
-    spare: Estimate,
-    sigma: Sigma,
-    residuals: Box<ResidualBlock>,
-    /// For the latest reading that was fused.
-    pub(crate) gains: Vec<Gains>,
+    spare: Gaussian,
+    pub(crate) kalman: Kalman,
 }
 
 impl<M: Model> UnscentedFilter<M> {
-    /// Starts at time 0 from the mean and covariance of the model's prior.
+    /// Starts at time 0 from the mean and covariance of the model's prior. If that leaves the position
+    /// unknown, it skips readings until a fix gives it.
     ///
     /// # Errors
     /// [`Error::Unsupported`] says why a Gaussian cannot describe this model.
     pub fn new(model: M) -> Result<Self> {
-        Self::starting_at(model, 0.0)
+        Self::finding_start(model, 0.0)
     }
 
-    pub(crate) fn starting_at(model: M, time: f64) -> Result<Self> {
+    /// An unknown position is taken from the first fix, and one unknown angle is searched for.
+    pub(crate) fn finding_start(model: M, time: f64) -> Result<Self> {
         require(time.is_finite(), "the start time", "finite")?;
         let mut filter = Self::resuming(model, None, time)?;
-        let Self { model, description, memory, sigma, .. } = &mut filter;
-        if description.starts_unknown {
+        let Self { model, description, memory, kalman, spare } = &mut filter;
+        if description.starts_unknown && !description.sensors.iter().any(gives_fixes) {
             return Err(Error::Unsupported(
-                "the unscented filter cannot find an unknown start: give the first position",
+                "the unscented filter cannot find an unknown start without a sensor of position: give the first position",
             ));
         }
-        sigma.start(model, description, &mut memory.estimate)?;
-        if !is_narrow(&memory.estimate, &description.components, 1.0) {
+        kalman.sigma.start(model, description, &mut memory.estimate)?;
+        match wide_angles(&memory.estimate, &description.components).count() {
+            0 => {}
+            1 => memory.headings = Headings::with_room(&memory.estimate),
+            _ => {
+                return Err(Error::Unsupported(
+                    "the unscented filter needs all angles but one known to within a radian at the start",
+                ));
+            }
+        }
+        memory.is_unlocated = description.starts_unknown;
+        if !memory.is_unlocated {
+            memory.headings.open(&memory.estimate, &description.components);
+        }
+        spare.clone_from(memory);
+        Ok(filter)
+    }
+
+    /// Only for a start that one Gaussian describes, so that the likelihood is smooth in the model.
+    pub(crate) fn starting_at(model: M, time: f64) -> Result<Self> {
+        let filter = Self::finding_start(model, time)?;
+        if filter.memory.is_unlocated || filter.memory.headings.is_open {
             return Err(Error::Unsupported(
-                "the unscented filter needs each angle known to within a radian at the start",
+                "this needs the first position, and each angle to within a radian",
             ));
         }
         Ok(filter)
@@ -89,20 +105,20 @@ impl<M: Model> UnscentedFilter<M> {
         if description.has(Kind::Discrete) {
             return Err(Error::Unsupported("the unscented filter cannot hold a discrete state"));
         }
-        let spare = Estimate::new(description.dimension());
+        let estimate = estimate.unwrap_or_else(|| Estimate::new(description.dimension()));
         let memory = Gaussian {
-            estimate: estimate.unwrap_or_else(|| spare.clone()),
+            estimate,
             time,
             log_likelihood: 0.0,
+            is_unlocated: false,
+            headings: Headings::default(),
         };
         Ok(Self {
-            sigma: Sigma::new(&description)?,
-            residuals: ResidualBlock::new(),
-            gains: filled(Gains::default(), description.dimension())?,
+            kalman: Kalman::new(&description)?,
+            spare: memory.clone(),
             model,
             description,
             memory,
-            spare,
         })
     }
 
@@ -168,22 +184,38 @@ impl<M: Model> UnscentedFilter<M> {
         self.advance_if(step, observation, &mut |_| true)
     }
 
+    /// A stored belief has sectors only while they are open, and the room for them has to stay.
+    pub(crate) fn restore(&mut self, memory: &Gaussian) {
+        let own = &mut self.memory;
+        own.estimate.clone_from(&memory.estimate);
+        (own.time, own.log_likelihood, own.is_unlocated) =
+            (memory.time, memory.log_likelihood, memory.is_unlocated);
+        own.headings.is_open = false;
+        if memory.headings.is_open {
+            own.headings.clone_from(&memory.headings);
+        }
+    }
+
     /// Filters as if the motion's noise were this share of what it is.
     pub(crate) fn scale_noise(&mut self, share: f64) {
-        self.sigma.noise_share = share;
+        self.kalman.sigma.noise_share = share;
     }
 
     pub(crate) fn widen(&mut self, widening: Widening) {
-        let estimate = &mut self.memory.estimate;
+        let Gaussian { estimate, headings, is_unlocated, .. } = &mut self.memory;
         let size = estimate.mean.len();
         let factor = widening.factor(estimate, &self.description.open_velocities);
-        for &component in &self.description.open_velocities {
-            estimate.mean[component] *= factor;
-            for other in 0..size {
-                estimate.covariance[component * size + other] *= factor;
-                estimate.covariance[other * size + component] *= factor;
+        for estimate in headings.sectors.iter_mut().chain([estimate]) {
+            for &component in &self.description.open_velocities {
+                estimate.mean[component] *= factor;
+                for other in 0..size {
+                    estimate.covariance[component * size + other] *= factor;
+                    estimate.covariance[other * size + component] *= factor;
+                }
             }
         }
+        *is_unlocated |= widening.relocates;
+        headings.is_open &= !widening.relocates;
     }
 
     /// As `advance`, but the estimate changes only if `accepts` says so of the report.
@@ -197,101 +229,79 @@ impl<M: Model> UnscentedFilter<M> {
             self.description.check_step(step.dt)?;
             self.model.check_input(step.input)?;
         }
-        match step.filter(|step| step.dt > 0.0) {
-            Some(step) => self.sigma.propagate(
-                &self.model,
-                &self.description,
-                &self.memory.estimate,
-                step,
-                &mut self.spare,
-            )?,
-            None => self.spare.clone_from(&self.memory.estimate),
-        }
         let time = step.map_or(self.time(), |step| step.time);
-        let report = observation.map_or(Ok(Report::default()), |observation| {
-            self.correct(&Evidence { observation, time })
-        })?;
-        if !accepts(&report) {
-            return Ok(report);
+        let evidence = observation.map(|observation| Evidence { observation, time });
+        let report = self.work_out(step.filter(|step| step.dt > 0.0), evidence.as_ref())?;
+        if accepts(&report) {
+            (self.spare.time, self.spare.log_likelihood) =
+                (time, self.memory.log_likelihood + report.log_likelihood);
+            core::mem::swap(&mut self.memory, &mut self.spare);
         }
-        core::mem::swap(&mut self.memory.estimate, &mut self.spare);
-        self.memory.time = time;
-        self.memory.log_likelihood += report.log_likelihood;
         Ok(report)
     }
 
-    fn correct(&mut self, evidence: &Evidence<M::Observation>) -> Result<Report> {
-        let Self { model, description, spare: estimate, sigma, residuals: block, .. } = self;
-        let mut report = Report::new(model.source(evidence.observation)?);
-        let gate = description.sensor(report.sensor)?.gate;
-        let (len, size) = (sigma.spread(estimate, 0), description.dimension());
-        model.residual_block(&sigma.points, evidence, block, &mut sigma.scratch);
-        if !block.complete {
-            return Err(Error::Unsupported(
-                "the unscented filter needs up to 8 residuals that depend on the state and describe the whole reading",
-            ));
-        }
-        let (count, mut misses, mut factor) =
-            (block.count, [0.0; MAX_RESIDUALS], [0.0; MAX_RESIDUALS * MAX_RESIDUALS]);
-        for row in 0..count {
-            let (angular, noise_sd) = (block.angular[row], block.sd[row][0]);
-            let miss =
-                centre(
-                    &mut block.miss[row],
-                    len,
-                    |miss| if angular { wrap_angle(miss) } else { miss },
-                );
-            for other in 0..=row {
-                factor[row * count + other] = covariance(&block.miss[row], &block.miss[other], len);
+    /// Writes the belief after a step and a reading into the spare.
+    fn work_out(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+    ) -> Result<Report> {
+        let Self { model, description, memory, spare, kalman } = self;
+        let mut advance =
+            |from: &Estimate, to: &mut Estimate, evidence: Option<&Evidence<M::Observation>>| {
+                match step {
+                    Some(step) => kalman.sigma.propagate(model, description, from, step, to)?,
+                    None => to.clone_from(from),
+                }
+                evidence.map_or(Ok(Report::default()), |evidence| {
+                    kalman.correct(model, description, evidence, to)
+                })
+            };
+        (spare.is_unlocated, spare.headings.is_open) = (memory.is_unlocated, false);
+        if memory.headings.is_open {
+            spare.headings.clone_from(&memory.headings);
+            let Headings { sectors, log_weights, .. } = &mut spare.headings;
+            let mut likeliest = (f64::NEG_INFINITY, Report::default());
+            for ((from, to), log_weight) in
+                memory.headings.sectors.iter().zip(sectors).zip(log_weights)
+            {
+                let report = advance(from, to, evidence)?;
+                *log_weight += report.log_likelihood;
+                if *log_weight >= likeliest.0 {
+                    likeliest = (*log_weight, report);
+                }
             }
-            factor[row * count + row] += noise_sd * noise_sd;
-            let sd = sqrt(factor[row * count + row]);
-            if !(noise_sd > 0.0 && (miss * miss + sd).is_finite()) {
-                return Err(Error::InvalidScore { particle: 0 });
-            }
-            misses[row] = miss;
-            report.push(PredictiveResidual {
-                channel: block.channel[row],
-                expected: block.observed[row] - miss,
-                miss,
-                sd,
-                noise_sd,
+            let total = spare.headings.normalise();
+            spare.headings.merge(&description.components, &mut spare.estimate);
+            // No one sector's gains are those of the sum.
+            kalman.gains.fill(Gains::default());
+            return Ok(Report {
+                log_likelihood: if evidence.is_some() { total } else { 0.0 },
+                ..likeliest.1
             });
         }
-        report.judge(gate);
-        if report.outcome == Outcome::Gated {
-            return Ok(report);
-        }
-        cholesky(&mut factor, count);
-        whiten(&factor, &mut misses[..count]);
-        let term = |row: usize| {
-            -0.5 * misses[row] * misses[row] - ln(factor[row * count + row]) - HALF_LN_TAU
+        let Some(evidence) = evidence.filter(|_| memory.is_unlocated) else {
+            return advance(&memory.estimate, &mut spare.estimate, evidence);
         };
-        report.log_likelihood = (0..count).map(term).sum();
-        if !report.log_likelihood.is_finite() {
-            return Err(Error::InvalidCovariance(
-                "the sensor's noise is lost in rounding beside the state's spread",
-            ));
+        advance(&memory.estimate, &mut spare.estimate, None)?;
+        let sensor = model.source(evidence.observation)?;
+        if !(gives_fixes(description.sensor(sensor)?) && model.is_whole(evidence.observation)) {
+            return Ok(Report { outcome: Outcome::Skipped, ..Report::new(sensor) });
         }
-        // Each row is a component's covariance with the whitened misses.
-        let mut gains = [[0.0; MAX_RESIDUALS]; MAX_COMPONENTS];
-        let dot = |a: &[f64], b: &[f64]| a[..count].iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        for (row, component) in description.components.iter().enumerate() {
-            (0..count).for_each(|residual| {
-                gains[row][residual] = sigma.cross(row, &block.miss[residual])
-            });
-            for (index, residual) in report.residuals().iter().enumerate() {
-                self.gains[row][index] = gains[row][index] / (estimate.sd(row) * residual.sd);
-            }
-            whiten(&factor, &mut gains[row][..count]);
-            estimate.mean[row] = component.wrap(estimate.mean[row] - dot(&gains[row], &misses));
-            for other in 0..=row {
-                estimate.covariance[row * size + other] -= dot(&gains[row], &gains[other]);
-                estimate.covariance[other * size + row] = estimate.covariance[row * size + other];
-            }
-        }
-        Ok(report)
+        kalman.sigma.locate(model, description, evidence, &mut spare.estimate)?;
+        spare.is_unlocated = false;
+        spare.headings.open(&spare.estimate, &description.components);
+        Ok(Report { outcome: Outcome::Located, ..Report::new(sensor) })
     }
+}
+
+/// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
+/// in the world, and a scan leaves the whole map.
+fn gives_fixes(sensor: &SensorInfo) -> bool {
+    let observes = |quantity| {
+        sensor.columns.iter().any(|column| column.observed && column.quantity == Some(quantity))
+    };
+    sensor.locates && !sensor.is_scan && (!observes(Quantity::Range) || observes(Quantity::Angle))
 }
 
 /// Whether every angle's standard deviation is under this.

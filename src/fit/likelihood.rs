@@ -78,7 +78,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// Lets particles carry each log that has a wide start, until a Gaussian can.
     pub(super) fn hand_over(&mut self, noise: &[f64]) -> Result<()> {
-        if UnscentedFilter::new(self.model(noise)?).is_ok() {
+        if UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {

@@ -137,7 +137,7 @@ impl Binding<'_> {
             own.format.as_deref(),
         );
         time.decimal = self.decimal(column)?;
-        let first = self.preview.rows[0].get(column);
+        let first = self.preview.rows.first().and_then(|row| row.get(column));
         if let Some(heading) = heading
             .filter(|_| time.form.is_none() && first.is_some_and(|cell| number(cell).is_some()))
             && (heading.unknown_unit().is_some()
@@ -214,7 +214,7 @@ impl Binding<'_> {
             width: wanted.iter().map(Wanted::width).sum(),
             is_ragged: wanted.iter().any(|wanted| wanted.role == Role::Ranges(None)),
             has_comments: spec.comments != Some(false),
-            keep: spec.keep.as_ref().map(|keep| self.computed(keep, "")).transpose()?,
+            keep: spec.keep.iter().map(|keep| self.computed(keep, "")).collect::<Result<_>>()?,
             ..RowReader::default()
         };
         if let Some((place, text)) = &spec.tag {

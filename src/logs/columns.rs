@@ -24,6 +24,7 @@ const ALIASES: &[(&str, &[&str])] = &[
             "time_us",
             "time_ns",
             "millis",
+            "gpst",
             "date",
         ],
     ),

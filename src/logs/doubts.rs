@@ -31,7 +31,7 @@ impl Log {
             self.ledger.incidents().find(is_common)
         {
             let cause = format!(
-                "{count} angles are more than a turn, up to {size} degrees; if that means no value, name it in `{}.missing`, or else correct the column's `unit`",
+                "{count} angles are more than a turn, up to {size:.0} degrees; if that means no value, name it in `{}.missing`, or else correct the column's `unit`",
                 spec.key
             );
             return Err(source.error_at(first.line, cause));
@@ -50,6 +50,42 @@ impl Log {
                 return Err(source.error_at(self.line(row), cause));
             }
         }
+        Ok(())
+    }
+
+    /// A message whose covariance is zero or -1 has none, and takes the largest of the others.
+    pub(super) fn fill_accuracy(
+        &mut self,
+        source: &Source,
+        spec: &LogSpec,
+        wanted: &[Wanted],
+    ) -> Result<()> {
+        let column = wanted.iter().position(|column| column.name == "accuracy");
+        let Some(column) = column.filter(|_| spec.has_covariance && self.ends.is_empty()) else {
+            return Ok(());
+        };
+        let largest = (0..self.len()).fold(0.0, |largest, row| self.row(row)[column].max(largest));
+        if largest == 0.0 {
+            let cause = format!(
+                "{} gives no covariance, so this source needs a `noise`",
+                source.path.display()
+            );
+            return Err(Error::model(&format!("{}.file", spec.key), None, cause));
+        }
+        let lacking = self
+            .values
+            .iter_mut()
+            .skip(column)
+            .step_by(self.width)
+            .filter(|value| value.is_nan() || **value == 0.0);
+        let count = lacking.map(|value| *value = largest).count();
+        let note = || {
+            format!(
+                "{}: {count} row(s) give no covariance, and took the largest of the others",
+                source.path.display()
+            )
+        };
+        self.notes.extend((count > 0).then(note));
         Ok(())
     }
 

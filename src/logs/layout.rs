@@ -352,7 +352,13 @@ impl Preview {
 impl Layout {
     /// The header is the last full row of words above the data, unless that row holds units.
     fn find_header(&mut self, above: &[(u64, String)], numeric: Option<usize>) {
-        let rows: Vec<_> = above.iter().map(|line| headings(&line.1, self.separator)).collect();
+        let mut rows: Vec<_> = above.iter().map(|line| headings(&line.1, self.separator)).collect();
+        // RTKLIB heads its date and time, or its week and second, with the name of their time scale alone.
+        for row in rows.iter_mut().filter(|row| row.len() + 1 == self.width) {
+            if row.first().is_some_and(|first| ["GPST", "UTC", "JST"].contains(&first.as_str())) {
+                row.splice(..1, ["date".into(), "time".into()]);
+            }
+        }
         let filled = |row: &[String]| row.iter().filter(|cell| !is_missing(cell)).count();
         let is_wordy = |index: &usize| {
             let (row, comment) = (&rows[*index], is_comment(&above[*index].1));

@@ -42,6 +42,7 @@ pub(crate) struct LiveReader {
 impl LiveReader {
     pub(crate) fn new(layout: &Layout, spec: &LogSpec, wanted: &[Wanted]) -> Result<Self> {
         let source = Source { path: "the header".into(), contents: None };
+        let spec = &spec.with_conventions(layout, wanted)?;
         let preview = Preview { layout: layout.clone(), rows: Vec::new() };
         let reader = Binding { source: &source, spec, preview: &preview }.reader(wanted, false)?;
         let rows = Log::of_width(reader.width);
@@ -55,8 +56,7 @@ impl LiveReader {
 
     /// Whether it looks at this column, for a value or for `keep`.
     pub(crate) fn reads(&self, column: usize) -> bool {
-        self.columns().contains(&column)
-            || self.reader.keep.iter().flat_map(|keep| keep.columns()).any(|own| own == column)
+        self.reader.all_columns().any(|own| own == column)
     }
 
     /// Returns a row for the cells, or one for each item of their lists.

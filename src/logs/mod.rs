@@ -3,6 +3,7 @@
 mod binding;
 mod cells;
 mod columns;
+mod conventions;
 mod dates;
 mod doubts;
 mod extract;
@@ -16,6 +17,8 @@ mod source;
 mod spec;
 mod stamps;
 mod time;
+#[cfg(feature = "recordings")]
+mod topics;
 mod units;
 mod writer;
 
@@ -30,3 +33,8 @@ pub(crate) use spec::LogSpec;
 pub(crate) use time::{SECOND, TimeForm, TimeReader};
 pub(crate) use units::Unit;
 pub(crate) use writer::{push_number, push_text};
+#[cfg(feature = "recordings")]
+pub(crate) use {
+    time::nanoseconds,
+    topics::{Request, read_topics},
+};

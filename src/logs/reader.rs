@@ -55,6 +55,7 @@ impl Log {
         tracks: Option<&mut Labels>,
     ) -> Result<Self> {
         let preview = &Preview::new(source, spec)?;
+        let spec = &spec.with_conventions(&preview.layout, wanted)?;
         let binding = Binding { source, spec, preview };
         let mut reader = binding.reader(wanted, tracks.is_some())?;
         let mut log = Pass::new(&binding, &mut reader).run();
@@ -63,13 +64,30 @@ impl Log {
             reader.time.iter_mut().for_each(|time| time.reader.month_first = true);
             log = Pass::new(&binding, &mut reader).run();
         }
-        let mut log = log?;
+        let mut log = log?.settle(source, spec, wanted, reader, tracks)?;
+        log.layout = preview.layout.clone();
+        Ok(log)
+    }
+
+    /// Puts the rows that have been read in order, and checks them as a whole.
+    pub(super) fn settle(
+        self,
+        source: &Source,
+        spec: &LogSpec,
+        wanted: &[Wanted],
+        reader: RowReader,
+        tracks: Option<&mut Labels>,
+    ) -> Result<Self> {
+        let mut log = self;
         if log.len() == 0 {
             let tag = spec.tag.as_ref().map_or(String::new(), |tag| format!(" tagged `{}`", tag.1));
             let needed = if spec.names("track") { "a time and a track's id" } else { "a time" };
             let lacking = match (log.untimed, log.filtered) {
                 (0, 0) => String::new(),
                 (_, 0) => format!("; each needs {needed}"),
+                _ if spec.topic.is_some() => {
+                    "; each is void by its own status, or fails `keep`".into()
+                }
                 _ => "; `keep` holds for none of them".into(),
             };
             return Err(files::error(
@@ -95,9 +113,9 @@ impl Log {
             log.check_times(source, spec, &time.reader)?;
         }
         log.check_angles(source, spec, wanted, &reader)?;
+        log.fill_accuracy(source, spec, wanted)?;
         log.notes.extend(reader.notes);
         log.columns = reader.described;
-        log.layout = preview.layout.clone();
         Ok(log)
     }
 }
@@ -150,7 +168,7 @@ impl<'a> Pass<'a> {
             }
             let line = records.position().line() + layout.skipped - 1;
             if line > start {
-                self.check_quotes(&record, line, records.is_done())?;
+                self.check_quotes(&record, [start, line], records.is_done())?;
             }
             if is_spaced {
                 packed.clear();
@@ -167,12 +185,18 @@ impl<'a> Pass<'a> {
     }
 
     /// A quoted cell may hold line breaks, but not whole rows.
-    fn check_quotes(&self, record: &csv::ByteRecord, last_line: u64, is_last: bool) -> Result<()> {
+    fn check_quotes(
+        &self,
+        record: &csv::ByteRecord,
+        [first_line, last_line]: [u64; 2],
+        is_last: bool,
+    ) -> Result<()> {
         let layout = &self.preview.layout;
         let text = record.as_slice();
         let breaks = memchr::memchr_iter(b'\n', text).count() as u64;
         let is_open = text.ends_with(b"\n") && (is_last || record.len() != layout.width);
-        let start = last_line.saturating_sub(breaks) + u64::from(is_last && is_open);
+        // Empty lines may have been passed over before the record began.
+        let start = last_line.saturating_sub(breaks).max(first_line);
         if is_open || text.len() > MAX_LINE {
             return Err(self.source.error_at(start, OPEN_QUOTE));
         }

@@ -28,7 +28,7 @@ pub(super) struct RowReader {
     /// The ids that the track's column has held.
     pub(super) tracks: Labels,
     pub(super) tag: Option<(usize, String)>,
-    pub(super) keep: Option<Computed>,
+    pub(super) keep: Vec<Computed>,
     pub(super) has_comments: bool,
     pub(super) extracts: Vec<Extract>,
     /// The columns that may hold lists, which make a row for each item.
@@ -46,6 +46,18 @@ impl RowReader {
     /// Whether the user has said what a wanted column is in.
     pub(super) fn has_unit(&self, index: usize) -> bool {
         !matches!(&self.extracts[index], Extract::Number(Numbers { unit: None, .. }))
+    }
+
+    /// Every column that it looks at.
+    pub(super) fn all_columns(&self) -> impl Iterator<Item = usize> {
+        let times =
+            self.time.iter().flat_map(|time| [Some(time.column), time.nanoseconds, time.date]);
+        let others = times.chain([self.track, self.tag.as_ref().map(|tag| tag.0)]).flatten();
+        self.columns
+            .iter()
+            .copied()
+            .chain(self.keep.iter().flat_map(Computed::columns))
+            .chain(others)
     }
 
     /// Whether a row is commented out. A track's id or a tag may begin like a comment.
@@ -80,11 +92,11 @@ impl RowReader {
         {
             check_width(record, layout)?;
         }
-        if let Some(keep) = &mut self.keep
-            && keep.evaluate(&cells)?.is_none_or(|holds| holds == 0.0 || holds.is_nan())
-        {
-            log.filtered += 1;
-            return Ok(());
+        for keep in &mut self.keep {
+            if keep.evaluate(&cells)?.is_none_or(|holds| holds == 0.0 || holds.is_nan()) {
+                log.filtered += 1;
+                return Ok(());
+            }
         }
         let time = match &mut self.time {
             Some(time) => time.read(&cells)?,

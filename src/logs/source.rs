@@ -24,6 +24,12 @@ impl Source {
         self.contents.is_some() || self.path.exists()
     }
 
+    /// A name for one topic of this recording, in which a line is a row of the topic.
+    #[cfg(feature = "recordings")]
+    pub(crate) fn topic(&self, topic: &str) -> Self {
+        Self { path: format!("{}[{topic}]", self.path.display()).into(), contents: None }
+    }
+
     /// Blames the key that names this file, if there is none.
     pub(crate) fn require(&self, key: &str, advice: &str) -> Result<()> {
         let message = || {

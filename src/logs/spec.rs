@@ -36,6 +36,8 @@ pub(crate) struct LogSpec {
     /// Its table in the scenario.
     pub(crate) key: String,
     pub(crate) file: Option<String>,
+    /// Set if the file is a recording.
+    pub(crate) topic: Option<String>,
     pub(crate) columns: Vec<ColumnSpec>,
     pub(crate) separator: Option<u8>,
     pub(crate) decimal: Option<char>,
@@ -45,8 +47,10 @@ pub(crate) struct LogSpec {
     pub(crate) missing: Vec<String>,
     /// Only rows with this text in this column count.
     pub(crate) tag: Option<(Place, String)>,
-    /// Only rows for which this holds count.
-    pub(crate) keep: Option<Formula>,
+    /// Only rows for which all these hold count.
+    pub(crate) keep: Vec<Formula>,
+    /// Whether the column `accuracy` comes from a covariance, in which 0 means that there is none.
+    pub(crate) has_covariance: bool,
     pub(crate) comments: Option<bool>,
     pub(crate) clock: Option<ClockPolicy>,
     pub(crate) offset: i64,
@@ -97,6 +101,18 @@ impl LogSpec {
                 section.error("tag.column", "a tag needs the `value` that this log's rows have")
             );
         }
+        if section.has("topic") {
+            if !cfg!(feature = "recordings") {
+                return Err(section.error("topic", "a `topic` needs the feature `recordings`"));
+            }
+            let of_text = ["separator", "decimal", "encoding", "header", "skip", "comments"];
+            if let Some(key) = of_text.into_iter().find(|key| section.has(key)) {
+                return Err(section.error(
+                    key,
+                    format!("`{key}` is for a text file, and has no effect on a topic"),
+                ));
+            }
+        }
         let tag_column = Place::read(section, "tag.column")
             .unwrap_or(Place { text: "1".into(), key: section.key("tag") });
         Ok(Self {
@@ -120,10 +136,11 @@ impl LogSpec {
                 .text("tag")
                 .or(section.text("tag.value"))
                 .map(|value| (tag_column, value.into())),
-            keep: section
-                .text("keep")
+            keep: (section.text("keep").into_iter())
                 .map(|text| Formula::new(&section.key("keep"), text))
-                .transpose()?,
+                .collect::<Result<_>>()?,
+            has_covariance: false,
+            topic: section.text("topic").map(String::from),
             comments: section.flag("comments")?,
             clock: section.choice(
                 "clock",
@@ -165,6 +182,20 @@ impl LogSpec {
                 .as_ref(),
             time.format.as_deref(),
         )
+    }
+
+    /// Every heading that its keys mention.
+    #[cfg(feature = "recordings")]
+    pub(super) fn mentioned(&self) -> impl Iterator<Item = &str> {
+        let places = self
+            .columns
+            .iter()
+            .flat_map(|column| [&column.place, &column.nanoseconds, &column.date]);
+        let places = places.flatten().chain(self.tag.iter().map(|tag| &tag.0));
+        let formulas = self.columns.iter().flat_map(|column| &column.formula).chain(&self.keep);
+        let operands =
+            formulas.flat_map(|formula| &formula.fields).map(|field| field.name.as_str());
+        places.map(|place| place.text.as_str()).chain(operands)
     }
 
     pub(crate) fn names(&self, name: &str) -> bool {

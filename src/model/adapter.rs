@@ -165,8 +165,8 @@ impl<M: StateSpaceModel> Model for M {
             }
             count
         });
-        out.count = count.min(MAX_RESIDUALS);
-        out.complete = (1..=MAX_RESIDUALS).contains(&count);
+        (out.count, out.total) = (count.saturating_sub(out.skipped).min(MAX_RESIDUALS), count);
+        out.complete = count > 0;
     }
 
     fn locate_block(

@@ -97,6 +97,7 @@ pub struct SensorInfo {
     pub(crate) name: String,
     pub(crate) gate: Option<f64>,
     pub(crate) locates: bool,
+    pub(crate) is_scan: bool,
     /// The names of its residuals, where known.
     pub(crate) channels: Vec<String>,
     /// Whether it has a `scale` and a `bias` that a finding can tell the user to estimate.
@@ -117,6 +118,7 @@ impl SensorInfo {
             name,
             gate: None,
             locates: false,
+            is_scan: false,
             channels: Vec::new(),
             calibrated: false,
             tolerance: None,

@@ -10,6 +10,9 @@ pub(crate) const MAX_RESIDUALS: usize = 8;
 #[derive(Debug)]
 pub struct ResidualBlock {
     pub(crate) count: usize,
+    /// How many of the observation's residuals come before these, and how many it has in all.
+    pub(crate) skipped: usize,
+    pub(crate) total: usize,
     /// Whether these describe the whole observation, as the unscented filter needs.
     pub(crate) complete: bool,
     /// Which of the sensor's numbers each is, since a reading may lack some.
@@ -24,6 +27,8 @@ impl ResidualBlock {
     pub(crate) fn new() -> alloc::boxed::Box<Self> {
         alloc::boxed::Box::new(Self {
             count: 0,
+            skipped: 0,
+            total: 0,
             complete: false,
             channel: core::array::from_fn(|index| index),
             angular: [false; MAX_RESIDUALS],
@@ -41,7 +46,7 @@ impl ResidualBlock {
 }
 
 /// Collects one particle's residuals, in [`residuals`](crate::StateSpaceModel::residuals).
-/// The first eight are kept.
+/// A report shows the first eight.
 #[derive(Debug)]
 pub struct Residuals<'a> {
     block: &'a mut ResidualBlock,
@@ -67,13 +72,36 @@ impl<'a> Residuals<'a> {
         self.store(observed, wrap_angle(observed - expected), sd, true);
     }
 
+    /// Adds numbers whose noise has this covariance. Each residual is then that of one number given those
+    /// before it, which makes them independent.
+    #[inline(always)]
+    pub fn push_correlated<const N: usize>(
+        &mut self,
+        observed: [f64; N],
+        expected: [f64; N],
+        mut covariance: [[f64; N]; N],
+    ) {
+        let mut misses: [f64; N] = core::array::from_fn(|row| observed[row] - expected[row]);
+        for row in 0..N {
+            self.store(observed[row], misses[row], crate::math::sqrt(covariance[row][row]), false);
+            for later in row + 1..N {
+                let share = covariance[later][row] / covariance[row][row];
+                misses[later] -= share * misses[row];
+                for column in row + 1..N {
+                    covariance[later][column] -= share * covariance[row][column];
+                }
+            }
+        }
+    }
+
     #[inline(always)]
     fn store(&mut self, observed: f64, miss: f64, sd: f64, angular: bool) {
-        if self.count < MAX_RESIDUALS {
-            self.block.miss[self.count][self.lane] = miss;
-            self.block.sd[self.count][self.lane] = sd;
-            self.block.observed[self.count] = observed;
-            self.block.angular[self.count] = angular;
+        let row = self.count.wrapping_sub(self.block.skipped);
+        if row < MAX_RESIDUALS {
+            self.block.miss[row][self.lane] = miss;
+            self.block.sd[row][self.lane] = sd;
+            self.block.observed[row] = observed;
+            self.block.angular[row] = angular;
         }
         self.count += 1;
     }

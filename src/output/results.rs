@@ -63,6 +63,8 @@ const OPTIONAL: &[&str] = &[
     "smoothed.geojson",
     "track.tum",
     "track.geojson",
+    "track.mcap",
+    "smoothed.mcap",
     "report.html",
     "track.png",
     "track.svg",

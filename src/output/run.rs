@@ -56,6 +56,11 @@ impl Run {
         }
     }
 
+    #[cfg(feature = "recordings")]
+    pub(crate) fn destination(&self) -> Option<&std::path::Path> {
+        self.out.as_deref()
+    }
+
     pub(crate) fn folder(&self, setup: &Setup) -> Option<Folder> {
         self.out.as_ref().map(|out| Folder::new(out, setup.input_paths()))
     }

@@ -52,8 +52,12 @@ impl Account {
                 time.into_iter().for_each(|time| entry[key] = inputs.form.text(time).into());
             }
             track.iter().for_each(|&track| entry["track"] = inputs.tracks[track].clone().into());
-            let port =
-                setup.ports.iter().position(|port| Some(&port.name) == finding.sensor.as_ref());
+            let named = |name: &str| setup.ports.iter().position(|port| port.name == name);
+            // An input without a log of its own is in the motion's.
+            let port = finding
+                .sensor
+                .as_deref()
+                .and_then(|name| named(name).or(named(name.split('.').next()?)));
             if let Some((port, line)) = port.zip(finding.line) {
                 let file = inputs.sources[port].path.display();
                 entry["message"] = format!("{file}:{line}: {}", finding.message).into();

@@ -8,7 +8,8 @@ use crate::output::{Run, aligned, brief};
 use crate::scenario::Setup;
 
 fn describe_log(log: &Log, wanted: &[Wanted]) -> String {
-    let mut rows = vec![vec!["  layout".into(), log.layout.describe()]];
+    let layout = (log.layout.width > 0).then(|| vec!["  layout".into(), log.layout.describe()]);
+    let mut rows = Vec::from_iter(layout);
     for (name, how) in log.columns.iter().filter_map(|column| Some((&column.0, column.1.as_ref()?)))
     {
         let range = |index: usize| {

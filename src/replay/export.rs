@@ -1,4 +1,5 @@
-//! The track in other tools' formats: TUM for trajectory evaluation, and GeoJSON for maps.
+//! The track in other tools' formats: TUM for trajectory evaluation, GeoJSON for maps, and MCAP for
+//! robotics viewers.
 
 use std::io::Write;
 
@@ -6,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cloud::Estimate;
 use crate::error::Result;
-use crate::logs::TimeForm;
+use crate::logs::{SECOND, TimeForm};
 use crate::model::Description;
 use crate::scenario::Setup;
 
@@ -17,6 +18,8 @@ pub(crate) struct Exports {
     pub(crate) tum: Option<Vec<u8>>,
     /// Longitude and latitude.
     pub(crate) line: Option<Vec<[f64; 2]>>,
+    #[cfg(feature = "recordings")]
+    pub(crate) mcap: Option<crate::recordings::EstimateWriter>,
 }
 
 impl Exports {
@@ -36,7 +39,22 @@ impl Exports {
                 "GeoJSON needs `x` and `y`, and a GPS sensor or `frame.origin`",
             ));
         }
-        Ok(Self { tum: tum.then(Vec::new), line: geojson.then(Vec::new) })
+        let mcap = section.flag("mcap")? == Some(true);
+        if mcap && !cfg!(feature = "recordings") {
+            return Err(section.error("mcap", "this needs the feature `recordings`"));
+        }
+        if mcap && (inputs.span.0 < 0 || inputs.span.1 / SECOND > i32::MAX.into()) {
+            return Err(section.error(
+                "mcap",
+                "a ROS stamp lies between 1970 and 2038, and these logs' times do not",
+            ));
+        }
+        Ok(Self {
+            tum: tum.then(Vec::new),
+            line: geojson.then(Vec::new),
+            #[cfg(feature = "recordings")]
+            mcap: mcap.then(Default::default),
+        })
     }
 
     pub(crate) fn push(
@@ -46,6 +64,10 @@ impl Exports {
         estimate: &Estimate,
         fix: Option<[f64; 2]>,
     ) {
+        #[cfg(feature = "recordings")]
+        if let Some(mcap) = &mut self.mcap {
+            mcap.push(description, time, estimate, fix);
+        }
         if let Some(out) = &mut self.tum {
             let [x, y, z, heading] = ["x", "y", "z", "heading"]
                 .map(|name| description.index(name).map_or(0.0, |index| estimate.mean[index]));

@@ -64,6 +64,22 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         output
             .contents
             .extend(exports(&tracks[0]).tum.clone().map(|tum| (format!("{name}.tum"), tum)));
+        #[cfg(feature = "recordings")]
+        if exports(&tracks[0]).mcap.is_some() {
+            let named = |(index, track)| {
+                Some((
+                    inputs.tracks.get::<usize>(index).map(String::as_str),
+                    exports(track).mcap.as_ref()?,
+                ))
+            };
+            let tracks: Vec<_> = tracks.iter().enumerate().filter_map(named).collect();
+            let file = crate::recordings::EstimateWriter::file(&setup.model.0.description, &tracks);
+            let name = format!("{name}.mcap");
+            output.contents.push((
+                name.clone(),
+                file.map_err(|cause| crate::files::error(name.as_ref(), cause))?,
+            ));
+        }
         if exports(&tracks[0]).line.is_some() {
             let feature = |(index, track)| {
                 exports(track).feature(inputs.tracks.get::<usize>(index).map(String::as_str))

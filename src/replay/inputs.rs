@@ -2,8 +2,12 @@
 
 use crate::error::{Error, Result};
 use crate::logs::{Labels, Log, LogSpec, Role, Source, TimeForm, Wanted};
+#[cfg(feature = "recordings")]
+use crate::logs::{Request, read_topics};
 use crate::model::Kind;
 use crate::output::Run;
+#[cfg(feature = "recordings")]
+use crate::recordings::Format;
 use crate::scenario::{Frame, Port, Setup};
 
 #[derive(Clone)]
@@ -24,15 +28,63 @@ pub(crate) struct Inputs {
     pub(crate) notes: Vec<String>,
 }
 
-pub(crate) fn read_port(setup: &Setup, port: &Port, tracks: &mut Labels) -> Result<(Source, Log)> {
-    let key = format!("{}.file", port.spec.key);
-    let source = setup.source(port.spec.file.as_deref().ok_or_else(|| {
-        Error::model(&key, None, format!("`{}` needs the `file` of its log", port.spec.key))
-    })?);
+/// The file of a source's log, which has to exist.
+fn source_of(setup: &Setup, spec: &LogSpec) -> Result<Source> {
+    let key = format!("{}.file", spec.key);
+    let lacking =
+        || Error::model(&key, None, format!("`{}` needs the `file` of its log", spec.key));
+    let source = setup.source(spec.file.as_deref().ok_or_else(lacking)?);
     let simulated = setup.document.section("").has("simulate");
     source
         .require(&key, if simulated { ", or make the logs with `motes simulate`" } else { "" })?;
-    Log::read(&source, &port.spec, &port.wanted, Some(tracks)).map(|log| (source, log))
+    #[cfg(feature = "recordings")]
+    if spec.topic.is_none() && Format::of(&source).is_some_and(|format| format != Format::Nmea) {
+        let topics = crate::recordings::describe(&source, &Run::new())?;
+        return Err(Error::model(
+            &key,
+            None,
+            format!("this is a recording, so `{}` needs a `topic`. It has:\n{topics}", spec.key),
+        ));
+    }
+    Ok(source)
+}
+
+/// Reads each source's columns from its log. A recording is read once, for all the sources that name it.
+fn read_all(
+    setup: &Setup,
+    asked: &[(&LogSpec, &[Wanted])],
+    tracks: &mut Labels,
+    run: &Run,
+) -> Result<Vec<(Source, Log)>> {
+    let mut logs = vec![None; asked.len()];
+    for (index, &(spec, wanted)) in asked.iter().enumerate() {
+        let source = source_of(setup, spec)?;
+        if spec.topic.is_none() {
+            run.tell("reading", index as f64 / asked.len() as f64)?;
+            logs[index] = Some((source.clone(), Log::read(&source, spec, wanted, Some(tracks))?));
+        }
+        #[cfg(feature = "recordings")]
+        if logs[index].is_none() {
+            let shares = |other: &usize| {
+                asked[*other].0.file == spec.file && asked[*other].0.topic.is_some()
+            };
+            let sharing = (index..asked.len()).filter(shares);
+            let requests: Vec<_> = sharing
+                .clone()
+                .map(|other| Request { spec: asked[other].0, wanted: asked[other].1 })
+                .collect();
+            sharing
+                .zip(read_topics(&source, &requests, tracks, run)?)
+                .for_each(|(other, log)| logs[other] = Some(log));
+        }
+    }
+    Ok(logs.into_iter().flatten().collect())
+}
+
+pub(crate) fn read_port(setup: &Setup, port: &Port) -> Result<Log> {
+    Ok(read_all(setup, &[(&port.spec, &port.wanted)], &mut Labels::default(), &Run::new())?
+        .remove(0)
+        .1)
 }
 
 /// The columns that a truth file may have.
@@ -46,15 +98,47 @@ pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
     all.map(|(name, role)| Wanted { optional: true, ..Wanted::new(name, role) }).collect()
 }
 
+/// A scenario is often tried on logs that have no truth, so its absence is only noted.
+fn truth_spec(setup: &Setup, notes: &mut Vec<String>) -> Result<Option<LogSpec>> {
+    let section = setup.document.section("truth");
+    let spec = LogSpec::read(&section)?;
+    let Some(source) = spec.file.as_deref().map(|name| setup.source(name)) else {
+        return if section.names().is_empty() {
+            Ok(None)
+        } else {
+            Err(Error::model("truth", None, "`truth` needs a `file`"))
+        };
+    };
+    spec.check_names(&truth_columns(setup))?;
+    if spec.unknown_offset.is_some() {
+        return Err(section.error(
+            "time_offset",
+            "the filter never sees the truth, so its offset has to be known",
+        ));
+    }
+    notes.extend(
+        (!source.exists())
+            .then(|| format!("there is no {}, so the track is not scored", source.path.display())),
+    );
+    Ok(source.exists().then_some(spec))
+}
+
 impl Inputs {
     pub(crate) fn read(setup: &Setup, run: &Run) -> Result<Self> {
-        let (mut tracks, mut logs, mut sources) = (Labels::default(), Vec::new(), Vec::new());
-        for (index, port) in setup.ports.iter().enumerate() {
-            run.tell("reading", index as f64 / setup.ports.len() as f64)?;
-            let (source, log) = read_port(setup, port, &mut tracks)?;
-            sources.push(source);
-            logs.push(log);
-        }
+        let (mut tracks, mut notes) = (Labels::default(), setup.notes.clone());
+        let (truth, columns) = (truth_spec(setup, &mut notes)?, truth_columns(setup));
+        let mut asked: Vec<_> =
+            setup.ports.iter().map(|port| (&port.spec, &port.wanted[..])).collect();
+        // The truth is read last if it can be, so that ids which only it has make no tracks.
+        asked.extend(
+            truth
+                .iter()
+                .filter(|spec| spec.topic.is_some() && !spec.names("track"))
+                .map(|spec| (spec, &columns[..])),
+        );
+        let mut read = read_all(setup, &asked, &mut tracks, run)?;
+        let recorded_truth = read.split_off(setup.ports.len());
+        let (sources, logs): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         let form = logs
             .first()
             .ok_or_else(|| Error::model("sensors", None, "there is no log to read: add a sensor"))?
@@ -75,7 +159,10 @@ impl Inputs {
             setup.ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| &landmarks.table);
         let mut inputs = Self {
             landmarks: setup.ports.iter().zip(&logs).map(find).collect(),
-            notes: logs.iter().chain(tables).flat_map(|log| log.notes.clone()).collect(),
+            notes: notes
+                .into_iter()
+                .chain(logs.iter().chain(tables).flat_map(|log| log.notes.clone()))
+                .collect(),
             frame: setup.frame.or_else(|| first_fix(setup, &logs)),
             start: setup.start(Some(&form))?,
             truth: None,
@@ -87,7 +174,14 @@ impl Inputs {
         };
         inputs.notes.dedup();
         inputs.check_overlap(setup)?;
-        inputs.read_truth(setup, &mut tracks)?;
+        if let Some(spec) = &truth {
+            let read = || read_all(setup, &[(spec, &columns)], &mut tracks, &Run::new());
+            let (source, log) = Some(recorded_truth)
+                .filter(|read| !read.is_empty())
+                .map_or_else(read, Ok)?
+                .remove(0);
+            inputs.take_truth(setup, &source, log)?;
+        }
         if let Some(start) = inputs.start {
             if start > span.1 {
                 return Err(Error::model(
@@ -144,30 +238,8 @@ impl Inputs {
         Ok(())
     }
 
-    /// A scenario is often tried on logs that have no truth, so its absence is only noted.
-    fn read_truth(&mut self, setup: &Setup, tracks: &mut Labels) -> Result<()> {
-        let section = setup.document.section("truth");
-        let (spec, wanted) = (LogSpec::read(&section)?, truth_columns(setup));
-        let Some(source) = spec.file.as_deref().map(|name| setup.source(name)) else {
-            return if section.names().is_empty() {
-                Ok(())
-            } else {
-                Err(Error::model("truth", None, "`truth` needs a `file`"))
-            };
-        };
-        spec.check_names(&wanted)?;
-        if spec.unknown_offset.is_some() {
-            return Err(section.error(
-                "time_offset",
-                "the filter never sees the truth, so its offset has to be known",
-            ));
-        }
-        if !source.exists() {
-            self.notes
-                .push(format!("there is no {}, so the track is not scored", source.path.display()));
-            return Ok(());
-        }
-        let log = Log::read(&source, &spec, &wanted, Some(tracks))?;
+    fn take_truth(&mut self, setup: &Setup, source: &Source, log: Log) -> Result<()> {
+        let (section, wanted) = (setup.document.section("truth"), truth_columns(setup));
         if !log
             .columns
             .iter()

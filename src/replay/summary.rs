@@ -97,7 +97,8 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         "log_likelihood": tracks.iter().map(|track| track.log_likelihood).sum::<f64>(),
         "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),
         "sensors": (0..description.sensors.len()).map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
-        "motion": (setup.ports.len() > description.sensors.len()).then(|| source(description.sensors.len())),
+        "motion": setup.ports.iter().position(|port| port.name == "motion").map(source),
+        "inputs": (description.sensors.len()..setup.ports.len()).filter(|&port| setup.ports[port].name != "motion").map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
         "health": { "verdict": health.verdict, "findings": health.json(setup, inputs) },
         "rmse": rmse(&mut tracks.iter().map(|track| &track.errors)),
         "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented)),
@@ -158,6 +159,7 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
         .filter(|counts| counts.is_object())
         .map(|counts| (&motion, counts))
         .into_iter()
+        .chain(entries(&summary["inputs"]))
         .chain(entries(&summary["sensors"]))
     {
         let others = [

@@ -129,7 +129,7 @@ impl Observer for Recorder<'_> {
     fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
         let Job { run, row, done, .. } = self.job;
         run.tell("filtering", (done.0.fetch_add(rows, Relaxed) + rows) as f64 / done.1 as f64)?;
-        let located = tracker.tracker.filter().is_none_or(|filter| filter.is_located());
+        let located = tracker.tracker.estimator().is_located();
         #[cfg(feature = "report")]
         if let (Some(trace), Some(filter), true) =
             (&mut self.trace, tracker.tracker.filter(), located)

@@ -13,6 +13,7 @@ pub(super) type Keys = &'static [(&'static str, &'static str, Shape)];
 /// How to read a log: under `motion`, a sensor, its `landmarks`, and `truth`.
 pub(super) const LOG: Keys = &[
     ("file", "The log's name, relative to the data folder", Text),
+    ("topic", "The topic to read, if the file is a recording", Text),
     ("columns.*", "A heading, or a position from 1", Column),
     ("columns.*.column", "A heading, or a position from 1", Column),
     ("columns.*.unit", "Such as deg, compass, km/h, knots, mm, ms or 1e-7 deg", Unit),
@@ -53,12 +54,16 @@ pub(super) const SOURCE: Keys =
 pub(super) const SENSOR: Keys = &[
     ("landmarks", "A table of landmarks: an id and its fields in each row", Text),
     ("map", "A ROS map's YAML file, for a laser", Text),
+    ("map.file", "A recording that holds the map; the laser's own by default", Text),
+    ("map.topic", "The topic of its occupancy grid", Text),
     ("repeats", "keep or skip rows that repeat the one before", Choice(&["keep", "skip"])),
 ];
 
 /// The first parts of the keys above.
 pub(super) const READ_HERE: &[&str] = &[
     "file",
+    "topic",
+    "inputs",
     "columns",
     "separator",
     "decimal",
@@ -141,6 +146,7 @@ pub(super) const GENERAL: Keys = &[
     ),
     ("output.rate", "Rows a second; a row for each input time by default", Positive),
     ("output.tum", "Also writes track.tum", Flag),
+    ("output.mcap", "Also writes track.mcap, for Foxglove and PlotJuggler", Flag),
     ("output.geojson", "Also writes track.geojson", Flag),
     (
         "smooth.method",
@@ -279,6 +285,14 @@ pub(super) fn split(all: &Definition) -> Result<Definition> {
             ["sensors", _, "landmarks", _, ..] => check(&parts[3..], &[LOG], setting)?,
             ["sensors", _, name, ..] if READ_HERE.contains(&name) => {
                 check(&parts[2..], &[LOG, SOURCE, SENSOR], setting)?
+            }
+            ["motion", "inputs", _, _, ..] => check(&parts[3..], &[LOG], setting)?,
+            ["motion", "inputs", ..] => {
+                return Err(Error::model(
+                    &setting.key,
+                    None,
+                    "an input is a table, as in `inputs.turn_rate = { topic = \"/imu\" }`",
+                ));
             }
             ["motion", name, ..] if READ_HERE.contains(&name) => {
                 check(&parts[1..], &[LOG, SOURCE], setting)?

@@ -28,6 +28,11 @@ impl Landmarks {
         let mut spec = LogSpec::read(&section.section("landmarks"))?;
         let file = section.text("landmarks").map(String::from).or(spec.file.clone());
         let file = file.ok_or_else(|| section.error("landmarks", "`landmarks` needs a `file`"))?;
+        if spec.topic.is_some() {
+            return Err(
+                section.error("landmarks.topic", "landmarks come from a table, not a topic")
+            );
+        }
         let source = find(&file);
         source.require(&section.key("landmarks"), "")?;
         let layout = crate::logs::Preview::new(&source, &spec)?.layout;

@@ -8,6 +8,8 @@ mod landmarks;
 mod live;
 mod map;
 mod port;
+#[cfg(feature = "recordings")]
+pub(crate) mod recorded;
 mod rewrite;
 mod rows;
 mod schema;

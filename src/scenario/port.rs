@@ -6,7 +6,8 @@ use crate::equations::{EquationModel, Field};
 use crate::error::Result;
 use crate::finding::{Finding, FindingKind};
 use crate::logs::{LogSpec, Role, Source, Unit, Wanted};
-use crate::model::Quantity;
+use crate::model::{Quantity, Timing};
+use crate::suggest::hint;
 
 /// Where a field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,11 +16,13 @@ pub(crate) enum Feed {
     /// East, north or up from the row's first columns: latitude, longitude and height.
     Fix(usize),
     Landmark(usize),
+    /// An input of the motion that another log gives.
+    Elsewhere,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Port {
-    /// The sensor's name, or `motion`.
+    /// The sensor's name, or `motion`, or for an input with a log of its own, as in `motion.turn_rate`.
     pub(crate) name: String,
     pub(crate) sensor: Option<usize>,
     pub(crate) spec: LogSpec,
@@ -62,31 +65,71 @@ fn timeout(section: &Section) -> Result<Option<f64>> {
 }
 
 impl Port {
-    pub(super) fn motion(section: &Section, model: &EquationModel) -> Result<Option<Self>> {
-        let (spec, fields) = (LogSpec::read(section)?, model.control_fields());
-        if fields.is_empty() {
-            return if spec.file.is_some() {
-                Err(section.error("file", "this motion reads no column, so it takes no log"))
-            } else {
-                Ok(None)
-            };
+    /// The port for the motion's own log, and then one for each of its `inputs`.
+    pub(super) fn motion(section: &Section, model: &EquationModel) -> Result<Vec<Self>> {
+        let (spec, fields, inputs) =
+            (LogSpec::read(section)?, model.control_fields(), section.section("inputs"));
+        let names = || fields.iter().map(|field| field.name.as_str());
+        let mut ports = Vec::new();
+        for name in inputs.names() {
+            if !names().any(|own| own == name) {
+                return Err(inputs.error(
+                    name,
+                    format!("the motion has no input `{name}`{}", hint(name, names())),
+                ));
+            }
+            if model.0.description.timing != Timing::Held {
+                return Err(inputs.error(name, "only speeds and rates that hold from their stamp can come from several logs, as those of `unicycle` do"));
+            }
+            let mut own = LogSpec::read(&inputs.section(name))?;
+            own.file = own.file.or(spec.file.clone());
+            ports.push(Self::of_controls(format!("motion.{name}"), own, fields, &|field| {
+                field == name
+            })?);
         }
-        let wanted: Vec<_> = fields.iter().map(wanted).collect();
-        spec.check_names(&wanted)?;
-        Ok(Some(Self {
-            name: "motion".into(),
+        if ports.len() < fields.len() {
+            let port =
+                Self::of_controls("motion".into(), spec, fields, &|field| !inputs.has(field))?;
+            ports.insert(0, port);
+        } else if fields.is_empty() && spec.file.is_some() {
+            return Err(section.error("file", "this motion reads no column, so it takes no log"));
+        }
+        if let Some(first) = ports.first_mut() {
+            first.timeout = timeout(section)?;
+        }
+        Ok(ports)
+    }
+
+    fn of_controls(
+        name: String,
+        spec: LogSpec,
+        fields: &[Field],
+        gives: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let (mut columns, mut feeds) = (Vec::new(), Vec::new());
+        for field in fields {
+            feeds.push(if gives(&field.name) {
+                Feed::Column(columns.len())
+            } else {
+                Feed::Elsewhere
+            });
+            columns.extend(gives(&field.name).then(|| wanted(field)));
+        }
+        spec.check_names(&columns)?;
+        Ok(Self {
+            name,
             sensor: None,
-            periods: periods(&spec, &wanted),
+            periods: periods(&spec, &columns),
             geographic: Vec::new(),
             shares_rows: false,
-            timeout: timeout(section)?,
+            timeout: None,
             spec,
-            feeds: (0..wanted.len()).map(Feed::Column).collect(),
-            wanted,
+            feeds,
+            wanted: columns,
             landmarks: None,
             associates: false,
             repeats_within: 0,
-        }))
+        })
     }
 
     pub(super) fn sensor(

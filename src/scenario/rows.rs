@@ -71,12 +71,22 @@ impl ScenarioTracker {
             seen.dropped.missing += 1;
             return Ok(None);
         }
-        self.control.values.copy_from_slice(values);
-        seen.unwrap(&self.ports[index], &mut self.control.values);
-        let is_taken = self.tracker.take_control(place, &self.control, supply)?;
+        let port = &self.ports[index];
+        self.unwrapped.clear();
+        self.unwrapped.extend(values);
+        seen.unwrap(port, &mut self.unwrapped);
+        for (value, feed) in self.control.values.iter_mut().zip(&port.feeds) {
+            *value =
+                if let Feed::Column(column) = *feed { self.unwrapped[column] } else { f64::NAN };
+        }
+        let is_taken = if values.len() == port.feeds.len() {
+            self.tracker.take_control(place, &self.control, supply)?
+        } else {
+            self.tracker.take_inputs(place, &self.control, supply)?
+        };
         if is_taken {
             seen.time = Some(place.time);
-            seen.row.copy_from_slice(&self.control.values);
+            seen.row.copy_from_slice(&self.unwrapped);
         }
         Ok(Some(Report {
             outcome: if is_taken { Outcome::Fused } else { Outcome::Late },

@@ -86,7 +86,8 @@ fn source(entries: &[Entry], common: &[Keys]) -> Value {
     insert_all(&mut schema, "", common);
     insert(&mut schema, "model", "A model of the catalogue", Shape::Text);
     schema["properties"]["model"]["enum"] = entries.iter().map(|entry| entry.name).collect();
-    let shared = || common.iter().copied().flatten().map(|key| top(key.0)).chain(["model"]);
+    let shared =
+        || common.iter().copied().flatten().map(|key| top(key.0)).chain(["model", "inputs"]);
     let mut plain = json!({ "required": ["equations"] });
     shared().for_each(|key| _ = node(&mut plain, key));
     let mut rules = vec![json!({
@@ -112,7 +113,9 @@ fn source(entries: &[Entry], common: &[Keys]) -> Value {
             json!({ "anyOf": choices.iter().map(|name| json!({ "required": [name] })).collect::<Value>() })
         });
         if !entry.needs.is_empty() {
-            own["allOf"] = needs.collect();
+            // A topic's messages may give what is needed.
+            own["anyOf"] =
+                json!([{ "required": ["topic"] }, { "allOf": needs.collect::<Value>() }]);
         }
         rules.push(json!({ "if": { "required": ["model"], "properties": { "model": { "const": entry.name } } }, "then": own }));
     }
@@ -151,6 +154,7 @@ pub(super) fn schema() -> Value {
         Shape::Choice(&["real", "angle", "discrete"]),
     );
     *node(&mut schema, "motion") = source(MOTIONS, &[LOG, SOURCE, MOTION]);
+    insert_all(node(&mut schema, "motion"), "inputs.*.", &[LOG]);
     let sensor = node(&mut schema, "sensors.*");
     *sensor = source(SENSORS, &[LOG, SOURCE, SENSOR, ANY_SENSOR]);
     insert_all(sensor, "landmarks.", &[LOG]);

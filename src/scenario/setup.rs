@@ -22,11 +22,13 @@ pub(crate) struct Setup {
     pub(crate) builder: ModelBuilder,
     pub(crate) model: EquationModel,
     pub(crate) filter: FilterSettings,
-    /// The sensors in order, then the motion if it reads a log.
+    /// The sensors in order, then the motion if it reads a log, and its inputs that have logs of their own.
     pub(crate) ports: Arc<[Port]>,
     pub(crate) frame: Option<Frame>,
     /// The maps and landmark tables, which are part of the model.
     pub(crate) tables: Vec<String>,
+    /// What it took from its recordings.
+    pub(crate) notes: Vec<String>,
 }
 
 fn find(scenario: &Scenario, folder: &Path, name: &str) -> Source {
@@ -89,8 +91,20 @@ impl Setup {
                 builder = builder.map(name, grid);
                 tables.extend([file.into(), image]);
             }
+            #[cfg(feature = "recordings")]
+            if !section.section("map").names().is_empty() {
+                let (grid, file) = super::recorded::map(&section, &find)?;
+                builder = builder.map(name, grid);
+                tables.push(file);
+            }
         }
+        #[cfg(feature = "recordings")]
+        let notes = super::recorded::complete(&mut builder.definition, &top, &find)?;
+        #[cfg(not(feature = "recordings"))]
+        let notes = Vec::new();
+        let inputs = document.section("motion.inputs");
         let sources = sensors.names().into_iter().map(|name| sensors.section(name));
+        let sources = sources.chain(inputs.names().into_iter().map(|name| inputs.section(name)));
         let sources = sources.chain(["motion", "truth"].map(|name| document.section(name)));
         builder.used_elsewhere =
             sources.filter_map(|source| Some(source.text("time_offset")?.trim().into())).collect();
@@ -104,7 +118,8 @@ impl Setup {
         for index in 0..ports.len() {
             let spec = &ports[index].spec;
             let sharing = ports.iter().filter(|other| other.spec.file == spec.file).count();
-            ports[index].shares_rows = spec.file.is_some() && spec.tag.is_none() && sharing > 1;
+            ports[index].shares_rows =
+                spec.file.is_some() && spec.tag.is_none() && spec.topic.is_none() && sharing > 1;
         }
         tables.extend(
             ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| landmarks.file.clone()),
@@ -121,6 +136,7 @@ impl Setup {
             ports: ports.into(),
             frame,
             tables,
+            notes,
         })
     }
 
@@ -166,7 +182,10 @@ impl Setup {
         &self,
         builder: TrackerBuilder<EquationModel>,
     ) -> TrackerBuilder<EquationModel> {
-        let timeouts = self.ports.iter().filter_map(|port| Some((&port.name, port.timeout?)));
+        let timeouts = self
+            .ports
+            .iter()
+            .filter_map(|port| Some((port.sensor.map_or("motion", |_| &port.name), port.timeout?)));
         timeouts.fold(builder, |builder, (name, seconds)| builder.timeout(name, seconds))
     }
 

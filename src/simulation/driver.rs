@@ -5,7 +5,7 @@ use super::rows::Rows;
 use crate::catalog::Section;
 use crate::equations::{Control, EquationModel, Formula};
 use crate::error::{Error, Result};
-use crate::logs::{Labels, Log};
+use crate::logs::Log;
 use crate::math::seconds;
 use crate::math::wrap_angle;
 use crate::model::{Model, Timing};
@@ -63,6 +63,9 @@ impl Plan {
     fn read(setup: &Setup, model: &EquationModel, section: &Section) -> Result<Self> {
         let (columns, motion) =
             (model.control_columns().collect::<Vec<_>>(), setup.document.section("motion"));
+        if motion.has("inputs") {
+            return Err(motion.error("inputs", "a simulation gives all of the motion's inputs in one log; take `inputs` out for this run"));
+        }
         if !setup.model.control_columns().eq(columns.iter().copied()) {
             return Err(section
                 .error("model", "the true motion must read the same columns as the filter's"));
@@ -72,7 +75,7 @@ impl Plan {
             .last()
             .filter(|port| port.sensor.is_none() && section.flag("recorded") == Ok(Some(true)))
         {
-            let log = crate::replay::read_port(setup, port, &mut Labels::default())?.1;
+            let log = crate::replay::read_port(setup, port)?;
             let mut rows: Vec<_> = log
                 .rows_of(0)
                 .filter(|&row| log.row(row).iter().all(|value| !value.is_nan()))

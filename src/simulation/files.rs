@@ -139,6 +139,13 @@ impl<'a> File<'a> {
                 "a column that is computed from others cannot be simulated",
             ));
         }
+        if spec.topic.is_some() {
+            return Err(Error::model(
+                &format!("{}.topic", spec.key),
+                None,
+                "`simulate` writes CSV files, and no topics; name such a `file` for this run",
+            ));
+        }
         let is_written = |name: &str| wanted.iter().any(|wanted| wanted.1.name == name);
         if let Some(field) =
             spec.keep.iter().flat_map(|keep| &keep.fields).find(|field| !is_written(&field.name))

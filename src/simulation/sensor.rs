@@ -349,7 +349,7 @@ impl<'a> Sensor<'a> {
             match *feed {
                 Feed::Column(column) => row[column] = value,
                 Feed::Fix(axis) => fix[axis] = value,
-                Feed::Landmark(_) => {}
+                Feed::Landmark(_) | Feed::Elsewhere => {}
             }
         }
         if let Some(frame) = frame.filter(|_| self.port.is_geodetic()) {

@@ -103,7 +103,7 @@ impl<M: Model> Smoother<M> {
                 Estimator::Particle(Box::new(filter.start_time(start).build()?))
             }
             Source::Unscented(model) => {
-                Estimator::Unscented(Box::new(UnscentedFilter::starting_at(model, start)?))
+                Estimator::Unscented(Box::new(UnscentedFilter::finding_start(model, start)?))
             }
         };
         let method = self.method.map_or_else(|| suitable(&mut estimator, recording), Ok)?;

@@ -21,8 +21,9 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
         layout.guess(name).is_ok_and(|column| column.is_some())
             || port.spec.column(name).place.is_some_and(|place| has(&place.text))
     };
-    spec.keep =
-        port.spec.keep.clone().filter(|keep| keep.fields.iter().all(|field| is_given(&field.name)));
+    let keep =
+        port.spec.keep.iter().filter(|keep| keep.fields.iter().all(|field| is_given(&field.name)));
+    spec.keep = keep.cloned().collect();
     for column in &port.spec.columns {
         let is_as_logged = match (&column.place, &column.formula) {
             _ if has(&column.name) => false,

@@ -53,8 +53,7 @@ struct Scorer<'a> {
 impl Observer for Scorer<'_> {
     fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
         self.run.tell("studying", self.share)?;
-        let (truth, located) =
-            (&self.world.truth, tracker.tracker.filter().is_none_or(|filter| filter.is_located()));
+        let (truth, located) = (&self.world.truth, tracker.tracker.estimator().is_located());
         let elapsed = seconds(time - truth.times[0]);
         let row = truth.times.partition_point(|&other| other < time);
         if !located || elapsed < self.settling || row == truth.len() {

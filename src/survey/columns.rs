@@ -1,7 +1,5 @@
 //! Guesses from a log's headings and values what its columns are.
 
-use std::path::Path;
-
 use crate::catalog::Definition;
 use crate::error::{Error, Result};
 use crate::files;
@@ -68,18 +66,54 @@ const MEANINGS: &[(&str, &[&str])] = &[
 const SUFFIXES: &[&str] =
     &["m", "mm", "cm", "km", "deg", "degrees", "rad", "knots", "kmh", "mph", "mps", "dps"];
 
+/// The meanings that standard messages have.
+const STANDARD: [&str; 7] = ["latitude", "longitude", "x", "y", "heading", "speed", "turn_rate"];
+
+/// A heading without its punctuation, and the unit at its end.
+fn word_and_unit(heading: &str) -> (String, Option<&'static str>) {
+    let lower = heading.to_lowercase();
+    let mut words: Vec<_> = lower
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let suffix =
+        SUFFIXES.iter().copied().find(|suffix| words.len() > 1 && words.last() == Some(suffix));
+    words.truncate(words.len() - usize::from(suffix.is_some()));
+    (words.concat(), suffix)
+}
+
+fn ends(word: &str, ending: &str) -> bool {
+    ending.strip_prefix('=').map_or(word.ends_with(ending), |whole| word == whole)
+}
+
+/// Whether a log with these headings could be of use.
+#[cfg(feature = "recordings")]
+pub(super) fn is_promising(layout: &crate::logs::Layout) -> bool {
+    let has_meaning = |heading: &str| {
+        let word = word_and_unit(heading).0;
+        MEANINGS.iter().any(|(meaning, endings)| {
+            *meaning != "id" && endings.iter().any(|ending| ends(&word, ending))
+        })
+    };
+    STANDARD.iter().any(|name| layout.has_convention(name)) || layout.names().any(has_meaning)
+}
+
 /// A column and what it seems to be.
 #[derive(Clone)]
 pub(super) struct Guess {
     pub(super) meaning: &'static str,
-    /// As a TOML value: a heading or a position.
+    /// As a TOML value: a heading or a position. Empty if a standard message has it where it always does.
     pub(super) place: String,
+    /// For a time: the heading of the nanoseconds that go with it.
+    nanoseconds: Option<String>,
     pub(super) unit: Option<String>,
     column: usize,
 }
 
 pub(super) struct Survey {
     source: Source,
+    /// Set if the source is a sample of a recording's topic.
+    pub(super) topic: Option<String>,
     pub(super) preview: Preview,
     pub(super) guesses: Vec<Guess>,
     /// Why the time is read as it is.
@@ -87,32 +121,32 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn new(path: &Path) -> Result<Self> {
-        let source = Source { path: path.into(), contents: None };
+    pub(super) fn new(source: Source, topic: Option<String>) -> Result<Self> {
         let mut survey = Self {
             preview: Preview::new(&source, &LogSpec::default())?,
             source,
+            topic,
             guesses: Vec::new(),
             time_note: String::new(),
         };
+        let layout = &survey.preview.layout;
+        let is_standard = |name: &&str| {
+            layout.has_convention(name)
+                && (survey.topic.is_some() || layout.guess(name) == Ok(None))
+        };
+        let standard = |meaning| Guess {
+            meaning,
+            place: String::new(),
+            nanoseconds: None,
+            unit: None,
+            column: usize::MAX,
+        };
+        survey.guesses = STANDARD.into_iter().filter(is_standard).map(standard).collect();
         for (column, heading) in survey.preview.layout.header.clone().iter().enumerate() {
-            let lower = heading.name.to_lowercase();
-            let mut words: Vec<_> = lower
-                .split(|letter: char| !letter.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .collect();
-            let suffix = (words.len() > 1
-                && words.last().is_some_and(|word| SUFFIXES.contains(word)))
-            .then(|| words.pop())
-            .flatten();
-            let word = words.concat();
-            let matches = |ending: &&str| {
-                ending.strip_prefix('=').map_or(word.ends_with(ending), |whole| word == whole)
-            };
-            if let Some(&(meaning, _)) = MEANINGS
-                .iter()
-                .find(|(meaning, endings)| endings.iter().any(matches) && !survey.has(meaning))
-            {
+            let (word, suffix) = word_and_unit(&heading.name);
+            if let Some(&(meaning, _)) = MEANINGS.iter().find(|(meaning, endings)| {
+                endings.iter().any(|ending| ends(&word, ending)) && !survey.has(meaning)
+            }) {
                 let scaled = ["latitude", "longitude"].contains(&meaning)
                     && survey.values(column).any(|value| value.abs() > 1000.0);
                 let unit = if scaled {
@@ -139,6 +173,7 @@ impl Survey {
             place: name
                 .map_or((column + 1).to_string(), |name| toml_edit::Value::from(name).to_string()),
             unit: None,
+            nanoseconds: None,
             column,
         }
     }
@@ -150,18 +185,55 @@ impl Survey {
     /// Of the columns named like a time, a date or Unix time is best, and then one that rises on most rows.
     fn find_time(&mut self) {
         let layout = &self.preview.layout;
+        let pair = |(column, name): (usize, &str)| {
+            let stem = name.strip_suffix("secs").or(name.strip_suffix("sec"))?;
+            let mut fractions =
+                ["nanosec", "nsec", "nsecs"].into_iter().map(|ending| format!("{stem}{ending}"));
+            Some((column, fractions.find(|name| layout.has(name))?))
+        };
+        if let Some((column, fraction)) =
+            layout.names().enumerate().find_map(pair).filter(|_| !layout.has("time"))
+        {
+            self.time_note = "guess: times are in seconds and nanoseconds".into();
+            let time = Guess {
+                nanoseconds: Some(fraction),
+                unit: Some("s".into()),
+                ..self.guess("time", column)
+            };
+            return self.guesses.insert(0, time);
+        }
         let is_named = |column: &usize| {
             let name = layout
                 .header
                 .get(*column)
                 .map_or(String::new(), |heading| heading.name.to_lowercase());
             ["time", "stamp", "date", "millis", "micros"].iter().any(|word| name.contains(word))
-                || ["t", "ts", "year", "sec", "secs", "seconds"].contains(&name.as_str())
+                || ["t", "gpst", "ts", "year", "sec", "secs", "seconds"].contains(&name.as_str())
                 || name.starts_with("t_")
         };
+        // A frame that is saved with its index has a first column that only counts the rows.
+        let is_index = ["", "index", "unnamed: 0", "seq", "row"]
+            .iter()
+            .any(|name| layout.names().next().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+        let rises = |column: &usize| {
+            self.values(*column).is_sorted()
+                && self.values(*column).next() < self.values(*column).last()
+        };
+        let first = (1..layout.width).find(rises).filter(|_| {
+            is_index
+                && self.values(0).zip(self.values(0).skip(1)).all(|pair| pair.1 == pair.0 + 1.0)
+        });
         let unnamed = (!self.has("id") || !self.has("x") && !self.has("latitude"))
-            .then_some(0)
+            .then_some(first.unwrap_or(0))
             .filter(|&column| self.guesses.iter().all(|guess| guess.column != column));
+        // What `motes export` writes has its time first, in seconds.
+        let is_export = self.topic.is_some() || layout.names().take(2).eq(["time", "received"]);
+        if is_export {
+            self.time_note = "the messages' stamps".into();
+            return self
+                .guesses
+                .insert(0, Guess { unit: Some("s".into()), ..self.guess("time", 0) });
+        }
         let mut candidates: Vec<_> = (0..layout.width).filter(is_named).collect();
         candidates.extend(unnamed.filter(|_| candidates.is_empty()));
         let judge = |column: usize| {
@@ -206,10 +278,14 @@ impl Survey {
         self.guesses.iter().any(|guess| guess.meaning == meaning)
     }
 
-    pub(super) fn is_truth(&self) -> bool {
-        let name =
-            self.source.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-        name.contains("truth") || name.split(['_', '-']).any(|word| word == "gt")
+    /// Whether the topic's name, or else the file's, has one of these in it.
+    pub(super) fn is_called(&self, parts: &[&str]) -> bool {
+        let stem = self.source.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = format!(
+            "_{}_",
+            self.topic.as_deref().unwrap_or(&stem).to_lowercase().replace(['/', '-', '.'], "_")
+        );
+        parts.iter().any(|part| name.contains(part))
     }
 
     /// Each of these names with the guess that serves it. `track` and `landmark` take the id.
@@ -221,25 +297,50 @@ impl Survey {
         })
     }
 
-    /// The `columns` line for these names.
+    /// The value of `columns` for these names. It leaves out what is found without being told.
     pub(super) fn columns(&self, names: &[&str]) -> String {
-        let entry = |(name, guess): (&str, &Guess)| match &guess.unit {
-            Some(unit) => format!("{name} = {{ column = {}, unit = \"{unit}\" }}", guess.place),
-            None => format!("{name} = {}", guess.place),
+        let entry = |(name, guess): (&str, &Guess)| {
+            let quoted =
+                |key: &str, text: &String| format!(", {key} = {}", toml_edit::Value::from(text));
+            let keys = guess.unit.iter().map(|unit| quoted("unit", unit));
+            match keys
+                .chain(guess.nanoseconds.iter().map(|name| quoted("nanoseconds", name)))
+                .collect::<String>()
+            {
+                keys if keys.is_empty() => format!("{name} = {}", guess.place),
+                keys => format!("{name} = {{ column = {}{keys} }}", guess.place),
+            }
         };
-        format!("{{ {} }}", self.chosen(names).map(entry).collect::<Vec<_>>().join(", "))
+        let is_plain = |name: &str, guess: &Guess| {
+            self.topic.is_some()
+                && (name == "time" || guess.unit.is_none() && guess.place.trim_matches('"') == name)
+        };
+        let needed = self
+            .chosen(names)
+            .filter(|(name, guess)| !guess.place.is_empty() && !is_plain(name, guess));
+        format!("{{ {} }}", needed.map(entry).collect::<Vec<_>>().join(", "))
+    }
+
+    /// The `keep` that a file needs for these names. A topic's void messages are left out without one.
+    pub(super) fn condition(&self, names: &[&str]) -> Option<&'static str> {
+        names
+            .iter()
+            .find_map(|name| self.preview.layout.condition(name))
+            .filter(|_| self.topic.is_none())
     }
 
     /// Reads the whole log, with these columns in order. A `track` gives it tracks, and is no column.
     pub(super) fn read(&self, names: &[&str]) -> Result<Log> {
         let mut definition = Definition::default();
-        for (name, guess) in self.chosen(names) {
+        for (name, guess) in self.chosen(names).filter(|pair| !pair.1.place.is_empty()) {
             definition.set(&format!("log.columns.{name}"), &(guess.column + 1).to_string());
-            guess
-                .unit
-                .iter()
-                .for_each(|unit| definition.set(&format!("log.columns.{name}.unit"), unit));
+            for (key, text) in [("unit", &guess.unit), ("nanoseconds", &guess.nanoseconds)] {
+                text.iter()
+                    .for_each(|text| definition.set(&format!("log.columns.{name}.{key}"), text));
+            }
         }
+        self.condition(names).into_iter().for_each(|keep| definition.set("log.keep", keep));
+        self.topic.iter().for_each(|topic| definition.set("log.topic", topic));
         let wanted: Vec<_> = names
             .iter()
             .filter(|name| **name != "track")

@@ -2,23 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use super::columns::Survey;
 use super::noise::Series;
+use super::sources::{File, Sources, absolute, relative};
+use super::tuning::{Knob, tune};
 use crate::error::{Error, Result};
 use crate::math::seconds;
 use crate::output::brief;
 use crate::sampling::quantile;
+use crate::scenario::Scenario;
 
 /// A GPS receiver smooths its fixes, so they scatter less than they err.
-const LEAST_GPS_NOISE: f64 = 2.0;
+const USUAL_GPS_NOISE: f64 = 2.0;
 
 #[derive(Default)]
-struct Draft {
-    motion: String,
+pub(super) struct Draft {
+    pub(super) motion: String,
     rest: String,
     names: Vec<String>,
-    edits: Vec<String>,
-    unused: Vec<String>,
+    pub(super) edits: Vec<String>,
+    /// Each stands in the text as its index between two NULs.
+    knobs: Vec<Knob>,
+    pub(super) first_pose: Option<[f64; 3]>,
 }
 
 /// An estimate with a floor, which also stands in where there were too few rows.
@@ -26,97 +30,139 @@ fn at_least(value: f64, floor: f64) -> String {
     brief(value.max(floor), 2)
 }
 
-struct File {
-    /// Quoted, and relative to the scenario where it can be.
-    name: String,
-    survey: Survey,
-}
-
-impl File {
-    fn head(&self, model: &str, columns: &[&str]) -> String {
-        format!(
-            "model = \"{model}\"  # guess, from the headings\nfile = {}\ncolumns = {}  # {}\n",
-            self.name,
-            self.survey.columns(columns),
-            self.survey.time_note
-        )
-    }
-
-    fn position(&self) -> Option<[&'static str; 2]> {
-        [["latitude", "longitude"], ["x", "y"]]
-            .into_iter()
-            .find(|pair| pair.iter().all(|name| self.survey.has(name)))
-    }
-
-    fn is_odometry(&self) -> bool {
-        self.survey.has("time") && self.survey.has("speed") && self.survey.has("turn_rate")
-    }
-}
-
 impl Draft {
-    fn sensor(&mut self, kind: &str, body: String) {
+    fn knob(&mut self, knob: Knob) -> String {
+        self.knobs.push(knob);
+        format!("\0{}\0", self.knobs.len() - 1)
+    }
+
+    /// A noise level that is to be fitted, perhaps as a multiple of a column.
+    pub(super) fn noise(
+        &mut self,
+        key: &str,
+        value: f64,
+        floor: f64,
+        of: Option<&'static str>,
+    ) -> String {
+        self.knob(Knob {
+            key: key.into(),
+            value: value.max(floor),
+            floor: Some(floor),
+            unit: 0.0,
+            of,
+        })
+    }
+
+    /// A number near zero that is to be fitted.
+    pub(super) fn offset(&mut self, key: &str, unit: f64) -> String {
+        self.knob(Knob { key: key.into(), value: 0.0, floor: None, unit, of: None })
+    }
+
+    /// Opens a sensor's table, and returns the key of its noise.
+    fn sensor(&mut self, kind: &str, head: &str) -> String {
         let count = self.names.iter().filter(|name| *name == kind).count();
-        self.rest += &format!(
-            "\n[sensors.{kind}{}]\n{body}",
+        let name = format!(
+            "sensors.{kind}{}",
             if count > 0 { (count + 1).to_string() } else { String::new() }
         );
+        self.rest += &format!("\n[{name}]\n{head}");
         self.names.push(kind.into());
+        name + ".noise"
     }
 
-    fn odometry(&mut self, file: &File) -> Result<()> {
-        let log = file.survey.read(&["speed", "turn_rate"])?;
-        let [speed, turn] = [0, 1].map(|column| Series::new(&log, |row| row[column]));
-        let root = seconds(log.intervals().1).sqrt();
-        let (forward, turning) =
-            (at_least(1.5 * speed.white() * root, 0.02), at_least(1.5 * turn.white() * root, 0.01));
-        self.motion = format!(
-            "{}noise = {{ forward = {forward}, slip = {forward}, turn = {turning} }}  # guess, from the scatter between rows; per √second\n",
-            file.head("unicycle", &["speed", "turn_rate"])
-        );
-        if quantile(&turn.values().iter().map(|rate| rate.abs()).collect::<Vec<_>>(), 0.99) > 6.0 {
-            self.edits.push(
-                "the turn rate looks like degrees a second: give its column `unit = \"deg/s\"`"
-                    .into(),
-            );
-            self.motion += "# EDIT: if the turn rate is in degrees a second, give its column unit = \"deg/s\".\n";
-        }
-        Ok(())
+    /// Ends a sensor's table with its noise: a multiple of the messages' own, where they have one that varies.
+    fn finish_sensor(&mut self, key: &str, file: &File, column: &str, [guess, floor]: [f64; 2]) {
+        let stated = file
+            .survey
+            .read(&[column, "accuracy"])
+            .ok()
+            .filter(|_| file.is_topic() || file.heading("covariance.0").is_some());
+        let noise =
+            match stated.filter(|log| (1..log.len()).any(|row| log.row(row)[1] != log.row(0)[1])) {
+                Some(_) => self.noise(key, 1.0, 0.01, Some("accuracy")),
+                None => self.noise(key, guess, floor, None),
+            };
+        self.rest +=
+            &format!("noise = {noise}  # guess, METHOD\nstudent_t = 4  # forgives outliers\n");
     }
 
     fn position(&mut self, file: &File, [first, second]: [&str; 2]) -> Result<()> {
         let (geodetic, columns) = (first == "latitude", [first, second, "track"]);
-        let axes = Series::planar(&file.survey.read(&columns)?, geodetic);
+        let columns = &columns[..if file.is_topic() || !file.has(&["id"]) { 2 } else { 3 }];
+        let log = file.survey.read(columns)?;
+        let axes = Series::planar(&log, geodetic);
         let most = |measure: fn(&Series) -> f64| measure(&axes[0]).max(measure(&axes[1]));
-        let step = most(Series::speed) * seconds(file.survey.read(&columns)?.intervals().1);
-        let noise = at_least(
-            most(Series::white),
-            if geodetic { LEAST_GPS_NOISE } else { (0.1 * step).max(0.002) },
-        );
+        let step = most(Series::speed) * seconds(log.intervals().1);
         let kind = if geodetic { "gps" } else { "position" };
-        self.sensor(kind, format!("{}noise = {noise}  # guess, from the scatter between rows; metres\nstudent_t = 4  # forgives outliers\n", file.head(kind, &columns)));
+        let key = self.sensor(kind, &file.head(kind, columns));
+        if geodetic {
+            self.rest +=
+                "# A receiver also errs slowly, often by metres, which its own log cannot show.\n";
+        }
+        let guess = most(Series::white).max(if geodetic { USUAL_GPS_NOISE } else { 0.1 * step });
+        self.finish_sensor(
+            &key,
+            file,
+            first,
+            [guess, (0.03 * step).max(if geodetic { 0.02 } else { 0.002 })],
+        );
         if self.motion.is_empty() {
-            let (noise, speed) =
-                (at_least(most(Series::acceleration), 0.05), at_least(most(Series::speed), 0.1));
+            let noise =
+                self.noise("motion.noise", most(Series::acceleration).max(0.05), 0.01, None);
+            let speed = at_least(most(Series::speed), 0.1);
             self.motion = format!(
-                "model = \"constant_velocity\"  # guess: no odometry was found apart from the positions\nnoise = {noise}  # guess, from the sharper manoeuvres; m/s per √second\n"
+                "model = \"constant_velocity\"  # guess: no odometry was found apart from the positions\nnoise = {noise}  # guess, METHOD; m/s per √second\n"
             );
             self.motion += &format!(
                 "\n[initial]  # the position comes from the first fix\nvx = \"normal(0, {speed})\"  # guess\nvy = \"normal(0, {speed})\"\n"
             );
+        } else if !geodetic
+            && file.has(&["heading"])
+            && !self.motion.contains("constant_velocity")
+            && turns(file)
+        {
+            let key = self.sensor("heading", &file.head("heading", &["heading"]));
+            self.finish_sensor(&key, file, "heading", [0.05, 0.005]);
         }
         Ok(())
     }
 
-    fn ranges(&mut self, file: &File, landmarks: Option<&File>) -> Result<()> {
-        let noise = at_least(
-            Series::new(&file.survey.read(&["range", "track"])?, |row| row[0]).white(),
-            0.05,
-        );
-        let (kind, noise) = if file.survey.has("bearing") {
-            ("range_bearing", format!("{{ range = {noise}, bearing = 0.05 }}"))
+    fn laser(&mut self, file: &File, map: &str) {
+        self.sensor("laser", &file.head("laser", &[]));
+        self.rest += &format!("map = {map}\n");
+        let mut settings: Vec<(&str, String)> = Vec::new();
+        #[cfg(feature = "recordings")]
+        if let Some(topic) = &file.survey.topic {
+            let source = crate::logs::Source { path: file.path.clone(), contents: None };
+            let pose = crate::recordings::Frames::read(&source, &[topic])
+                .ok()
+                .and_then(|frames| frames.mount(topic));
+            settings.extend(
+                pose.iter()
+                    .flat_map(|pose| crate::scenario::recorded::mount_settings("laser", pose)),
+            );
+        }
+        for (key, text) in &settings {
+            let value = if text.starts_with("-row") { format!("\"{text}\"") } else { text.clone() };
+            self.rest += &format!("{key} = {value}  # from /tf_static\n");
+        }
+        if !file.is_topic() {
+            let columns = crate::catalog::GEOMETRY
+                .into_iter()
+                .filter_map(|key| Some((key, file.heading(key)?)));
+            self.rest.extend(columns.map(|(key, heading)| format!("{key} = \"`{heading}`\"\n")));
+        }
+        if !self.motion.is_empty() {
+            self.rest += "every = { distance = 0.1, turn = 0.1 }  # guess: a scan from the same place says nothing new\n";
         } else {
-            ("range", noise)
-        };
+            self.motion = "model = \"turn_rate_speed\"  # guess: no odometry was found\nnoise = { speed = 0.5, turn_rate = 0.5, position = 0.05 }  # guess\n\n[initial]\nspeed = \"normal(0, 0.5)\"\nturn_rate = \"normal(0, 0.5)\"\n".into();
+        }
+        self.rest += "\n[filter]  # guess: the start is unknown, so the cloud begins large and then shrinks\nparticles = 200000\nadaptive = { minimum = 3000, cells = { x = 0.25, y = 0.25, heading = 0.15 } }\n";
+    }
+
+    fn ranges(&mut self, file: &File, landmarks: Option<&File>) -> Result<()> {
+        let scatter = Series::new(&file.survey.read(&["range", "track"])?, |row| row[0]).white();
+        let kind = if file.survey.has("bearing") { "range_bearing" } else { "range" };
         let table = match landmarks {
             Some(table) => format!(
                 "{{ file = {}, columns = {} }}  # guess",
@@ -130,8 +176,19 @@ impl Draft {
                 "\"landmarks.csv\"  # EDIT: a file with the columns id, x and y".into()
             }
         };
-        let head = file.head(kind, &["landmark", "range", "bearing"]);
-        self.sensor("beacons", format!("{head}landmarks = {table}\nnoise = {noise}  # guess, from the scatter between rows\nstudent_t = 4  # forgives outliers\n"));
+        let key = self.sensor("beacons", &file.head(kind, &["landmark", "range", "bearing"]));
+        let noise = if kind == "range" {
+            self.noise(&key, scatter.max(0.05), 0.01, None)
+        } else {
+            let range = self.noise(&format!("{key}.range"), scatter.max(0.05), 0.01, None);
+            format!(
+                "{{ range = {range}, bearing = {} }}",
+                self.noise(&format!("{key}.bearing"), 0.05, 0.002, None)
+            )
+        };
+        self.rest += &format!(
+            "landmarks = {table}\nnoise = {noise}  # guess, METHOD\nstudent_t = 4  # forgives outliers\n"
+        );
         Ok(())
     }
 
@@ -153,81 +210,134 @@ impl Draft {
             "\n[initial]\nlevel = \"normal({}, 3 * {noise})\"  # guess, from the first row\n",
             values.first().unwrap_or(&0.0)
         );
-        let columns = file.survey.columns(&["reading"]);
-        self.sensor("gauge", format!("file = {}\ncolumns = {columns}  # {}\nequations = \"reading ~ student_t(level, {noise}, 4)\"  # guess, from the scatter between rows\n", file.name, file.survey.time_note));
+        self.sensor("gauge", &file.place(&["reading"]));
+        self.rest += &format!(
+            "equations = \"reading ~ student_t(level, {noise}, 4)\"  # guess, from the scatter between rows\n"
+        );
         Ok(())
     }
 
-    fn fill(&mut self, files: &mut [File]) -> Result<()> {
-        let landmarks =
-            files.iter().find(|file| !file.survey.has("time") && file.position().is_some());
-        let is_truth =
-            |file: &File| file.survey.is_truth() && files.len() > 1 && file.position().is_some();
-        let odometry = files.iter().find(|file| file.is_odometry() && file.position().is_none());
-        odometry.map(|file| self.odometry(file)).transpose()?;
-        for file in files.iter().filter(|file| {
-            [landmarks, odometry].iter().flatten().all(|used| used.name != file.name)
-        }) {
-            match file.position() {
-                Some(columns) if is_truth(file) => {
-                    self.rest += &format!(
-                        "\n[truth]  # guess, from its name; for scoring only\nfile = {}\ncolumns = {}\n",
-                        file.name,
-                        file.survey.columns(&columns)
-                    )
-                }
-                Some(columns) if file.survey.has("time") => self.position(file, columns)?,
-                _ if ["time", "range", "id"].iter().all(|name| file.survey.has(name)) => {
-                    self.ranges(file, landmarks)?
-                }
-                _ => self.unused.push(file.name.clone()),
-            }
+    /// Returns the sources that it found no use for.
+    fn fill(&mut self, sources: &mut Sources) -> Result<Vec<String>> {
+        let files = &sources.files;
+        let is_truth = |file: &&File| file.is_truth() && files.len() > 1;
+        let truth = files.iter().find(is_truth);
+        let landmarks = files.iter().find(|file| !file.has(&["time"]) && file.position().is_some());
+        let odometry = files
+            .iter()
+            .rev()
+            .filter(|file| file.odometry_rank().is_some())
+            .max_by_key(|file| file.odometry_rank());
+        let laser = files.iter().find(|file| file.is_scan()).zip(sources.map());
+        // A recording tells where the robot is in several frames, of which one has to be chosen.
+        let placing =
+            || files.iter().filter(|file| file.position_rank().is_some() && !is_truth(file));
+        let chosen = placing()
+            .rev()
+            .filter(|file| file.is_topic() && laser.is_none())
+            .max_by_key(|file| file.position_rank());
+        let positions: Vec<_> = placing().filter(|file| !file.is_topic()).chain(chosen).collect();
+        let is_ranges = |file: &&File| {
+            file.has(&["time", "range", "id"])
+                && file.position().is_none()
+                && (landmarks.is_some() || !file.is_topic())
+        };
+        let ranges: Vec<_> = files.iter().filter(is_ranges).collect();
+        let mut used: Vec<_> = [truth, landmarks, odometry]
+            .into_iter()
+            .flatten()
+            .chain(positions.iter().chain(&ranges).copied())
+            .collect();
+        if let Some(file) = odometry {
+            let gyros: Vec<_> = files.iter().filter(|file| file.is_gyro()).collect();
+            let has_fixes = laser.is_none()
+                && (!ranges.is_empty() || positions.iter().any(|file| !file.has(&["heading"])));
+            used.extend(self.odometry(file, &gyros, has_fixes)?);
         }
-        let local = files.iter().any(|file| file.position() == Some(["x", "y"]));
-        if local && self.names.iter().any(|name| name == "gps") {
+        for file in &positions {
+            self.position(file, file.position().unwrap_or_default())?;
+        }
+        ranges.iter().try_for_each(|file| self.ranges(file, landmarks))?;
+        if let Some((file, map)) = &laser {
+            self.laser(file, map);
+            used.extend(
+                files
+                    .iter()
+                    .filter(|other| other.heading("info.resolution").is_some())
+                    .chain([*file]),
+            );
+        }
+        if let Some(file) = truth {
+            let place = file.place(&file.position().unwrap_or_default());
+            self.rest += &format!("\n[truth]  # guess, from its name; for scoring only\n{place}");
+        }
+        let is_local = |file: &&File| {
+            file.position() == Some(["x", "y"])
+                && file.odometry_rank().is_none()
+                && !file.is_topic()
+        };
+        if used.iter().any(is_local) && self.names.iter().any(|name| name == "gps") {
             self.edits.push("`frame.origin` needs the latitude, longitude and height of the point where x and y are 0".into());
             self.rest += "\n[frame]\norigin = [\"latitude\", \"longitude\", \"height\"]  # EDIT: the point where x and y are 0\n";
         }
+        let unused = files.iter().filter(|file| !used.iter().any(|own| std::ptr::eq(*own, *file)));
+        let reason = |file: &File| match () {
+            () if file.is_scan() => ", which needs a map",
+            () if file.has(&["range", "id"]) => ", which needs a table of landmarks",
+            () => "",
+        };
+        let mut unused: Vec<_> =
+            unused.map(|file| format!("{}{}", file.label(), reason(file))).collect();
         match (self.names.is_empty(), self.motion.is_empty()) {
-            (true, true) => self.level(&mut files[0]).map(|()| self.unused.retain(|name| *name != files[0].name))?,
-            (true, false) => self.motion += "\n[initial]  # guess: with no sensor this is dead reckoning from the origin\nx = 0\ny = 0\nheading = 0\n",
+            (true, true) => {
+                let nothing = || Error::File("no topic holds a position or odometry; `motes check` lists what a recording has".into());
+                let file = sources.files.iter_mut().find(|file| !file.is_topic()).ok_or_else(nothing)?;
+                self.level(file)?;
+                unused.retain(|name| *name != file.name);
+            }
+            (true, false) => self.dead_reckoning(),
             (false, true) => self.motion = "model = \"constant_velocity\"  # guess: no odometry was found\nnoise = 0.5  # guess; m/s per √second\n".into(),
             (false, false) => {}
         }
-        Ok(())
+        Ok(unused)
     }
+
+    fn text(&self, data: &str, method: &str) -> String {
+        let head = "# Drafted by `motes init`. Every line marked \"guess\" may be wrong: `motes check` shows how the\n# logs are read, and a replay says if a noise level does not fit.\n";
+        let text = format!("{head}version = 1\n{data}\n[motion]\n{}{}", self.motion, self.rest)
+            .replace("guess, METHOD", &format!("guess, {method}"));
+        let part = |(index, part): (usize, &str)| match part.parse::<usize>() {
+            Ok(knob) if index % 2 == 1 => self.knobs[knob].toml(),
+            _ => part.into(),
+        };
+        text.split('\0').enumerate().map(part).collect()
+    }
+}
+
+/// Whether a pose's heading ever changes. One that is never set stays at zero.
+fn turns(file: &File) -> bool {
+    file.survey
+        .read(&["heading"])
+        .is_ok_and(|log| (1..log.len()).any(|row| (log.row(row)[0] - log.row(0)[0]).abs() > 0.0))
 }
 
 /// Returns the scenario, and what the user should know before running it.
 pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)> {
-    crate::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
-    let absolute = |path: &Path| {
-        std::path::absolute(path.join("."))
-            .map(|path| path.components().collect::<PathBuf>())
-            .map_err(|cause| crate::files::error(path, cause))
-    };
-    let (home, data) = (absolute(folder)?, absolute(logs[0].parent().unwrap_or(folder))?);
-    let quoted = |path: &Path, base: &Path| {
-        toml_edit::Value::from(path.strip_prefix(base).unwrap_or(path).display().to_string())
-            .to_string()
-    };
-    let mut files = logs
-        .iter()
-        .map(|log| Ok(File { survey: Survey::new(log)?, name: quoted(&absolute(log)?, &data) }))
-        .collect::<Result<Vec<_>>>()?;
-    let mut draft = Draft::default();
-    draft.fill(&mut files)?;
-    let data = if data == home {
+    let (mut sources, mut draft, home) = (Sources::new(logs)?, Draft::default(), absolute(folder)?);
+    let unused = draft.fill(&mut sources)?;
+    let scenario = Scenario::from_text(draft.text("", ""), "scenario.toml").data(&sources.folder);
+    let is_fitted = draft.edits.is_empty()
+        && !draft.names.iter().any(|name| name == "laser")
+        && tune(&scenario, &mut draft.knobs);
+    let data = if sources.folder == home {
         String::new()
     } else {
-        format!("data = {}  # the logs' folder\n", quoted(&data, &home))
+        format!("data = {}  # the logs' folder\n", relative(&sources.folder, &home))
     };
-    let head = "# Drafted by `motes init`. Every line marked \"guess\" may be wrong: `motes check` shows how the\n# logs are read, and a replay says if a noise level does not fit.\n";
-    let scenario = format!("{head}version = 1\n{data}\n[motion]\n{}{}", draft.motion, draft.rest);
-    let lines = draft
-        .unused
-        .iter()
-        .map(|name| format!("not used: nothing was recognised in {name}\n"))
-        .chain(draft.edits.iter().map(|edit| format!("edit first: {edit}\n")));
-    Ok((scenario, lines.collect()))
+    let remarks = sources.warnings.iter().map(|warning| format!("warning: {warning}\n"));
+    let remarks =
+        remarks.chain((!unused.is_empty()).then(|| format!("not used: {}\n", unused.join("; "))));
+    let remarks = remarks.chain(draft.edits.iter().map(|edit| format!("edit first: {edit}\n")));
+    let method = if is_fitted { "fitted to the logs" } else { "from the scatter between rows" };
+    Ok((draft.text(&data, method), remarks.collect()))
 }

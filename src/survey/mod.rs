@@ -2,6 +2,11 @@
 
 mod columns;
 mod draft;
+mod motion;
 mod noise;
+#[cfg(feature = "recordings")]
+mod sample;
+mod sources;
+mod tuning;
 
 pub(crate) use draft::draft;

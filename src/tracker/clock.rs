@@ -6,7 +6,7 @@ use super::estimator::Estimator;
 use super::health::Monitor;
 use super::tape::{Mark, Tape};
 use crate::damage::{Fault, Inspector, Place, Row, Ruling};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::filter::{Intervention, Outcome, Report};
 use crate::math::columns::reusable;
 use crate::math::{round, seconds};
@@ -131,7 +131,8 @@ impl<Input: Clone> Clock<Input> {
         }
         let share =
             if is_increment { self.covered(position, now, time) / count.max(1.0) } else { 1.0 };
-        let mut step = Step { dt, time: end, input: &self.control, share };
+        let plain = Step { dt, time: end, input: &self.control, share };
+        let mut step = Step { ..plain };
         if let Some(amounts) = self.inspector.doubts(description, now, time).filter(|_| dt > 0.0) {
             stale.clone_from(&self.control);
             let [values, doubts] = estimator.model().control_numbers_mut(stale);
@@ -173,22 +174,38 @@ impl<Input: Clone> Clock<Input> {
             ));
         }
         let mut taped = self.taped;
-        for remaining in (1..count as usize).rev() {
-            let step = Step { time: end - remaining as f64 * dt, ..step };
-            estimator.advance(Some(&step), None)?;
-            tape.step(&mut taped, estimator.model(), &step);
-        }
-        let (report, ruling) = match reading {
-            Some((observation, row, true)) => read(estimator, &step, observation, &|report| {
-                self.inspector.judge(description, &row, report)
-            })?,
-            Some((_, row, false)) => {
-                estimator.advance(Some(&step), None)?;
-                (Report { outcome: Outcome::Skipped, ..Report::new(row.sensor) }, Ruling::Use)
+        // Doubt can take a control out of the range that a model allows, and then the step is made without it.
+        let is_doubted = !core::ptr::eq(step.input, plain.input);
+        let mut take = |time: f64, reading: Option<(&M::Observation, Row, bool)>| {
+            let mut attempt = |step: &Step<Input>| {
+                let step = Step { time, ..*step };
+                let done = match reading {
+                    Some((observation, row, true)) => {
+                        read(estimator, &step, observation, &|report| {
+                            self.inspector.judge(description, &row, report)
+                        })?
+                    }
+                    Some((_, row, false)) => {
+                        estimator.advance(Some(&step), None)?;
+                        (
+                            Report { outcome: Outcome::Skipped, ..Report::new(row.sensor) },
+                            Ruling::Use,
+                        )
+                    }
+                    None => (estimator.advance(Some(&step), None)?, Ruling::Use),
+                };
+                tape.step(&mut taped, estimator.model(), &step);
+                Ok(done)
+            };
+            match attempt(&step) {
+                Err(Error::InvalidState { .. }) if is_doubted => attempt(&plain),
+                done => done,
             }
-            None => (estimator.advance(Some(&step), None)?, Ruling::Use),
         };
-        tape.step(&mut taped, estimator.model(), &step);
+        for remaining in (1..count as usize).rev() {
+            take(end - remaining as f64 * dt, None)?;
+        }
+        let (report, ruling) = take(end, reading)?;
         // An increment that has no time left is travelled at once.
         let sudden = match action {
             Action::Control(input, until) if is_increment && until == time => Some(input),
@@ -216,14 +233,19 @@ impl<Input: Clone> Clock<Input> {
             }
         }
         if let (Action::Control(control, until), None) = (action, sudden) {
-            self.control.clone_from(control);
+            let model = estimator.model();
+            let [given, _] = model.control_numbers(control);
+            if given.iter().any(|value| value.is_nan()) {
+                let [held, _] = model.control_numbers_mut(&mut self.control);
+                held.iter_mut()
+                    .zip(given)
+                    .filter(|pair| !pair.1.is_nan())
+                    .for_each(|(held, given)| *held = *given);
+            } else {
+                self.control.clone_from(control);
+            }
             self.interval = (time, until);
-            self.inspector.control(
-                description,
-                place,
-                until,
-                estimator.model().control_numbers(control)[0],
-            );
+            self.inspector.control(description, place, until, given);
         }
         self.taped = taped;
         self.span = Some((start, time));

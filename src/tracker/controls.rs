@@ -4,7 +4,8 @@ use super::clock::{Action, Origin};
 use super::online::Tracker;
 use super::rewind::Run;
 use crate::damage::{Fault, Intake, Place, Screening};
-use crate::error::{Error, Result};
+use crate::equations::EquationModel;
+use crate::error::{Error, Result, require};
 use crate::filter::Report;
 use crate::math::seconds;
 use crate::model::{Model, Timing};
@@ -19,6 +20,30 @@ pub(crate) enum Supply<'a> {
     ReadAhead(Option<&'a [f64]>),
 }
 
+/// Whether a control gives some of its columns, and leaves the others NaN.
+pub(super) fn is_partial(values: &[f64]) -> bool {
+    values.iter().any(|value| value.is_finite()) && !values.iter().any(|value| value.is_infinite())
+}
+
+impl Tracker<EquationModel> {
+    /// Takes some of a control's columns by name, and leaves the others as they are: the speed from the
+    /// wheels, say, and the turn rate from a gyro at another rate. Returns false if they came too late.
+    ///
+    /// # Errors
+    /// A name is unknown, a value is not finite, or the motion's controls do not hold from their stamp.
+    pub fn push_inputs(&mut self, time: i64, inputs: &[(&str, f64)]) -> Result<bool> {
+        // A held control's last arrival is not otherwise kept, so its room is free.
+        let mut control = core::mem::take(&mut self.arrivals.control);
+        let taken = (self.model().arrange_inputs(inputs, &mut control))
+            .and_then(|()| self.take_inputs(Place { time, line: 0 }, &control, Supply::Arrived));
+        if self.description.timing == Timing::Held {
+            control.values.fill(0.0);
+        }
+        self.arrivals.control = control;
+        taken
+    }
+}
+
 impl<M: Model> Tracker<M> {
     /// Returns false if the control came too late.
     pub(crate) fn take_control(
@@ -27,10 +52,30 @@ impl<M: Model> Tracker<M> {
         control: &M::Input,
         supply: Supply,
     ) -> Result<bool> {
-        let time = place.time;
         self.model().check_input(control)?;
-        self.check_gap(time)?;
-        self.reconsider_leap(time)?;
+        self.take_checked(place, control, supply)
+    }
+
+    /// Takes a held control in which NaN leaves a column as it was. A row that is read ahead has only the
+    /// columns that are given.
+    pub(crate) fn take_inputs(
+        &mut self,
+        place: Place,
+        control: &M::Input,
+        supply: Supply,
+    ) -> Result<bool> {
+        let [values, _] = self.model().control_numbers(control);
+        require(is_partial(values), "an input", "a finite number")?;
+        self.take_checked(place, control, supply)
+    }
+
+    fn take_checked(&mut self, place: Place, control: &M::Input, supply: Supply) -> Result<bool> {
+        self.check_gap(place.time)?;
+        self.despite_leap(place.time, |tracker| tracker.place_control(place, control, supply))
+    }
+
+    fn place_control(&mut self, place: Place, control: &M::Input, supply: Supply) -> Result<bool> {
+        let time = place.time;
         let is_held = self.description.timing == Timing::Held;
         if time < if is_held { self.reach() } else { self.arrivals.stamp.unwrap_or(i64::MIN) } {
             self.refuse_late(self.description.sensors.len(), place);
@@ -90,13 +135,21 @@ impl<M: Model> Tracker<M> {
         let description = &self.description;
         let model = self.driven.estimator.model();
         let [values, _] = model.control_numbers_mut(&mut self.increment);
+        // Damage to a control that comes in parts is put down to its first column.
+        let input = values
+            .iter()
+            .position(|value| !value.is_nan())
+            .filter(|_| values.iter().any(|value| value.is_nan()));
         let earlier_spike = self.intake.spike_before(description, values);
         let mut screening = self.intake.screen(description, place.time, values);
         let mut fault = None;
         if let (Screening::Suspect(column), Supply::ReadAhead(Some(next))) = (screening, supply)
             && !description.cumulative
             && description.controls[column].quantity.is_some()
-            && Intake::falls_back(values[column], next[column])
+            && Intake::falls_back(
+                values[column],
+                next[values[..column].iter().filter(|value| !value.is_nan()).count()],
+            )
         {
             screening = Screening::Impossible;
         }
@@ -112,10 +165,13 @@ impl<M: Model> Tracker<M> {
         if let Some((spike, is_known)) = earlier_spike {
             let can_mend = is_known && self.history.is_some() && spike.from >= self.reach();
             let is_mended = can_mend && self.replace_spike(spike.place, spike.from).is_ok();
-            self.intake
-                .note_motion(if is_mended { Fault::Spike } else { Fault::SpikeUsed }, spike.place);
+            self.intake.note_input(
+                input,
+                if is_mended { Fault::Spike } else { Fault::SpikeUsed },
+                spike.place,
+            );
         }
-        fault.into_iter().for_each(|fault| self.intake.note_motion(fault, place));
+        fault.into_iter().for_each(|fault| self.intake.note_input(input, fault, place));
         let [values, _] = self.driven.estimator.model().control_numbers(&self.increment);
         self.intake.observe(&self.description, place, from, values, screening);
         Ok(())
@@ -123,6 +179,7 @@ impl<M: Model> Tracker<M> {
 
     /// A later control for the same time takes the place of an earlier one.
     fn replace_spike(&mut self, place: Place, from: i64) -> Result<Report> {
+        self.mended.clone_from(&self.increment);
         let [values, _] = self.driven.estimator.model().control_numbers_mut(&mut self.mended);
         self.intake.mend(&self.description, seconds(place.time.saturating_sub(from)), values);
         self.submit_control(true, place, from, false)

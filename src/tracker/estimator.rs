@@ -150,15 +150,23 @@ impl<M: Model> Estimator<M> {
             Self::Particle(filter) => filter
                 .is_located()
                 .then(|| filter.cloud().mean(component, &filter.components()[component])),
-            Self::Unscented(filter) => Some(filter.estimate().mean[component]),
+            Self::Unscented(filter) => self.is_located().then(|| filter.estimate().mean[component]),
             Self::Recorder(..) => None,
+        }
+    }
+
+    pub(crate) fn is_located(&self) -> bool {
+        match self {
+            Self::Particle(filter) => filter.is_located(),
+            Self::Unscented(filter) => !filter.memory.is_unlocated,
+            Self::Recorder(..) => true,
         }
     }
 
     pub(super) fn gains(&self) -> &[Gains] {
         match self {
             Self::Particle(filter) => filter.gains(),
-            Self::Unscented(filter) => &filter.gains,
+            Self::Unscented(filter) => &filter.kalman.gains,
             Self::Recorder(..) => &[],
         }
     }
@@ -201,7 +209,7 @@ impl<M: Model> Estimator<M> {
             (Self::Unscented(filter), _, Some(memory))
                 if shape(&memory.estimate) == shape(filter.estimate()) =>
             {
-                filter.memory.clone_from(memory);
+                filter.restore(memory);
                 true
             }
             _ => false,

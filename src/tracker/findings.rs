@@ -62,7 +62,11 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     if health.verdict == Verdict::Ok {
         judge_motion(tracker, &mut health);
     }
-    if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
+    if tracker.time().is_some() && !tracker.driven.estimator.is_located() {
+        let remedy = "give the position under `initial`, or check the sensors that can find it";
+        health
+            .add(Verdict::Lost, Finding::new(Lost, "no reading has located the start yet", remedy));
+    } else if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
         judge_cloud(filter, &tracker.uncertain, &mut health);
     }
     health
@@ -233,13 +237,6 @@ fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
 }
 
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
-    if !filter.is_located() {
-        let remedy = "give the position under `initial`, or check the sensors that can find it";
-        return health.add(
-            Verdict::Lost,
-            Finding::new(Lost, "no reading has located the start yet", remedy),
-        );
-    }
     let cloud = filter.cloud();
     let components = filter.components().iter().enumerate();
     for (index, component) in

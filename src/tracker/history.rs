@@ -176,21 +176,27 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
                 Kind::Read { sensor: model.source(reading).unwrap_or(0) }
             }
         };
+        self.admit(timing)
+    }
+
+    /// Moves the event just past the last into its place, and returns that.
+    fn admit(&mut self, timing: Timing) -> usize {
         let order = |event: &Event<Input, Observation>| {
             let is_sudden =
                 timing == Timing::Increment && event.kind == Kind::Control { until: event.time };
             (event.time, event.kind.rank(is_sudden))
         };
-        let own = order(event);
+        let own = order(&self.events[self.count]);
         let place = self.events[..self.count].partition_point(|event| order(event) <= own);
         self.count += 1;
         self.events[place..self.count].rotate_right(1);
         place
     }
 
-    /// Removes the events at this time, and an increment that ends there. Returns the first's place.
-    pub(super) fn remove_stamp(&mut self, time: i64) -> Option<usize> {
-        let mut first = None;
+    /// Moves the events at this time, and an increment that ends there, to the far end of the room for
+    /// events. Returns the first's place, and how many there are.
+    pub(super) fn set_aside(&mut self, time: i64) -> Option<(usize, usize)> {
+        let (mut first, before) = (None, self.count);
         for place in (0..self.count).rev() {
             if self.events[place].time == time
                 || self.events[place].kind == (Kind::Control { until: time })
@@ -199,7 +205,14 @@ impl<Input: Clone, Observation: Clone> History<Input, Observation> {
                 first = Some(place);
             }
         }
-        first
+        self.events[self.count..].rotate_left(before - self.count);
+        Some((first?, before - self.count))
+    }
+
+    /// Undoes that, and returns the first's place.
+    pub(super) fn bring_back(&mut self, count: usize, timing: Timing) -> usize {
+        self.events[self.count..].rotate_right(count);
+        (0..count).map(|_| self.admit(timing)).min().unwrap_or(0)
     }
 
     pub(super) fn remove(&mut self, place: usize) {

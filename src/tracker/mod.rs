@@ -10,6 +10,7 @@ mod estimator;
 mod findings;
 mod health;
 mod history;
+mod leaps;
 #[cfg(feature = "std")]
 mod motion_noise;
 mod online;

@@ -9,7 +9,7 @@ use super::history::{History, Snapshot};
 use super::rewind::{Run, Timed};
 use super::{Counts, TrackerBuilder};
 use crate::cloud::Estimate;
-use crate::damage::{Fault, Intake, Leap, Ledger, Place};
+use crate::damage::{Intake, Ledger, Place};
 use crate::error::{Result, require};
 use crate::filter::{FilterBuilder, Outcome, ParticleFilter, Report, UnscentedFilter};
 use crate::finding::{Finding, Health, Verdict};
@@ -132,13 +132,13 @@ impl<M: Model> Tracker<M> {
     ) -> Result<Report> {
         let sensor = self.model().source(reading)?;
         self.description.sensor(sensor)?;
-        self.reconsider_leap(time)?;
-        let place = Place { time, line: origin.line };
-        if time < self.reach() {
-            self.refuse_late(sensor, place);
-            return Ok(Report { outcome: Outcome::Late, ..Report::new(sensor) });
-        }
-        self.submit(sensor, &[(time, Action::Read(reading))], origin)
+        self.despite_leap(time, |tracker| {
+            if time < tracker.reach() {
+                tracker.refuse_late(sensor, Place { time, line: origin.line });
+                return Ok(Report { outcome: Outcome::Late, ..Report::new(sensor) });
+            }
+            tracker.submit(sensor, &[(time, Action::Read(reading))], origin)
+        })
     }
 
     pub(super) fn refuse_late(&mut self, source: usize, place: Place) {
@@ -146,48 +146,23 @@ impl<M: Model> Tracker<M> {
         self.intake.refuse_late(source, self.clock.now().unwrap_or(place.time), place);
     }
 
-    /// Takes back a stamp that leapt ahead, if a value at this time shows that it was a stray one.
-    pub(super) fn reconsider_leap(&mut self, time: i64) -> Result<()> {
-        if !self.intake.undoes_leap(time) || time >= self.reach() {
-            return Ok(());
-        }
-        let Leap { source, place, before, .. } = core::mem::take(&mut self.intake.leap);
-        let Self { driven, description, clock, history, arrivals, intake, .. } = self;
-        let is_kept =
-            |history: &&mut History<_, _>| history.snapshots[0].1.clock.now() < Some(place.time);
-        let Some(first) =
-            history.as_mut().filter(is_kept).and_then(|history| history.remove_stamp(place.time))
-        else {
-            return Ok(());
-        };
-        if let Some(ledger) = intake.ledgers.get_mut(source as usize) {
-            ledger.note(
-                Fault::StrayStamp,
-                Place { time, ..place },
-                seconds(place.time.saturating_sub(time)),
-            );
-        }
-        let earlier = Some(before).filter(|&before| before > i64::MIN);
-        if arrivals.stamp == Some(place.time) {
-            arrivals.stamp = earlier;
-            arrivals.covered = earlier;
-        }
-        intake.stamp = intake.stamp.min(before.max(time));
-        Run { driven, description, clock, history }.redo(first, true).map(drop)
-    }
-
     /// Lets time pass with nothing new. A time from before the window does nothing.
     ///
     /// # Errors
     /// The model produces a state that is not finite.
     pub fn advance_to(&mut self, time: i64) -> Result<()> {
-        self.reconsider_leap(time)?;
-        if time < self.reach() || Some(time) == self.time() {
-            Ok(())
-        } else {
-            self.submit(self.description.sensors.len(), &[(time, Action::Wait)], Origin::default())
+        self.despite_leap(time, |tracker| {
+            if time < tracker.reach() || Some(time) == tracker.time() {
+                return Ok(());
+            }
+            tracker
+                .submit(
+                    tracker.description.sensors.len(),
+                    &[(time, Action::Wait)],
+                    Origin::default(),
+                )
                 .map(drop)
-        }
+        })
     }
 
     pub(super) fn reach(&self) -> i64 {
@@ -310,6 +285,19 @@ impl<M: Model> Tracker<M> {
         let names = self.description.sensors.iter().map(|sensor| sensor.name()).chain(["motion"]);
         for (source, (name, rows)) in names.zip(rows.chain([self.intake.controls])).enumerate() {
             self.ledger(source).report(name, rows, &mut health);
+        }
+        for (column, info) in self.description.controls.iter().enumerate() {
+            let mut ledger = self.clock.inspector.account_input(
+                &self.description,
+                column,
+                self.time().unwrap_or(0),
+            );
+            ledger.merge(&self.intake.inputs[column]);
+            ledger.report(
+                &alloc::format!("motion.{}", info.name),
+                self.intake.controls,
+                &mut health,
+            );
         }
         health
     }

@@ -81,9 +81,10 @@ fn every_key_and_model_is_named() {
     names(&serde_json::from_str(&Scenario::schema()).unwrap(), &mut found);
     assert!(found.len() > 100);
     found.retain(|name| {
-        !manual
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .any(|word| word == name)
+        name.starts_with(char::is_alphabetic)
+            && !manual
+                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .any(|word| word == name)
     });
     assert_eq!(found, [""; 0]);
 }

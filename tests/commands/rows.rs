@@ -107,7 +107,9 @@ fn a_checkpoint_minds_the_origin_and_the_landmarks_but_no_comment() {
         );
     }
     let walk = |equations: &str| {
-        let text = format!("version = 1\ninitial.x = 0\nmotion.equations = '''{equations}'''");
+        let text = format!(
+            "version = 1\ninitial.x = 0\nmotion.step = 1\nmotion.equations = '''{equations}'''"
+        );
         succeed(Scenario::from_text(text, "walk.toml").tracker())
     };
     let saved = succeed(walk("x = normal(x, 1)").checkpoint());

@@ -104,7 +104,8 @@ fn rows_in_order_of_arrival_end_as_a_replay_does() {
     let scenario = shipped("rover").set("filter.particles", 200);
     let [output, log] =
         stream(&scenario, rows.into_iter().map(|row| row.1).collect::<String>(), &Stream::new());
-    assert_eq!(log, "");
+    // The scenario's GPS drops out for 30 s.
+    assert!(log.lines().count() == 1 && log.contains("gap: gps was silent"), "{log}");
     let (last, replayed): (Value, _) =
         (serde_json::from_str(output.lines().last().unwrap()).unwrap(), replay(&scenario));
     for name in ["x", "x_sd", "y", "heading", "latitude"] {

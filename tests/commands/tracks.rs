@@ -90,7 +90,11 @@ fn geojson_is_cut_at_the_antimeridian() {
     let json: Value = serde_json::from_slice(&output.contents[0].1).unwrap();
     let geometry = &json["features"][0]["geometry"];
     assert_eq!(geometry["type"], "MultiLineString");
-    assert!((geometry["coordinates"][1][1][0].as_f64().unwrap() + 179.985).abs() < 1e-4);
+    assert_eq!(
+        [&geometry["coordinates"][0][2][0], &geometry["coordinates"][1][0][0]],
+        [180.0, -180.0]
+    );
+    assert!((geometry["coordinates"][1][2][0].as_f64().unwrap() + 179.985).abs() < 1e-4);
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub enum Command {
     },
     /// Draft a scenario for some logs, or unpack a built-in example
     Init {
-        /// The logs
+        /// The logs or recordings, and any map
         #[arg(required_unless_present = "example", conflicts_with = "example")]
         logs: Vec<PathBuf>,
         /// rover, rover-fit, nile, nile-fit, growth, volatility, bearings or radar
@@ -82,7 +82,15 @@ pub enum Command {
         #[arg(long, default_value = ".", value_name = "DIR")]
         out: PathBuf,
     },
-    /// Show how each log is read, without filtering
+    /// Write a CSV file for each topic of a recording
+    Export {
+        /// A ROS bag, an MCAP or .db3 file, a ROS 2 folder, a ULog, an NMEA log or a GPX file
+        recording: PathBuf,
+        /// The folder to write into, created if missing
+        #[arg(long, default_value = "out", value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Show how each log is read, without filtering; or, given a recording, its topics
     Check {
         #[command(flatten)]
         common: Common,
@@ -96,7 +104,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Common {
     /// The scenario file
-    scenario: PathBuf,
+    pub scenario: PathBuf,
     /// The folder that the scenario's file names are relative to
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,

@@ -7,9 +7,9 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Out};
 use clap::{CommandFactory, Parser};
-use motes::{Error, Output, Scenario, Stream, Study};
+use motes::{Error, Output, Scenario, Stream, Study, recorded};
 use watch::Watch;
 
 /// The exit status of a study that broke a limit, and of a run that was stopped.
@@ -61,6 +61,14 @@ fn run(command: Command) -> motes::Result<ExitCode> {
                 &Watch::quiet(),
             )?;
             Ok(ExitCode::SUCCESS)
+        }
+        Command::Export { recording, out } => {
+            finish(Watch::over(&Out { out, no_report: true }, |run| {
+                recorded::export(recording, &run)
+            })?)
+        }
+        Command::Check { common } if recorded::is_recording(&common.scenario) => {
+            show(&recorded::check(&common.scenario, &Watch::quiet())?)
         }
         Command::Check { common } => show(&common.scenario()?.check()?),
         Command::Init { logs, example, out } => finish(example.map_or_else(

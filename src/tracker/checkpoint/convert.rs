@@ -34,6 +34,19 @@ macro_rules! alike {
     };
 }
 
+/// Format 1 has no unknown start for a Gaussian; format 2 adds that apart.
+impl From<stored::Gaussian> for Gaussian {
+    fn from(stored::Gaussian { estimate, time, log_likelihood }: stored::Gaussian) -> Self {
+        Self {
+            estimate: estimate.into(),
+            time,
+            log_likelihood,
+            is_unlocated: false,
+            headings: Default::default(),
+        }
+    }
+}
+
 fn one<A, B: From<A>>(item: A) -> B {
     item.into()
 }
@@ -52,7 +65,7 @@ fn array<A, B: From<A>, const N: usize>(items: [A; N]) -> [B; N] {
 
 alike!(Spread { mean, variance, widest, path, squares });
 alike!(Estimate { mean, covariance });
-alike!(Gaussian { estimate: one, time, log_likelihood });
+alike!(@one Gaussian, stored::Gaussian, [] estimate one, time, log_likelihood,);
 alike!(Counts { used, outliers, rejected, skipped, late });
 alike!(Sums { count, z, zz, inner, lagged, last, first_expected, e, ee, ez });
 alike!(Episodes { count, first });

@@ -21,6 +21,7 @@ use super::tape::Mark;
 use crate::damage::{Archive, Intake};
 use crate::error::{CheckpointFault, Error, Result};
 use crate::files;
+use crate::filter::{Gaussian, Headings};
 use crate::model::Model;
 
 /// What a scenario's tracker remembers of its rows.
@@ -174,6 +175,22 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             archive.field(&format!("events.{index}.line"), &mut event.origin.line);
             archive.field(&format!("events.{index}.is_echo"), &mut event.origin.is_echo);
         }
+        if let Some(Gaussian { estimate, is_unlocated, headings, .. }) =
+            &mut snapshot.belief.gaussian
+        {
+            archive.field("gaussian.is_unlocated", is_unlocated);
+            archive.field("headings.is_open", &mut headings.is_open);
+            if headings.is_open {
+                if headings.sectors.is_empty() {
+                    *headings = Headings { is_open: true, ..Headings::with_room(estimate) };
+                }
+                archive.list("headings.log_weights", &mut headings.log_weights);
+                for (index, sector) in headings.sectors.iter_mut().enumerate() {
+                    archive.list(&format!("headings.{index}.mean"), &mut sector.mean);
+                    archive.list(&format!("headings.{index}.covariance"), &mut sector.covariance);
+                }
+            }
+        }
         let kept = snapshot.belief.particles.iter_mut().flat_map(|memory| &mut memory.kept.inputs);
         for (index, control) in kept.flatten().enumerate() {
             archive.list(
@@ -188,13 +205,21 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         let clock = &opened.snapshot.clock;
         let sensors = self.description.sensors.len();
         let is_control = |control| self.model().check_input(control).is_ok();
+        let is_inputs = |control| {
+            let [values, _] = self.model().control_numbers(control);
+            values.len() == self.description.controls.len() && super::controls::is_partial(values)
+        };
         clock.travel.len() == sensors
             && clock.monitor.sensors.len() == sensors
             && opened.arrivals.late.len() == sensors + 1
             && clock.monitor.corrections.recent.len() == self.description.dimension()
             && is_control(&clock.control)
             && is_control(&opened.arrivals.control)
-            && opened.events.iter().flat_map(|event| &event.control).all(is_control)
+            && opened
+                .events
+                .iter()
+                .flat_map(|event| &event.control)
+                .all(|control| is_control(control) || is_inputs(control))
     }
 
     pub(crate) fn resume(&mut self, mut saved: Opened<M>) -> Result<()> {

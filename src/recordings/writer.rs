@@ -1,0 +1,167 @@
+//! Estimates as ROS 2 messages in an MCAP file, which Foxglove and PlotJuggler both open.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use mcap::records::MessageHeader;
+
+use super::definitions::STANDARD;
+use crate::cloud::Estimate;
+use crate::logs::SECOND;
+use crate::model::Description;
+
+/// The states that make a pose, each with its row in a ROS covariance.
+const AXES: [(&str, usize); 4] = [("x", 0), ("y", 1), ("z", 2), ("heading", 5)];
+const STATE: usize = 0;
+const POSE: usize = 1;
+const FIX: usize = 2;
+
+/// A message in little-endian CDR.
+struct Packed(Vec<u8>);
+
+impl Packed {
+    /// It begins with a header.
+    fn new(time: i64) -> Self {
+        let mut message = Self(vec![0, 1, 0, 0]);
+        message.push(&(time.div_euclid(SECOND) as i32).to_le_bytes());
+        message.push(&(time.rem_euclid(SECOND) as u32).to_le_bytes());
+        message.push(&4u32.to_le_bytes());
+        message.0.extend(b"map\0");
+        message
+    }
+
+    fn push(&mut self, bytes: &[u8]) {
+        self.0.resize(4 + (self.0.len() - 4).next_multiple_of(bytes.len()), 0);
+        self.0.extend(bytes);
+    }
+
+    fn numbers(mut self, numbers: impl IntoIterator<Item = f64>) -> Self {
+        numbers.into_iter().for_each(|number| self.push(&number.to_le_bytes()));
+        self
+    }
+}
+
+/// A definition, followed by those of the standard types that it uses.
+fn schema(fields: &str, package: &str, listed: &mut Vec<String>) -> String {
+    let (mut own, mut others) = (String::new(), String::new());
+    for line in fields.lines().filter(|line| !line.is_empty()) {
+        let line = line.replace("Header ", "std_msgs/Header ");
+        let kind = line.split(' ').next().unwrap_or_default();
+        let name = if kind.contains('/') { kind.into() } else { format!("{package}/{kind}") };
+        if let Some(fields) = standard(&name).filter(|_| !listed.contains(&name)) {
+            listed.push(name.clone());
+            let inner = schema(fields, name.split('/').next().unwrap_or_default(), listed);
+            others += &format!("{}\nMSG: {name}\n{inner}", "=".repeat(80));
+        }
+        own += &format!("{line}\n");
+    }
+    own + &others
+}
+
+fn standard(name: &str) -> Option<&'static str> {
+    STANDARD.split("MSG: ").find_map(|entry| entry.strip_prefix(name)?.strip_prefix('\n'))
+}
+
+/// Holds one track's messages, each with its kind and time.
+#[derive(Clone, Default)]
+pub(crate) struct EstimateWriter(Vec<(usize, i64, Vec<u8>)>);
+
+impl EstimateWriter {
+    pub(crate) fn push(
+        &mut self,
+        description: &Description,
+        time: i64,
+        estimate: &Estimate,
+        fix: Option<[f64; 2]>,
+    ) {
+        let size = estimate.mean.len();
+        let state = (0..size).flat_map(|index| [estimate.mean[index], estimate.sd(index)]);
+        self.0.push((STATE, time, Packed::new(time).numbers(state).0));
+        let axes = AXES.map(|axis| description.index(axis.0));
+        let mut covariance = [0.0; 36];
+        for (row, column) in (0..4).flat_map(|row| (0..4).map(move |column| (row, column))) {
+            let entry = axes[row]
+                .zip(axes[column])
+                .map(|(row, column)| estimate.covariance[row * size + column]);
+            covariance[6 * AXES[row].1 + AXES[column].1] = entry.unwrap_or(0.0);
+        }
+        if axes[0].is_some() {
+            let [x, y, z, heading] =
+                axes.map(|axis| axis.map_or(0.0, |index| estimate.mean[index]));
+            let (sin, cos) = (heading / 2.0).sin_cos();
+            self.0.push((
+                POSE,
+                time,
+                Packed::new(time).numbers([x, y, z, 0.0, 0.0, sin, cos]).numbers(covariance).0,
+            ));
+        }
+        if let Some([latitude, longitude]) = fix {
+            let mut message = Packed::new(time);
+            // The status of a plain fix, from no particular service.
+            message.push(&[0]);
+            message.push(&[0, 0]);
+            let block = [0, 1, 2, 6, 7, 8, 12, 13, 14].map(|entry| covariance[entry]);
+            message = message.numbers([latitude, longitude, f64::NAN]).numbers(block);
+            // The covariance is known.
+            message.push(&[3]);
+            self.0.push((FIX, time, message.0));
+        }
+    }
+
+    /// The file for some tracks, each with its id if there are several.
+    pub(crate) fn file(
+        description: &Description,
+        tracks: &[(Option<&str>, &Self)],
+    ) -> mcap::McapResult<Vec<u8>> {
+        let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let field = |component: &crate::Component| {
+            format!("float64 {0}\nfloat64 {0}_sd\n", plain(component.name()))
+        };
+        let state = format!(
+            "Header header\n{}",
+            description.components.iter().map(field).collect::<String>()
+        );
+        let kinds = [
+            ("state", "motes", "State"),
+            ("pose", "geometry_msgs", "PoseWithCovarianceStamped"),
+            ("fix", "sensor_msgs", "NavSatFix"),
+        ];
+        let mut bytes = Cursor::new(Vec::new());
+        let mut writer =
+            mcap::WriteOptions::new().profile("ros2").library("motes").create(&mut bytes)?;
+        for (id, track) in tracks {
+            let mut channels = [None; 3];
+            for (sequence, (kind, time, message)) in track.0.iter().enumerate() {
+                let (topic, package, name) = kinds[*kind];
+                if channels[*kind].is_none() {
+                    let text = schema(
+                        standard(&format!("{package}/{name}")).unwrap_or(&state),
+                        package,
+                        &mut Vec::new(),
+                    );
+                    let schema = writer.add_schema(
+                        &format!("{package}/msg/{name}"),
+                        "ros2msg",
+                        text.as_bytes(),
+                    )?;
+                    let topic = format!(
+                        "/motes{}/{topic}",
+                        id.map_or(String::new(), |id| format!("/{id}"))
+                    );
+                    channels[*kind] =
+                        Some(writer.add_channel(schema, &topic, "cdr", &BTreeMap::new())?);
+                }
+                let header = MessageHeader {
+                    channel_id: channels[*kind].unwrap_or_default(),
+                    sequence: sequence as u32,
+                    log_time: *time as u64,
+                    publish_time: *time as u64,
+                };
+                writer.write_to_known_channel(&header, message)?;
+            }
+        }
+        writer.finish()?;
+        drop(writer);
+        Ok(bytes.into_inner())
+    }
+}

@@ -1,0 +1,223 @@
+//! The logs, topics and maps that a draft is given, and what each of them is good for.
+
+use std::path::{Path, PathBuf};
+
+use super::columns::Survey;
+use crate::error::Result;
+use crate::logs::Source;
+
+/// A CSV file, or one topic of a recording.
+pub(super) struct File {
+    /// Quoted, and relative to the scenario where it can be.
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+    pub(super) survey: Survey,
+    /// The rows that were looked at.
+    pub(super) rows: usize,
+}
+
+/// Parts of the names of sources that hold wishes or another filter's results, and no measurements.
+const WISHES: &[&str] = &[
+    "goal",
+    "setpoint",
+    "initialpose",
+    "home",
+    "target",
+    "clicked",
+    "transponder",
+    "command",
+    "_plan",
+];
+const RESULTS: &[&str] = &["filtered", "fused", "_ekf_"];
+
+impl File {
+    /// The keys that say where its rows are.
+    pub(super) fn place(&self, columns: &[&str]) -> String {
+        let mut text = format!("file = {}\n", self.name);
+        text.extend(self.survey.topic.iter().map(|topic| format!("topic = {}\n", quoted(topic))));
+        text.extend(
+            self.survey.condition(columns).map(|keep| format!("keep = {}\n", quoted(keep))),
+        );
+        match self.survey.columns(columns) {
+            none if none == "{  }" => text,
+            columns if self.is_topic() => format!("{text}columns = {columns}  # guess\n"),
+            columns => format!("{text}columns = {columns}  # {}\n", self.survey.time_note),
+        }
+    }
+
+    pub(super) fn head(&self, model: &str, columns: &[&str]) -> String {
+        let reason = if self.is_topic() { "its messages' fields" } else { "the headings" };
+        format!("model = \"{model}\"  # guess, from {reason}\n{}", self.place(columns))
+    }
+
+    pub(super) fn label(&self) -> &str {
+        self.survey.topic.as_ref().unwrap_or(&self.name)
+    }
+
+    pub(super) fn is_topic(&self) -> bool {
+        self.survey.topic.is_some()
+    }
+
+    pub(super) fn has(&self, meanings: &[&str]) -> bool {
+        meanings.iter().all(|meaning| self.survey.has(meaning))
+    }
+
+    /// The heading that ends with this, however its parts are joined.
+    pub(super) fn heading(&self, ending: &str) -> Option<&str> {
+        let plain = |name: &str| name.replace(['.', '/', '_'], "");
+        self.survey.preview.layout.names().find(|name| plain(name).ends_with(&plain(ending)))
+    }
+
+    pub(super) fn position(&self) -> Option<[&'static str; 2]> {
+        [["latitude", "longitude"], ["x", "y"]].into_iter().find(|pair| self.has(pair))
+    }
+
+    pub(super) fn is_truth(&self) -> bool {
+        self.survey.is_called(&["truth", "_gt_"]) && self.position().is_some()
+    }
+
+    fn is_measured(&self) -> bool {
+        self.has(&["time"])
+            && !(self.is_topic()
+                && (self.survey.is_called(WISHES) || self.survey.is_called(RESULTS)))
+    }
+
+    /// How well it would serve as the motion, if at all. An odometer's pose drifts, so it is no position.
+    pub(super) fn odometry_rank(&self) -> Option<u8> {
+        let has_speeds = self.has(&["speed", "turn_rate"]);
+        let rank = match () {
+            () if self.heading("twist.linear.x").is_some() && has_speeds => {
+                3 + u8::from(self.survey.is_called(&["wheel", "controller"]))
+            }
+            () if has_speeds && self.position().is_none() => 3,
+            () if self.is_topic() && self.heading("transform.rotation.w").is_some() => 2,
+            () => return None,
+        };
+        (self.is_measured() && !self.is_truth()).then_some(if self.survey.is_called(&["_cmd_"]) {
+            1
+        } else {
+            rank
+        })
+    }
+
+    /// How well it would serve as the source of positions, if at all.
+    pub(super) fn position_rank(&self) -> Option<(u8, usize)> {
+        let is_geodetic = self.position()?[0] == "latitude";
+        // Many of an autopilot's topics have an x and a y that are no position.
+        let is_pose = self.survey.preview.layout.has_convention("x")
+            || self.heading("xy_valid").is_some()
+            || self.survey.is_called(&["pos"]);
+        let is_transform = self.heading("transform.rotation.w").is_some();
+        let is_usable = self.is_measured()
+            && self.odometry_rank().is_none()
+            && !is_transform
+            && (is_geodetic || is_pose || !self.is_topic());
+        is_usable.then(|| {
+            (u8::from(is_geodetic) + u8::from(self.heading("fix_type").is_some()), self.rows)
+        })
+    }
+
+    pub(super) fn is_gyro(&self) -> bool {
+        self.is_measured() && self.has(&["turn_rate"]) && !self.has(&["speed"])
+    }
+
+    pub(super) fn is_scan(&self) -> bool {
+        self.has(&["time"]) && self.heading("angle_increment").is_some()
+    }
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    toml_edit::Value::from(text).to_string()
+}
+
+pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path.join("."))
+        .map(|path| path.components().collect())
+        .map_err(|cause| crate::files::error(path, cause))
+}
+
+/// A path as a TOML value, relative to `base` where it can be.
+pub(super) fn relative(path: &Path, base: &Path) -> String {
+    quoted(&path.strip_prefix(base).unwrap_or(path).display().to_string())
+}
+
+fn is_map(path: &Path) -> bool {
+    let is_small = path.metadata().is_ok_and(|facts| facts.len() < 1 << 16);
+    path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+        && is_small
+        && std::fs::read_to_string(path).is_ok_and(|text| text.contains("occupied_thresh"))
+}
+
+#[derive(Default)]
+pub(super) struct Sources {
+    pub(super) files: Vec<File>,
+    /// The folder that their names are relative to.
+    pub(super) folder: PathBuf,
+    maps: Vec<PathBuf>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Sources {
+    pub(super) fn new(paths: &[PathBuf]) -> Result<Self> {
+        let paths =
+            paths.iter().map(|path| Ok((path, absolute(path)?))).collect::<Result<Vec<_>>>()?;
+        let (maps, logs): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| is_map(path.0));
+        crate::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
+        let folder = logs[0].1.parent().unwrap_or(&logs[0].1).into();
+        let mut sources =
+            Self { folder, maps: maps.into_iter().map(|map| map.1).collect(), ..Self::default() };
+        for (given, path) in logs {
+            let (source, name) =
+                (Source { path: given.clone(), contents: None }, relative(&path, &sources.folder));
+            #[cfg(feature = "recordings")]
+            if crate::recordings::Format::of(&source).is_some() {
+                sources.add_topics(&source, &name, &path)?;
+                continue;
+            }
+            let survey = Survey::new(source, None)?;
+            sources.files.push(File { name, path, rows: survey.preview.rows.len(), survey });
+        }
+        Ok(sources)
+    }
+
+    #[cfg(feature = "recordings")]
+    fn add_topics(&mut self, recording: &Source, name: &str, path: &Path) -> Result<()> {
+        let (samples, warnings) = super::sample::samples(recording)?;
+        self.warnings.extend(warnings);
+        for sample in samples {
+            let source =
+                Source { contents: Some(sample.text.into()), ..recording.topic(&sample.topic) };
+            let survey = Survey::new(source, Some(sample.topic))?;
+            self.files.push(File {
+                name: name.into(),
+                path: path.into(),
+                survey,
+                rows: sample.rows,
+            });
+        }
+        Ok(())
+    }
+
+    /// A laser's `map`: one that was given, or a recording's own, or the only one that lies by the logs.
+    pub(super) fn map(&self) -> Option<String> {
+        let is_grid = |file: &&File| {
+            file.heading("info.resolution").is_some() && !file.survey.is_called(&["costmap"])
+        };
+        let recorded = self.files.iter().filter(is_grid).find_map(|file| {
+            Some(format!(
+                "{{ file = {}, topic = {} }}",
+                file.name,
+                quoted(file.survey.topic.as_ref()?)
+            ))
+        });
+        let nearby = || {
+            let folders = ["", "map", "maps"].map(|name| self.folder.join(name));
+            let entries =
+                folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+            let maps: Vec<_> =
+                entries.map(|entry| entry.path()).filter(|path| is_map(path)).collect();
+            (maps.len() == 1).then(|| relative(&maps[0], &self.folder))
+        };
+        self.maps.first().map(|map| relative(map, &self.folder)).or(recorded).or_else(nearby)
+    }
+}
