@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+MOTES = Path(os.environ.get("MOTES", ROOT / "target/release/motes"))
 
 
 @dataclass
@@ -33,6 +34,11 @@ def usage(*command: object, environment: Mapping[str, str] | None = None) -> Usa
 
 def call(*command: object, environment: Mapping[str, str] | None = None) -> str:
     return usage(*command, environment=environment).output
+
+
+def build() -> None:
+    if "MOTES" not in os.environ:
+        call("cargo", "build", "--release")
 
 
 def in_turns(rounds: int, timers: Sequence[Callable[[], float]]) -> list[float]:

@@ -9,9 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import ROOT, call, in_turns, print_table, usage
+from measure import MOTES, ROOT, build, in_turns, print_table, usage
 
-MOTES = ROOT / "target/release/motes"
 RECORDED = [
     ("plaza", "plaza2", []),
     ("plaza", "plaza2", ["--smooth"]),
@@ -73,6 +72,6 @@ def python(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    call("cargo", "build", "--release")
+    build()
     with tempfile.TemporaryDirectory() as scratch:
         {"recorded": recorded, "rows": rows, "python": python}[sys.argv[1]](Path(scratch))

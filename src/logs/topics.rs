@@ -142,7 +142,13 @@ impl Reading {
         })
     }
 
-    fn finish(mut self, wanted: &[Wanted], tracks: &mut Labels) -> Result<(Source, Log)> {
+    /// `leads` holds those of the other clocks that have been remarked on.
+    fn finish(
+        mut self,
+        wanted: &[Wanted],
+        tracks: &mut Labels,
+        leads: &mut Vec<f64>,
+    ) -> Result<(Source, Log)> {
         let (path, key) = (self.source.path.display(), &self.spec.key);
         // A simulation's first stamp is rightly zero.
         if self.unstamped > u64::from(self.lead.is_some()) {
@@ -151,7 +157,9 @@ impl Reading {
                 self.unstamped
             ));
         }
-        if let Some(lead) = self.lead.map(seconds).filter(|lead| lead.abs() > ANOTHER_CLOCK) {
+        let is_new = |lead: &f64| leads.iter().all(|known| (lead - known).abs() > ANOTHER_CLOCK);
+        if let Some(lead) = self.lead.map(seconds).filter(is_new) {
+            leads.push(lead);
             self.log.notes.push(format!(
                 "{path}: its stamps are on another clock than the recorder's, {} s {}; to use the recorder's, set `{key}.columns.time = \"received\"`",
                 brief(lead.abs(), 4),
@@ -203,7 +211,7 @@ pub(crate) fn read_topics(
     let mut all =
         Readings { source, requests, readings: requests.iter().map(|_| None).collect(), topics: 0 };
     let contents = Scan::run(source, &mut all, run)?;
-    let mut logs = Vec::new();
+    let (mut logs, mut leads) = (Vec::new(), vec![0.0]);
     for (Request { spec, wanted }, reading) in requests.iter().zip(all.readings) {
         let lacking = || {
             let cause = contents.lacks(&source.path, spec.topic.as_deref().unwrap_or_default());
@@ -215,7 +223,7 @@ pub(crate) fn read_topics(
             reading
                 .filter(|reading| reading.rows > 0)
                 .ok_or_else(lacking)?
-                .finish(wanted, tracks)?,
+                .finish(wanted, tracks, &mut leads)?,
         );
     }
     logs.iter_mut()

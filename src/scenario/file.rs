@@ -35,6 +35,8 @@ pub struct Scenario {
     pub(crate) data: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) supplied: Vec<(String, Arc<[u8]>)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) relocated: Vec<(String, PathBuf)>,
     #[serde(skip)]
     pub(crate) typed_errors: bool,
 }
@@ -65,6 +67,7 @@ impl Scenario {
             changes: Vec::new(),
             data: None,
             supplied: Vec::new(),
+            relocated: Vec::new(),
             typed_errors: false,
         }
     }
@@ -83,6 +86,13 @@ impl Scenario {
     /// Supplies the contents of a file that the scenario names, in place of the disk.
     pub fn supply(mut self, name: &str, contents: impl Into<Arc<[u8]>>) -> Self {
         self.supplied.push((name.into(), contents.into()));
+        self
+    }
+
+    /// Reads a file that the scenario names from another path, as suits a recording too large for memory.
+    pub fn relocate(mut self, name: &str, path: impl Into<PathBuf>) -> Self {
+        self.supplied.retain(|file| file.0 != name);
+        self.relocated.push((name.into(), path.into()));
         self
     }
 

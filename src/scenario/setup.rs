@@ -33,7 +33,9 @@ pub(crate) struct Setup {
 
 fn find(scenario: &Scenario, folder: &Path, name: &str) -> Source {
     let contents = scenario.supplied.iter().rfind(|file| file.0 == name).map(|file| file.1.clone());
-    Source { path: if contents.is_some() { name.into() } else { folder.join(name) }, contents }
+    let relocated = scenario.relocated.iter().rfind(|file| file.0 == name);
+    let path = relocated.map_or_else(|| folder.join(name), |file| file.1.clone());
+    Source { path: if contents.is_some() { name.into() } else { path }, contents }
 }
 
 impl Setup {

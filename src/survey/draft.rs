@@ -13,10 +13,18 @@ use crate::scenario::Scenario;
 
 /// A GPS receiver smooths its fixes, so they scatter less than they err.
 const USUAL_GPS_NOISE: f64 = 2.0;
+/// Fixes that scatter by less than this share of their stated accuracy have been smoothed.
+const SMOOTHED: f64 = 0.3;
 
 #[derive(Default)]
 pub(super) struct Draft {
     pub(super) motion: String,
+    /// More of the motion's own keys, its inputs' tables, and the keys under `initial`.
+    equations: String,
+    pub(super) inputs: String,
+    initial: String,
+    /// Whether there is to be just one sensor.
+    is_alone: bool,
     rest: String,
     names: Vec<String>,
     pub(super) edits: Vec<String>,
@@ -70,20 +78,34 @@ impl Draft {
         name + ".noise"
     }
 
-    /// Ends a sensor's table with its noise: a multiple of the messages' own, where they have one that varies.
+    /// Ends a sensor's table with its noise, which is that of the messages where they give one.
     fn finish_sensor(&mut self, key: &str, file: &File, column: &str, [guess, floor]: [f64; 2]) {
-        let stated = file
-            .survey
-            .read(&[column, "accuracy"])
-            .ok()
-            .filter(|_| file.is_topic() || file.heading("covariance.0").is_some());
-        let noise =
-            match stated.filter(|log| (1..log.len()).any(|row| log.row(row)[1] != log.row(0)[1])) {
-                Some(_) => self.noise(key, 1.0, 0.01, Some("accuracy")),
-                None => self.noise(key, guess, floor, None),
-            };
+        let noise = match stated_accuracy(file, column) {
+            Some(_) => self.noise(key, 1.0, 1.0, Some("accuracy")),
+            None => self.noise(key, guess, floor, None),
+        };
         self.rest +=
             &format!("noise = {noise}  # guess, METHOD\nstudent_t = 4  # forgives outliers\n");
+    }
+
+    /// Ends the table of a receiver whose error is mostly slow, and returns the keys that give that error
+    /// states of its own. Taken as new in each fix it would average away, and the track would seem surer
+    /// than it is.
+    fn slow_error(&mut self, key: &str, accuracy: f64, [scatter, floor]: [f64; 2]) -> [String; 2] {
+        let noise = self.noise(key, scatter, floor, None);
+        let (memory, size) =
+            (self.noise("parameters.gps_memory", 600.0, 30.0, None), brief(accuracy, 2));
+        self.rest += &format!(
+            "noise = {noise}  # guess, METHOD; the part of its error that is new in each fix\nbias = {{ x = \"gps_x\", y = \"gps_y\" }}\ngate = 8\n\n\
+            [parameters]\ngps_error = {size}  # metres, as the receiver says\ngps_memory = {memory}  # guess, METHOD; the seconds in which that error changes\n\n\
+            [filter]\nmethod = \"unscented\"  # guess: particles are too few for fixes so much sharper than their error\n"
+        );
+        let each = |form: &str| ["gps_x", "gps_y"].map(|state| form.replace('@', state)).concat();
+        let fading = each("@ = normal(kept * @, gps_error * sqrt(1 - kept^2))\n");
+        [
+            format!("equations = \"\"\"\nkept = exp(-dt / gps_memory)\n{fading}\"\"\"\n"),
+            each("@ = \"normal(0, gps_error)\"\n"),
+        ]
     }
 
     fn position(&mut self, file: &File, [first, second]: [&str; 2]) -> Result<()> {
@@ -95,17 +117,24 @@ impl Draft {
         let step = most(Series::speed) * seconds(log.intervals().1);
         let kind = if geodetic { "gps" } else { "position" };
         let key = self.sensor(kind, &file.head(kind, columns));
-        if geodetic {
-            self.rest +=
-                "# A receiver also errs slowly, often by metres, which its own log cannot show.\n";
+        let (scatter, floor) =
+            (most(Series::white), (0.03 * step).max(if geodetic { 0.02 } else { 0.002 }));
+        let is_alone = geodetic && self.is_alone;
+        match stated_accuracy(file, first)
+            .filter(|accuracy| is_alone && scatter < SMOOTHED * accuracy)
+        {
+            Some(accuracy) => {
+                let [equations, initial] = self.slow_error(&key, accuracy, [scatter, floor]);
+                (self.equations, self.initial) = (equations, initial);
+            }
+            None => {
+                if geodetic && stated_accuracy(file, first).is_none() {
+                    self.rest += "# A receiver also errs slowly, often by metres, which its own log cannot show.\n";
+                }
+                let guess = scatter.max(if geodetic { USUAL_GPS_NOISE } else { 0.1 * step });
+                self.finish_sensor(&key, file, first, [guess, floor]);
+            }
         }
-        let guess = most(Series::white).max(if geodetic { USUAL_GPS_NOISE } else { 0.1 * step });
-        self.finish_sensor(
-            &key,
-            file,
-            first,
-            [guess, (0.03 * step).max(if geodetic { 0.02 } else { 0.002 })],
-        );
         if self.motion.is_empty() {
             let noise =
                 self.noise("motion.noise", most(Series::acceleration).max(0.05), 0.01, None);
@@ -113,8 +142,8 @@ impl Draft {
             self.motion = format!(
                 "model = \"constant_velocity\"  # guess: no odometry was found apart from the positions\nnoise = {noise}  # guess, METHOD; m/s per √second\n"
             );
-            self.motion += &format!(
-                "\n[initial]  # the position comes from the first fix\nvx = \"normal(0, {speed})\"  # guess\nvy = \"normal(0, {speed})\"\n"
+            self.initial += &format!(
+                "vx = \"normal(0, {speed})\"  # guess; the position comes from the first fix\nvy = \"normal(0, {speed})\"\n"
             );
         } else if !geodetic
             && file.has(&["heading"])
@@ -254,6 +283,7 @@ impl Draft {
                 && (!ranges.is_empty() || positions.iter().any(|file| !file.has(&["heading"])));
             used.extend(self.odometry(file, &gyros, has_fixes)?);
         }
+        self.is_alone = positions.len() == 1 && ranges.is_empty() && laser.is_none();
         for file in &positions {
             self.position(file, file.position().unwrap_or_default())?;
         }
@@ -304,14 +334,30 @@ impl Draft {
 
     fn text(&self, data: &str, method: &str) -> String {
         let head = "# Drafted by `motes init`. Every line marked \"guess\" may be wrong: `motes check` shows how the\n# logs are read, and a replay says if a noise level does not fit.\n";
-        let text = format!("{head}version = 1\n{data}\n[motion]\n{}{}", self.motion, self.rest)
-            .replace("guess, METHOD", &format!("guess, {method}"));
+        let Self { motion, equations, inputs, initial, rest, .. } = self;
+        let initial =
+            if initial.is_empty() { String::new() } else { format!("\n[initial]\n{initial}") };
+        let text = format!(
+            "{head}version = 1\n{data}\n[motion]\n{motion}{equations}{inputs}{initial}{rest}"
+        )
+        .replace("guess, METHOD", &format!("guess, {method}"));
         let part = |(index, part): (usize, &str)| match part.parse::<usize>() {
             Ok(knob) if index % 2 == 1 => self.knobs[knob].toml(),
             _ => part.into(),
         };
         text.split('\0').enumerate().map(part).collect()
     }
+}
+
+/// The median of the standard deviations that a source's messages give for a column.
+fn stated_accuracy(file: &File, column: &str) -> Option<f64> {
+    let log = file
+        .survey
+        .read(&[column, "accuracy"])
+        .ok()
+        .filter(|_| file.is_topic() || file.heading("covariance.0").is_some())?;
+    Some(quantile(&(0..log.len()).map(|row| log.row(row)[1]).collect::<Vec<_>>(), 0.5))
+        .filter(|&median| median > 0.0)
 }
 
 /// Whether a pose's heading ever changes. One that is never set stays at zero.

@@ -126,8 +126,11 @@ impl Draft {
         {
             let bias = self.offset("motion.turn_bias", 0.002);
             self.motion = format!(
-                "{}{noise}turn_bias = {bias}  # guess: the gyro's\n\n[motion.inputs.turn_rate]  # guess: a gyro tells turns better than wheels do\n{place}",
+                "{}{noise}turn_bias = {bias}  # guess: the gyro's\n",
                 file.head("unicycle", &["speed"])
+            );
+            self.inputs = format!(
+                "\n[motion.inputs.turn_rate]  # guess: a gyro tells turns better than wheels do\n{place}"
             );
             return Ok(Some(gyro));
         }

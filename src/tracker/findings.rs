@@ -22,9 +22,6 @@ const FEWEST_READINGS: f64 = 15.0;
 /// about 1 run in 50.
 #[cfg(feature = "std")]
 const LIKELIER: f64 = 2.0;
-/// The likelihoods are compared only if the corrections lean this many standard errors that way.
-#[cfg(feature = "std")]
-const LEANING: f64 = 0.5;
 
 pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     let mut health = tracker.damage();
@@ -207,18 +204,17 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
 fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
     let (share, errors) = tracker.clock.monitor.corrections.repetition();
     let is_too_high = || {
+        let is_plain = errors < -SURE_OF_MOTION && share < -0.15;
         // The noise of a motion that nothing measures has to allow for manoeuvres that have yet to come.
         #[cfg(feature = "std")]
-        if errors < -LEANING
-            && share < -0.15
+        if errors < 0.0
             && !tracker.description.controls.is_empty()
             && !tracker.intake.are_commands()
             && let Some(evidence) = tracker.trials.evidence_for_less_noise(tracker)
-            && evidence > LIKELIER
         {
-            return true;
+            return evidence > if is_plain { 0.0 } else { LIKELIER };
         }
-        errors < -SURE_OF_MOTION && share < -0.15
+        is_plain
     };
     let (what, remedy) = if errors > SURE_OF_MOTION && share > 0.15 {
         (

@@ -10,6 +10,7 @@ mod manual;
 mod maps;
 mod mistakes;
 mod mutations;
+mod recordings;
 mod rows;
 mod simulate;
 mod stream;

@@ -9,6 +9,7 @@ mod distributions;
 mod expressions;
 mod fitting;
 mod health;
+mod inputs;
 mod kalman;
 mod late;
 mod mistakes;

@@ -56,8 +56,15 @@ def fit(
 
 
 def check(scenario: Scenario | PathLike, data: Data = None) -> str:
-    """Say how each log is read, without filtering."""
+    """Say how each log is read, without filtering. Given a recording, list its topics."""
+    if not isinstance(scenario, Scenario) and _native.is_recording(scenario):
+        return _native.topics(scenario)
     return _native.check(resolve(scenario, data))
+
+
+def export(recording: PathLike, *, out: PathLike | None = None) -> Output:
+    """Turn each topic of a recording into a CSV file: in `out`, or else in `contents`."""
+    return to_output(_native.export(recording, out))
 
 
 def _trial(scenario: Scenario, runs: int, sweeps: list[tuple[str, list[str]]], index: int) -> str:

@@ -36,7 +36,7 @@ class Output:
     summary: dict[str, Any] = field(repr=False)
     tables: dict[str, Table] = field(repr=False)
     contents: dict[str, bytes] = field(repr=False)
-    """Simulated logs or `fitted.toml`, by file name."""
+    """Simulated logs, exported topics or `fitted.toml`, by file name."""
     files: list[Path]
     failed: bool
     """True only for a study that broke one of its limits."""

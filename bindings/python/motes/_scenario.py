@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
 from ._errors import FileError
 
 PathLike = str | os.PathLike[str]
@@ -89,7 +90,7 @@ class Scenario:
     path: Path
     changes: tuple[tuple[str, str], ...] = ()
     folder: Path | None = None
-    supplied: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
+    supplied: tuple[tuple[str, bytes | Path], ...] = field(default=(), repr=False)
 
     @classmethod
     def open(cls, path: PathLike) -> Scenario:
@@ -119,8 +120,13 @@ class Scenario:
         return replace(self, folder=Path(folder).absolute())
 
     def supply(self, name: str, log: Any) -> Scenario:
-        """Stand in for the file of this name: with a frame, a dict of arrays, bytes or a path."""
+        """Stand in for the file of this name: with a frame, a dict of arrays, bytes or a path.
+
+        A recording stays on the disk, however large it is. Any other file is read now.
+        """
         if isinstance(log, str | os.PathLike):
+            if _native.is_recording(log):
+                return replace(self, supplied=(*self.supplied, (name, Path(log).absolute())))
             log = Path(log).read_bytes()
         contents = log if isinstance(log, bytes) else to_csv(log)
         return replace(self, supplied=(*self.supplied, (name, contents)))

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use motes::{Column, Output, Run, Study};
+use motes::{Column, Output, Run, Study, recorded};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -93,6 +93,21 @@ pub fn run<'py>(
 pub fn check(py: Python, scenario: Scenario) -> PyResult<String> {
     let scenario = motes::Scenario::from(scenario);
     py.detach(|| scenario.check()).map_err(raise)
+}
+
+#[pyfunction]
+pub fn is_recording(path: PathBuf) -> bool {
+    recorded::is_recording(path)
+}
+
+#[pyfunction]
+pub fn topics(py: Python, recording: PathBuf) -> PyResult<String> {
+    interruptible(py, Run::new(), |run| recorded::check(recording, run))
+}
+
+#[pyfunction]
+pub fn export(py: Python, recording: PathBuf, out: Option<PathBuf>) -> PyResult<Bound<PyDict>> {
+    fields(py, interruptible(py, options(out, false), |run| recorded::export(recording, run))?)
 }
 
 type Sweeps = Vec<(String, Vec<String>)>;

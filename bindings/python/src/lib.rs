@@ -33,7 +33,13 @@ struct Scenario {
     path: PathBuf,
     changes: Vec<(String, String)>,
     folder: Option<PathBuf>,
-    supplied: Vec<(String, PyBackedBytes)>,
+    supplied: Vec<(String, Supplied)>,
+}
+
+#[derive(FromPyObject)]
+enum Supplied {
+    Contents(PyBackedBytes),
+    Path(PathBuf),
 }
 
 impl From<Scenario> for motes::Scenario {
@@ -42,10 +48,10 @@ impl From<Scenario> for motes::Scenario {
             given.folder.into_iter().fold(Self::from_text(given.text, given.path), Self::data);
         let scenario =
             given.changes.iter().fold(scenario, |scenario, (key, value)| scenario.set(key, value));
-        given
-            .supplied
-            .iter()
-            .fold(scenario, |scenario, (name, contents)| scenario.supply(name, &contents[..]))
+        given.supplied.iter().fold(scenario, |scenario, (name, supplied)| match supplied {
+            Supplied::Contents(contents) => scenario.supply(name, &contents[..]),
+            Supplied::Path(path) => scenario.relocate(name, path),
+        })
     }
 }
 
@@ -61,7 +67,7 @@ fn floats<'py>(py: Python<'py>, numbers: &[f64]) -> Bound<'py, PyByteArray> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::commands::{check, run, study, trial};
+    use super::commands::{check, export, is_recording, run, study, topics, trial};
     #[pymodule_export]
     use super::tracker::Tracker;
 }

@@ -1,17 +1,12 @@
+import math
 import os
 import pickle
 import subprocess
-import sys
-from pathlib import Path
 
-import numpy as np
 import pytest
-from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
 
 import motes
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 POSE = ["x", "y", "heading"]
 
 
@@ -54,49 +49,14 @@ def test_a_bad_push_raises_and_changes_nothing(scenarios):
     assert tracker.push("motion", 0, [1, 0]) == "late"
 
 
-def write_bag(path, rows):
-    store = get_typestore(Stores.LATEST)
-
-    def make(name, *fields):
-        return store.types[name.replace("/", "/msg/")](*fields)
-
-    def odometry(header, speed, turn_rate):
-        point = make("geometry_msgs/Point", 0, 0, 0)
-        pose = make("geometry_msgs/Pose", point, make("geometry_msgs/Quaternion", 0, 0, 0, 1))
-        linear, angular = (
-            make("geometry_msgs/Vector3", *v) for v in [(speed, 0, 0), (0, 0, turn_rate)]
-        )
-        twist = make("geometry_msgs/Twist", linear, angular)
-        pose = make("geometry_msgs/PoseWithCovariance", pose, np.zeros(36))
-        twist = make("geometry_msgs/TwistWithCovariance", twist, np.zeros(36))
-        return make("nav_msgs/Odometry", header, "base_link", pose, twist)
-
-    def fix(header, latitude, longitude):
-        status = make("sensor_msgs/NavSatStatus", 0, 1)
-        return make("sensor_msgs/NavSatFix", header, status, latitude, longitude, 0, np.zeros(9), 0)
-
-    with Writer(path, version=Writer.VERSION_LATEST) as bag:
-        topics = {}
-        for source, time, values, _ in rows:
-            header = make(
-                "std_msgs/Header", make("builtin_interfaces/Time", *divmod(time, 10**9)), ""
-            )
-            message = {"motion": odometry, "gps": fix}[source](header, *values)
-            kind = message.__msgtype__
-            if source not in topics:
-                topics[source] = bag.add_connection(f"/{source}", kind, typestore=store)
-            # Fixes reach the recorder late.
-            received = time + 250_000_000 * (source == "gps")
-            bag.write(topics[source], received, store.serialize_cdr(message, kind))
-
-
-def test_the_bag_example_ends_as_direct_pushes_do(scenarios, arrivals, tmp_path):
-    rows = [row for row in arrivals if row[0] != "beacons"]
-    write_bag(tmp_path / "bag", rows)
-    pose = printed(
-        sys.executable, EXAMPLES / "ros2_bag.py", scenarios / "rover.toml", tmp_path / "bag"
-    )
-    tracker = motes.Tracker(scenarios / "rover.toml")
-    for row in rows:
-        tracker.push(*row)
-    assert [float(pose[name]) for name in POSE] == tracker.estimate().mean.tolist()
+def test_each_input_of_the_motion_can_come_at_its_own_rate():
+    still = {"forward": 0, "slip": 0, "turn": 0}
+    motion = {"model": "unicycle", "noise": still, "inputs": {"turn_rate": {"file": "imu.csv"}}}
+    initial = dict.fromkeys(POSE, 0)
+    tracker = motes.Tracker(motes.Scenario.from_dict({"initial": initial, "motion": motion}))
+    for tick in range(201):
+        if tick % 10 == 0:
+            tracker.push("motion", tick * 10**7, [1.5])
+        tracker.push("motion.turn_rate", tick * 10**7, [0.5])
+    arc = [3 * math.sin(1), 3 - 3 * math.cos(1), 1]
+    assert tracker.estimate().mean.tolist() == pytest.approx(arc)
