@@ -70,7 +70,7 @@ pub use cloud::{Cloud, Estimate, Mode, Particle};
 pub use commands::recorded;
 #[cfg(feature = "scenario")]
 pub use commands::{Stream, Study, init};
-pub use equations::{Control, EquationModel, ModelBuilder, Reading};
+pub use equations::{Control, EquationModel, Lookup, ModelBuilder, Outside, Reading};
 #[cfg(feature = "scenario")]
 pub use error::CheckpointFault;
 pub use error::{Error, ModelError, Result};
@@ -90,7 +90,7 @@ pub use scenario::{Scenario, ScenarioTracker};
 pub use simulation::Simulator;
 #[cfg(feature = "scenario")]
 pub use study::Trial;
-pub use tracker::{Counts, Recording, Tracker, TrackerBuilder};
+pub use tracker::{Counts, Forecast, Outlook, Recording, Tracker, TrackerBuilder};
 pub use {nalgebra, rand, rand_distr};
 
 /// Runs the manual's Rust examples.

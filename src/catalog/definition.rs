@@ -1,8 +1,9 @@
 //! A model as a list of keys and values, spelled as in a scenario file.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, string::String, sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::equations::Lookup;
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -33,6 +34,7 @@ impl Clone for Setting {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definition {
     pub(crate) settings: Vec<Setting>,
+    pub(crate) tables: Vec<(String, Arc<Lookup>)>,
 }
 
 /// What follows `prefix.` in a key.

@@ -158,12 +158,24 @@ pub(crate) const SENSORS: &[Entry] = &[
 ];
 
 /// Keys that any motion takes.
-pub(crate) const MOTION_KEYS: &[&str] = &["model", "equations", "step", "timing"];
+pub(crate) const MOTION_KEYS: &[&str] = &[
+    "model",
+    "equations",
+    "step",
+    "max_step",
+    "reset.states",
+    "reset.every",
+    "reset.at",
+    "reset.interval",
+    "timing",
+];
 /// Keys that any sensor takes.
 pub(crate) const SENSOR_KEYS: &[&str] = &[
     "model",
     "equations",
     "locate",
+    "censor.below",
+    "censor.above",
     "gate",
     "student_t",
     "clutter.share",

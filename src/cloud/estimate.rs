@@ -3,8 +3,8 @@
 use alloc::{vec, vec::Vec};
 
 use crate::math::columns::reusable;
-use crate::math::sqrt;
-use crate::model::State;
+use crate::math::{normal_quantile, sqrt};
+use crate::model::{Component, State};
 
 reusable! {
     /// The mean and covariance of the state, in the order of the model's components.
@@ -14,12 +14,33 @@ reusable! {
     pub struct Estimate {
         pub(crate) mean: Vec<f64>,
         pub(crate) covariance: Vec<f64>,
+        /// Those that an output asked for, component by component. Empty if it is a Gaussian.
+        #[serde(skip)]
+        pub(crate) quantiles: Vec<f64>,
     }
 }
 
 impl Estimate {
     pub(crate) fn new(dimension: usize) -> Self {
-        Self { mean: vec![0.0; dimension], covariance: vec![0.0; dimension * dimension] }
+        Self {
+            mean: vec![0.0; dimension],
+            covariance: vec![0.0; dimension * dimension],
+            quantiles: Vec::new(),
+        }
+    }
+
+    /// The quantiles of one component at the probabilities that its filter was asked for.
+    pub(crate) fn quantiles_of<'a>(
+        &'a self,
+        index: usize,
+        component: &'a Component,
+        levels: &'a [f64],
+    ) -> impl Iterator<Item = f64> {
+        levels.iter().enumerate().map(move |(place, &level)| {
+            let gaussian =
+                || component.wrap(self.mean[index] + normal_quantile(level) * self.sd(index));
+            self.quantiles.get(index * levels.len() + place).copied().unwrap_or_else(gaussian)
+        })
     }
 
     /// An unstable motion overflows its variance while its particles are still finite.

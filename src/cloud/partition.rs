@@ -70,10 +70,8 @@ impl Partition {
         let repeats = 1.0 + SAMPLE as f64 / ess.max(1.0);
         let mut part = 0;
         while part < self.parts() && self.parts() < MAX_PARTS {
-            let candidates = components
-                .iter()
-                .enumerate()
-                .filter(|(_, component)| component.kind() != Kind::Discrete);
+            let candidates =
+                components.iter().enumerate().filter(|(_, component)| !component.is_discrete());
             let best = candidates
                 .filter_map(|(index, component)| {
                     self.best_cut(cloud, part as u8, index, component, repeats, sectors)

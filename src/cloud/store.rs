@@ -2,11 +2,14 @@
 
 use alloc::vec::Vec;
 
+use super::Estimate;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled, reusable};
 use crate::math::lanes::{BLOCK, Column};
+use crate::math::matrix::cholesky;
 use crate::math::traffic::{Residence, Streamer, prefetch};
 use crate::model::{Component, State};
+use crate::random::Generator;
 
 reusable! {
     /// Weighted particles: a filter's belief about the state.
@@ -174,6 +177,44 @@ impl Cloud {
             }
         }
         self.normalise()
+    }
+
+    /// Lets `write` change each block's states, and weighs the particles as those of `weights` are, or equally.
+    pub(crate) fn rewrite(
+        &mut self,
+        weights: Option<&Self>,
+        write: &mut dyn FnMut(&mut BlockMut),
+    ) -> Result<()> {
+        for mut block in self.strip() {
+            write(&mut block);
+            match weights {
+                Some(weights) => block.weigh_as(weights),
+                None => block.weigh_equally(),
+            }
+        }
+        self.normalise()
+    }
+
+    /// Equally weighted draws from a Gaussian.
+    pub(crate) fn from_gaussian(
+        estimate: &Estimate,
+        count: usize,
+        generator: &mut Generator,
+    ) -> Result<Self> {
+        let (size, mut factor) = (estimate.mean.len(), estimate.covariance.clone());
+        cholesky(&mut factor, size);
+        let (mut cloud, mut normals) = (Self::with_capacity(size, count)?, filled(0.0, size)?);
+        cloud.rewrite(None, &mut |block| {
+            for lane in 0..block.len {
+                for (row, column) in block.states.iter_mut().enumerate() {
+                    normals[row] = generator.normal();
+                    let terms = factor[row * size..].iter().zip(&normals[..=row]);
+                    column[lane] = estimate.mean[row]
+                        + terms.map(|(entry, normal)| entry * normal).sum::<f64>();
+                }
+            }
+        })?;
+        Ok(cloud)
     }
 
     /// Whether a stored cloud can take this one's place.

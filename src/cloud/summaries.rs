@@ -14,6 +14,9 @@ use crate::model::{Component, Kind};
 #[derive(Debug)]
 pub(crate) struct Moments {
     deviations: Columns<f64>,
+    /// The probabilities of the quantiles to find for a whole cloud, and room to sort it.
+    levels: Vec<f64>,
+    points: Vec<[f64; 2]>,
 }
 
 /// Gives the weights of a block's particles, and a factor for them all.
@@ -21,7 +24,11 @@ pub(crate) type Weigher<'a> = &'a dyn Fn(usize, &mut Column) -> f64;
 
 impl Moments {
     pub(crate) fn new(dimension: usize) -> Result<Self> {
-        Ok(Self { deviations: Columns::new(dimension)? })
+        Ok(Self { deviations: Columns::new(dimension)?, levels: Vec::new(), points: Vec::new() })
+    }
+
+    pub(crate) fn with_quantiles(self, levels: &[f64]) -> Self {
+        Self { levels: levels.into(), ..self }
     }
 
     pub(crate) fn of_cloud(&mut self, cloud: &Cloud, components: &[Component], out: &mut Estimate) {
@@ -29,6 +36,11 @@ impl Moments {
             out.mean[index] = cloud.mean(index, component);
         }
         self.covariance(cloud, components, None, 1.0, out);
+        out.quantiles.clear();
+        for (index, component) in components.iter().enumerate().filter(|_| !self.levels.is_empty())
+        {
+            out.quantiles.extend(cloud.quantiles(index, component, &self.levels, &mut self.points));
+        }
     }
 
     /// Summarises the particles to which `weigh` gives weight, and returns their total.
@@ -164,19 +176,28 @@ impl Cloud {
         probability: f64,
     ) -> Result<f64> {
         require((0.0..=1.0).contains(&probability), "a quantile's probability", "between 0 and 1")?;
+        Ok(self.quantiles(index, component, &[probability], &mut Vec::new()).sum())
+    }
+
+    fn quantiles<'a>(
+        &self,
+        index: usize,
+        component: &'a Component,
+        levels: &'a [f64],
+        points: &'a mut Vec<[f64; 2]>,
+    ) -> impl Iterator<Item = f64> + use<'a> {
         let centre =
             if component.kind() == Kind::Angle { self.mean(index, component) } else { 0.0 };
-        let mut points: Vec<_> = self
-            .particles()
-            .filter(|particle| particle.weight() > 0.0)
-            .map(|particle| (component.wrap(particle.component(index) - centre), particle.weight()))
-            .collect();
-        points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let mut reached = 0.0;
-        let found = points.iter().find(|(_, weight)| {
-            reached += weight;
-            reached >= probability
-        });
-        Ok(component.wrap(centre + found.or(points.last()).map_or(0.0, |point| point.0)))
+        points.clear();
+        let weighted = self.particles().filter(|particle| particle.weight() > 0.0);
+        points.extend(weighted.map(|particle| {
+            [component.wrap(particle.component(index) - centre), particle.weight()]
+        }));
+        points.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
+        (1..points.len()).for_each(|place| points[place][1] += points[place - 1][1]);
+        levels.iter().map(move |&level| {
+            let found = points.get(points.partition_point(|point| point[1] < level));
+            component.wrap(centre + found.or(points.last()).map_or(0.0, |point| point[0]))
+        })
     }
 }

@@ -26,6 +26,8 @@ const EXAMPLES: &[Example] = &[
     ("volatility", shipped!("volatility.toml"), &[]),
     ("bearings", shipped!("bearings.toml"), &[]),
     ("radar", shipped!("radar.toml"), &[]),
+    ("flu", shipped!("recorded/flu.toml"), &[("flu.csv", shipped!("recorded/flu.csv"))]),
+    ("terrain", shipped!("terrain.toml"), &[("ground.asc", shipped!("terrain/ground.asc"))]),
 ];
 
 /// Writes a built-in example and its logs into a folder: `rover`, `nile`, `radar` and others.
@@ -46,7 +48,11 @@ pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
         scenario.supply(name, text.as_bytes())
     });
     let (data, simulated) = scenario.with_setup(|setup| {
-        Ok((setup.folder.clone(), setup.document.section("").has("simulate")))
+        let is_given = |file: &String| given.iter().any(|given| given.0 == file);
+        Ok((
+            setup.folder.clone(),
+            !setup.ports.iter().flat_map(|port| &port.spec.file).all(is_given),
+        ))
     })?;
     let logs = if simulated {
         scenario.simulate(&Run::new())?.contents

@@ -6,7 +6,7 @@ use crate::replay::replay;
 use crate::scenario::Scenario;
 
 impl Scenario {
-    /// Estimates the hidden state from the logs: the table `estimates`, and `smoothed` if asked for.
+    /// Estimates the hidden state from the logs: the table `estimates`, and `smoothed` and `forecast` if asked for.
     ///
     /// # Errors
     /// The scenario or a log has a mistake, or an output cannot be written. Earlier output stays whole.

@@ -5,6 +5,7 @@ use alloc::{vec, vec::Vec};
 use super::model::MAX_DETECTIONS;
 use super::operation::{Operand, Operation};
 use super::program::Arguments;
+use super::sensor::Channel;
 use super::{Control, EquationModel, Reading};
 use crate::catalog::{MAX_RAYS, Totals};
 use crate::error::{Result, require};
@@ -13,7 +14,7 @@ use crate::math::{log_add_exp, sin_cos, wrap_angle};
 use crate::model::{
     Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Scratch, Sealed, Step,
 };
-use crate::random::Generator;
+use crate::random::{Generator, Key, fill_normals};
 
 /// Room is kept for scans this long, if their length is not given. A longer one allocates.
 const USUAL_RAYS: usize = 2048;
@@ -80,6 +81,39 @@ impl EquationModel {
     }
 }
 
+impl EquationModel {
+    /// The columns that can be drawn with no row at hand: each one's sensor, statement and name.
+    pub(crate) fn foreseeable(&self) -> impl Iterator<Item = (usize, usize, &str)> {
+        self.0.sensors.iter().enumerate().flat_map(|(index, sensor)| {
+            let channels = sensor.channels.iter().enumerate().filter(|pair| pair.1.is_foreseeable);
+            channels
+                .map(move |(channel, own)| (index, channel, sensor.fields[own.field].name.as_str()))
+        })
+    }
+
+    /// Draws one of those for each particle of a block. It is NaN where a state that resets is not due.
+    pub(crate) fn foresee(
+        &self,
+        (sensor, channel): (usize, usize),
+        (states, time): (&[Column], f64),
+        key: Key,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) {
+        let Some((program, draws)) = &self.0.sensors[sensor].draw else { return };
+        let (mut noise, len) = (vec![[0.0; BLOCK]; *draws], scratch.len);
+        fill_normals(key, len, &mut noise);
+        let arguments =
+            Arguments { clock: [time, 0.0, 0.0], states, noise: &noise, ..Arguments::default() };
+        program.run(&arguments, scratch).get(channel).copy_to(out, len);
+        self.0.sensors[sensor].requirements.explain(
+            &arguments,
+            core::slice::from_ref(out),
+            scratch,
+        );
+    }
+}
+
 impl Sealed for EquationModel {}
 
 impl Model for EquationModel {
@@ -91,8 +125,10 @@ impl Model for EquationModel {
     }
 
     fn initial_block(&self, noise: &[Draws], out: &mut [Column], scratch: &mut Scratch) {
-        scratch.hashed |= self.0.jumps_at_start;
-        self.0.initial.run_into(&Arguments { noise, ..Arguments::default() }, scratch, out);
+        let (start, arguments) = (&self.0.start, Arguments { noise, ..Arguments::default() });
+        scratch.hashed |= start.jumps;
+        start.program.run_into(&arguments, scratch, out);
+        start.requirements.explain(&arguments, out, scratch);
     }
 
     fn transition_block(
@@ -106,11 +142,9 @@ impl Model for EquationModel {
         scratch.hashed |= self.0.motion.jumps;
         let motion = &self.0.motion;
         let stale = motion.stale.as_ref().filter(|_| step.input.is_stale());
-        stale.unwrap_or(&motion.transition).run_into(
-            &Arguments { noise, ..moving(step, from) },
-            scratch,
-            out,
-        );
+        let arguments = Arguments { noise, ..moving(step, from) };
+        stale.unwrap_or(&motion.transition).run_into(&arguments, scratch, out);
+        motion.requirements.explain(&arguments, out, scratch);
     }
 
     fn transition_density_block(
@@ -147,7 +181,8 @@ impl Model for EquationModel {
             return laser.score(states, sensor.scan(arguments.fields), len, out);
         }
         let Some(association) = &sensor.association else {
-            return sensor.score.run_into(&arguments, scratch, core::slice::from_mut(out));
+            sensor.score.run_into(&arguments, scratch, core::slice::from_mut(out));
+            return sensor.requirements.explain(&arguments, core::slice::from_ref(out), scratch);
         };
         // At most one detection is the target's, and the rest are clutter.
         let (mut total, mut next) = ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK]);
@@ -177,20 +212,43 @@ impl Model for EquationModel {
         if sensor.laser.is_some() || sensor.associates() {
             return;
         }
-        let outputs = sensor.residuals.run(&arguments, scratch);
-        for (index, channel) in sensor.channels.iter().enumerate() {
-            if let Some(place) = channel.residual.filter(|_| channel.is_present(arguments.fields)) {
+        out.is_ranked = [false; MAX_RESIDUALS];
+        for is_ranked in [false, true] {
+            let place = |channel: &Channel| if is_ranked { channel.rank } else { channel.residual };
+            if is_ranked && out.chance.is_none()
+                || sensor.channels.iter().all(|own| place(own).is_none())
+            {
+                continue;
+            }
+            let outputs =
+                if is_ranked { &sensor.ranks } else { &sensor.residuals }.run(&arguments, scratch);
+            for (index, channel) in sensor.channels.iter().enumerate() {
+                let Some(place) = place(channel).filter(|_| channel.is_present(arguments.fields))
+                else {
+                    continue;
+                };
                 out.total += 1;
                 if out.total <= out.skipped || out.count == MAX_RESIDUALS {
                     continue;
                 }
-                outputs.get(place).copy_to(&mut out.miss[out.count], len);
-                outputs.get(place + 1).copy_to(&mut out.sd[out.count], len);
-                (out.channel[out.count], out.angular[out.count]) = (index, channel.angular);
-                out.observed[out.count] = arguments.fields[channel.field];
+                let row = out.count;
+                outputs.get(place).copy_to(&mut out.miss[row], len);
+                outputs.get(place + 1).copy_to(&mut out.sd[row], len);
+                if is_ranked {
+                    let (chance, mut low) = (out.chance_for(row), [0.0; BLOCK]);
+                    outputs.get(place + 2).copy_to(&mut low, len);
+                    outputs.get(place + 3).copy_to(&mut out.rank[row], len);
+                    lanes(len).for_each(|lane| {
+                        out.rank[row][lane] += chance * (low[lane] - out.rank[row][lane])
+                    });
+                }
+                (out.channel[row], out.angular[row], out.is_ranked[row]) =
+                    (index, channel.angular, is_ranked);
+                out.observed[row] = arguments.fields[channel.field];
                 out.count += 1;
             }
         }
+        sensor.requirements.explain(&arguments, &out.miss[..out.count], scratch);
     }
 
     fn locate_block(
@@ -240,6 +298,11 @@ impl Model for EquationModel {
             for (index, channel) in sensor.channels.iter().enumerate() {
                 reading.values[channel.field] = outputs.get(index).first();
             }
+        }
+        if sensor.channels.iter().any(|channel| reading.values[channel.field].is_nan()) {
+            let arguments =
+                Arguments { fields: &reading.values, noise: &noise, ..observing(like, state) };
+            sensor.requirements.explain(&arguments, &[[f64::NAN; BLOCK]], scratch);
         }
         Some(reading)
     }
@@ -317,7 +380,8 @@ impl Model for EquationModel {
         };
         *turn = wrap_angle(*turn - heading);
         let (east, north, half) = (*ahead - x, *aside - y, 0.5 * *turn);
-        let ((sine, cosine), chord) = (sin_cos(heading + half), Operation::Sinc.apply([half; 3]));
+        let ((sine, cosine), chord) =
+            (sin_cos(heading + half), Operation::Sinc.apply([half; 3], &[]));
         (*ahead, *aside) =
             ((east * cosine + north * sine) / chord, (north * cosine - east * sine) / chord);
     }

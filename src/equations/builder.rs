@@ -3,8 +3,10 @@
 use alloc::{format, string::String, string::ToString, sync::Arc, vec::Vec};
 use core::fmt::Display;
 
+use super::Lookup;
 use super::compiler::{Compiler, Part};
-use super::lexer::digest_tokens;
+use super::lexer::{digest_tokens, is_name};
+use super::library::{FUNCTIONS, distribution};
 use super::model::{Compiled, EquationModel};
 use super::motion::Plan;
 use super::sensor::{Context, Sensor};
@@ -18,6 +20,7 @@ use crate::suggest::hint;
 pub(crate) const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
 pub(crate) const MAX_SETTINGS: usize = 10_000;
 const MAX_SENSORS: usize = 256;
+const MAX_TABLES: usize = 256;
 
 /// The keys of an [`EquationModel`], from [`EquationModel::builder`].
 #[derive(Clone, Debug, Default)]
@@ -46,6 +49,13 @@ impl ModelBuilder {
         self
     }
 
+    /// Lets equations call a table by this name.
+    pub fn table(mut self, name: &str, table: Lookup) -> Self {
+        self.definition.tables.retain(|table| table.0 != name);
+        self.definition.tables.push((name.into(), Arc::new(table)));
+        self
+    }
+
     /// Compiles the model.
     ///
     /// # Errors
@@ -69,14 +79,29 @@ impl ModelBuilder {
                 ));
             }
         }
+        for (index, (name, _)) in definition.tables.iter().enumerate() {
+            let is_taken =
+                distribution(name).is_some() || FUNCTIONS.iter().any(|function| function.0 == name);
+            let message = match () {
+                () if is_taken || !is_name(name) => format!(
+                    "`{name}` cannot name a table: use letters, digits and `_`, and no function's name"
+                ),
+                () if index == MAX_TABLES => {
+                    format!("a model may have at most {MAX_TABLES} tables")
+                }
+                () => continue,
+            };
+            return Err(Error::model(&format!("tables.{name}"), None, message));
+        }
         let (open, others) = (self.scenario_keys.is_some(), self.scenario_keys.unwrap_or_default());
         let mut plan = Plan::new(definition.section("motion"), MOTION_KEYS, others)?;
         let components = start::components(definition, &plan)?;
         let mut description =
             Description { components: components.clone(), ..Description::default() };
-        let (initial, jumps_at_start, prior) = start::compile(definition, &plan, &mut description)?;
+        let (start, prior) = start::compile(definition, &plan, &mut description)?;
         let mut motion = plan.compile(
             Compiler::new(definition, &components, Part::Motion, open),
+            &start,
             &mut description,
         )?;
         let context = Context {
@@ -118,6 +143,7 @@ impl ModelBuilder {
         if plan.face_forwards(is_open && !is_seen("speed") && !is_seen("heading"))? {
             motion = plan.compile(
                 Compiler::new(definition, &components, Part::Motion, open),
+                &start,
                 &mut description,
             )?;
         }
@@ -134,8 +160,7 @@ impl ModelBuilder {
         let keeps_heading = start::is_named(definition, "heading");
         Ok(EquationModel(Arc::new(Compiled {
             description,
-            initial,
-            jumps_at_start,
+            start,
             prior,
             motion,
             sensors,
@@ -173,9 +198,12 @@ fn digests(definition: &Definition, sensors: &[Sensor]) -> Digests {
     crate::math::order::sort_by(&mut settings, Ord::cmp);
     let meaning = |digest: Digest, [key, text]: &[&str; 2]| digest_tokens(digest.text(key), text);
     let maps = sensors.iter().flat_map(|sensor| &sensor.laser);
+    let maps = maps.fold(Digest::EMPTY, |digest, laser| laser.grid.digest(digest));
+    let tables =
+        definition.tables.iter().map(|(name, table)| table.digest(Digest::EMPTY.text(name)).0);
     Digests {
         text: digest(settings.iter().flatten().copied()),
         tokens: settings.iter().fold(Digest::EMPTY, meaning).0,
-        maps: maps.fold(Digest::EMPTY, |digest, laser| laser.grid.digest(digest)).0,
+        maps: tables.fold(maps.0, u64::wrapping_add),
     }
 }

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use super::graph::{CLOCK, Graph, Id, Node};
 use super::library::{Distribution, Family};
+use super::misuse::Requirement;
 use super::operation::Operation::*;
 use super::parser::Parser;
 use crate::catalog::{Definition, Entry, Measures, Section};
@@ -81,6 +82,9 @@ pub(super) struct Compiler<'d> {
     /// The states that the catalogue model being read may set.
     pub(super) catalogue_states: Vec<String>,
     pub(super) depth: usize,
+    pub(super) requirements: Vec<Requirement>,
+    /// Look-ups that rule a particle out where they are NaN.
+    pub(super) exclusions: Vec<Id>,
 }
 
 impl<'d> Compiler<'d> {
@@ -91,6 +95,7 @@ impl<'d> Compiler<'d> {
         open: bool,
     ) -> Self {
         let mut graph = Graph::default();
+        graph.tables = definition.tables.iter().map(|table| table.1.clone()).collect();
         let values = (0..components.len())
             .map(|index| (part != Part::Initial).then(|| graph.node(Node::State(index))))
             .collect();
@@ -110,6 +115,8 @@ impl<'d> Compiler<'d> {
             replaceable: 0,
             catalogue_states: Vec::new(),
             depth: 0,
+            requirements: Vec::new(),
+            exclusions: Vec::new(),
         }
     }
 
@@ -190,10 +197,11 @@ impl<'d> Compiler<'d> {
 
     /// A fresh draw from the variate's distribution.
     pub(super) fn draw(&mut self, variate: &Variate) -> Result<Id> {
-        let (text, z) = (variate.distribution.draw, self.normal());
+        let Distribution { draw, normals, prior, .. } = *variate.distribution;
+        let (prior, z) = (prior.filter(|_| self.part == Part::Initial), self.normal());
         if variate.distribution.family != Family::Categorical {
-            let w = if variate.arguments.len() == 3 { self.normal() } else { z };
-            return self.about(variate, text, &[("z", z), ("w", w)]);
+            let w = if normals == 2 && prior.is_none() { self.normal() } else { z };
+            return self.about(variate, prior.unwrap_or(draw), &[("z", z), ("w", w)]);
         }
         let total = self.total(&variate.arguments);
         let point = self.formula("a * normal_cdf(z)", &[("a", total), ("z", z)])?;
@@ -206,6 +214,21 @@ impl<'d> Compiler<'d> {
         Ok(passed)
     }
 
+    /// Whether these are weights: none under zero, and not all zero.
+    pub(super) fn weighable(&mut self, weights: &[Id]) -> Result<Id> {
+        let (total, least) = (self.total(weights), self.least(weights));
+        self.formula("a > 0 and b >= 0", &[("a", total), ("b", least)])
+    }
+
+    pub(super) fn if_weighable(&mut self, weights: &[Id], value: Id) -> Result<Id> {
+        let holds = self.weighable(weights)?;
+        self.formula("if(a, b, 0 / 0)", &[("a", holds), ("b", value)])
+    }
+
+    pub(super) fn least(&mut self, values: &[Id]) -> Id {
+        values[1..].iter().fold(values[0], |least, &value| self.graph.binary(Min, least, value))
+    }
+
     pub(super) fn density(&mut self, variate: &Variate) -> Result<Id> {
         if variate.distribution.family != Family::Categorical {
             return self.about(variate, variate.distribution.density, &[]);
@@ -215,7 +238,8 @@ impl<'d> Compiler<'d> {
             let hit = self.graph.with(Equal, variate.value, index as f64);
             chosen = self.graph.apply(Select, [hit, weight, chosen]);
         }
-        self.formula("ln(a / b)", &[("a", chosen), ("b", total)])
+        let density = self.formula("ln(a / b)", &[("a", chosen), ("b", total)])?;
+        self.if_weighable(&variate.arguments, density)
     }
 
     /// Gives the fields that a catalogue model has just read their quantities.

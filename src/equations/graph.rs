@@ -1,7 +1,8 @@
 //! Expressions as a graph in which equal ones are one node, and constants are already folded.
 
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::{collections::BTreeMap, sync::Arc, vec, vec::Vec};
 
+use super::Lookup;
 use super::operation::Operation::{self, *};
 
 /// A node. Its operands always have smaller numbers.
@@ -27,6 +28,7 @@ pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
     /// Whether each node differs between particles.
     pub(super) varies: Vec<bool>,
+    pub(super) tables: Vec<Arc<Lookup>>,
     known: BTreeMap<Node, Id>,
 }
 
@@ -77,7 +79,9 @@ impl Graph {
     /// A product with a constant zero is zero, whatever the other factor.
     pub(super) fn apply(&mut self, operation: Operation, operands @ [a, b, c]: [Id; 3]) -> Id {
         match (operation, operands.map(|operand| self.value(operand))) {
-            (_, [Some(a), Some(b), Some(c)]) => self.constant(operation.apply([a, b, c])),
+            (_, [Some(a), Some(b), Some(c)]) => {
+                self.constant(operation.apply([a, b, c], &self.tables))
+            }
             (Add | Subtract, [_, Some(0.0), _])
             | (Multiply | Divide, [_, Some(1.0), _])
             | (Multiply, [Some(0.0), ..]) => a,
@@ -151,7 +155,7 @@ impl Graph {
             values.push(match node {
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Apply(operation, operands) => {
-                    operation.apply(operands.map(|operand| values[operand]))
+                    operation.apply(operands.map(|operand| values[operand]), &self.tables)
                 }
                 _ => leaf(node),
             });

@@ -116,11 +116,19 @@ pub(super) fn tokens(
 /// The names that statements begin with, followed by this symbol. Faulty text has none.
 pub(super) fn targets<'a>(text: &'a str, symbol: &'static str) -> Vec<&'a str> {
     let tokens = tokens(text, false).unwrap_or_default();
-    let target = |statement: &[Spanned<'a>]| match statement {
-        [(Token::Name(name), _), (next, _), ..] if *next == Token::Symbol(symbol) => Some(*name),
-        _ => None,
-    };
-    tokens.split(|token| token.0 == Token::Break).filter_map(target).collect()
+    let mut names = Vec::new();
+    for statement in tokens.split(|token| token.0 == Token::Break) {
+        let end = statement
+            .iter()
+            .position(|token| !matches!(token.0, Token::Name(_) | Token::Symbol(",")));
+        if let Some(end) = end.filter(|&end| statement[end].0 == Token::Symbol(symbol)) {
+            let name = |token: &Spanned<'a>| {
+                if let Token::Name(name) = token.0 { Some(name) } else { None }
+            };
+            names.extend(statement[..end].iter().filter_map(name));
+        }
+    }
+    names
 }
 
 /// Adds what a text means to a digest, whatever its comments, spacing and spelling of numbers.

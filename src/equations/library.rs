@@ -46,6 +46,31 @@ pub(super) const FUNCTIONS: &[(&str, usize, Body)] = &[
     ("normal_cdf", 1, Primitive(NormalCdf)),
     ("log_add_exp", 2, Primitive(LogAddExp)),
     ("_poisson", 2, Primitive(PoissonDraw)),
+    ("_binomial", 3, Primitive(BinomialDraw)),
+    ("_log_gamma", 2, Primitive(LogGammaDraw)),
+    ("_beta", 3, Primitive(BetaDraw)),
+    ("_poisson_density", 2, Primitive(PoissonDensity)),
+    ("_poisson_below", 2, Primitive(PoissonBelow)),
+    ("_poisson_above", 2, Primitive(PoissonAbove)),
+    ("_binomial_density", 3, Primitive(BinomialDensity)),
+    ("_binomial_below", 3, Primitive(BinomialBelow)),
+    ("_binomial_above", 3, Primitive(BinomialAbove)),
+    ("_negative_binomial_density", 3, Primitive(NegativeBinomialDensity)),
+    ("_negative_binomial_below", 3, Primitive(NegativeBinomialBelow)),
+    ("_negative_binomial_above", 3, Primitive(NegativeBinomialAbove)),
+    ("_gamma_density", 3, Primitive(GammaDensity)),
+    ("_gamma_below", 3, Primitive(GammaBelow)),
+    ("_gamma_above", 3, Primitive(GammaAbove)),
+    ("_beta_density", 3, Primitive(BetaDensity)),
+    ("_beta_below", 3, Primitive(BetaBelow)),
+    ("_beta_above", 3, Primitive(BetaAbove)),
+    // The probability that Student's t with `b` degrees of freedom is over `a`.
+    (
+        "_student_above",
+        2,
+        Formula("(a < 0) + if(a < 0, -0.5, 0.5) * _beta_below(b / (b + a^2), b / 2, 0.5)"),
+    ),
+    ("_laplace_above", 1, Formula("if(a < 0, 1 - exp(a) / 2, exp(-a) / 2)")),
     ("_normal", 2, Primitive(NormalDensity)),
     ("_wrapped", 2, Primitive(WrappedDensity)),
     ("_laplace", 2, Primitive(LaplaceDensity)),
@@ -61,6 +86,8 @@ pub(super) enum Family {
     /// Its tails leave room for outliers.
     StudentT,
     Categorical,
+    /// Several counts at once, which come apart into binomials.
+    EulerMultinomial,
     /// A density that the user wrote out, from which nothing can be drawn.
     Unsampled,
     Other,
@@ -75,9 +102,19 @@ pub(super) struct Distribution {
     /// A condition on the arguments, and its wording.
     pub(super) valid: [&'static str; 2],
     pub(super) draw: &'static str,
+    /// How many normals that takes.
+    pub(super) normals: usize,
+    /// A slower draw from one normal, for a prior, whose noise a fit searches.
+    pub(super) prior: Option<&'static str>,
     pub(super) density: &'static str,
     /// The miss and its standard deviation, where they mean something.
     pub(super) residual: Option<[&'static str; 2]>,
+    /// The probabilities of `v` or less, and of more.
+    pub(super) tails: Option<[&'static str; 2]>,
+    /// The mean and the standard deviation, for one that is judged by its tails.
+    pub(super) moments: [&'static str; 2],
+    /// Whether a failure is traced back to its arguments.
+    pub(super) is_watched: bool,
     pub(super) support: [&'static str; 2],
     pub(super) discrete: bool,
     pub(super) angular: bool,
@@ -93,6 +130,11 @@ const NORMAL: Distribution = Distribution {
     draw: "a + b * z",
     density: "_normal(v - a, b)",
     residual: Some(["v - a", "b"]),
+    normals: 1,
+    prior: None,
+    tails: Some(["normal_cdf((v - a) / b)", "normal_cdf((a - v) / b)"]),
+    moments: ["a", "b"],
+    is_watched: false,
     support: ["-1 / 0", "1 / 0"],
     discrete: false,
     angular: false,
@@ -101,7 +143,24 @@ const NORMAL: Distribution = Distribution {
 
 const OTHER: Distribution = Distribution { family: Family::Other, certain: None, ..NORMAL };
 
-const COUNT: Distribution = Distribution { residual: None, discrete: true, ..OTHER };
+const SKEWED: Distribution =
+    Distribution { residual: None, is_watched: true, support: ["0", "1 / 0"], ..OTHER };
+
+const COUNT: Distribution = Distribution { discrete: true, ..SKEWED };
+
+pub(super) const BINOMIAL: Distribution = Distribution {
+    name: "binomial",
+    arguments: &["trials", "probability"],
+    valid: [
+        "a >= 0 and a == floor(a) and b >= 0 and b <= 1",
+        "trials that are a whole number, 0 or more, and a probability from 0 to 1",
+    ],
+    draw: "_binomial(z, a, b)",
+    density: "_binomial_density(v, a, b)",
+    tails: Some(["_binomial_below(v, a, b)", "_binomial_above(v, a, b)"]),
+    moments: ["a * b", "sqrt(a * b * (1 - b))"],
+    ..COUNT
+};
 
 pub(super) const STUDENT_T: Distribution = Distribution {
     name: "student_t",
@@ -111,6 +170,8 @@ pub(super) const STUDENT_T: Distribution = Distribution {
     valid: ["b > 0 and c > 0", "a scale and degrees above 0"],
     // Bailey's polar method, with the radius and angle of two normals.
     draw: "a + b * z * sqrt(c * (exp((z^2 + w^2) / c) - 1) / (z^2 + w^2 + 1e-300))",
+    normals: 2,
+    tails: Some(["_student_above((a - v) / b, c)", "_student_above((v - a) / b, c)"]),
     density: "_student(v - a, b, c)",
     residual: Some(["v - a", "b * sqrt(max(c, 3) / (max(c, 3) - 2))"]),
     ..NORMAL
@@ -121,6 +182,7 @@ pub(super) const WRAPPED_STUDENT_T: Distribution = Distribution {
     density: "_student(wrap(v - a), b, c)",
     residual: Some(["wrap(v - a)", "b * sqrt(max(c, 3) / (max(c, 3) - 2))"]),
     angular: true,
+    tails: None,
     ..STUDENT_T
 };
 
@@ -131,6 +193,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         density: "_wrapped(v - a, b)",
         residual: Some(["wrap(v - a)", "b"]),
         angular: true,
+        tails: None,
         ..NORMAL
     },
     STUDENT_T,
@@ -141,6 +204,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         draw: "a - b * sign(z) * ln(2 * normal_cdf(-abs(z)))",
         density: "_laplace(v - a, b)",
         residual: Some(["v - a", "b * sqrt(2)"]),
+        tails: Some(["_laplace_above((a - v) / b)", "_laplace_above((v - a) / b)"]),
         certain: Some("a"),
         ..OTHER
     },
@@ -151,8 +215,9 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         draw: "a + (b - a) * normal_cdf(z)",
         density: "_uniform(v, a, b)",
         residual: Some(["v - (a + b) / 2", "(b - a) / sqrt(12)"]),
+        tails: Some(["clamp((v - a) / (b - a), 0, 1)", "clamp((b - v) / (b - a), 0, 1)"]),
+        moments: ["(a + b) / 2", "(b - a) / sqrt(12)"],
         support: ["a", "b"],
-
         ..OTHER
     },
     Distribution {
@@ -163,6 +228,8 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         // Scaled into the reading's own units, so that a normal density of the miss is the exact one.
         residual: Some(["v * (ln(v) - a)", "v * b"]),
         support: ["0", "1 / 0"],
+        tails: Some(["normal_cdf((ln(max(v, 0)) - a) / b)", "normal_cdf((a - ln(max(v, 0))) / b)"]),
+        moments: ["exp(a + b^2 / 2)", "exp(a + b^2 / 2) * sqrt(exp(b^2) - 1)"],
         certain: Some("exp(a)"),
         ..OTHER
     },
@@ -172,26 +239,76 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         valid: ["a > 0", "a rate above 0"],
         draw: "-ln(normal_cdf(-z)) / a",
         density: "if(v < 0, -1 / 0, ln(a) - a * v)",
-        residual: None,
-        support: ["0", "1 / 0"],
-
-        ..OTHER
+        tails: Some(["1 - exp(-a * max(v, 0))", "exp(-a * max(v, 0))"]),
+        moments: ["1 / a", "1 / a"],
+        is_watched: false,
+        ..SKEWED
+    },
+    Distribution {
+        name: "gamma",
+        arguments: &["shape", "scale"],
+        valid: ["a > 0 and b > 0", "a shape and a scale above 0"],
+        draw: "if(b >= 0, b, 0 / 0) * exp(_log_gamma(z, a))",
+        density: "_gamma_density(v, a, b)",
+        tails: Some(["_gamma_below(v, a, b)", "_gamma_above(v, a, b)"]),
+        moments: ["a * b", "sqrt(a) * b"],
+        certain: Some("0"),
+        ..SKEWED
+    },
+    Distribution {
+        name: "beta",
+        arguments: &["a", "b"],
+        valid: ["a > 0 and b > 0", "two shapes above 0"],
+        draw: "1 / (1 + exp(_log_gamma(w, b) - _log_gamma(z, a)))",
+        normals: 2,
+        prior: Some("_beta(z, a, b)"),
+        density: "_beta_density(v, a, b)",
+        tails: Some(["_beta_below(v, a, b)", "_beta_above(v, a, b)"]),
+        moments: ["a / (a + b)", "sqrt(a * b / (a + b + 1)) / (a + b)"],
+        support: ["0", "1"],
+        ..SKEWED
     },
     Distribution {
         name: "poisson",
         arguments: &["rate"],
         valid: ["a >= 0", "a rate of 0 or more"],
         draw: "_poisson(z, a)",
-        density: "if(v < 0 or v != floor(v), -1 / 0, if(v == 0, 0, v * ln(a)) - a - ln_gamma(v + 1))",
+        density: "_poisson_density(v, a)",
+        tails: Some(["_poisson_below(v, a)", "_poisson_above(v, a)"]),
+        moments: ["a", "sqrt(a)"],
+        ..COUNT
+    },
+    BINOMIAL,
+    Distribution {
+        name: "negative_binomial",
+        arguments: &["mean", "size"],
+        valid: ["a >= 0 and b > 0", "a mean of 0 or more, and a size above 0"],
+        draw: "_poisson(z, if(a >= 0, a, 0 / 0) / b * exp(_log_gamma(w, b)))",
+        normals: 2,
+        density: "_negative_binomial_density(v, a, b)",
+        tails: Some(["_negative_binomial_below(v, a, b)", "_negative_binomial_above(v, a, b)"]),
+        moments: ["a", "sqrt(a + a^2 / b)"],
         ..COUNT
     },
     Distribution {
         name: "bernoulli",
         arguments: &["probability"],
         valid: ["a >= 0 and a <= 1", "a probability from 0 to 1"],
-        draw: "normal_cdf(z) < a",
-        density: "ln(if(v == 1, a, if(v == 0, 1 - a, 0)))",
+        draw: "if(a >= 0 and a <= 1, normal_cdf(z) < a, 0 / 0)",
+        density: "if(a >= 0 and a <= 1, ln(if(v == 1, a, if(v == 0, 1 - a, 0))), 0 / 0)",
+        tails: Some(["(v >= 0) - a * (floor(v) == 0)", "(v < 0) + a * (floor(v) == 0)"]),
+        moments: ["a", "sqrt(a * (1 - a))"],
         ..COUNT
+    },
+    Distribution {
+        name: "euler_multinomial",
+        family: Family::EulerMultinomial,
+        arguments: &["count", "rate", "rate", "…", "dt"],
+        valid: [
+            "a >= 0 and a == floor(a) and b >= 0",
+            "a count that is a whole number, and a count, rates and a time of 0 or more",
+        ],
+        ..BINOMIAL
     },
     // Its formulas depend on the number of weights, so they are built in code.
     Distribution {
@@ -201,6 +318,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         valid: ["a >= 0", "weights of 0 or more, not all 0"],
         draw: "",
         density: "",
+        tails: None,
         ..COUNT
     },
     Distribution {
@@ -210,6 +328,7 @@ pub(super) const DISTRIBUTIONS: &[Distribution] = &[
         draw: "",
         density: "a",
         residual: None,
+        tails: None,
         family: Family::Unsampled,
         ..OTHER
     },

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod builder;
+mod calls;
 mod compiler;
 mod density;
 #[cfg(feature = "scenario")]
@@ -13,16 +14,22 @@ mod fusion;
 mod graph;
 mod lexer;
 mod library;
+mod lookup;
+mod misuse;
 mod model;
 mod motion;
 mod names;
+mod observations;
 mod operation;
 mod parser;
 mod program;
+mod reset;
 mod sensor;
 mod start;
+mod whole;
 
 pub use builder::ModelBuilder;
+pub use lookup::{Lookup, Outside};
 pub use model::{Control, EquationModel, Reading};
 #[cfg(feature = "threads")]
 pub(crate) use start::Prior;

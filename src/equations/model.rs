@@ -5,9 +5,9 @@ use alloc::{format, sync::Arc, vec, vec::Vec};
 use super::ModelBuilder;
 use super::compiler::Field;
 use super::motion::Motion;
-use super::program::{Arguments, Program};
+use super::program::Arguments;
 use super::sensor::Sensor;
-use super::start::Prior;
+use super::start::{Prior, Start};
 use crate::catalog::Scan;
 use crate::error::{Error, Result};
 use crate::math::columns::reusable;
@@ -73,8 +73,7 @@ impl Reading {
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub(crate) description: Description,
-    pub(super) initial: Program,
-    pub(super) jumps_at_start: bool,
+    pub(super) start: Start,
     pub(crate) prior: Prior,
     pub(super) motion: Motion,
     pub(crate) sensors: Vec<Sensor>,

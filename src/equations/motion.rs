@@ -5,8 +5,10 @@ use alloc::{format, string::String, vec, vec::Vec};
 use super::compiler::{Compiler, Field, Scope, Variate};
 use super::graph::{CLOCK, Graph, Id, Node};
 use super::library::distribution;
+use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
+use super::start::Start;
 use crate::catalog::{self, Entry, MOTION_KEYS, MOTIONS, Moved, Section, Totals, Vague, Written};
 use crate::error::{Error, Result};
 use crate::model::{Description, Kind, Timing};
@@ -35,6 +37,7 @@ pub(super) struct Motion {
     pub(super) travel: Option<Program>,
     /// Whether any draw is discrete.
     pub(super) jumps: bool,
+    pub(super) requirements: Requirements,
 }
 
 pub(super) fn indicator(regime: &str) -> String {
@@ -205,8 +208,10 @@ impl<'d> Plan<'d> {
     pub(super) fn compile(
         &self,
         mut compiler: Compiler,
+        start: &Start,
         description: &mut Description,
     ) -> Result<Motion> {
+        super::reset::begin_step(&mut compiler)?;
         let named = self.apply(&mut compiler)?;
         let timings = [
             ("held", Timing::Held),
@@ -227,6 +232,16 @@ impl<'d> Plan<'d> {
             |step| (1e-9..1e9).contains(&step),
             "a number of seconds above 0",
         )?;
+        description.max_step = self.section.number(
+            "max_step",
+            |step| (1e-9..1e9).contains(&step),
+            "a number of seconds above 0",
+        )?;
+        if description.fixed_step.and(description.max_step).is_some() {
+            return Err(self
+                .section
+                .error("max_step", "give a fixed `step` or a `max_step`, not both"));
+        }
         // Totals are turned into increments in place, as the first columns.
         if let Some(totals) = self.written.totals {
             let columns = compiler.fields.iter().map(|field| field.name.as_str());
@@ -260,7 +275,14 @@ impl<'d> Plan<'d> {
         let density = density.map(|id| Program::new(&compiler.graph, &[id], description));
         let jumps = !self.regimes.is_empty()
             || compiler.variates.iter().any(|variate| variate.distribution.discrete);
+        let has_counts =
+            start.jumps || compiler.variates.iter().any(|variate| variate.distribution.discrete);
+        let whole = super::whole::always_whole(&compiler, start.whole.clone());
+        for (component, is_whole) in description.components.iter_mut().zip(whole) {
+            component.is_count = has_counts && is_whole;
+        }
         Ok(Motion {
+            requirements: Requirements::of(&compiler),
             fields: compiler.fields,
             transition,
             stale,

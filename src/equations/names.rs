@@ -1,11 +1,10 @@
-//! What names, calls and statements mean.
+//! What names and assignments mean.
 
 use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
-use super::compiler::{Field, Part, Scope, Variate};
+use super::compiler::{Field, Part, Scope};
 use super::graph::{CLOCK, Id, Node};
-use super::library::{Body, DISTRIBUTIONS, Distribution, FUNCTIONS, Family, distribution};
 use super::parser::{Local, Parser};
 use crate::catalog::Domain;
 use crate::error::{Error, Result};
@@ -70,7 +69,7 @@ impl<'t> Parser<'_, '_, 't> {
             return Ok(self.compiler.graph.node(Node::Input(index)));
         }
         let has_rows = !is_parameter && self.compiler.part != Part::Initial;
-        let is_field = self.observed == Some(name)
+        let is_field = self.observed.contains(&name)
             || self.compiler.fields.iter().any(|field| field.name == name);
         match name.strip_prefix("row.") {
             Some(column) if has_rows => self.field(column, span).map(|field| field.1),
@@ -108,7 +107,7 @@ impl<'t> Parser<'_, '_, 't> {
         Ok(id)
     }
 
-    fn field(&mut self, name: &str, span: Range<usize>) -> Result<(usize, Id)> {
+    pub(super) fn field(&mut self, name: &str, span: Range<usize>) -> Result<(usize, Id)> {
         let count = self.compiler.fields.len();
         let index =
             self.compiler.fields.iter().position(|field| field.name == name).unwrap_or(count);
@@ -209,134 +208,5 @@ impl<'t> Parser<'_, '_, 't> {
     /// A catalogue model's own intermediate values must not land in a user's state of the same name.
     fn moves(&self, name: &str) -> bool {
         self.compiler.catalogue_states.iter().any(|state| state == name)
-    }
-
-    pub(super) fn call(
-        &mut self,
-        name: &str,
-        name_span: Range<usize>,
-        span: Range<usize>,
-        arguments: Vec<Id>,
-    ) -> Result<Id> {
-        if let Some(distribution) = distribution(name) {
-            return self.sample(distribution, span, arguments);
-        }
-        let internal = matches!(self.scope, Scope::Formula(_));
-        let mut functions =
-            FUNCTIONS.iter().filter(|function| internal || !function.0.starts_with('_'));
-        let Some(&(_, arity, body)) = functions.clone().find(|function| function.0 == name) else {
-            let names = functions
-                .by_ref()
-                .map(|function| function.0)
-                .chain(DISTRIBUTIONS.iter().map(|distribution| distribution.name));
-            return Err(
-                self.error(name_span, format!("unknown function `{name}`{}", hint(name, names)))
-            );
-        };
-        if arguments.len() != arity {
-            let plural = if arity == 1 { "" } else { "s" };
-            return Err(self.error(
-                span,
-                format!("`{name}` takes {arity} argument{plural}, not {}", arguments.len()),
-            ));
-        }
-        match body {
-            Body::Primitive(operation) => Ok(self
-                .compiler
-                .graph
-                .apply(operation, [0, 1, 2].map(|index| arguments[index % arity]))),
-            Body::Formula(text) => self.compiler.formula(
-                text,
-                &["a", "b", "c", "d"].into_iter().zip(arguments).collect::<Vec<_>>(),
-            ),
-        }
-    }
-
-    /// Refuses arguments that are wrong whatever the state. A draw may have no spread.
-    fn check(&mut self, variate: &Variate, span: Range<usize>, drawn: bool) -> Result<()> {
-        let Variate {
-            distribution: Distribution { name, arguments: names, valid, certain, .. },
-            arguments,
-            ..
-        } = variate;
-        if arguments.is_empty() || !names.is_empty() && names.len() != arguments.len() {
-            let names =
-                if names.is_empty() { "weight, weight, …".into() } else { names.join(", ") };
-            return Err(self.error(span, format!("write it as `{name}({names})`")));
-        }
-        let values: Vec<_> = arguments.iter().map(|&id| self.compiler.graph.value(id)).collect();
-        let holds = self.compiler.about(variate, valid[0], &[])?;
-        let certain = drawn && certain.is_some() && values[1] == Some(0.0);
-        let unweighable = names.is_empty()
-            && (values.iter().flatten().any(|&weight| weight < 0.0)
-                || values.iter().all(|&weight| weight == Some(0.0)));
-        if self.compiler.graph.value(holds) == Some(0.0) && !certain
-            || unweighable
-            || values.iter().flatten().any(|value| value.is_nan())
-        {
-            return Err(self.error(span, format!("`{name}` needs {}", valid[1])));
-        }
-        Ok(())
-    }
-
-    fn sample(
-        &mut self,
-        distribution: &'static Distribution,
-        span: Range<usize>,
-        arguments: Vec<Id>,
-    ) -> Result<Id> {
-        if matches!(self.compiler.part, Part::Sensor | Part::Column)
-            || distribution.family == Family::Unsampled
-        {
-            let message = format!(
-                "nothing can be drawn from `{}` here: a sensor says `column ~ {0}(…)`, and an unknown number goes under `parameters`",
-                distribution.name
-            );
-            return Err(self.error(span, message));
-        }
-        let mut variate =
-            Variate { value: self.compiler.graph.constant(0.0), distribution, arguments };
-        self.check(&variate, span.clone(), true)?;
-        if let Some(certain) = distribution.certain
-            && self.compiler.graph.value(variate.arguments[1]) == Some(0.0)
-        {
-            return self.compiler.about(&variate, certain, &[]);
-        }
-        variate.value = self.compiler.draw(&variate)?;
-        if self.compiler.draws > 256 {
-            return Err(self.error(span, "one step may make at most 256 draws"));
-        }
-        self.compiler.variates.push(variate.clone());
-        Ok(variate.value)
-    }
-
-    pub(super) fn observe(
-        &mut self,
-        (column, column_span): (&str, Range<usize>),
-        (name, span): (&str, Range<usize>),
-        arguments: Vec<Id>,
-    ) -> Result<()> {
-        if self.compiler.part != Part::Sensor {
-            return Err(self.error(
-                column_span,
-                format!("only a sensor observes with `~`; to draw, write `{column} = {name}(…)`"),
-            ));
-        }
-        let names = DISTRIBUTIONS.iter().map(|distribution| distribution.name);
-        let distribution = distribution(name).ok_or_else(|| {
-            self.error(span.clone(), format!("unknown distribution `{name}`{}", hint(name, names)))
-        })?;
-        let (field, value) =
-            self.field(column.strip_prefix("row.").unwrap_or(column), column_span.clone())?;
-        let variate = Variate { value, distribution, arguments };
-        self.check(&variate, span, false)?;
-        match self.compiler.observations.iter().position(|observation| observation.0 == field) {
-            Some(index) if index < self.compiler.replaceable => {
-                self.compiler.observations[index].1 = variate
-            }
-            Some(_) => return Err(self.error(column_span, format!("`{column}` is observed twice"))),
-            None => self.compiler.observations.push((field, variate)),
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,10 @@
 //! The operations that equations compile to, on one number and on whole columns.
 
-use crate::math::lanes::{BLOCK, Column, Draws, lanes};
+use alloc::sync::Arc;
+
+use super::Lookup;
+use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use crate::math::quantiles;
 use crate::math::{self, exp, floor, ln, round, sin_cos, sqrt, wrap_angle};
 
 /// The same number for every particle, or one for each.
@@ -46,27 +50,42 @@ macro_rules! each_lane {
     };
 }
 
+/// The operations after the semicolon are too long to be worth a loop for each kind of operand.
 macro_rules! operations {
-    ($($name:ident($($operand:ident),+) => $body:expr,)+) => {
+    ($($name:ident($($operand:ident),+) => $body:expr,)+ ; $($long:ident($($input:ident),+) => $work:expr,)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(super) enum Operation { $($name,)+ }
+        pub(super) enum Operation {
+            $($name,)+
+            $($long,)+
+            /// A call of the table with this number.
+            LookUp(u16),
+        }
 
         impl Operation {
             pub(super) fn arity(self) -> usize {
-                match self { $(Self::$name => [$(stringify!($operand)),+].len(),)+ }
+                match self {
+                    $(Self::$name => [$(stringify!($operand)),+].len(),)+
+                    $(Self::$long => [$(stringify!($input)),+].len(),)+
+                    Self::LookUp(_) => 2,
+                }
             }
 
-            pub(super) fn apply(self, operands: [f64; 3]) -> f64 {
-                match self { $(Self::$name => { let [$($operand),+, ..] = operands; $body })+ }
+            pub(super) fn apply(self, operands: [f64; 3], tables: &[Arc<Lookup>]) -> f64 {
+                match self {
+                    $(Self::$name => { let [$($operand),+, ..] = operands; $body })+
+                    $(Self::$long => { let [$($input),+, ..] = operands; $work })+
+                    Self::LookUp(table) => tables[usize::from(table)].at(operands[0], operands[1]),
+                }
             }
 
             #[inline(always)]
-            pub(super) fn apply_to_columns(self, operands: [Operand; 3], out: &mut Column, len: usize) {
+            pub(super) fn apply_to_columns(self, operands: [Operand; 3], tables: &[Arc<Lookup>], out: &mut Column, len: usize) {
                 match self {
                     $(Self::$name => {
                         let [$($operand),+, ..] = operands;
                         each_lane!(out, len, lane, $body, [] $($operand)+)
                     })+
+                    _ => apply_long(self, operands, tables, out, len),
                 }
             }
         }
@@ -102,13 +121,78 @@ operations! {
     LnGamma(a) => math::ln_gamma(a),
     NormalCdf(a) => math::normal_cdf(a),
     LogAddExp(a, b) => math::log_add_exp(a, b),
-    PoissonDraw(a, b) => poisson(a, b),
     NormalDensity(a, b) => math::normal_log_density(a, 0.0, b),
     NormalDensityOfLogSd(a, b) => math::normal_log_density(a * exp(-b), 0.0, 1.0) - b,
     WrappedDensity(a, b) => math::wrapped_normal_log_density(a, 0.0, b),
     LaplaceDensity(a, b) => math::laplace_log_density(a, 0.0, b),
     StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
     UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
+    ;
+    PoissonDraw(a, b) => quantiles::poisson_quantile(a, b),
+    BinomialDraw(a, b, c) => quantiles::binomial_quantile(a, b, c),
+    LogGammaDraw(a, b) => quantiles::log_gamma_quantile(a, b),
+    BetaDraw(a, b, c) => quantiles::beta_quantile(a, b, c),
+    PoissonDensity(a, b) => math::poisson_log_density(a, b),
+    BinomialDensity(a, b, c) => math::binomial_log_density(a, b, c),
+    NegativeBinomialDensity(a, b, c) => math::negative_binomial_log_density(a, b, c),
+    GammaDensity(a, b, c) => math::gamma_log_density(a, b, c),
+    BetaDensity(a, b, c) => math::beta_log_density(a, b, c),
+    PoissonBelow(a, b) => math::poisson_tails(a, b)[0],
+    PoissonAbove(a, b) => math::poisson_tails(a, b)[1],
+    BinomialBelow(a, b, c) => math::binomial_tails(a, b, c)[0],
+    BinomialAbove(a, b, c) => math::binomial_tails(a, b, c)[1],
+    NegativeBinomialBelow(a, b, c) => math::negative_binomial_tails(a, b, c)[0],
+    NegativeBinomialAbove(a, b, c) => math::negative_binomial_tails(a, b, c)[1],
+    GammaBelow(a, b, c) => math::gamma_tails(a, b, c)[0],
+    GammaAbove(a, b, c) => math::gamma_tails(a, b, c)[1],
+    BetaBelow(a, b, c) => math::beta_tails(a, b, c)[0],
+    BetaAbove(a, b, c) => math::beta_tails(a, b, c)[1],
+}
+
+/// Lanes that search for their draws together: enough to fill the processor, and few to wait for.
+const GROUP: usize = 32;
+
+#[inline(never)]
+fn apply_long(
+    operation: Operation,
+    operands: [Operand; 3],
+    tables: &[Arc<Lookup>],
+    out: &mut Column,
+    len: usize,
+) {
+    // The spare lanes of a group hold zeros, for which every search is short.
+    let mut columns = [[0.0; BLOCK]; 3];
+    operands.iter().zip(&mut columns).for_each(|(operand, column)| operand.copy_to(column, len));
+    let [a, b, c] = &columns;
+    macro_rules! in_groups {
+        ($function:path, $($column:ident),+) => {
+            vectorised!(for group in 0..lanes(len).end.div_ceil(GROUP) {
+                out.as_chunks_mut::<GROUP>().0[group] = $function($(&$column.as_chunks().0[group]),+);
+            })
+        };
+    }
+    macro_rules! in_lanes {
+        ($function:path, $($column:ident),+) => {
+            vectorised!(for lane in lanes(len) {
+                out[lane] = $function($($column[lane]),+);
+            })
+        };
+    }
+    match operation {
+        Operation::PoissonDraw => in_groups!(quantiles::poisson_quantiles, a, b),
+        Operation::BinomialDraw => in_groups!(quantiles::binomial_quantiles, a, b, c),
+        Operation::LogGammaDraw => in_groups!(quantiles::log_gamma_quantiles, a, b),
+        Operation::PoissonDensity => in_lanes!(math::poisson_log_density, a, b),
+        Operation::BinomialDensity => in_lanes!(math::binomial_log_density, a, b, c),
+        Operation::NegativeBinomialDensity => {
+            in_lanes!(math::negative_binomial_log_density, a, b, c)
+        }
+        Operation::GammaDensity => in_lanes!(math::gamma_log_density, a, b, c),
+        Operation::BetaDensity => in_lanes!(math::beta_log_density, a, b, c),
+        Operation::LookUp(table) => tables[usize::from(table)].at_columns(a, b, out, len),
+        _ => lanes(len)
+            .for_each(|lane| out[lane] = operation.apply([a[lane], b[lane], c[lane]], tables)),
+    }
 }
 
 /// [`Operation::MultiplyAdd`] with a column of draws as a factor, which saves widening them first.
@@ -134,18 +218,4 @@ fn power(base: f64, exponent: f64) -> f64 {
         f64::NAN
     };
     if base < 0.0 { sign * size } else { size }
-}
-
-/// The count at the same quantile as a standard normal. Past a rate of 500 a skewed normal stands in.
-fn poisson(normal: f64, rate: f64) -> f64 {
-    if !(0.0..=500.0).contains(&rate) {
-        return round(rate + sqrt(rate) * normal + (normal * normal - 1.0) / 6.0);
-    }
-    let (mut rest, mut term, mut count) = (math::normal_cdf(normal), exp(-rate), 0.0);
-    while rest > term && count < rate + 10.0 * sqrt(rate) + 20.0 {
-        rest -= term;
-        count += 1.0;
-        term *= rate / count;
-    }
-    count
 }

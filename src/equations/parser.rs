@@ -1,8 +1,9 @@
 //! The grammar. It builds the graph as it reads, so there is no tree to walk or to overflow on.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, string::String, vec, vec::Vec};
 use core::ops::Range;
 
+use super::calls::Named;
 use super::compiler::{Compiler, Scope};
 use super::graph::Id;
 use super::lexer::{Spanned, Token, tokens};
@@ -30,8 +31,8 @@ pub(super) struct Parser<'p, 'd, 't> {
     pub(super) locals: Vec<Local<'t>>,
     /// The last setting that a catalogue model read, which is to blame for what follows.
     pub(super) blame: Option<String>,
-    /// The column whose `~` statement is being read, which its arguments may name.
-    pub(super) observed: Option<&'t str>,
+    /// The columns whose `~` statement is being read, which its arguments may name.
+    pub(super) observed: Vec<&'t str>,
     tokens: Vec<Spanned<'t>>,
     position: usize,
 }
@@ -51,7 +52,7 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
             scope,
             locals: Vec::new(),
             blame: None,
-            observed: None,
+            observed: Vec::new(),
             tokens,
             position: 0,
         })
@@ -105,31 +106,35 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
     pub(super) fn statements(&mut self) -> Result<()> {
         loop {
             self.skip_breaks();
-            let (name, span) = match self.next() {
-                (Token::End, _) => return Ok(()),
-                (Token::Name(name), span) => (name, span),
-                (_, span) => {
-                    return Err(self.error(
-                        span,
-                        "a statement starts with a name: `name = …` or `column ~ …`",
-                    ));
+            if self.peek() == Token::End {
+                return Ok(());
+            }
+            let mut names = Vec::new();
+            while names.is_empty() || self.take(&[","]).is_some() {
+                match self.next() {
+                    (Token::Name(name), span) => names.push((name, span)),
+                    (_, span) => {
+                        let message = "a statement starts with a name: `name = …` or `column ~ …`";
+                        return Err(self.error(span, message));
+                    }
                 }
-            };
+            }
             match self.take(&["=", "~"]) {
                 Some("=") => {
-                    let id = self.expression()?;
-                    self.assign(name, span, id)?;
+                    let values = if names.len() == 1 {
+                        vec![self.expression()?]
+                    } else {
+                        let (call, arguments) = self.distribution_call()?;
+                        self.sample(self.distribution(&call)?, call.1, arguments, names.len())?
+                    };
+                    for ((name, span), id) in names.into_iter().zip(values) {
+                        self.assign(name, span, id)?;
+                    }
                 }
                 Some(_) => {
-                    self.skip_breaks();
-                    let (Token::Name(distribution), start) = self.tokens[self.position].clone()
-                    else {
-                        return Err(self.expected("a distribution, such as `normal(mean, sd)`"));
-                    };
-                    self.next();
-                    self.observed = Some(name);
-                    let (arguments, end) = self.arguments()?;
-                    self.observe((name, span), (distribution, start.start..end), arguments)?;
+                    self.observed = names.iter().map(|name| name.0).collect();
+                    let (call, arguments) = self.distribution_call()?;
+                    self.observe(&names, call, arguments)?;
                 }
                 None => return Err(self.expected("`=` or `~`")),
             }
@@ -137,6 +142,16 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
                 return Err(self.expected("an operator or the end of the line"));
             }
         }
+    }
+
+    fn distribution_call(&mut self) -> Result<(Named<'t>, Vec<Id>)> {
+        self.skip_breaks();
+        let (Token::Name(name), start) = self.tokens[self.position].clone() else {
+            return Err(self.expected("a distribution, such as `normal(mean, sd)`"));
+        };
+        self.next();
+        let (arguments, end) = self.arguments()?;
+        Ok(((name, start.start..end), arguments))
     }
 
     fn arguments(&mut self) -> Result<(Vec<Id>, usize)> {

@@ -1,7 +1,8 @@
 //! Turns a graph into a list of operations on columns, and runs it on a block.
 
-use alloc::{vec, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
+use super::Lookup;
 use super::fusion::{as_scatter, fuse, uses};
 use super::graph::{Graph, Id, Node};
 use super::operation::{Operand, Operation, scatter};
@@ -50,6 +51,7 @@ pub(super) struct Program {
     outputs: Vec<Place>,
     /// Whether an instruction writes each output in that way.
     has_sink: Vec<bool>,
+    tables: Vec<Arc<Lookup>>,
 }
 
 /// The results of a run.
@@ -104,7 +106,8 @@ impl Program {
             .iter()
             .filter_map(|&id| as_scatter(graph, id))
             .for_each(|(draw, ..)| reads[draw] -= 1);
-        let mut program = Self { offset: description.scalars, ..Self::default() };
+        let mut program =
+            Self { offset: description.scalars, tables: graph.tables.clone(), ..Self::default() };
         let (mut places, mut free, mut registers) = (vec![None; needed.len()], Vec::new(), 0);
         for (position, &id) in order.iter().enumerate() {
             let mut take = || free.pop().unwrap_or_else(|| (registers, registers += 1).0);
@@ -183,7 +186,7 @@ impl Program {
         program
     }
 
-    fn input(arguments: &Arguments, index: usize) -> f64 {
+    pub(super) fn input(arguments: &Arguments, index: usize) -> f64 {
         arguments
             .clock
             .get(index)
@@ -199,7 +202,7 @@ impl Program {
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Input(index) => Self::input(arguments, index),
                 Node::Apply(operation, [a, b, c]) => {
-                    operation.apply([scalars[a], scalars[b], scalars[c]])
+                    operation.apply([scalars[a], scalars[b], scalars[c]], &self.tables)
                 }
                 _ => f64::NAN,
             };
@@ -271,7 +274,14 @@ impl Program {
         let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
         vectorised!(for (&(instruction, register), sink) in self.body.iter().zip(&self.sinks) {
             let sink = sink.and_then(|output| sinks.get_mut(output));
-            execute(instruction, (register, sink), &shared, arguments.noise, registers, len);
+            execute(
+                instruction,
+                (register, sink),
+                &shared,
+                (arguments.noise, &self.tables),
+                registers,
+                len,
+            );
         });
         Outputs { places: &self.outputs, banks: Banks { registers: [registers, &[]], ..shared } }
     }
@@ -282,7 +292,7 @@ fn execute(
     instruction: Instruction,
     (register, sink): (usize, Option<&mut Column>),
     shared: &Banks,
-    noise: &[Draws],
+    (noise, tables): (&[Draws], &[Arc<Lookup>]),
     registers: &mut [Column],
     len: usize,
 ) {
@@ -310,7 +320,7 @@ fn execute(
                         out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
                     }
                 }
-                (_, operands) => operation.apply_to_columns(operands, out, len),
+                (_, operands) => operation.apply_to_columns(operands, tables, out, len),
             }
         }
         Instruction::SinCos { angle, cosine } => {

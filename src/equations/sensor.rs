@@ -1,11 +1,9 @@
-//! Compiles a sensor: its score, residuals, simulated readings, and the states that explain a reading.
+//! Compiles a sensor, and the states that explain a reading of it.
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
 
-use super::compiler::{Compiler, Field, Part, Scope, Variate};
-use super::graph::{CLOCK, Id, Node};
-use super::library::{Family, STUDENT_T, WRAPPED_STUDENT_T};
-use super::operation::Operation::*;
+use super::compiler::{Compiler, Field, Part, Scope};
+use super::misuse::Requirements;
 use super::program::Program;
 use super::start::{draw_defaults, is_named};
 use crate::catalog::{
@@ -13,7 +11,7 @@ use crate::catalog::{
     Section, Written,
 };
 use crate::error::{Error, Result};
-use crate::model::{Component, Description, Kind, Quantity, SensorInfo};
+use crate::model::{Component, Description, Kind, SensorInfo};
 
 /// One observation statement.
 #[derive(Debug)]
@@ -21,10 +19,14 @@ pub(crate) struct Channel {
     /// The field that it observes.
     pub(crate) field: usize,
     /// All the fields that it needs.
-    needs: Vec<usize>,
+    pub(super) needs: Vec<usize>,
     pub(crate) angular: bool,
     /// Its place among the outputs of the residual program.
     pub(super) residual: Option<usize>,
+    /// Without a residual: the place of its miss, spread and range of ranks in the program for those.
+    pub(super) rank: Option<usize>,
+    /// Whether it can be drawn with no row at hand.
+    pub(crate) is_foreseeable: bool,
 }
 
 impl Channel {
@@ -40,10 +42,12 @@ pub(crate) struct Sensor {
     pub(crate) channels: Vec<Channel>,
     pub(super) score: Program,
     pub(super) residuals: Program,
+    pub(super) ranks: Program,
+    pub(super) requirements: Requirements,
     /// Whether the residuals hold all that a reading says of the state.
     pub(super) gaussian: bool,
     /// Whether its density leaves room for outliers.
-    forgiving: bool,
+    pub(super) forgiving: bool,
     /// With the number of normals that it takes.
     pub(super) draw: Option<(Program, usize)>,
     /// For the start, and for when the filter is lost.
@@ -137,7 +141,10 @@ impl<'d> Context<'d> {
         }
         if info.gate.is_some()
             && (sensor.association.is_some()
-                || sensor.channels.iter().all(|channel| channel.residual.is_none()))
+                || sensor
+                    .channels
+                    .iter()
+                    .all(|channel| channel.residual.or(channel.rank).is_none()))
         {
             return Err(section.error("gate", "this sensor has no residuals to gate"));
         }
@@ -171,126 +178,6 @@ impl<'d> Context<'d> {
             sensor.fields = compiler.fields;
         }
         Ok(geometry)
-    }
-
-    fn observations(
-        &self,
-        section: &Section,
-        entry: Option<&'static Entry>,
-        written: &Written,
-        sensor: &mut Sensor,
-        description: &mut Description,
-    ) -> Result<()> {
-        let mut compiler = Compiler::new(self.definition, self.components, Part::Sensor, self.open);
-        if let Some(entry) = entry {
-            let named = compiler.statements(
-                &section.key("model"),
-                &written.equations,
-                Scope::Catalogue(section, entry),
-            )?;
-            compiler.declare(written.measures);
-            compiler.replaceable = compiler.observations.len();
-            let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
-            if let [Some(distance), Some(x), Some(y)] =
-                ["distance", "sight.x", "sight.y"].map(value)
-            {
-                let mut direction = compiler.graph.binary(Atan2, y, x);
-                direction = value("facing")
-                    .map_or(direction, |facing| compiler.graph.binary(Subtract, direction, facing));
-                sensor.sight =
-                    Some(Program::new(&compiler.graph, &[distance, direction], description));
-            }
-        }
-        if let Some(text) = section.text("equations") {
-            compiler.statements(&section.key("equations"), text, Scope::User)?;
-        }
-        if compiler.observations.is_empty() {
-            return Err(section.error(
-                "equations",
-                "a sensor needs a statement such as `column ~ normal(mean, sd)`",
-            ));
-        }
-        let mut observations = compiler.observations.clone();
-        if let Some([degrees]) =
-            settings(&mut compiler, section, [("student_t", "a > 0", "above 0")])?
-        {
-            for (_, variate) in
-                observations.iter_mut().filter(|pair| pair.1.distribution.family == Family::Normal)
-            {
-                variate.distribution =
-                    if variate.distribution.angular { &WRAPPED_STUDENT_T } else { &STUDENT_T };
-                variate.arguments.push(degrees);
-            }
-        }
-        let (mut terms, mut residuals) = (Vec::new(), Vec::new());
-        sensor.gaussian = true;
-        for (field, variate) in &observations {
-            let density = compiler.density(variate)?;
-            let needs = compiler.fields_of(&[density, variate.value]);
-            if variate.distribution.angular {
-                compiler.fields[*field].quantity.get_or_insert(Quantity::Angle);
-            }
-            let mut term = density;
-            for &field in &needs {
-                let value = compiler.graph.node(Node::Input(CLOCK.len() + field));
-                let (present, zero) =
-                    (compiler.graph.binary(Equal, value, value), compiler.graph.constant(0.0));
-                term = compiler.graph.apply(Select, [present, term, zero]);
-            }
-            // A reading with its only statement missing never reaches the filter.
-            terms.push(if observations.len() == 1 { density } else { term });
-            let formulas = variate.distribution.residual;
-            sensor.channels.push(Channel {
-                field: *field,
-                needs,
-                angular: variate.distribution.angular,
-                residual: formulas.map(|_| residuals.len()),
-            });
-            for text in formulas.into_iter().flatten() {
-                residuals.push(compiler.about(variate, text, &[])?);
-            }
-            sensor.gaussian &=
-                formulas.is_some() && compiler.graph.varies[residuals[residuals.len() - 2]];
-        }
-        let mut score = compiler.total(&terms);
-        let clutter = [
-            ("clutter.share", "a >= 0 and a < 1", "from 0 to under 1"),
-            ("clutter.density", "a > 0", "above 0"),
-        ];
-        let clutter = settings(&mut compiler, section, clutter)?;
-        sensor.forgiving = clutter.is_some()
-            || observations.iter().any(|pair| pair.1.distribution.family == Family::StudentT);
-        if let Some([share, density]) = clutter {
-            score = compiler.formula(
-                "log_add_exp(a + ln(1 - b), ln(b * c))",
-                &[("a", score), ("b", share), ("c", density)],
-            )?;
-        }
-        let association = [
-            ("association.detection", "a > 0 and a <= 1", "above 0 and at most 1"),
-            ("association.clutter_density", "a > 0", "above 0"),
-        ];
-        if let Some([detection, density]) = settings(&mut compiler, section, association)? {
-            let bindings = [("a", detection), ("b", density)];
-            let outputs = [
-                compiler.formula("ln(1 - a)", &bindings)?,
-                compiler.formula("ln(a / b)", &bindings)?,
-            ];
-            sensor.association = Some(Program::new(&compiler.graph, &outputs, description));
-        }
-        if let Some(values) = simulated(&mut compiler, &observations, clutter)? {
-            sensor.draw =
-                Some((Program::new(&compiler.graph, &values, description), compiler.draws));
-        }
-        let needed = compiler.graph.needed(&[score], |_| false);
-        let state = |(node, needed): (&Node, bool)| {
-            if let (Node::State(index), true) = (node, needed) { Some(*index) } else { None }
-        };
-        sensor.sees = compiler.graph.nodes.iter().zip(needed).filter_map(state).collect();
-        sensor.score = Program::new(&compiler.graph, &[score], description);
-        sensor.residuals = Program::new(&compiler.graph, &residuals, description);
-        sensor.fields = compiler.fields;
-        Ok(())
     }
 
     fn locate(
@@ -330,62 +217,4 @@ impl<'d> Context<'d> {
         sensor.locate = Some([program(false)?, program(true)?]);
         Ok(())
     }
-}
-
-/// Settings that come all together or not at all, each with a condition and its wording.
-fn settings<const N: usize>(
-    compiler: &mut Compiler,
-    section: &Section,
-    keys: [(&str, &str, &str); N],
-) -> Result<Option<[Id; N]>> {
-    let Some((given, ..)) = keys.iter().find(|key| section.has(key.0)) else { return Ok(None) };
-    let mut ids = [0; N];
-    for (id, (name, condition, wording)) in ids.iter_mut().zip(keys) {
-        let text = section
-            .text(name)
-            .ok_or_else(|| section.error(given, format!("`{name}` is needed with this")))?;
-        *id = compiler.expression(&section.key(name), text, Scope::User)?;
-        let holds = compiler.formula(condition, &[("a", *id)])?;
-        if compiler.graph.value(holds) == Some(0.0) {
-            return Err(section.error(name, format!("`{name}` must be {wording}")));
-        }
-    }
-    Ok(Some(ids))
-}
-
-/// A draw for each statement. Clutter fills a box of the right density round the true reading.
-fn simulated(
-    compiler: &mut Compiler,
-    observations: &[(usize, Variate)],
-    clutter: Option<[Id; 2]>,
-) -> Result<Option<Vec<Id>>> {
-    if observations.iter().any(|pair| pair.1.distribution.family == Family::Unsampled) {
-        return Ok(None);
-    }
-    let (mut values, choice) = (Vec::new(), compiler.normal());
-    for (_, variate) in observations {
-        let mut value = compiler.draw(variate)?;
-        if let Some([share, density]) = clutter {
-            let (z, count) =
-                (compiler.normal(), compiler.graph.constant(observations.len() as f64));
-            let bindings = [
-                ("v", value),
-                ("choice", choice),
-                ("share", share),
-                ("density", density),
-                ("z", z),
-                ("count", count),
-            ];
-            value = compiler.formula(
-                "v + (normal_cdf(choice) < share) * (normal_cdf(z) - 0.5) / density^(1 / count)",
-                &bindings,
-            )?;
-        }
-        values.push(if variate.distribution.angular {
-            compiler.graph.unary(Wrap, value)
-        } else {
-            value
-        });
-    }
-    Ok(Some(values))
 }

@@ -6,6 +6,7 @@ use super::compiler::{Compiler, Part, Scope};
 use super::graph::{Graph, Id, Node};
 use super::lexer::{Token, is_name, targets, tokens};
 use super::library::distribution;
+use super::misuse::Requirements;
 use super::motion::{Plan, choose_regime, indicator};
 use super::operation::Operation;
 use super::program::Program;
@@ -152,12 +153,22 @@ fn support(compiler: &mut Compiler, id: Id) -> Result<[f64; 2]> {
     Ok(bounds)
 }
 
-/// Returns the program that draws a first state, whether it draws anything discrete, and the parameters' prior.
+/// How a first state is drawn.
+#[derive(Debug)]
+pub(super) struct Start {
+    pub(super) program: Program,
+    /// Whether any draw is discrete.
+    pub(super) jumps: bool,
+    /// Which components start as whole numbers.
+    pub(super) whole: Vec<bool>,
+    pub(super) requirements: Requirements,
+}
+
 pub(super) fn compile(
     definition: &Definition,
     plan: &Plan,
     description: &mut Description,
-) -> Result<(Program, bool, Prior)> {
+) -> Result<(Start, Prior)> {
     let components = description.components.clone();
     let mut compiler = Compiler::new(definition, &components, Part::Initial, false);
     let initial = definition.section("initial");
@@ -206,5 +217,7 @@ pub(super) fn compile(
     }
     description.start_draws = compiler.draws.max(1);
     let jumps = compiler.variates.iter().any(|variate| variate.distribution.discrete);
-    Ok((Program::new(&compiler.graph, &compiler.state(), description), jumps, prior))
+    let program = Program::new(&compiler.graph, &compiler.state(), description);
+    let whole = super::whole::stay_whole(&compiler, &[]);
+    Ok((Start { program, jumps, whole, requirements: Requirements::of(&compiler) }, prior))
 }

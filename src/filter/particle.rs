@@ -61,7 +61,8 @@ impl<M: Model> ParticleFilter<M> {
         let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new() };
         let binding =
             Binding { model: &model, proposal: None, input: None, observation: None, kept };
-        let belief = Engine { plan: &plan, workspace: &mut workspace }.first_belief(&binding)?;
+        let belief = Engine { plan: &plan, workspace: &mut workspace }.first_belief(&binding);
+        let belief = belief.map_err(|error| workspace.explain(error))?;
         let (input, observation) = model.blanks();
         let kept = Kept {
             inputs: vec![input.clone(); belief.moves.window.moves.slots],
@@ -74,7 +75,7 @@ impl<M: Model> ParticleFilter<M> {
                 motion: None,
                 input,
             }),
-            moments: Moments::new(dimension)?,
+            moments: Moments::new(dimension)?.with_quantiles(&plan.settings.quantiles),
             estimate: Estimate::new(dimension),
             model,
             proposal,
@@ -116,7 +117,14 @@ impl<M: Model> ParticleFilter<M> {
         };
         let measurement = observation.map(measure).transpose()?;
         let (mut engine, belief, binding) = self.parts(step, observation);
-        engine.score(belief, &binding, step.filter(|step| step.dt > 0.0).map(motion), measurement)
+        engine.workspace.workers.all.iter_mut().for_each(|worker| worker.scratch.misuse = None);
+        let change = engine.score(
+            belief,
+            &binding,
+            step.filter(|step| step.dt > 0.0).map(motion),
+            measurement,
+        );
+        change.map_err(|error| engine.workspace.explain(error))
     }
 
     fn commit(
@@ -304,6 +312,20 @@ impl<M: Model> ParticleFilter<M> {
     /// The state's components, in the order of estimates and particles.
     pub fn components(&self) -> &[Component] {
         &self.plan.description.components
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.plan.settings
+    }
+
+    /// Goes on from these particles at this time. There must be as many as it was built with.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn replace_cloud(&mut self, cloud: &Cloud, time: f64) {
+        let belief = &mut self.memory.belief;
+        belief.cloud.clone_from(cloud);
+        belief.moves.window.clear();
+        belief.recovery.begin_again();
+        belief.time = time;
     }
 
     /// For the latest report with residuals.

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::math::columns::{Columns, filled};
 use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
-use crate::math::{atan2, sin_cos, sqrt, wrap_angle};
+use crate::math::{atan2, normal_quantile, sin_cos, sqrt, wrap_angle};
 use crate::model::{Component, Kind, ResidualBlock};
 use crate::random::{Key, fill_normals};
 
@@ -78,9 +78,12 @@ impl Probe {
     ) {
         let Worker { scratch, residuals, noise, .. } = worker;
         let cloud = sample.cloud;
-        scratch.len = 1;
+        let is_gated = plan.description.sensors[report.sensor].gate.is_some();
+        let chance = || sample.key.with(u64::MAX).generator().uniform();
+        (scratch.len, residuals.chance) = (1, (plan.settings.ranks || is_gated).then(chance));
         model.residuals(observed, cloud.states(0), residuals, scratch);
         if residuals.count == 0 {
+            residuals.chance = None;
             return;
         }
         let len = cloud.len().min(BLOCK);
@@ -95,12 +98,23 @@ impl Probe {
             core::mem::swap(states, moved);
         }
         model.residuals(observed, states, residuals, scratch);
+        residuals.chance = None;
         summarise(residuals, &weights[..len], report);
         let components = states.iter().zip(&plan.description.components);
         for ((values, component), gains) in components.zip(&mut self.gains) {
             *gains = correlate(values, component, residuals, &weights[..len], report);
         }
     }
+}
+
+/// The standard normal of the same rank. Dunn and Smyth (1996), "Randomized quantile residuals".
+///
+/// One block cannot see far into the tail of the state's spread, so a far rank counts only as much as the
+/// plain residual bears it out.
+#[inline(never)]
+fn quantile_residual(rank: f64, plain: f64) -> f64 {
+    let most = plain.abs().max(3.0);
+    normal_quantile(rank.clamp(1e-16, 1.0 - 1e-16)).clamp(-most, most)
 }
 
 /// Leaves the deviations of the reported misses from their means in the first columns of `block`.
@@ -126,11 +140,14 @@ fn summarise(block: &mut ResidualBlock, weights: &[f64], report: &mut Report) {
         let (spread, noise) =
             (dot(simd, &first[..len], weights) / total, dot(simd, &second[..len], weights) / total);
         let (channel, expected) = (block.channel[index], block.observed[index] - miss);
+        let sd = sqrt(spread + noise);
+        let rank = dot(simd, &block.rank[index][..len], weights) / total;
+        let miss = if block.is_ranked[index] { sd * quantile_residual(rank, miss / sd) } else { miss };
         report.push(PredictiveResidual {
             channel,
             expected,
             miss,
-            sd: sqrt(spread + noise),
+            sd,
             noise_sd: sqrt(noise),
         });
     });

@@ -2,7 +2,8 @@
 //!
 //! A particle becomes `m + √(1−h²) (x − m) + h L ξ`, where `m` and `L Lᵀ` are the mean and covariance
 //! of its mode. Both are kept, and the copies made by resampling come apart. Liu and West (2001),
-//! "Combined parameter and state estimation in simulation-based filtering".
+//! "Combined parameter and state estimation in simulation-based filtering". Discrete components stay as
+//! they are, and `m` and `L` are then those given them, which keeps a rate tied to the counts that it made.
 
 use alloc::vec::Vec;
 
@@ -14,7 +15,7 @@ use crate::cloud::{Cloud, Estimate, MAX_PARTS, Moments, Partition};
 use crate::error::Result;
 use crate::math::columns::{filled, reusable};
 use crate::math::lanes::{BLOCK, lanes, vectorised};
-use crate::math::matrix::cholesky;
+use crate::math::matrix::{cholesky, condition};
 use crate::math::sqrt;
 use crate::model::{Component, Kind};
 use crate::random::{Key, fill_normals};
@@ -49,6 +50,8 @@ pub(super) struct Jitter {
     moments: Moments,
     /// Each mode's mean, and the factor of its covariance.
     modes: Vec<Estimate>,
+    /// For each mode, the regression of every component on the discrete ones.
+    slopes: Vec<Vec<f64>>,
     /// The noise to add, as a share of each mode's spread.
     size: f64,
 }
@@ -60,6 +63,7 @@ impl Jitter {
             partition: Partition::new(),
             moments: Moments::new(dimension)?,
             modes,
+            slopes: alloc::vec![alloc::vec![0.0; dimension * dimension]; MAX_PARTS],
             size: 0.0,
         })
     }
@@ -72,7 +76,7 @@ impl Jitter {
         resampling: Resampling,
         state: &mut Regularisation,
     ) {
-        let Self { partition, moments, modes, size } = self;
+        let Self { partition, moments, modes, slopes, size } = self;
         let components = &plan.description.components[..];
         partition.find(cloud, components, resampling.ess, true);
         let modes = &mut modes[..partition.parts()];
@@ -85,11 +89,14 @@ impl Jitter {
         // up over a long log.
         *size = sqrt(plan.bandwidth * plan.bandwidth + 1.0 / resampling.ess.max(20.0));
         for (row, spread) in state.spreads.iter_mut().enumerate() {
-            if components[row].kind() == Kind::Parameter {
+            if components[row].kind() == Kind::Parameter && !components[row].is_discrete() {
                 spread.guard(row, modes, &shares, resampling, 1.0 / (*size * *size));
             }
         }
-        for mode in modes {
+        for (mode, slopes) in modes.iter_mut().zip(slopes) {
+            condition(&mut mode.covariance, slopes, components.len(), &|row| {
+                components[row].is_discrete()
+            });
             cholesky(&mut mode.covariance, components.len());
         }
     }
@@ -118,14 +125,21 @@ impl Jitter {
             fill_normals(key.with(block.index as u64), len, noise);
             self.partition.label(from, len, &mut labels);
             block.states.copy_from_slice(from);
-            for (part, Estimate { mean, covariance: factor }) in modes.iter().enumerate() {
+            for (part, Estimate { mean, covariance: factor, .. }) in modes.iter().enumerate() {
                 let rows = components.iter().enumerate();
-                for (row, component) in rows.filter(|pair| pair.1.kind() != Kind::Discrete) {
+                for (row, component) in rows.filter(|pair| !pair.1.is_discrete()) {
                     let column = &mut block.states[row];
                     let (low, high) = component.bounds;
                     vectorised!({
                         for lane in lanes(len) {
                             shift[lane] = -pull * component.wrap(column[lane] - mean[row]);
+                        }
+                        for (given, &slope) in
+                            self.slopes[part][row * dimension..][..dimension].iter().enumerate()
+                        {
+                            for lane in lanes(if slope == 0.0 { 0 } else { len }) {
+                                shift[lane] += pull * slope * (from[given][lane] - mean[given]);
+                            }
                         }
                         for (noise, entry) in noise.iter().zip(&factor[row * dimension..][..=row]) {
                             for lane in lanes(len) {

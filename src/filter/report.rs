@@ -44,7 +44,8 @@ pub struct PredictiveResidual {
     pub channel: usize,
     /// What the filter expected.
     pub expected: f64,
-    /// The observed value less the expected one, the short way round for an angle.
+    /// The observed value less the expected one, the short way round for an angle. For a count or a
+    /// censored reading, it is the miss that a normal reading of the same rank would have.
     pub miss: f64,
     /// The predicted standard deviation of the miss: the sensor's noise and the state's spread.
     pub sd: f64,

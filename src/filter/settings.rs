@@ -76,6 +76,10 @@ pub(crate) struct Settings {
     pub(crate) patience: Option<f64>,
     pub(crate) adaptive: Option<AdaptiveSize>,
     pub(crate) start: f64,
+    /// Whether counts get residuals, which only health needs.
+    pub(crate) ranks: bool,
+    /// The probabilities of the quantiles that each estimate holds.
+    pub(crate) quantiles: Vec<f64>,
 }
 
 impl Default for Settings {
@@ -93,6 +97,8 @@ impl Default for Settings {
             patience: None,
             adaptive: None,
             start: 0.0,
+            ranks: true,
+            quantiles: Vec::new(),
         }
     }
 }

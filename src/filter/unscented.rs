@@ -231,7 +231,8 @@ impl<M: Model> UnscentedFilter<M> {
         }
         let time = step.map_or(self.time(), |step| step.time);
         let evidence = observation.map(|observation| Evidence { observation, time });
-        let report = self.work_out(step.filter(|step| step.dt > 0.0), evidence.as_ref())?;
+        let report = self.work_out(step.filter(|step| step.dt > 0.0), evidence.as_ref());
+        let report = report.map_err(|error| self.kalman.sigma.scratch.explain(error))?;
         if accepts(&report) {
             (self.spare.time, self.spare.log_likelihood) =
                 (time, self.memory.log_likelihood + report.log_likelihood);

@@ -9,7 +9,7 @@ use super::tempering::Tempering;
 use super::window::WindowRoom;
 use super::workers::Workers;
 use crate::cloud::Cloud;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub(super) struct Workspace {
     /// Each new cloud is written here, and goes into a belief only if it is whole.
@@ -38,5 +38,10 @@ impl Workspace {
             tempering: Tempering::new(plan)?,
             jitter: Jitter::new(dimension)?,
         })
+    }
+
+    /// Puts the model's reason for a NaN, if it gave one, in place of the error that it led to.
+    pub(super) fn explain(&mut self, error: Error) -> Error {
+        self.workers.all.iter_mut().fold(error, |error, worker| worker.scratch.explain(error))
     }
 }

@@ -49,8 +49,11 @@ fn run<M: Model>(
         ));
     };
     chains.iter_mut().for_each(|chain| chain.truncate(length));
-    let posterior =
-        Posterior { log_likelihood: earlier.log_likelihood, ..Posterior::new(fit, method, chains) };
+    let posterior = Posterior {
+        log_likelihood: earlier.log_likelihood,
+        log_likelihood_se: earlier.log_likelihood_se,
+        ..Posterior::new(fit, method, chains)
+    };
     Ok(if whole {
         posterior
     } else {

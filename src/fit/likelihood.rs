@@ -4,6 +4,7 @@ use super::Fit;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::{FilterBuilder, Settings, UnscentedFilter};
+use crate::math::log_add_exp;
 use crate::model::Model;
 use crate::random::Key;
 use crate::sampling::moments;
@@ -12,6 +13,9 @@ use crate::tracker::{Estimator, Recording};
 const PILOT_PARTICLES: usize = 500;
 const PILOT_RUNS: u64 = 8;
 const MOST_PARTICLES: usize = 20_000;
+/// The steps of one particle in each run that measures the likelihood for the record.
+const MEASURING: usize = 1_000_000;
+const MEASURING_RUNS: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Filter {
@@ -69,6 +73,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
             start,
             threads: 1,
             adaptive: None,
+            ranks: false,
             ..self.fit.settings.clone()
         };
         Ok(Estimator::Particle(
@@ -192,6 +197,24 @@ impl<'a, M: Model> Likelihood<'a, M> {
             .collect();
         let variance = moments(&self.at_each("measuring the likelihood's noise", &points)?).1;
         Ok(if variance.is_finite() { variance } else { f64::INFINITY })
+    }
+
+    /// The logarithm of the mean likelihood over several runs, and its standard error by the jackknife.
+    /// `particles` are those that make one run's variance about 1.
+    pub(super) fn measure(&self, noise: &[f64], particles: usize) -> Result<[f64; 2]> {
+        let particles = (MEASURING / self.stages()).clamp(particles, MOST_PARTICLES.max(particles));
+        let points: Vec<_> = (0..MEASURING_RUNS)
+            .map(|run| (noise.to_vec(), Filter::Particle(particles, u64::MAX / 2 + run)))
+            .collect();
+        let values = self.at_each("measuring the likelihood", &points)?;
+        let without = |left_out: usize| {
+            let kept = values.iter().enumerate().filter(|pair| pair.0 != left_out);
+            let count = kept.clone().count() as f64;
+            kept.fold(f64::NEG_INFINITY, |sum, pair| log_add_exp(sum, *pair.1)) - count.ln()
+        };
+        let runs = values.len() as f64;
+        let spread = moments(&(0..values.len()).map(without).collect::<Vec<_>>()).1;
+        Ok([without(usize::MAX) - log_prior(noise), (runs - 1.0) * (spread / runs).sqrt()])
     }
 
     /// The particles to use, and those that would bring the variance to 1.

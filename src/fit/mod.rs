@@ -20,10 +20,14 @@
 //! ```
 
 mod chains;
+#[cfg(feature = "scenario")]
+pub(crate) mod iterated;
 mod likelihood;
 mod mode;
 mod pareto;
 mod posterior;
+#[cfg(feature = "scenario")]
+pub(crate) mod predictive;
 mod problem;
 mod quick;
 

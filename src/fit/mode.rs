@@ -3,6 +3,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::Fit;
 use super::likelihood::{Filter, Likelihood};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -19,8 +20,12 @@ pub(super) struct Gaussian {
 }
 
 impl Gaussian {
-    pub(super) fn new(size: usize) -> Self {
-        Self { mean: DVector::zeros(size), axes: DMatrix::identity(size, size) * 0.3 }
+    pub(super) fn new<M>(fit: &Fit<M>) -> Self {
+        let size = fit.prior.draws;
+        Self {
+            mean: fit.start.clone().map_or(DVector::zeros(size), DVector::from),
+            axes: DMatrix::identity(size, size) * 0.3,
+        }
     }
 
     pub(super) fn at(&self, offset: &[f64]) -> Vec<f64> {

@@ -37,6 +37,8 @@ pub struct Posterior {
     pub parameters: Vec<Parameter>,
     /// The log-likelihood at the mode.
     pub log_likelihood: f64,
+    /// Its Monte Carlo standard error, which is 0 for the unscented likelihood.
+    pub log_likelihood_se: f64,
     /// Whether the method's own checks passed.
     pub converged: bool,
     /// For the quick method: the shape of its importance weights' tail. Past 0.7 they cannot be trusted.
@@ -66,6 +68,7 @@ impl Posterior {
             particles: None,
             parameters: Vec::new(),
             log_likelihood: f64::NAN,
+            log_likelihood_se: f64::NAN,
             converged: true,
             pareto_k: None,
             interrupted: false,
@@ -89,7 +92,7 @@ impl Posterior {
                 !diagnostics.is_some_and(|diagnostics| diagnostics.converged())
             }) {
                 posterior.converged = false;
-                posterior.notes.insert(0, format!("not converged: `{name}` needs R-hat under 1.01 and 400 effective draws; run longer chains"));
+                posterior.notes.insert(0, format!("not converged: `{name}` needs R-hat under 1.01 and 400 effective draws, in its tails too; run longer chains"));
             }
             if !determined {
                 posterior.notes.push(format!(

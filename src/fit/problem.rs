@@ -43,6 +43,8 @@ pub struct Fit<'a, M> {
     pub(super) particles: Option<usize>,
     pub(super) threads: usize,
     pub(super) progress: Progress<'a>,
+    /// The parameters' noise where the search for the mode begins, if not at zero.
+    pub(crate) start: Option<Vec<f64>>,
 }
 
 impl<'a, M: Model> Fit<'a, M> {
@@ -96,6 +98,7 @@ impl<'a, M: Model> Fit<'a, M> {
             particles: None,
             threads: 1,
             progress: &|_, _| true,
+            start: None,
         })
     }
 
@@ -130,6 +133,20 @@ impl<'a, M: Model> Fit<'a, M> {
     /// fit ends with what it has.
     pub fn progress(self, progress: &'a (dyn Fn(&str, f64) -> bool + Sync)) -> Self {
         Self { progress, ..self }
+    }
+
+    /// The parameters where the search begins, and the log-likelihood there with its standard error.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn at_start(
+        &self,
+        recordings: &[Recording<M::Input, M::Observation>],
+    ) -> Result<Option<(Vec<f64>, [f64; 2])>> {
+        let Some(noise) = &self.start else { return Ok(None) };
+        let likelihood = Likelihood::new(self, recordings, None)?;
+        Ok(Some((
+            self.prior.values(noise),
+            likelihood.measure(noise, likelihood.particles(noise)?.0)?,
+        )))
     }
 
     /// Fits independent logs of the same system.

@@ -118,10 +118,15 @@ pub(super) fn fit<M: Model>(
     likelihood: &mut Likelihood<M>,
     corrected: bool,
 ) -> Result<(Posterior, Gaussian)> {
-    let (fit, mut gaussian) = (likelihood.fit, Gaussian::new(likelihood.fit.prior.draws));
+    let (fit, mut gaussian) = (likelihood.fit, Gaussian::new(likelihood.fit));
     let mut generator = Key::new(fit.settings.seed).with(1).generator();
     let found = find(likelihood, &mut gaussian).and_then(|(filter, settled)| {
-        let log_likelihood = likelihood.evaluate(&gaussian.along(&[]), filter)?;
+        let log_likelihood = match filter {
+            Filter::Unscented => [likelihood.evaluate(&gaussian.along(&[]), filter)?, 0.0],
+            Filter::Particle(particles, _) => {
+                likelihood.measure(&gaussian.along(&[]), particles)?
+            }
+        };
         let mut sample = corrected
             .then(|| Sample::new(likelihood, &gaussian, filter, &mut generator))
             .transpose()?;
@@ -160,8 +165,8 @@ pub(super) fn fit<M: Model>(
     let limit = pareto::limit(sample.as_ref().map_or(DRAWS, |sample| sample.weights.len()));
     // Weights that are nearly even vouch for the Gaussian even if the search had not settled.
     let share = sample.map_or(0.0, |sample| sample.share());
-    (posterior.converged, posterior.log_likelihood) =
-        (share >= if settled { ADEQUATE } else { 2.0 * ADEQUATE }, log_likelihood);
+    posterior.converged = share >= if settled { ADEQUATE } else { 2.0 * ADEQUATE };
+    [posterior.log_likelihood, posterior.log_likelihood_se] = log_likelihood;
     if let Filter::Particle(particles, _) = filter {
         posterior.particles = Some(particles);
     }
@@ -198,7 +203,7 @@ fn find<M: Model>(
             }
         }
         Err(Error::Interrupted) => return Err(Error::Interrupted),
-        Err(_) => *gaussian = Gaussian::new(gaussian.mean.len()),
+        Err(_) => *gaussian = Gaussian::new(likelihood.fit),
     }
     // The likelihood is noisiest far from its peak, so its variance is measured after a first climb.
     gaussian.climb(likelihood, Filter::Particle(likelihood.fit.particles.unwrap_or(1000), 0))?;

@@ -51,7 +51,8 @@ impl Source {
         })
     }
 
-    pub(super) fn lines(&self, encoding: Option<&'static Encoding>) -> Result<Lines> {
+    /// Its contents in UTF-8, unpacked if they are gzipped.
+    pub(crate) fn text(&self, encoding: Option<&'static Encoding>) -> Result<Box<dyn Read>> {
         let mut bytes = BufReader::new(self.bytes()?);
         let zipped = bytes
             .fill_buf()
@@ -67,8 +68,12 @@ impl Source {
             .bom_override(true)
             .strip_bom(true)
             .build(bytes);
+        Ok(Box::new(text))
+    }
+
+    pub(super) fn lines(&self, encoding: Option<&'static Encoding>) -> Result<Lines> {
         Ok(Lines {
-            text: Box::new(text),
+            text: self.text(encoding)?,
             line: 1,
             length: 0,
             after_return: false,

@@ -22,6 +22,32 @@ pub(crate) fn cholesky(matrix: &mut [f64], size: usize) {
     }
 }
 
+/// Turns a covariance into that given some of its components, and writes every row's regression on those.
+pub(crate) fn condition(
+    covariance: &mut [f64],
+    slopes: &mut [f64],
+    size: usize,
+    is_given: &dyn Fn(usize) -> bool,
+) {
+    slopes.fill(0.0);
+    let mut variances = [0.0; crate::model::MAX_COMPONENTS];
+    (0..size).for_each(|row| variances[row] = covariance[row * size + row]);
+    for given in (0..size).filter(|&given| is_given(given)) {
+        let pivot = covariance[given * size + given];
+        for row in (0..size).filter(|&row| row != given && pivot > 1e-9 * variances[given]) {
+            let share = covariance[row * size + given] / pivot;
+            for column in 0..size {
+                covariance[row * size + column] -= share * covariance[given * size + column];
+                slopes[row * size + column] -= share * slopes[given * size + column];
+            }
+            slopes[row * size + given] += share;
+        }
+        for other in 0..size {
+            (covariance[given * size + other], covariance[other * size + given]) = (0.0, 0.0);
+        }
+    }
+}
+
 /// Solves `L x = b` in place. Directions without variance get zero.
 pub(crate) fn whiten(factor: &[f64], b: &mut [f64]) {
     let size = b.len();
@@ -63,4 +89,22 @@ pub(crate) fn checked_cholesky(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::Matrix3;
+
+    #[test]
+    fn conditioning_leaves_the_regression_and_what_it_cannot_explain() {
+        let whole = Matrix3::new(4.0, 1.0, 2.0, 1.0, 3.0, -1.0, 2.0, -1.0, 5.0);
+        let (mut covariance, mut slopes) = (whole.as_slice().to_vec(), [0.0; 9]);
+        super::condition(&mut covariance, &mut slopes, 3, &|row| row != 1);
+        let precision = whole.try_inverse().unwrap();
+        let variance = 1.0 / precision[(1, 1)];
+        let exact = [variance, -precision[(1, 0)] * variance, -precision[(1, 2)] * variance];
+        for (own, exact) in [covariance[4], slopes[3], slopes[5]].into_iter().zip(exact) {
+            assert!(f64::abs(own - exact) < 1e-12, "{own} against {exact}");
+        }
+    }
 }

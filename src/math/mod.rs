@@ -12,6 +12,7 @@
 //! ```
 
 pub(crate) mod columns;
+mod counts;
 mod covariance;
 mod densities;
 mod elementary;
@@ -19,10 +20,16 @@ pub(crate) mod gather;
 pub(crate) mod lanes;
 pub(crate) mod matrix;
 pub(crate) mod order;
+pub(crate) mod quantiles;
 mod special;
+mod tails;
 pub(crate) mod traffic;
 mod trigonometry;
 
+pub use counts::{
+    beta_log_density, binomial_log_density, gamma_log_density, negative_binomial_log_density,
+    poisson_log_density,
+};
 pub use covariance::Covariance;
 pub(crate) use densities::HALF_LN_TAU;
 pub use densities::{
@@ -33,6 +40,9 @@ pub use elementary::{exp, ln, log_add_exp, sqrt};
 pub(crate) use elementary::{exp_weight, exp_weights, floor, polynomial, round, sqrt_f32};
 pub(crate) use special::chi_square_quantile;
 pub use special::{ln_gamma, normal_cdf, normal_quantile};
+pub use tails::{
+    Tails, beta_tails, binomial_tails, gamma_tails, negative_binomial_tails, poisson_tails,
+};
 pub use trigonometry::{atan2, sin_cos, wrap_angle};
 
 pub(crate) fn seconds(nanoseconds: i64) -> f64 {

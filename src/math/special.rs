@@ -68,10 +68,14 @@ pub fn ln_gamma(x: f64) -> f64 {
     let pair = |k: f64| (x + k) * (x + k + 1.0);
     let steps = pair(0.0) * pair(2.0) * pair(4.0) * pair(6.0) * pair(8.0);
     let (z, steps) = if x < 10.0 { (x + 10.0, steps) } else { (x, 1.0) };
+    let value = (z - 0.5) * (ln(z) - 1.0) + (HALF_LN_TAU - 0.5) + stirling_error(z) - ln(steps);
+    if x < 0.0 { f64::NAN } else { value }
+}
+
+/// What Stirling's formula lacks of `ln x!`, for `x` of 10 or more.
+#[inline(always)]
+pub(super) fn stirling_error(x: f64) -> f64 {
     let terms =
         [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360360.0];
-    let value =
-        (z - 0.5) * (ln(z) - 1.0) + (HALF_LN_TAU - 0.5) + polynomial(1.0 / (z * z), terms) / z
-            - ln(steps);
-    if x < 0.0 { f64::NAN } else { value }
+    polynomial(1.0 / (x * x), terms) / x
 }

@@ -155,18 +155,18 @@ impl<M: StateSpaceModel> Model for M {
         scratch: &mut Scratch,
     ) {
         let (len, observation) = (scratch.len, evidence.observation);
-        let count = vectorised!({
+        let (count, has_ranks) = vectorised!({
             let states = &states[..M::State::SIZE];
-            let mut count = 0;
+            let mut count = (0, false);
             for lane in lanes(len) {
                 let mut residuals = Residuals::new(out, lane);
                 self.residuals(&load(states, lane), observation, &mut residuals);
-                count = residuals.count;
+                count = (residuals.count, residuals.has_ranks);
             }
             count
         });
         (out.count, out.total) = (count.saturating_sub(out.skipped).min(MAX_RESIDUALS), count);
-        out.complete = count > 0;
+        out.complete = count > 0 && !has_ranks;
     }
 
     fn locate_block(

@@ -3,7 +3,7 @@
 use alloc::{vec, vec::Vec};
 
 use super::{Description, ResidualBlock, Step};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::math::columns::Columns;
 use crate::math::lanes::{Column, Draws};
 use crate::random::Generator;
@@ -19,12 +19,26 @@ pub struct Scratch {
     pub(crate) scalars: Vec<f64>,
     /// Set once a model has made a draw that is not a smooth function of its normals.
     pub(crate) hashed: bool,
+    /// Why a model gave a NaN, if it knows.
+    pub(crate) misuse: Option<Error>,
 }
 
 impl Scratch {
     pub(crate) fn new(description: &Description) -> Result<Self> {
         let registers = Columns::new(description.registers)?;
-        Ok(Self { len: 1, registers, scalars: vec![0.0; description.scalars], hashed: false })
+        Ok(Self {
+            len: 1,
+            registers,
+            scalars: vec![0.0; description.scalars],
+            hashed: false,
+            misuse: None,
+        })
+    }
+
+    /// Puts the reason for a NaN, if there is one, in place of the error that it led to.
+    pub(crate) fn explain(&mut self, error: Error) -> Error {
+        let is_nan = matches!(error, Error::InvalidState { .. } | Error::InvalidScore { .. });
+        self.misuse.take().filter(|_| is_nan).unwrap_or(error)
     }
 }
 

@@ -31,12 +31,20 @@ pub struct Component {
     name: String,
     kind: Kind,
     pub(crate) bounds: (f64, f64),
+    /// Set where the equations show that it is always a whole number.
+    #[serde(skip)]
+    pub(crate) is_count: bool,
 }
 
 impl Component {
     /// A component without bounds.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
-        Self { name: name.into(), kind, bounds: (f64::NEG_INFINITY, f64::INFINITY) }
+        Self {
+            name: name.into(),
+            kind,
+            bounds: (f64::NEG_INFINITY, f64::INFINITY),
+            is_count: false,
+        }
     }
 
     /// Keeps regularisation between these values, such as a noise level above zero.
@@ -53,6 +61,10 @@ impl Component {
     /// What sort of number it is.
     pub fn kind(&self) -> Kind {
         self.kind
+    }
+
+    pub(crate) fn is_discrete(&self) -> bool {
+        self.kind == Kind::Discrete || self.is_count
     }
 
     /// The value in its usual range: wrapped, for an angle. Also right for a difference of values.
@@ -174,6 +186,8 @@ pub struct Description {
     pub(crate) scalars: usize,
     pub(crate) starts_unknown: bool,
     pub(crate) fixed_step: Option<f64>,
+    /// A longer gap is taken in equal parts.
+    pub(crate) max_step: Option<f64>,
     pub(crate) timing: Timing,
     /// Whether controls are running totals, of which only differences count.
     pub(crate) cumulative: bool,
@@ -227,9 +241,15 @@ impl Description {
         require(found, "a model with an unknown start", "given a sensor that locates")
     }
 
+    /// The equal steps that this much time is taken in, unless the step is fixed.
+    pub(crate) fn parts(&self, seconds: f64) -> f64 {
+        self.max_step.map_or(1.0, |most| (-crate::math::floor(1e-6 - seconds / most)).max(1.0))
+    }
+
     /// Refuses a step that no filter could take.
     pub(crate) fn check_step(&self, dt: f64) -> Result<()> {
         let fits = self.fixed_step.is_none_or(|step| dt == 0.0 || (dt - step).abs() <= 1e-6 * step);
+        let fits = fits && self.parts(dt) == 1.0;
         if dt >= 0.0 && dt.is_finite() && fits {
             Ok(())
         } else {

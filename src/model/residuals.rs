@@ -21,6 +21,11 @@ pub struct ResidualBlock {
     pub(crate) observed: [f64; MAX_RESIDUALS],
     pub(crate) miss: [Column; MAX_RESIDUALS],
     pub(crate) sd: [Column; MAX_RESIDUALS],
+    /// A uniform draw, from a caller that wants the numbers that are judged by their rank as well.
+    pub(crate) chance: Option<f64>,
+    pub(crate) is_ranked: [bool; MAX_RESIDUALS],
+    /// The probability of a lower reading, and a random share of that of an equal one.
+    pub(crate) rank: [Column; MAX_RESIDUALS],
 }
 
 impl ResidualBlock {
@@ -35,7 +40,16 @@ impl ResidualBlock {
             observed: [0.0; MAX_RESIDUALS],
             miss: [[0.0; BLOCK]; MAX_RESIDUALS],
             sd: [[0.0; BLOCK]; MAX_RESIDUALS],
+            chance: None,
+            is_ranked: [false; MAX_RESIDUALS],
+            rank: [[0.0; BLOCK]; MAX_RESIDUALS],
         })
+    }
+
+    /// Another uniform draw for each residual, made from the later digits of the one that was given.
+    pub(crate) fn chance_for(&self, residual: usize) -> f64 {
+        let shifted = self.chance.unwrap_or(0.5) * (1u64 << (5 * residual)) as f64;
+        shifted - crate::math::floor(shifted)
     }
 
     /// A difference of two of one residual's misses, the short way round for an angle.
@@ -52,12 +66,14 @@ pub struct Residuals<'a> {
     block: &'a mut ResidualBlock,
     lane: usize,
     pub(super) count: usize,
+    /// Whether any number was one that only its rank can judge.
+    pub(super) has_ranks: bool,
 }
 
 impl<'a> Residuals<'a> {
     #[inline(always)]
     pub(super) fn new(block: &'a mut ResidualBlock, lane: usize) -> Self {
-        Self { block, lane: lane % BLOCK, count: 0 }
+        Self { block, lane: lane % BLOCK, count: 0, has_ranks: false }
     }
 
     /// Adds a number that was `observed`, what this state `expected`, and the sensor's noise.
@@ -70,6 +86,25 @@ impl<'a> Residuals<'a> {
     #[inline(always)]
     pub fn push_angle(&mut self, observed: f64, expected: f64, sd: f64) {
         self.store(observed, wrap_angle(observed - expected), sd, true);
+    }
+
+    /// Adds a count, or another number that is far from normal, to be judged by its rank. `at_most` gives
+    /// the probability of a value or less, as [`poisson_tails`](crate::math::poisson_tails) does.
+    pub fn push_ranked(
+        &mut self,
+        observed: f64,
+        expected: f64,
+        sd: f64,
+        at_most: impl Fn(f64) -> f64,
+    ) {
+        self.has_ranks = true;
+        let row = self.count.wrapping_sub(self.block.skipped);
+        if self.block.chance.is_some() && row < MAX_RESIDUALS {
+            let [low, high] = [observed.next_down(), observed].map(at_most);
+            self.store(observed, observed - expected, sd, false);
+            self.block.rank[row][self.lane] = high + self.block.chance_for(row) * (low - high);
+            self.block.is_ranked[row] = true;
+        }
     }
 
     /// Adds numbers whose noise has this covariance. Each residual is then that of one number given those
@@ -101,7 +136,7 @@ impl<'a> Residuals<'a> {
             self.block.miss[row][self.lane] = miss;
             self.block.sd[row][self.lane] = sd;
             self.block.observed[row] = observed;
-            self.block.angular[row] = angular;
+            (self.block.angular[row], self.block.is_ranked[row]) = (angular, false);
         }
         self.count += 1;
     }

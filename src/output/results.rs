@@ -59,6 +59,7 @@ pub struct Output {
 const OPTIONAL: &[&str] = &[
     "smoothed.csv",
     "trajectories.csv",
+    "forecast.csv",
     "smoothed.tum",
     "smoothed.geojson",
     "track.tum",
@@ -98,8 +99,10 @@ impl Output {
         }
         let mut names = folder.names();
         summary["files"] = names.clone().into();
-        let is_stale =
-            |name: &String| summary["command"] == "replay" && OPTIONAL.contains(&name.as_str());
+        let is_stale = |name: &String| {
+            summary["command"] == "replay" && OPTIONAL.contains(&name.as_str())
+                || summary["command"] == "fit" && name == "forecast.csv"
+        };
         let (stale, kept): (Vec<_>, Vec<_>) = folder.leftovers().into_iter().partition(is_stale);
         if !kept.is_empty() {
             summary["earlier_files"] = kept.into();

@@ -15,6 +15,7 @@ type Progress = Arc<dyn Fn(&str, f64) -> bool + Send + Sync>;
 pub struct Run {
     out: Option<PathBuf>,
     pub(crate) smooth: bool,
+    pub(crate) forecast: Option<String>,
     #[cfg(feature = "report")]
     pub(crate) report: bool,
     progress: Option<Progress>,
@@ -34,6 +35,11 @@ impl Run {
     /// Whether a replay also smooths.
     pub fn smooth(self, smooth: bool) -> Self {
         Self { smooth, ..self }
+    }
+
+    /// Makes a replay or a fit also forecast this far past the logs: in seconds, or as in `"6 days"`.
+    pub fn forecast(self, span: impl std::fmt::Display) -> Self {
+        Self { forecast: Some(span.to_string()), ..self }
     }
 
     /// Whether to draw plots and `report.html` into the output folder.

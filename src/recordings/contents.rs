@@ -27,10 +27,12 @@ impl Listener for Tally {
     }
 }
 
+type Heard = (u64, Option<(i64, i64)>);
+
 pub(crate) fn describe(source: &Source, run: &Run) -> Result<String> {
     let mut tally = Tally::default();
     let contents = Scan::run(source, &mut tally, run)?;
-    let row = |(topic, &(count, span)): (&Topic, &(u64, Option<(i64, i64)>))| {
+    let row = |(topic, &(count, span)): (&Topic, &Heard)| {
         let length = span.map_or(0.0, |span| seconds(span.1.saturating_sub(span.0)));
         let rate = if length > 0.0 { brief((count - 1) as f64 / length, 3) } else { "-".into() };
         let remark = if topic.shape().is_ok() { "" } else { " (cannot be decoded)" };

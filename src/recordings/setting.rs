@@ -33,7 +33,7 @@ pub(crate) struct Frames {
     /// Each topic that was asked about, and its frame once that is known.
     frames: Vec<(String, Option<String>)>,
     /// For each topic of the recording: its table and columns, and which it is of those asked about.
-    tables: Vec<Option<(Table, Vec<usize>, Option<usize>)>>,
+    tables: Vec<Option<Chosen>>,
     /// When the last of their frames was learnt.
     latest: i64,
 }
@@ -212,3 +212,5 @@ pub(crate) fn occupancy_grid(source: &Source, topic: &str) -> Result<OccupancyGr
     let grid = maps.last.ok_or_else(|| crate::Error::File(contents.lacks(&source.path, topic)))?;
     grid.map_err(|cause| files::error(&source.path, format!("{topic}: {cause}")))
 }
+
+type Chosen = (Table, Vec<usize>, Option<usize>);

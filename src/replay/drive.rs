@@ -10,7 +10,7 @@ use crate::filter::{Intervention, Report};
 use crate::finding::Health;
 use crate::model::Timing;
 use crate::scenario::{ScenarioTracker, Setup};
-use crate::tracker::{Estimator, Recording, Supply, TrackerBuilder};
+use crate::tracker::{Estimator, Recording, Supply, Tracker, TrackerBuilder};
 
 /// How many numbers of a log health may filter again. A whole log is in memory anyway.
 const TAPE: usize = 1 << 18;
@@ -228,6 +228,18 @@ impl<'a> Driver<'a> {
                 self.setup.model.components()[component].name()
             ),
             Error::Unsupported(_) => return self.setup.blame(error),
+            Error::Model(error) => {
+                let place = format!(
+                    "line {} of {}",
+                    self.inputs.logs[port].line(row),
+                    source.path.display()
+                );
+                return Error::model(
+                    &error.key,
+                    error.span,
+                    format!("{} ({place})", error.message),
+                );
+            }
             error => error.to_string(),
         };
         source.error_at(self.inputs.logs[port].line(row), cause)
@@ -261,13 +273,22 @@ impl<'a> Driver<'a> {
         Ok((std::mem::replace(recording, Recording::new(0.0)), stages))
     }
 
-    /// The damage in one track that shows without a filter.
-    pub(crate) fn inspect(&self, track: u32) -> Result<Health> {
+    /// A tracker whose clock has been through one track, and whose filter has yet to be put in.
+    pub(crate) fn wind(
+        &self,
+        track: u32,
+        interventions: &Interventions,
+    ) -> Result<Tracker<EquationModel>> {
         let mut forget = |_, tracker: &mut ScenarioTracker| {
             recording(tracker).into_iter().for_each(|recording| *recording = Recording::new(0.0));
             Ok(())
         };
-        Ok(self.run(self.recorder(track), track, &mut forget)?.0.tracker.damage())
+        Ok(self.run_after(self.recorder(track), track, interventions, &mut forget)?.0.tracker)
+    }
+
+    /// The damage in one track that shows without a filter.
+    pub(crate) fn inspect(&self, track: u32) -> Result<Health> {
+        Ok(self.wind(track, &Interventions::default())?.damage())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::drive::Driver;
 use super::export::Exports;
+use super::forecast::Horizon;
 use super::inputs::Inputs;
 use super::summary;
 use super::track::{Finished, Job, Row, Sheets};
@@ -23,7 +24,8 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     let job = Job {
         driver: Driver::new(setup, inputs)?,
         run,
-        row: Row::new(description, inputs.frame),
+        row: Row::new(description, inputs.frame, &setup.filter.builder.settings.quantiles),
+        horizon: Horizon::new(setup, inputs, run)?,
         exports: Exports::new(setup, inputs)?,
         threads: setup.filter.threads / at_once,
         done: (0.into(), (0..count).map(|track| inputs.rows_of(track)).sum()),
@@ -46,14 +48,20 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         trajectories: (run.smooth && super::smooth::trajectories(setup)? > 0)
             .then(|| sheet("trajectories", &path_headings))
             .transpose()?,
+        forecast: job
+            .horizon
+            .as_ref()
+            .map(|horizon| horizon.sheet(setup, inputs, folder.as_ref()))
+            .transpose()?,
     };
     let tracks = if count == 1 {
         vec![job.track(0, &mut sheets)?]
     } else {
         all_tracks(&job, at_once, &mut sheets)?
     };
-    for sheet in
-        [Some(sheets.estimates), sheets.smoothed, sheets.trajectories].into_iter().flatten()
+    for sheet in [Some(sheets.estimates), sheets.smoothed, sheets.trajectories, sheets.forecast]
+        .into_iter()
+        .flatten()
     {
         sheet.finish(folder.as_mut(), &mut output);
     }
@@ -91,7 +99,12 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         }
     }
     let health = summary::health(inputs, setup, &tracks);
-    let json = summary::json(setup, inputs, &tracks, &health);
+    let mut json = summary::json(setup, inputs, &tracks, &health);
+    let left_out = job.horizon.as_ref().and_then(|_| Horizon::note(setup));
+    json["notes"]
+        .as_array_mut()
+        .into_iter()
+        .for_each(|notes| notes.extend(left_out.clone().map(Into::into)));
     output.text = summary::text(&json);
     #[cfg(feature = "report")]
     if run.draws() {
@@ -119,6 +132,7 @@ fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Fini
                 estimates: sheets.estimates.part(),
                 smoothed: sheets.smoothed.as_ref().map(Sheet::part),
                 trajectories: sheets.trajectories.as_ref().map(Sheet::part),
+                forecast: sheets.forecast.as_ref().map(Sheet::part),
             };
             job.track(batch[index], &mut part).map(|finished| (finished, part))
         };
@@ -127,6 +141,7 @@ fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Fini
             for (sheet, part) in [
                 (&mut sheets.smoothed, part.smoothed),
                 (&mut sheets.trajectories, part.trajectories),
+                (&mut sheets.forecast, part.forecast),
             ] {
                 sheet.as_mut().zip(part).map(|(sheet, part)| sheet.append(part)).transpose()?;
             }

@@ -2,7 +2,7 @@
 
 use super::drive::{Driver, Interventions};
 use super::score::Scorer;
-use super::track::{Finished, Job, Row, Sheets};
+use super::track::{Finished, Job, Sheets};
 use crate::error::{Error, Result};
 use crate::output::Cell;
 use crate::scenario::Setup;
@@ -83,7 +83,7 @@ impl Job<'_> {
         let unlocated = finished.unlocated;
         for (index, &(time, stage)) in rows.iter().enumerate() {
             let estimate = &smoothed.estimates[stage];
-            sheet.push(Row::cells(time, name, estimate, self.row.fix(estimate)))?;
+            sheet.push(self.row.cells(time, name, estimate, self.row.fix(estimate)))?;
             if index >= unlocated {
                 scorer.push(time, &estimate.mean);
                 finished.smoothed_exports.push(

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
+use super::forecast::Horizon;
 use super::score::{Errors, Scorer};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
@@ -22,12 +23,19 @@ pub(crate) struct Row<'a> {
     description: &'a Description,
     /// With the components `x` and `y`.
     frame: Option<(Frame, usize, usize)>,
+    /// The probabilities of its quantiles.
+    levels: &'a [f64],
 }
 
 impl<'a> Row<'a> {
-    pub(crate) fn new(description: &'a Description, frame: Option<Frame>) -> Self {
+    pub(crate) fn new(
+        description: &'a Description,
+        frame: Option<Frame>,
+        levels: &'a [f64],
+    ) -> Self {
         Self {
             description,
+            levels,
             frame: frame
                 .zip(description.index("x").zip(description.index("y")))
                 .map(|(frame, (x, y))| (frame, x, y)),
@@ -46,6 +54,12 @@ impl<'a> Row<'a> {
             .map(String::from)
             .chain(states)
             .chain(geodetic)
+            .chain(
+                self.description
+                    .components
+                    .iter()
+                    .flat_map(|component| quantile_headings(component.name(), self.levels)),
+            )
             .collect()
     }
 
@@ -54,16 +68,25 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn cells<'b>(
+        &'b self,
         time: i64,
         track: Option<&'b str>,
         estimate: &'b Estimate,
         fix: Option<[f64; 2]>,
     ) -> impl Iterator<Item = Cell<'b>> {
+        let quantiles = (self.description.components.iter().enumerate())
+            .flat_map(|(index, component)| estimate.quantiles_of(index, component, self.levels));
         let numbers = (0..estimate.mean.len())
             .flat_map(|index| [estimate.mean[index], estimate.sd(index)])
-            .chain(fix.into_iter().flatten());
+            .chain(fix.into_iter().flatten())
+            .chain(quantiles);
         [Cell::Time(time)].into_iter().chain(track.map(Cell::Text)).chain(numbers.map(Cell::Number))
     }
+}
+
+/// `NAME_q5` for a probability of 0.05.
+pub(super) fn quantile_headings(name: &str, levels: &[f64]) -> impl Iterator<Item = String> {
+    levels.iter().map(move |level| format!("{name}_q{}", (level * 1e8).round() / 1e6))
 }
 
 /// What the tracks of one replay share.
@@ -73,6 +96,7 @@ pub(crate) struct Job<'a> {
     pub(crate) row: Row<'a>,
     pub(crate) exports: Exports,
     pub(crate) threads: usize,
+    pub(crate) horizon: Option<Horizon>,
     /// Rows read so far, and in all.
     pub(crate) done: (AtomicUsize, usize),
 }
@@ -81,6 +105,7 @@ pub(crate) struct Sheets {
     pub(crate) estimates: Sheet,
     pub(crate) smoothed: Option<Sheet>,
     pub(crate) trajectories: Option<Sheet>,
+    pub(crate) forecast: Option<Sheet>,
 }
 
 /// How one track went.
@@ -145,7 +170,7 @@ impl Observer for Recorder<'_> {
             #[cfg(feature = "report")]
             self.trace.iter_mut().for_each(|trace| trace.estimate(time, estimate));
         }
-        self.sheet.push(Row::cells(time, self.name, estimate, fix))
+        self.sheet.push(row.cells(time, self.name, estimate, fix))
     }
 }
 
@@ -191,6 +216,9 @@ impl Job<'_> {
             #[cfg(feature = "report")]
             trace: recorder.trace,
         };
+        if let Some((horizon, sheet)) = self.horizon.as_ref().zip(sheets.forecast.as_mut()) {
+            horizon.write(setup, &mut tracker.tracker, recorder.name, sheet, self.run)?;
+        }
         drop(tracker);
         self.smooth(track, &interventions, sheets, &mut finished).map(|()| finished)
     }

@@ -59,6 +59,20 @@ pub(super) const SENSOR: Keys = &[
     ("repeats", "keep or skip rows that repeat the one before", Choice(&["keep", "skip"])),
 ];
 
+/// Under a table's name, beside the keys of a log.
+pub(super) const TABLE: Keys = &[
+    ("x", "The points along the first axis, in place of a file", List(&Number, 2, 10_000)),
+    ("y", "The points along the second axis, for a grid", List(&Number, 2, 10_000)),
+    ("values", "A value for each point; for a grid, a list for each y", Any),
+    (
+        "interpolation",
+        "linear, or step to hold each value until the next",
+        Choice(&["linear", "step"]),
+    ),
+    ("outside", "Where it has no value: refuse, hold, exclude or a number", Expression),
+    ("fill", "A number for the points that have no data", Number),
+];
+
 /// The first parts of the keys above.
 pub(super) const READ_HERE: &[&str] = &[
     "file",
@@ -145,6 +159,11 @@ pub(super) const GENERAL: Keys = &[
         Positive,
     ),
     ("output.rate", "Rows a second; a row for each input time by default", Positive),
+    (
+        "output.quantiles",
+        "Probabilities whose quantiles each table of estimates gains",
+        List(&Share, 0, 99),
+    ),
     ("output.tum", "Also writes track.tum", Flag),
     ("output.mcap", "Also writes track.mcap, for Foxglove and PlotJuggler", Flag),
     ("output.geojson", "Also writes track.geojson", Flag),
@@ -156,6 +175,11 @@ pub(super) const GENERAL: Keys = &[
     ("smooth.lag", "Steps of lag for the fixed-lag method", Whole(1, 10_000)),
     ("smooth.trajectories", "Whole trajectories to sample", Whole(0, 100_000)),
     ("fit.method", "auto, quick, pmmh or gibbs", Choice(&["auto", "quick", "pmmh", "gibbs"])),
+    (
+        "fit.start",
+        "auto, prior, or iterated to search from a maximum found by iterated filtering",
+        Choice(&["auto", "prior", "iterated"]),
+    ),
     ("fit.chains", "Markov chains", Whole(1, 256)),
     ("fit.draws", "Draws kept from each chain", Whole(8, 10_000_000)),
     (
@@ -225,7 +249,18 @@ pub(super) const GENERAL: Keys = &[
 ];
 
 /// The keys that take a list, or whose own keys do.
-const LISTS: &[&str] = &["missing", "quaternion", "origin", "waypoints", "dropouts", "region"];
+const LISTS: &[&str] = &[
+    "missing",
+    "quaternion",
+    "origin",
+    "waypoints",
+    "dropouts",
+    "region",
+    "quantiles",
+    "x",
+    "y",
+    "values",
+];
 
 fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
     let patterns: Vec<Vec<_>> =
@@ -247,8 +282,11 @@ fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
             && (pattern.ends_with(&["**"]) || parts[pattern.len()..].iter().all(is_index))
     };
     if let Some(pattern) = patterns.iter().filter(fits).max_by_key(|pattern| pattern.len()) {
-        let (last, listed) =
-            (pattern.len() - 1, pattern.iter().any(|part| *part == "**" || LISTS.contains(part)));
+        let (last, listed) = (
+            pattern.len() - 1,
+            pattern.iter().any(|part| *part == "**" || LISTS.contains(part))
+                && !pattern.ends_with(&["values", "*"]),
+        );
         return if listed || parts.len() == pattern.len() {
             Ok(())
         } else {
@@ -260,7 +298,9 @@ fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
         .iter()
         .filter(|pattern| shared(pattern) == depth)
         .filter_map(|pattern| pattern.get(depth).copied());
-    let choices = next.chain(TABLES.into_iter().filter(|_| depth == 0 && keys.contains(&GENERAL)));
+    let choices = next.chain(
+        TABLES.into_iter().chain(["tables"]).filter(|_| depth == 0 && keys.contains(&GENERAL)),
+    );
     let message = match parts.get(depth) {
         Some(part) => format!("unknown key `{part}`{}", hint(part, choices)),
         None => format!(
@@ -296,6 +336,14 @@ pub(super) fn split(all: &Definition) -> Result<Definition> {
             }
             ["motion", name, ..] if READ_HERE.contains(&name) => {
                 check(&parts[1..], &[LOG, SOURCE], setting)?
+            }
+            ["tables", _, _, ..] => check(&parts[2..], &[LOG, TABLE], setting)?,
+            ["tables", ..] => {
+                return Err(Error::model(
+                    &setting.key,
+                    None,
+                    "a table has keys of its own, as in `tables.rain.file = \"rain.csv\"`",
+                ));
             }
             ["truth", name, ..] if name != "settling" => {
                 check(&parts[1..], &[LOG, &[("settling", "", Amount)]], setting)?

@@ -16,6 +16,7 @@ mod schema;
 mod settings;
 mod setup;
 mod shape;
+mod tables;
 
 pub use file::Scenario;
 pub(crate) use frame::Frame;

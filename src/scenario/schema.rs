@@ -5,13 +5,30 @@
 
 use serde_json::{Value, json};
 
-use super::keys::{GENERAL, Keys, LOG, SENSOR, SOURCE};
+use super::keys::{GENERAL, Keys, LOG, SENSOR, SOURCE, TABLE};
 use super::shape::Shape;
 use crate::catalog::{Domain, Entry, Key, MOTIONS, SENSORS};
 
 const MOTION: Keys = &[
     ("equations", "Statements, one a line", Shape::Text),
     ("step", "The seconds in one step of a discrete-time model", Shape::Positive),
+    ("max_step", "A longer gap is taken in equal steps of at most these seconds", Shape::Positive),
+    (
+        "reset.states",
+        "The states that add up over an interval, and then start again from 0",
+        Shape::Values,
+    ),
+    ("reset.every", "The seconds in an interval", Shape::Size),
+    (
+        "reset.at",
+        "Any time at which an interval ends; that of the initial state, or 0, by default",
+        Shape::Expression,
+    ),
+    (
+        "reset.interval",
+        "For uneven intervals: an expression in t that changes as each one ends",
+        Shape::Text,
+    ),
     (
         "timing",
         "Which stretch of time a row describes",
@@ -23,6 +40,8 @@ const ANY_SENSOR: Keys = &[
     ("equations", "Statements, one a line", Shape::Text),
     ("locate", "Statements that put the state where it explains a reading", Shape::Text),
     ("gate", "Skips a reading this many standard deviations out", Shape::Positive),
+    ("censor.below", "A reading at or under this says only that", Shape::Expression),
+    ("censor.above", "A reading at or over this says only that", Shape::Expression),
     ("student_t", "Degrees of freedom, for heavy tails", Shape::Size),
     ("clutter.share", "The share of readings that are unrelated to the state", Shape::Spread),
     ("clutter.density", "Their flat density", Shape::Size),
@@ -135,6 +154,7 @@ pub(super) fn schema() -> Value {
     });
     insert_all(&mut schema, "", &[GENERAL]);
     insert_all(&mut schema, "truth.", &[LOG]);
+    insert_all(&mut schema, "tables.*.", &[LOG, TABLE]);
     insert(
         &mut schema,
         "parameters.*",

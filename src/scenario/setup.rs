@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::equations::{EquationModel, ModelBuilder};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
-use crate::logs::{Source, TimeForm, TimeReader};
+use crate::logs::{LogSpec, Source, TimeForm, TimeReader};
 use crate::suggest::nearest;
 use crate::tracker::{Tracker, TrackerBuilder};
 
@@ -71,6 +71,12 @@ impl Setup {
         let folder = scenario.data.clone().unwrap_or_else(own_folder);
         let (find, sensors, mut tables) =
             (|name: &str| find(scenario, &folder, name), document.section("sensors"), Vec::new());
+        for name in document.section("tables").names() {
+            let (table, file) =
+                super::tables::read(&document.section("tables").section(name), &find)?;
+            builder = builder.table(name, table);
+            tables.extend(file.map(String::from));
+        }
         for name in sensors.names() {
             let section = sensors.section(name);
             if !section.has("model") && !section.has("equations") {
@@ -110,6 +116,7 @@ impl Setup {
         let sources = sources.chain(["motion", "truth"].map(|name| document.section(name)));
         builder.used_elsewhere =
             sources.filter_map(|source| Some(source.text("time_offset")?.trim().into())).collect();
+        place_intervals(&mut builder, document)?;
         let model = builder.build()?;
         let sensor = |(index, info): (usize, &crate::SensorInfo)| {
             Port::sensor(&sensors.section(info.name()), &model, index, &find)
@@ -126,8 +133,9 @@ impl Setup {
         tables.extend(
             ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| landmarks.file.clone()),
         );
-        let (filter, frame) =
+        let (mut filter, frame) =
             (FilterSettings::read(&document.section("filter"), &model)?, origin(document)?);
+        filter.builder.settings.quantiles = quantiles(document)?;
         Ok(Self {
             scenario: scenario.clone(),
             document: document.clone(),
@@ -241,6 +249,41 @@ impl Setup {
             .0;
         Ok(ScenarioTracker::new(tracker, self.ports.clone(), self.frame))
     }
+}
+
+/// `motion.reset.at` is a time, written as the logs' are. By default it is that of the initial state.
+fn place_intervals(builder: &mut ModelBuilder, document: &Document) -> Result<()> {
+    let top = document.section("");
+    let key = ["motion.reset.at", "initial.time"].into_iter().find(|key| top.has(key));
+    let (Some(key), true) = (key, top.has("motion.reset.every")) else { return Ok(()) };
+    let sensors = document.section("sensors");
+    let spec =
+        sensors.names().first().map(|name| LogSpec::read(&sensors.section(name))).transpose()?;
+    let mut reader = TimeReader::new("", None, None);
+    reader.form = spec.and_then(|spec| spec.time_reader().form);
+    let time = reader.read(top.text(key).unwrap_or_default());
+    let time =
+        time.map_err(|_| top.error(key, "this must be a time, written like those of the logs"))?;
+    builder.definition.set("motion.reset.at", &crate::math::seconds(time).to_string());
+    Ok(())
+}
+
+fn quantiles(document: &Document) -> Result<Vec<f64>> {
+    let (output, list) = (document.section("output"), document.section("output.quantiles"));
+    let level = |name| {
+        list.text(name)
+            .and_then(|text| text.parse().ok())
+            .filter(|&level| level > 0.0 && level < 1.0)
+    };
+    let levels: Option<Vec<f64>> = list.names().into_iter().map(level).collect();
+    let is_sound = |levels: &Vec<f64>| {
+        levels.len() <= 99
+            && levels.is_sorted_by(|a, b| a + 1e-8 < *b)
+            && output.text("quantiles").is_none_or(|text| text == "[]")
+    };
+    levels.filter(is_sound).ok_or_else(|| {
+        output.error("quantiles", "`quantiles` is a rising list of up to 99 probabilities between 0 and 1, as in [0.05, 0.5, 0.95]")
+    })
 }
 
 fn origin(document: &Document) -> Result<Option<Frame>> {

@@ -84,7 +84,7 @@ impl<M: Model> Simulator<M> {
         }
         wrap_angles(&self.description.components, &mut self.next, 1);
         if let Some(component) = self.next.iter().position(|column| !column[0].is_finite()) {
-            return Err(Error::InvalidState { particle: 0, component });
+            return Err(self.scratch.explain(Error::InvalidState { particle: 0, component }));
         }
         core::mem::swap(&mut self.state, &mut self.next);
         self.time = step.map_or(self.time, |step| step.time);
@@ -109,7 +109,10 @@ impl<M: Model> Simulator<M> {
             "this sensor has only a density, and cannot draw a reading",
         ))?;
         let unusable = Error::InvalidArgument { name: "a drawn reading", requirement: "finite" };
-        self.model.source(&drawn).map(|_| drawn).map_err(|_| unusable)
+        self.model
+            .source(&drawn)
+            .map(|_| drawn)
+            .map_err(|_| self.scratch.misuse.take().unwrap_or(unusable))
     }
 
     /// The true state, in the order of the components.

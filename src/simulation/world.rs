@@ -124,7 +124,7 @@ impl World {
             .map(|sensor| sensor.rate * (1.0 + sensor.port.width() as f64 / 4.0))
             .sum::<f64>()
             + driver.rate
-            + description.fixed_step.map_or(0.0, f64::recip);
+            + description.fixed_step.or(description.max_step).map_or(0.0, f64::recip);
         let count = rates * seconds(end - start);
         if count > MAX_EVENTS {
             return Err(section
@@ -187,7 +187,13 @@ impl World {
                         advance(step, seconds(start) + steps * step)?;
                     }
                 }
-                None if time > now => advance(seconds(time - now), seconds(time))?,
+                None if time > now => {
+                    let parts = description.parts(seconds(time - now));
+                    let dt = seconds(time - now) / parts;
+                    for left in (0..parts as u64).rev() {
+                        advance(dt, seconds(time) - left as f64 * dt)?;
+                    }
+                }
                 None => {}
             }
             now = time;

@@ -52,7 +52,9 @@ pub(super) fn smooth<M: Model>(
         beliefs.extend((index % stretch == 0).then(|| estimator.belief()));
         estimator.take(stage)?;
     }
-    let (mut paths, mut moments) = (Cloud::with_capacity(size, count)?, Moments::new(size)?);
+    let levels = estimator.particles().map_or(&[][..], |filter| &filter.settings().quantiles);
+    let (mut paths, mut moments) =
+        (Cloud::with_capacity(size, count)?, Moments::new(size)?.with_quantiles(levels));
     let (mut chosen, mut offered, mut linked) = (filled(0, count)?, filled(0, count)?, false);
     let (mut parents, mut scratch) = (Columns::new(size)?, Scratch::new(&description)?);
     out.estimates = vec![Estimate::new(size); stages.len()];

@@ -47,7 +47,10 @@ impl<M: Model> FixedLag<M> {
         let past = (0..=lag)
             .map(|_| Ok((Cloud::with_capacity(size, count)?, vec![0; count])))
             .collect::<Result<_>>()?;
-        let (gathered, moments) = (Cloud::with_capacity(size, count)?, Moments::new(size)?);
+        let (gathered, moments) = (
+            Cloud::with_capacity(size, count)?,
+            Moments::new(size)?.with_quantiles(&filter.settings().quantiles),
+        );
         Ok(Self {
             filter,
             past,

@@ -36,7 +36,7 @@ pub(super) fn smooth<M: Model>(
     for (index, stage) in stages.iter().enumerate() {
         progress(0.9 * index as f64 / stages.len() as f64)?;
         restarts.push(estimator.take(stage)?.outcome == Outcome::Recovered);
-        out.estimates.push(estimator.estimate().clone());
+        out.estimates.push(Estimate { quantiles: Vec::new(), ..estimator.estimate().clone() });
     }
     for index in (0..stages.len()).rev() {
         let (filtered, later) = out.estimates[index..].split_at_mut(1);

@@ -12,7 +12,9 @@ use crate::model::{Kind, Model, Scratch};
 use crate::random::Key;
 use crate::tracker::{Estimator, Recording};
 
+/// In readings, and at most in steps.
 const DEFAULT_LAG: usize = 20;
+const LONGEST_DEFAULT_LAG: usize = 200;
 
 /// A way to smooth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,7 @@ pub(crate) type Progress<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
 /// A filter that is not built until the recording gives its start time.
 enum Source<M: Model> {
-    Particle(FilterBuilder<M>),
+    Particle(Box<FilterBuilder<M>>),
     Unscented(M),
 }
 
@@ -63,7 +65,7 @@ impl<M: Model> Smoother<M> {
     pub fn new(filter: FilterBuilder<M>) -> Self {
         Self {
             seed: filter.settings.seed,
-            source: Source::Particle(filter),
+            source: Source::Particle(filter.into()),
             method: None,
             trajectories: 0,
         }
@@ -175,6 +177,10 @@ fn suitable<M: Model>(
     Ok(if is_smooth && !description.has(Kind::Discrete) {
         Method::Gaussian
     } else {
-        Method::FixedLag(DEFAULT_LAG)
+        let readings =
+            recording.stages.iter().filter(|stage| !stage.observations.is_empty()).count();
+        Method::FixedLag(
+            (DEFAULT_LAG * (recording.stages.len() / readings.max(1))).min(LONGEST_DEFAULT_LAG),
+        )
     })
 }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use crate::cloud::Estimate;
 use crate::equations::EquationModel;
 use crate::logs::TimeForm;
 use crate::output::{Cell, push_line};
@@ -11,24 +12,28 @@ use crate::scenario::{Frame, ScenarioTracker};
 pub(crate) struct EstimateWriter {
     model: EquationModel,
     headings: Vec<String>,
+    levels: Vec<f64>,
+    /// Latitude and longitude until the frame has an origin, if there are such columns.
+    no_fix: Option<[f64; 2]>,
     csv: bool,
     /// What has yet to be written out.
     pub(crate) bytes: Vec<u8>,
 }
 
 impl EstimateWriter {
-    pub(crate) fn new(tracker: &ScenarioTracker, csv: bool) -> Self {
+    pub(crate) fn new(tracker: &ScenarioTracker, levels: &[f64], csv: bool) -> Self {
         let model = tracker.tracker.model().clone();
         let geodetic =
             tracker.frame.is_some() || tracker.ports.iter().any(|port| port.is_geodetic());
-        let row = Row::new(&model.0.description, geodetic.then_some(Frame([0.0; 3])));
+        let row = Row::new(&model.0.description, geodetic.then_some(Frame([0.0; 3])), levels);
         let headings = row.headings(false);
         let mut bytes = Vec::new();
         if csv {
             let cells = headings.iter().map(String::as_str).chain(["lost"]).map(Cell::Text);
             push_line(cells, &TimeForm::default(), &mut bytes);
         }
-        Self { model, headings, csv, bytes }
+        let no_fix = row.fix(&Estimate::new(model.components().len())).map(|_| [f64::NAN; 2]);
+        Self { model, headings, levels: levels.into(), no_fix, csv, bytes }
     }
 
     pub(crate) fn push(
@@ -36,7 +41,7 @@ impl EstimateWriter {
         tracker: &mut ScenarioTracker,
         form: &TimeForm,
     ) -> Result<(), String> {
-        let row = Row::new(&self.model.0.description, tracker.frame);
+        let row = Row::new(&self.model.0.description, tracker.frame, &self.levels);
         let time = tracker.tracker.time().unwrap_or(0);
         let lost = tracker.tracker.is_lost();
         let estimate = tracker.tracker.estimate();
@@ -46,10 +51,7 @@ impl EstimateWriter {
                 self.model.components()[component].name()
             ));
         }
-        // Latitude and longitude are empty until the frame has an origin.
-        let cells = Row::cells(time, None, estimate, row.fix(estimate))
-            .chain([Cell::Number(f64::NAN); 2])
-            .take(self.headings.len());
+        let cells = row.cells(time, None, estimate, row.fix(estimate).or(self.no_fix));
         let out = &mut self.bytes;
         if self.csv {
             push_line(cells.chain([Cell::Number(f64::from(u8::from(lost)))]), form, out);

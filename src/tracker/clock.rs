@@ -90,7 +90,9 @@ impl<Input: Clone> Clock<Input> {
     pub(super) fn steps(&self, description: &Description, time: i64) -> (f64, f64, f64) {
         let (start, now) = self.span.unwrap_or((time, time));
         let Some(step) = description.fixed_step else {
-            return (1.0, seconds(time.saturating_sub(now)), seconds(time));
+            let gap = seconds(time.saturating_sub(now));
+            let parts = description.parts(gap);
+            return (parts, gap / parts, seconds(time));
         };
         let [from, to] = [now, time].map(|time| nearest_step(start, time, step));
         (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
@@ -114,7 +116,7 @@ impl<Input: Clone> Clock<Input> {
         let Driven { estimator, tape, stale } = driven;
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
-        require(count <= MAX_GAP, "a gap", "at most a million of the model's fixed steps")?;
+        require(count <= MAX_GAP, "a gap", "at most a million of the model's steps")?;
         // A fixed-step model moves only in whole steps, so an increment is shared among those.
         let position = |time: i64| {
             description.fixed_step.map_or(time, |step| nearest_step(start, time, step) as i64)
@@ -198,7 +200,7 @@ impl<Input: Clone> Clock<Input> {
                 Ok(done)
             };
             match attempt(&step) {
-                Err(Error::InvalidState { .. }) if is_doubted => attempt(&plain),
+                Err(Error::InvalidState { .. } | Error::Model(_)) if is_doubted => attempt(&plain),
                 done => done,
             }
         };

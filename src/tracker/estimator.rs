@@ -1,15 +1,16 @@
 //! The filters that a tracker can drive, behind one set of verbs.
 
-use alloc::boxed::Box;
+use alloc::{borrow::Cow, boxed::Box};
 
 use super::Recording;
-use crate::cloud::Estimate;
+use crate::cloud::{Cloud, Estimate};
 use crate::error::Result;
 use crate::filter::{
     Gains, Gaussian, Memory, Outcome, ParticleFilter, Report, UnscentedFilter, Widening, is_narrow,
 };
 use crate::math::columns::reusable;
 use crate::model::{Model, Step};
+use crate::random::Generator;
 
 pub(crate) enum Estimator<M: Model> {
     Particle(Box<ParticleFilter<M>>),
@@ -140,6 +141,18 @@ impl<M: Model> Estimator<M> {
             Self::Particle(filter) => filter.estimate(),
             Self::Unscented(filter) => filter.estimate(),
             Self::Recorder(.., estimate) => estimate,
+        }
+    }
+
+    /// Its particles, or this many draws from its Gaussian.
+    pub(crate) fn cloud(
+        &mut self,
+        draws: usize,
+        generator: &mut Generator,
+    ) -> Result<Cow<'_, Cloud>> {
+        match self {
+            Self::Particle(filter) => Ok(Cow::Borrowed(filter.cloud())),
+            other => Cloud::from_gaussian(other.estimate(), draws, generator).map(Cow::Owned),
         }
     }
 

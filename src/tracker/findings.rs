@@ -11,7 +11,7 @@ use crate::filter::ParticleFilter;
 use crate::finding::FindingKind::*;
 use crate::finding::{Finding, Health, Verdict, times};
 use crate::math::{ln, seconds, sqrt};
-use crate::model::{Kind, Model, SensorInfo};
+use crate::model::{Model, SensorInfo};
 
 const SURE: f64 = 4.0;
 /// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
@@ -235,9 +235,7 @@ fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
     let cloud = filter.cloud();
     let components = filter.components().iter().enumerate();
-    for (index, component) in
-        components.filter(|pair| uncertain[pair.0] && pair.1.kind() != Kind::Discrete)
-    {
+    for (index, component) in components.filter(|pair| uncertain[pair.0] && !pair.1.is_discrete()) {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
         let mut values: Vec<_> = sample.map(|particle| particle.component(index)).collect();
         crate::math::order::sort_numbers(&mut values);

@@ -8,6 +8,7 @@ mod controls;
 mod corrections;
 mod estimator;
 mod findings;
+mod forecast;
 mod health;
 mod history;
 mod leaps;
@@ -24,6 +25,7 @@ mod units;
 
 pub use builder::TrackerBuilder;
 pub(crate) use estimator::Estimator;
+pub use forecast::{Forecast, Outlook};
 pub use health::Counts;
 pub use online::Tracker;
 pub use recording::Recording;

@@ -176,8 +176,8 @@ fn counters_that_wrap_give_the_track_of_those_that_do_not() {
             &trip.increments().iter().map(row).collect(),
         )
         .set("motion.wheel_base", "0.5")
-        .set("motion.columns.left", &format!("{{ unit = '0.2 mm', wrap = {period} }}"))
-        .set("motion.columns.right", &format!("{{ unit = '0.2 mm', wrap = {period} }}"))
+        .set("motion.columns.left", format!("{{ unit = '0.2 mm', wrap = {period} }}"))
+        .set("motion.columns.right", format!("{{ unit = '0.2 mm', wrap = {period} }}"))
     };
     assert_same(&totals(65_536.0), &totals(1e9));
     trip.assert_arrives(&replay(&totals(65_536.0)));

@@ -4,6 +4,7 @@
 mod columns;
 mod damage;
 mod files;
+mod forecasts;
 mod init;
 mod layouts;
 mod manual;
@@ -15,6 +16,7 @@ mod rows;
 mod simulate;
 mod stream;
 mod support;
+mod tables;
 mod times;
 mod tracks;
 mod trip;

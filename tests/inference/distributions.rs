@@ -6,7 +6,7 @@ use motes::{EquationModel, Error, Simulator};
 
 use crate::support::*;
 
-fn observing(statement: &str) -> EquationModel {
+pub fn observing(statement: &str) -> EquationModel {
     build(&format!(
         "initial.x: 0.5 | motion.equations: x = x | sensors.gauge.equations: {statement}"
     ))

@@ -5,9 +5,11 @@ mod checkpoints;
 #[allow(dead_code)] // Only part of it is needed here.
 #[path = "../core/support.rs"]
 mod common;
+mod counts;
 mod distributions;
 mod expressions;
 mod fitting;
+mod forecasts;
 mod health;
 mod inputs;
 mod kalman;
@@ -18,5 +20,6 @@ mod parameters;
 mod sensors;
 mod smoothing;
 mod support;
+mod tables;
 mod tracking;
 mod unscented;

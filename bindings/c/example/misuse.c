@@ -42,6 +42,10 @@ int main(int count, char** arguments) {
   EXPECT(motes_health(tracker, NULL, NULL), INVALID_ARGUMENT, "null");
   EXPECT(motes_restore(tracker, arguments[1]), FILE_ERROR, "not a motes checkpoint");
   EXPECT(motes_estimate_at(tracker, 1000000000, ahead, 3, NULL, 0), OK, "");
+  double median = 0.5, outlook[3];
+  EXPECT(motes_forecast(tracker, 1000000000, "z", &median, 1, outlook, 3), INVALID_ARGUMENT, "heading");
+  EXPECT(motes_forecast(tracker, 1000000000, "x", &median, 1, outlook, 3), OK, "");
+  failures += outlook[0] != ahead[0];
 
   EXPECT(motes_estimate(tracker, after, 3, NULL, 0), OK, "");
   failures += memcmp(before, after, sizeof before) != 0;

@@ -26,6 +26,11 @@ struct Particles {
   std::vector<double> states, weights;
 };
 
+struct Outlook {
+  double mean, sd;
+  std::vector<double> quantiles;
+};
+
 // The findings are a JSON list.
 struct Health {
   MotesVerdict verdict;
@@ -87,6 +92,14 @@ class Tracker {
     check(motes_estimate_at(get(), time.count(), mean.data(), mean.size(), covariance.data(),
                             covariance.size()));
     return estimate_;
+  }
+
+  // One state, or one column that a sensor observes, at a later time.
+  Outlook forecast(Time time, const char* name, const std::vector<double>& probabilities = {}) {
+    std::vector<double> numbers(2 + probabilities.size());
+    check(motes_forecast(get(), time.count(), name, probabilities.data(), probabilities.size(),
+                         numbers.data(), numbers.size()));
+    return {numbers[0], numbers[1], {numbers.begin() + 2, numbers.end()}};
   }
 
   Particles particles() {

@@ -228,6 +228,28 @@ pub unsafe extern "C" fn motes_estimate_at(
     })
 }
 
+/// Forecasts one state, or one column that a sensor observes, for a later time. `outlook` takes its mean,
+/// its standard deviation, and then a quantile for each of the `count` probabilities. It allocates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_forecast(
+    tracker: *mut MotesTracker,
+    nanoseconds: i64,
+    name: *const c_char,
+    probabilities: *const f64,
+    count: usize,
+    outlook: *mut f64,
+    outlook_length: usize,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let (name, probabilities) = (text(name, "name")?, items(probabilities, count, "probabilities")?);
+        let forecast = place(tracker, "tracker")?.inner.tracker().forecast(&[nanoseconds], probabilities)?;
+        let index = forecast.names.iter().position(|own| own == name);
+        let unknown = || invalid(format!("a forecast has no `{name}`; it has {}", forecast.names.join(", ")));
+        let own = &forecast.rows[0][index.ok_or_else(unknown)?];
+        fill(outlook, outlook_length, &[&[own.mean, own.sd], &own.quantiles[..]].concat(), "outlook")
+    })
+}
+
 /// The latitude and longitude of a position in the local frame, in degrees.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn motes_to_geodetic(

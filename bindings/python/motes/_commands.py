@@ -6,6 +6,7 @@ to frames, dicts of arrays, bytes or paths. With `out`, results go into that fol
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -14,16 +15,30 @@ from ._output import Output, to_output
 from ._scenario import Data, PathLike, Scenario, resolve, to_toml
 
 
+Span = float | str | timedelta | None
+
+
+def _span(span: Span) -> str | None:
+    if span is None:
+        return None
+    return str(span.total_seconds() if isinstance(span, timedelta) else span)
+
+
 def replay(
     scenario: Scenario | PathLike,
     data: Data = None,
     *,
     smooth: bool = False,
+    forecast: Span = None,
     out: PathLike | None = None,
     report: bool = True,
 ) -> Output:
-    """Estimate the hidden state from logs: the table `estimates`, and `smoothed` if asked for."""
-    return to_output(_native.run("replay", resolve(scenario, data), out, report, smooth))
+    """Estimate the hidden state from logs: the table `estimates`, and `smoothed` if asked for.
+
+    With `forecast`, in seconds or as in `"6 days"`, there is also a table of that name.
+    """
+    resolved = resolve(scenario, data)
+    return to_output(_native.run("replay", resolved, out, report, smooth, _span(forecast)))
 
 
 def replay_many(
@@ -31,28 +46,32 @@ def replay_many(
     data: Iterable[Data],
     *,
     smooth: bool = False,
+    forecast: Span = None,
     executor: Executor | None = None,
 ) -> list[Output]:
     """Replay each set of logs, here or on an executor. Workers must be able to see any folders."""
     base = resolve(scenario)
     scenarios = [resolve(base, logs) for logs in data]
-    return list((executor.map if executor else map)(partial(replay, smooth=smooth), scenarios))
+    each = partial(replay, smooth=smooth, forecast=forecast)
+    return list((executor.map if executor else map)(each, scenarios))
 
 
 def simulate(scenario: Scenario | PathLike, *, out: PathLike | None = None) -> Output:
     """Draw a table `truth` and one for each source. `contents` serves as a replay's `data`."""
-    return to_output(_native.run("simulate", resolve(scenario), out, False, False))
+    return to_output(_native.run("simulate", resolve(scenario), out, False, False, None))
 
 
 def fit(
     scenario: Scenario | PathLike,
     data: Data = None,
     *,
+    forecast: Span = None,
     out: PathLike | None = None,
     report: bool = True,
 ) -> Output:
     """Find the unknown parameters' posterior: `summary["parameters"]`, and the table `draws`."""
-    return to_output(_native.run("fit", resolve(scenario, data), out, report, False))
+    resolved = resolve(scenario, data)
+    return to_output(_native.run("fit", resolved, out, report, False, _span(forecast)))
 
 
 def check(scenario: Scenario | PathLike, data: Data = None) -> str:

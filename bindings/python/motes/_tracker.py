@@ -1,6 +1,7 @@
 """The online tracker."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._output import Table
 from ._scenario import Data, PathLike, Scenario, resolve
 
 Array = NDArray[np.float64]
@@ -70,6 +72,17 @@ class Tracker:
     def _estimate(self, time: int | None) -> Estimate:
         mean, covariance = (np.frombuffer(values) for values in self._native.estimate(time))
         return Estimate(self.components, mean, covariance.reshape(len(mean), -1))
+
+    def forecast(
+        self, times: Iterable[int], quantiles: Iterable[float] = (0.05, 0.25, 0.5, 0.75, 0.95)
+    ) -> Table:
+        """The states and readings at later times, as a table with the columns of `forecast.csv`."""
+        stamps, levels = np.fromiter(times, np.int64), list(quantiles)
+        names, packed = self._native.forecast(stamps.tolist(), levels)
+        endings = ["", "_sd", *(f"_q{100 * level:.8g}" for level in levels)]
+        headings = [name + ending for name in names for ending in endings]
+        columns = np.frombuffer(packed).reshape(len(stamps), len(headings)).T
+        return {"time": stamps / 1e9, "time_ns": stamps} | dict(zip(headings, columns, strict=True))
 
     def particles(self) -> tuple[Array, Array]:
         """The states, a row for each particle, and their weights."""

@@ -79,8 +79,9 @@ pub fn run<'py>(
     out: Option<PathBuf>,
     report: bool,
     smooth: bool,
+    forecast: Option<&str>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (scenario, run) = (motes::Scenario::from(scenario), options(out, report).smooth(smooth));
+    let (scenario, run) = (motes::Scenario::from(scenario), forecast.iter().fold(options(out, report).smooth(smooth), Run::forecast));
     let command = match command {
         "simulate" => motes::Scenario::simulate,
         "fit" => motes::Scenario::fit,

@@ -68,6 +68,19 @@ impl Tracker {
         Ok((floats(py, estimate.mean()), floats(py, estimate.covariance())))
     }
 
+    /// The names, and for each time and name the mean, the standard deviation and the quantiles.
+    fn forecast<'py>(
+        &self,
+        py: Python<'py>,
+        times: Vec<i64>,
+        probabilities: Vec<f64>,
+    ) -> PyResult<(Vec<String>, Bound<'py, PyByteArray>)> {
+        let forecast = self.with(py, |own| own.tracker().forecast(&times, &probabilities))?;
+        let outlooks = forecast.rows.into_iter().flatten();
+        let numbers: Vec<_> = outlooks.flat_map(|own| [own.mean, own.sd].into_iter().chain(own.quantiles)).collect();
+        Ok((forecast.names, floats(py, &numbers)))
+    }
+
     fn particles<'py>(&self, py: Python<'py>) -> PyResult<Pair<'py>> {
         let (states, weights): (Vec<_>, Vec<_>) = self.with(py, |own| {
             let filter = own

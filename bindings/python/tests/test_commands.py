@@ -85,3 +85,11 @@ def test_the_manuals_python_runs(scenarios, monkeypatch, capsys):
     page = (scenarios.parent / "docs/bindings.md").read_text()
     exec(page.split("```python\n")[1].split("```")[0], {})
     assert "'verdict': 'ok'" in capsys.readouterr().out
+
+
+def test_a_table_comes_from_a_frame():
+    model = {"tables": {"rain": {"file": "rain"}}, "initial": {"level": "rain(2.5)"}}
+    rain = pd.DataFrame({"x": [2, 4], "value": [10, 30]})
+    logs = {"rain": rain, "log.csv": {"time": [0], "depth": [0]}}
+    output = motes.replay(motes.Scenario.from_dict(LEVEL | model), logs)
+    assert output["estimates"]["level"].tolist() == [15]

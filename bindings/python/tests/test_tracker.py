@@ -60,3 +60,17 @@ def test_each_input_of_the_motion_can_come_at_its_own_rate():
         tracker.push("motion.turn_rate", tick * 10**7, [0.5])
     arc = [3 * math.sin(1), 3 - 3 * math.cos(1), 1]
     assert tracker.estimate().mean.tolist() == pytest.approx(arc)
+
+
+def test_a_forecast_is_that_of_a_replay(scenarios):
+    scenario = motes.Scenario.open(scenarios / "recorded/flu.toml")
+    log = {"day": [1, 2, 3], "in_bed": [3, 8, 26]}
+    replayed = motes.replay(scenario, {"flu.csv": log}, forecast=2)["forecast"]
+    tracker = motes.Tracker(scenario)
+    for day, count in zip(*log.values(), strict=True):
+        tracker.push("ward", day * 10**9, [count])
+    forecast = tracker.forecast([4 * 10**9, 5 * 10**9])
+    assert {name: list(own) for name, own in forecast.items()} == {
+        name: list(own) for name, own in replayed.items()
+    }
+    assert forecast["in_bed_q5"][1] < forecast["in_bed"][1] < forecast["in_bed_q95"][1]

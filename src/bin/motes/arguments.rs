@@ -28,6 +28,9 @@ pub enum Command {
         /// Also estimate each state from the whole log, into smoothed.csv
         #[arg(long)]
         smooth: bool,
+        /// Also forecast this far past the logs, into forecast.csv: seconds, or as in "6 days"
+        #[arg(long, value_name = "SPAN")]
+        forecast: Option<String>,
     },
     /// Write truth.csv and sensor logs under the names that the scenario reads
     Simulate {
@@ -55,6 +58,9 @@ pub enum Command {
         common: Common,
         #[command(flatten)]
         out: Out,
+        /// Also forecast this far past the logs, into forecast.csv: seconds, or as in "6 days"
+        #[arg(long, value_name = "SPAN")]
+        forecast: Option<String>,
     },
     /// Take rows on standard input, and write each estimate as it is ready
     Stream {
@@ -75,7 +81,7 @@ pub enum Command {
         /// The logs or recordings, and any map
         #[arg(required_unless_present = "example", conflicts_with = "example")]
         logs: Vec<PathBuf>,
-        /// rover, rover-fit, nile, nile-fit, growth, volatility, bearings or radar
+        /// rover, rover-fit, nile, nile-fit, growth, volatility, bearings, radar, flu or terrain
         #[arg(long, value_name = "NAME")]
         example: Option<String>,
         /// The folder to write into

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use arguments::{Arguments, Command, Out};
 use clap::{CommandFactory, Parser};
-use motes::{Error, Output, Scenario, Stream, Study, recorded};
+use motes::{Error, Output, Run, Scenario, Stream, Study, recorded};
 use watch::Watch;
 
 /// The exit status of a study that broke a limit, and of a run that was stopped.
@@ -33,15 +33,15 @@ fn finish(output: Output) -> motes::Result<ExitCode> {
 
 fn run(command: Command) -> motes::Result<ExitCode> {
     match command {
-        Command::Replay { common, out, smooth } => {
-            finish(Watch::over(&out, |run| common.scenario()?.replay(&run.smooth(smooth)))?)
-        }
+        Command::Replay { common, out, smooth, forecast } => finish(Watch::over(&out, |run| {
+            common.scenario()?.replay(&forecast.iter().fold(run.smooth(smooth), Run::forecast))
+        })?),
         Command::Simulate { common, out } => {
             finish(Watch::over(&out, |run| common.scenario()?.simulate(&run))?)
         }
-        Command::Fit { common, out } => {
-            finish(Watch::over(&out, |run| common.scenario()?.fit(&run))?)
-        }
+        Command::Fit { common, out, forecast } => finish(Watch::over(&out, |run| {
+            common.scenario()?.fit(&forecast.iter().fold(run, Run::forecast))
+        })?),
         Command::Study { common, out, runs, sweep } => {
             let study =
                 sweep.iter().fold(Study::new(common.scenario()?, runs), |study, (key, values)| {

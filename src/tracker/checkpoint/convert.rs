@@ -47,6 +47,12 @@ impl From<stored::Gaussian> for Gaussian {
     }
 }
 
+impl From<stored::Estimate> for Estimate {
+    fn from(stored::Estimate { mean, covariance }: stored::Estimate) -> Self {
+        Self { mean, covariance, quantiles: Vec::new() }
+    }
+}
+
 fn one<A, B: From<A>>(item: A) -> B {
     item.into()
 }
@@ -64,7 +70,7 @@ fn array<A, B: From<A>, const N: usize>(items: [A; N]) -> [B; N] {
 }
 
 alike!(Spread { mean, variance, widest, path, squares });
-alike!(Estimate { mean, covariance });
+alike!(@one Estimate, stored::Estimate, [] mean, covariance,);
 alike!(@one Gaussian, stored::Gaussian, [] estimate one, time, log_likelihood,);
 alike!(Counts { used, outliers, rejected, skipped, late });
 alike!(Sums { count, z, zz, inner, lagged, last, first_expected, e, ee, ez });

@@ -107,7 +107,9 @@ filter.particles = 20000
 "#;
     // A room whose walls' middles lie on x = 0 and 4, and on y = 0 and 3.
     let grid = cdr().header(at(0.0), "map").count(0).count(0).floats(&[0.1]).count(41).count(31);
-    let cell = |index: usize| 100 * u8::from(index % 41 % 40 == 0 || index / 41 % 30 == 0);
+    let cell = |index: usize| {
+        100 * u8::from(matches!((index % 41, index / 41), (0 | 40, _) | (_, 0 | 30)))
+    };
     let grid = (0..41 * 31)
         .fold(grid.pose([-0.05, -0.05, 0.0]).count(41 * 31), |own, index| own.put([cell(index)]));
     let scan = cdr().header(at(0.5), "base_link").floats(&[

@@ -1,0 +1,192 @@
+//! Sets a fit to work on a scenario's logs.
+
+use serde_json::{Value, json};
+
+use super::{Account, Driver, Horizon, Inputs, Interventions, Offsets};
+use crate::equations::{Control, EquationModel, Reading};
+use crate::error::{Error, Result};
+use crate::files::Folder;
+use crate::filter::UnscentedFilter;
+use crate::finding::{FindingKind, Health, Verdict};
+use crate::fit::{Fit, Method, Posterior, iterated, predictive};
+use crate::model::Kind;
+use crate::output::{Run, Sheet};
+use crate::scenario::{ScenarioTracker, Setup};
+use crate::tracker::{Estimator, Recording};
+
+pub(crate) const METHODS: [(&str, Option<Method>); 4] = [
+    ("auto", None),
+    ("quick", Some(Method::Quick)),
+    ("pmmh", Some(Method::Pmmh)),
+    ("gibbs", Some(Method::Gibbs)),
+];
+
+/// Iterated filtering of more steps takes minutes, so it is left for the user to ask for.
+const LONGEST_UNASKED: usize = 5000;
+
+/// All that a fit found.
+pub(crate) struct Fitted {
+    pub(crate) posterior: Posterior,
+    /// On the logs.
+    pub(crate) verdict: Verdict,
+    pub(crate) findings: Vec<Value>,
+    /// Where iterated filtering ended, or null.
+    pub(crate) maximum: Value,
+    pub(crate) forecast: Option<Sheet>,
+}
+
+/// Whether the unscented filter gets through the start of a log, and so can find the mode by itself.
+fn suits_a_gaussian(model: &EquationModel, recording: &Recording<Control, Reading>) -> bool {
+    let Ok(filter) = UnscentedFilter::finding_start(model.clone(), recording.start()) else {
+        return false;
+    };
+    let mut estimator = Estimator::Unscented(filter.into());
+    recording
+        .stages
+        .iter()
+        .all(|stage| !matches!(estimator.take(stage), Err(Error::Unsupported(_))))
+}
+
+/// Filters each track once, to learn what is damaged. Where the priors alone break the filter, the checks
+/// that need none still speak.
+fn inspect(driver: &Driver, run: &Run) -> Result<(Vec<Interventions>, Account)> {
+    let Driver { setup, inputs, .. } = driver;
+    let track = |track: usize| {
+        let mut observer = |_, _: &mut ScenarioTracker| run.tell("checking the logs", 0.0);
+        let builder = setup.tracker_builder(1);
+        let Ok((tracker, interventions)) = driver.run(builder, track as u32, &mut observer) else {
+            return Ok((Interventions::default(), driver.inspect(track as u32)?));
+        };
+        let mut damage = tracker.tracker.damage();
+        let units = tracker
+            .tracker
+            .health()
+            .findings
+            .into_iter()
+            .filter(|finding| finding.kind == FindingKind::Unit);
+        units.for_each(|finding| damage.add(Verdict::Warning, finding));
+        Ok((interventions, damage))
+    };
+    setup.filter.check_memory(1.0).map_err(|error| setup.blame(error))?;
+    let tracks = crate::parallel::map(setup.filter.threads, inputs.track_count() as usize, &track)?;
+    let damage: Vec<_> = tracks.iter().map(|track| &track.1).collect();
+    let account = Account::new(setup, inputs, Health::default(), &damage);
+    Ok((tracks.into_iter().map(|track| track.0).collect(), account))
+}
+
+pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<Fitted> {
+    let names: Vec<_> = setup
+        .model
+        .components()
+        .iter()
+        .filter(|component| component.kind() == Kind::Parameter)
+        .map(|component| format!("parameters.{}", component.name()))
+        .collect();
+    if names.is_empty() {
+        return Err(Error::model(
+            "parameters",
+            None,
+            "there is nothing to fit: give a parameter a distribution, as in `noise = \"log_normal(0, 1)\"`",
+        ));
+    }
+    let section = setup.document.section("fit");
+    let offsets = Offsets::of(setup);
+    let mut inputs = Inputs::read(setup, run)?;
+    let medians = offsets.trim(setup, &mut inputs)?;
+    let retimed = (!offsets.is_empty()).then(|| offsets.apply(&inputs, &medians));
+    let driver = Driver { setup, inputs: retimed.as_ref().unwrap_or(&inputs), rate: None };
+    let horizon = Horizon::new(setup, driver.inputs, run)?;
+    let (interventions, account) = inspect(&driver, run)?;
+    let record = |driver: &Driver| {
+        let tracks = (0..).zip(&interventions);
+        tracks.map(|(track, done)| Ok(driver.record(track, done)?.0)).collect::<Result<Vec<_>>>()
+    };
+    let recordings = record(&driver)?;
+    let retime =
+        |values: &[f64]| record(&Driver { inputs: &offsets.apply(&inputs, values), ..driver });
+    let build = |values: &[f64]| {
+        let mut builder =
+            names.iter().zip(values).fold(setup.builder.clone(), |builder, (key, value)| {
+                builder.set(key, format_args!("{value:e}"))
+            });
+        // A parameter that only another's prior uses is left without a use.
+        builder.lenient = true;
+        builder.build()
+    };
+    let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();
+    let mut fit =
+        Fit::over(&setup.model, Box::new(build))?.threads(setup.filter.threads).progress(&progress);
+    fit.settings = setup.filter.builder.settings.clone();
+    fit = fit.chains(
+        section.count("chains", 1, 256)?.unwrap_or(4),
+        section.count("draws", 8, 10_000_000)?.unwrap_or(4000),
+    );
+    fit = section.count("particles", 1, 10_000_000)?.into_iter().fold(fit, Fit::particles);
+    fit = section.choice("method", &METHODS)?.flatten().into_iter().fold(fit, Fit::method);
+    let stages: usize = recordings.iter().map(|recording| recording.stages.len()).sum();
+    let asked = section
+        .choice("start", &[("auto", None), ("prior", Some(false)), ("iterated", Some(true))])?
+        .flatten();
+    if asked == Some(true) && !offsets.is_empty() {
+        return Err(section.error("start", "iterated filtering cannot fit a `time_offset`"));
+    }
+    let is_needed = || {
+        offsets.is_empty()
+            && stages <= LONGEST_UNASKED
+            && !suits_a_gaussian(&setup.model, &recordings[0])
+    };
+    if asked.unwrap_or_else(is_needed) {
+        fit.start = match iterated::maximise(&fit, &setup.model, &recordings) {
+            Err(Error::Unsupported(reason)) if asked.is_some() => {
+                return Err(section.error("start", reason));
+            }
+            Err(error) if asked.is_some() || error == Error::Interrupted => return Err(error),
+            // A model that breaks down somewhere in its priors can still be searched from their middle.
+            found => found.ok(),
+        };
+    }
+    let maximum = fit.at_start(&recordings)?.map(|(values, [log_likelihood, error])| {
+        let parameters: Value = names.iter().map(|key| &key["parameters.".len()..]).zip(values).collect();
+        json!({ "parameters": parameters, "log_likelihood": log_likelihood, "log_likelihood_se": error })
+    });
+    let posterior = fit
+        .run_retimed(&recordings, (!offsets.is_empty()).then_some(&retime))
+        .map_err(|error| {
+            if let Error::Unsupported(reason) = error {
+                section.error("method", reason)
+            } else {
+                error
+            }
+        })?;
+    let mut forecast = None;
+    for horizon in horizon.iter().filter(|_| !posterior.interrupted) {
+        let sheet = forecast.insert(horizon.sheet(setup, &inputs, folder)?);
+        for (track, done) in interventions.iter().enumerate() {
+            let recording = |values: &[f64]| {
+                if offsets.is_empty() {
+                    Ok(recordings[track].clone())
+                } else {
+                    Ok(retime(values)?.swap_remove(track))
+                }
+            };
+            let cloud = predictive::last_cloud(&fit, &posterior, &recording, stages)?;
+            let mut builder = setup.filter.builder.clone().particles(cloud.len());
+            builder.settings.adaptive = None;
+            let (mut filter, mut tracker) = (builder.build()?, driver.wind(track as u32, done)?);
+            filter.replace_cloud(
+                &cloud,
+                recordings[track].stages.last().map_or(0.0, |stage| stage.time),
+            );
+            *tracker.estimator_mut() = Estimator::Particle(filter.into());
+            horizon.write(
+                setup,
+                &mut tracker,
+                inputs.tracks.get(track).map(String::as_str),
+                sheet,
+                run,
+            )?;
+        }
+    }
+    let findings = account.json(setup, &inputs);
+    Ok(Fitted { posterior, verdict: account.verdict, findings, maximum: maximum.into(), forecast })
+}
