@@ -66,6 +66,8 @@ pub enum FindingKind {
     Late,
     /// None of a sensor's readings was used.
     Idle,
+    /// The map of landmarks is less sure than it says, or lacks some.
+    Map,
 }
 
 impl FindingKind {

@@ -75,12 +75,12 @@ pub use equations::{Control, EquationModel, Lookup, ModelBuilder, Outside, Readi
 pub use error::CheckpointFault;
 pub use error::{Error, ModelError, Result};
 pub use filter::{
-    AdaptiveSize, FilterBuilder, Outcome, ParticleFilter, PredictiveResidual, Rejuvenation, Report,
-    UnscentedFilter, proposal,
+    AdaptiveSize, FilterBuilder, Landmark, Outcome, ParticleFilter, PredictiveResidual,
+    Rejuvenation, Report, UnscentedFilter, proposal,
 };
 pub use finding::{Finding, FindingKind, Health, Verdict};
 pub use model::{
-    Component, Kind, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
+    Component, Kind, LinearPart, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
 };
 #[cfg(feature = "scenario")]
 pub use output::{Column, Output, Run, Table};

@@ -174,6 +174,7 @@ pub(crate) const SENSOR_KEYS: &[&str] = &[
     "model",
     "equations",
     "locate",
+    "mapping",
     "censor.below",
     "censor.above",
     "gate",

@@ -197,7 +197,7 @@ pub(super) const GPS: Entry = Entry {
 
 pub(super) const RANGE: Entry = Entry {
     name: "range",
-    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
+    needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
     settings: &[CALIBRATION, FAR_END, MOUNT],
     write: |section, states| {
         let body = Body { section, states };
@@ -217,7 +217,7 @@ fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
 
 pub(super) const BEARING: Entry = Entry {
     name: "bearing",
-    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
+    needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
     settings: &[
         &[spread("noise", ""), key("bias", "0"), shaped("absolute", Domain::Flag)],
         FAR_END,
@@ -231,7 +231,7 @@ pub(super) const BEARING: Entry = Entry {
 
 pub(super) const RANGE_BEARING: Entry = Entry {
     name: "range_bearing",
-    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
+    needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
     settings: &[
         &[
             spread("noise.range", ""),
@@ -257,7 +257,7 @@ pub(super) const RANGE_BEARING: Entry = Entry {
 
 pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
     name: "azimuth_elevation",
-    needs: &[&["noise"], &["landmarks", "landmark", "station"]],
+    needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
     settings: &[
         &[
             spread("noise", ""),

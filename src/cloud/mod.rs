@@ -1,6 +1,7 @@
 //! Weighted particles and their summaries.
 
 mod estimate;
+mod mixture;
 mod modes;
 mod partition;
 mod store;

@@ -25,7 +25,9 @@ impl Cloud {
             .map(|part| {
                 let mut estimate = Estimate::new(components.len());
                 let weigh = |block, out: &mut _| partition.weigh(self, part, block, out);
-                Mode { weight: moments.of_part(self, components, &weigh, &mut estimate), estimate }
+                let weight = moments.of_part(self, components, &weigh, &mut estimate);
+                self.add_carried(Some((&weigh, weight)), &mut estimate);
+                Mode { weight, estimate }
             })
             .filter(|mode| mode.weight > 0.0)
             .collect();

@@ -1,6 +1,6 @@
 //! Where the particles live.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 
 use super::Estimate;
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::math::columns::{Columns, filled, reusable};
 use crate::math::lanes::{BLOCK, Column};
 use crate::math::matrix::cholesky;
 use crate::math::traffic::{Residence, Streamer, prefetch};
-use crate::model::{Component, State};
+use crate::model::{Carried, Component, Description, State};
 use crate::random::Generator;
 
 reusable! {
@@ -26,6 +26,8 @@ reusable! {
         pub(super) ess: f64,
         /// The plain weighted mean, which is wrong for angles.
         pub(super) linear_mean: Vec<f64>,
+        /// Set if its last columns are no components.
+        pub(crate) carried: Option<Arc<Carried>>,
     }
 }
 
@@ -97,6 +99,14 @@ impl Cloud {
             log_total: 0.0,
             ess: 0.0,
             linear_mean: filled(0.0, dimension)?,
+            carried: None,
+        })
+    }
+
+    pub(crate) fn for_model(description: &Description, count: usize) -> Result<Self> {
+        Ok(Self {
+            carried: description.carried.clone(),
+            ..Self::with_capacity(description.width(), count)?
         })
     }
 
@@ -215,6 +225,13 @@ impl Cloud {
             }
         })?;
         Ok(cloud)
+    }
+
+    /// Whether a stored cloud has this column for each of its particles.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn holds(&self, column: usize) -> bool {
+        column < self.dimension
+            && self.blocks() <= self.columns.len() / self.dimension.saturating_add(2)
     }
 
     /// Whether a stored cloud can take this one's place.

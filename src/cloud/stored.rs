@@ -22,7 +22,9 @@ pub(crate) struct StoredCloud {
 }
 
 impl From<Cloud> for StoredCloud {
-    fn from(Cloud { dimension, count, columns, sums, log_total, ess, linear_mean }: Cloud) -> Self {
+    fn from(
+        Cloud { dimension, count, columns, sums, log_total, ess, linear_mean, .. }: Cloud,
+    ) -> Self {
         let columns = columns.as_flattened().into();
         Self { dimension, count, columns, sums, log_total, ess, linear_mean }
     }
@@ -32,6 +34,6 @@ impl From<StoredCloud> for Cloud {
     fn from(stored: StoredCloud) -> Self {
         let StoredCloud { dimension, count, columns, sums, log_total, ess, linear_mean } = stored;
         let columns = Columns::from_values(&columns);
-        Self { dimension, count, columns, sums, log_total, ess, linear_mean }
+        Self { dimension, count, columns, sums, log_total, ess, linear_mean, carried: None }
     }
 }

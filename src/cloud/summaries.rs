@@ -36,6 +36,7 @@ impl Moments {
             out.mean[index] = cloud.mean(index, component);
         }
         self.covariance(cloud, components, None, 1.0, out);
+        cloud.add_carried(None, out);
         out.quantiles.clear();
         for (index, component) in components.iter().enumerate().filter(|_| !self.levels.is_empty())
         {
@@ -142,6 +143,11 @@ impl Cloud {
         }
     }
 
+    /// It is wrong for an angle.
+    pub(crate) fn linear_mean(&self, index: usize) -> f64 {
+        self.linear_mean[index]
+    }
+
     pub(crate) fn mean(&self, index: usize, component: &Component) -> f64 {
         if component.kind() == Kind::Angle {
             self.circular_mean(index, None)
@@ -180,7 +186,7 @@ impl Cloud {
     }
 
     fn quantiles<'a>(
-        &self,
+        &'a self,
         index: usize,
         component: &'a Component,
         levels: &'a [f64],
@@ -189,13 +195,20 @@ impl Cloud {
         let centre =
             if component.kind() == Kind::Angle { self.mean(index, component) } else { 0.0 };
         points.clear();
-        let weighted = self.particles().filter(|particle| particle.weight() > 0.0);
+        let slot = self.variance_slot(index).filter(|_| component.kind() != Kind::Angle);
+        let weighted = self
+            .particles()
+            .take_while(|_| slot.is_none())
+            .filter(|particle| particle.weight() > 0.0);
         points.extend(weighted.map(|particle| {
             [component.wrap(particle.component(index) - centre), particle.weight()]
         }));
         points.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
         (1..points.len()).for_each(|place| points[place][1] += points[place - 1][1]);
         levels.iter().map(move |&level| {
+            if let Some(slot) = slot {
+                return self.mixture_quantile(index, slot, level);
+            }
             let found = points.get(points.partition_point(|point| point[1] < level));
             component.wrap(centre + found.or(points.last()).map_or(0.0, |point| point[0]))
         })

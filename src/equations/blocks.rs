@@ -4,8 +4,8 @@ use alloc::{vec, vec::Vec};
 
 use super::model::MAX_DETECTIONS;
 use super::operation::{Operand, Operation};
-use super::program::Arguments;
-use super::sensor::Channel;
+use super::program::{Arguments, Program};
+use super::sensor::{Channel, Sensor};
 use super::{Control, EquationModel, Reading};
 use crate::catalog::{MAX_RAYS, Totals};
 use crate::error::{Result, require};
@@ -203,52 +203,8 @@ impl Model for EquationModel {
         out: &mut ResidualBlock,
         scratch: &mut Scratch,
     ) {
-        let (sensor, len, arguments) = (
-            &self.0.sensors[evidence.observation.sensor],
-            scratch.len,
-            observing(evidence, states),
-        );
-        (out.count, out.total, out.complete) = (0, 0, sensor.gaussian && !sensor.associates());
-        if sensor.laser.is_some() || sensor.associates() {
-            return;
-        }
-        out.is_ranked = [false; MAX_RESIDUALS];
-        for is_ranked in [false, true] {
-            let place = |channel: &Channel| if is_ranked { channel.rank } else { channel.residual };
-            if is_ranked && out.chance.is_none()
-                || sensor.channels.iter().all(|own| place(own).is_none())
-            {
-                continue;
-            }
-            let outputs =
-                if is_ranked { &sensor.ranks } else { &sensor.residuals }.run(&arguments, scratch);
-            for (index, channel) in sensor.channels.iter().enumerate() {
-                let Some(place) = place(channel).filter(|_| channel.is_present(arguments.fields))
-                else {
-                    continue;
-                };
-                out.total += 1;
-                if out.total <= out.skipped || out.count == MAX_RESIDUALS {
-                    continue;
-                }
-                let row = out.count;
-                outputs.get(place).copy_to(&mut out.miss[row], len);
-                outputs.get(place + 1).copy_to(&mut out.sd[row], len);
-                if is_ranked {
-                    let (chance, mut low) = (out.chance_for(row), [0.0; BLOCK]);
-                    outputs.get(place + 2).copy_to(&mut low, len);
-                    outputs.get(place + 3).copy_to(&mut out.rank[row], len);
-                    lanes(len).for_each(|lane| {
-                        out.rank[row][lane] += chance * (low[lane] - out.rank[row][lane])
-                    });
-                }
-                (out.channel[row], out.angular[row], out.is_ranked[row]) =
-                    (index, channel.angular, is_ranked);
-                out.observed[row] = arguments.fields[channel.field];
-                out.count += 1;
-            }
-        }
-        sensor.requirements.explain(&arguments, &out.miss[..out.count], scratch);
+        let sensor = &self.0.sensors[evidence.observation.sensor];
+        sensor.fill_residuals(&sensor.residuals, &observing(evidence, states), out, scratch);
     }
 
     fn locate_block(
@@ -436,5 +392,58 @@ impl Model for EquationModel {
             Some(Control::new(vec![0.0; self.control_fields().len()])),
             Some(Reading { sensor: 0, values: vec![0.0; room.unwrap_or(0)] }),
         )
+    }
+}
+
+impl Sensor {
+    /// `program` gives a miss and a standard deviation for each statement that has them.
+    pub(super) fn fill_residuals(
+        &self,
+        program: &Program,
+        arguments: &Arguments,
+        out: &mut ResidualBlock,
+        scratch: &mut Scratch,
+    ) {
+        let len = scratch.len;
+        (out.count, out.total, out.complete) = (0, 0, self.gaussian && !self.associates());
+        if self.laser.is_some() || self.associates() {
+            return;
+        }
+        out.is_ranked = [false; MAX_RESIDUALS];
+        for is_ranked in [false, true] {
+            let place = |channel: &Channel| if is_ranked { channel.rank } else { channel.residual };
+            if is_ranked && out.chance.is_none()
+                || self.channels.iter().all(|own| place(own).is_none())
+            {
+                continue;
+            }
+            let outputs = if is_ranked { &self.ranks } else { program }.run(arguments, scratch);
+            for (index, channel) in self.channels.iter().enumerate() {
+                let Some(place) = place(channel).filter(|_| channel.is_present(arguments.fields))
+                else {
+                    continue;
+                };
+                out.total += 1;
+                if out.total <= out.skipped || out.count == MAX_RESIDUALS {
+                    continue;
+                }
+                let row = out.count;
+                outputs.get(place).copy_to(&mut out.miss[row], len);
+                outputs.get(place + 1).copy_to(&mut out.sd[row], len);
+                if is_ranked {
+                    let (chance, mut low) = (out.chance_for(row), [0.0; BLOCK]);
+                    outputs.get(place + 2).copy_to(&mut low, len);
+                    outputs.get(place + 3).copy_to(&mut out.rank[row], len);
+                    lanes(len).for_each(|lane| {
+                        out.rank[row][lane] += chance * (low[lane] - out.rank[row][lane])
+                    });
+                }
+                (out.channel[row], out.angular[row], out.is_ranked[row]) =
+                    (index, channel.angular, is_ranked);
+                out.observed[row] = arguments.fields[channel.field];
+                out.count += 1;
+            }
+        }
+        self.requirements.explain(arguments, &out.miss[..out.count], scratch);
     }
 }

@@ -17,6 +17,8 @@ pub(super) enum Node {
     /// The state after the step, in a transition density.
     Next(usize),
     Draw(usize),
+    /// An entry of a covariance that all the particles have in common.
+    Shared(usize),
     Apply(Operation, [Id; 3]),
 }
 
@@ -38,7 +40,7 @@ impl Graph {
             return id;
         }
         self.varies.push(match node {
-            Node::Constant(_) | Node::Input(_) => false,
+            Node::Constant(_) | Node::Input(_) | Node::Shared(_) => false,
             Node::Apply(_, operands) => operands.iter().any(|&operand| self.varies[operand]),
             _ => true,
         });
@@ -93,6 +95,7 @@ impl Graph {
                     b
                 }
             }
+            (Select, _) if b == c => b,
             (Divide, [_, Some(divisor @ (2.0 | 4.0)), _]) => self.with(Multiply, a, 1.0 / divisor),
             (Add | Multiply, _) => {
                 self.node(Node::Apply(operation, [a.min(b), a.max(b), a.min(b)]))

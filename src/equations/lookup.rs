@@ -174,6 +174,12 @@ impl Lookup {
         [first, if self.is_stepped { 2.0 * last - axis.knots[axis.knots.len() - 2] } else { last }]
     }
 
+    /// The least distance between two points along an axis.
+    pub(super) fn narrowest(&self, axis: usize) -> f64 {
+        let knots = &self.y.as_ref().filter(|_| axis == 1).unwrap_or(&self.x).knots;
+        knots.windows(2).fold(f64::INFINITY, |least, pair| least.min(pair[1] - pair[0]))
+    }
+
     /// A value that it holds, to stand in where a particle is excluded.
     pub(super) fn typical(&self) -> f64 {
         let (early, late) = self.values.split_at(self.values.len() / 2);

@@ -8,6 +8,8 @@ mod builder;
 mod calls;
 mod compiler;
 mod density;
+mod derivative;
+mod extended;
 #[cfg(feature = "scenario")]
 mod formula;
 mod fusion;
@@ -15,6 +17,7 @@ mod graph;
 mod lexer;
 mod library;
 mod lookup;
+pub(crate) mod marginal;
 mod misuse;
 mod model;
 mod motion;
@@ -25,11 +28,14 @@ mod parser;
 mod program;
 mod reset;
 mod sensor;
+mod stage;
 mod start;
 mod whole;
 
 pub use builder::ModelBuilder;
+pub(crate) use extended::Linearisation;
 pub use lookup::{Lookup, Outside};
+pub(crate) use model::as_equations;
 pub use model::{Control, EquationModel, Reading};
 #[cfg(feature = "threads")]
 pub(crate) use start::Prior;

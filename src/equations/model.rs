@@ -259,3 +259,7 @@ impl Sensor {
         self.laser.is_some() || self.channels.iter().any(|channel| channel.is_present(values))
     }
 }
+
+pub(crate) fn as_equations<M: Model>(model: &M) -> Option<&EquationModel> {
+    model.as_equations()?.downcast_ref()
+}

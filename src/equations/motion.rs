@@ -3,11 +3,12 @@
 use alloc::{format, string::String, vec, vec::Vec};
 
 use super::compiler::{Compiler, Field, Scope, Variate};
-use super::graph::{CLOCK, Graph, Id, Node};
+use super::graph::{Id, Node};
 use super::library::distribution;
 use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
+use super::stage::Stage;
 use super::start::Start;
 use crate::catalog::{self, Entry, MOTION_KEYS, MOTIONS, Moved, Section, Totals, Vague, Written};
 use crate::error::{Error, Result};
@@ -28,6 +29,7 @@ pub(super) struct Plan<'d> {
 #[derive(Debug)]
 pub(super) struct Motion {
     pub(super) fields: Vec<Field>,
+    pub(super) stage: Stage,
     pub(super) transition: Program,
     /// The transition with each column off by its doubt times a draw.
     pub(super) stale: Option<Program>,
@@ -262,8 +264,12 @@ impl<'d> Plan<'d> {
         description.draws = compiler.draws.max(1);
         let transition = Program::new(&compiler.graph, &compiler.state(), description);
         description.controls = compiler.fields.iter().map(|field| field.info(false)).collect();
-        let stale =
-            doubted(&compiler).map(|(graph, outputs)| Program::new(&graph, &outputs, description));
+        // The motion's own draws serve again, so that a stale control costs a sound one nothing. While a doubt
+        // acts it dwarfs the noise that shares its draw, so their correlation does no harm.
+        let (stage, draws) = (Stage::of(&compiler), description.draws);
+        let stale = (!compiler.fields.is_empty())
+            .then(|| stage.doubted(compiler.fields.len(), |column| column % draws));
+        let stale = stale.map(|stale| Program::new(&stale.graph, &stale.outputs, description));
         let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
         let travel = value("travelled")
             .zip(value("turned"))
@@ -282,6 +288,7 @@ impl<'d> Plan<'d> {
             component.is_count = has_counts && is_whole;
         }
         Ok(Motion {
+            stage,
             requirements: Requirements::of(&compiler),
             fields: compiler.fields,
             transition,
@@ -292,27 +299,6 @@ impl<'d> Plan<'d> {
             jumps,
         })
     }
-}
-
-/// The new state, with each column replaced by itself plus its doubt times a draw.
-///
-/// The motion's own draws serve again, so that a stale control costs a sound one nothing. While a doubt
-/// acts it dwarfs the noise that shares its draw, so their correlation does no harm.
-fn doubted(compiler: &Compiler) -> Option<(Graph, Vec<Id>)> {
-    let columns = compiler.fields.len();
-    let mut graph = (columns > 0).then(|| compiler.graph.clone())?;
-    let count = graph.nodes.len();
-    let draws = compiler.draws.max(1);
-    let mut doubt = |column: usize| {
-        let value = graph.node(Node::Input(CLOCK.len() + column));
-        let doubt = graph.node(Node::Input(CLOCK.len() + columns + column));
-        let draw = graph.node(Node::Draw(column % draws));
-        let error = graph.binary(Multiply, doubt, draw);
-        (value, graph.binary(Add, value, error))
-    };
-    let replacements: Vec<_> = (0..columns).map(&mut doubt).collect();
-    let new = graph.substitute(count, &replacements);
-    Some((graph, compiler.state().into_iter().map(|id| new[id]).collect()))
 }
 
 fn times(compiler: &mut Compiler, row: &[Id], matrix: &[Vec<Id>]) -> Vec<Id> {

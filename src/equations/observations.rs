@@ -2,13 +2,14 @@
 
 use alloc::{format, vec::Vec};
 
-use super::compiler::{Compiler, Part, Scope, Variate};
+use super::compiler::{Compiler, Field, Part, Scope, Variate};
 use super::graph::{CLOCK, Id, Node};
 use super::library::{Family, STUDENT_T, WRAPPED_STUDENT_T};
 use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
 use super::sensor::{Channel, Context, Sensor};
+use super::stage::Statement;
 use crate::catalog::{Entry, Section, Written};
 use crate::error::Result;
 use crate::model::{Description, Quantity};
@@ -144,6 +145,7 @@ impl Context<'_> {
             if let [Some(distance), Some(x), Some(y)] =
                 ["distance", "sight.x", "sight.y"].map(value)
             {
+                sensor.readout.sight = value("sight.z").map(|z| [x, y, z, distance]);
                 let mut direction = compiler.graph.binary(Atan2, y, x);
                 direction = value("facing")
                     .map_or(direction, |facing| compiler.graph.binary(Subtract, direction, facing));
@@ -172,13 +174,16 @@ impl Context<'_> {
                 variate.arguments.push(degrees);
             }
         }
+        sensor.mapping = mapping(&mut compiler, section, entry)?;
         let limits = Limits::read(&mut compiler, section, &observations)?;
         let (mut terms, mut residuals, mut ranked) = (Vec::new(), Vec::new(), Vec::new());
         sensor.gaussian = true;
         for (field, variate) in &observations {
             let density = compiler.density(variate)?;
             let density = limits.choose(&mut compiler, variate, density, ["ln(p)"; 2])?;
-            let needs = compiler.fields_of(&[density, variate.value]);
+            let mut needs = compiler.fields_of(&[density, variate.value]);
+            needs.retain(|field| sensor.mapping.is_none_or(|fields| !fields.contains(field)));
+            needs.extend(sensor.mapping.map(|[id, ..]| id));
             if variate.distribution.angular {
                 compiler.fields[*field].quantity.get_or_insert(Quantity::Angle);
             }
@@ -205,6 +210,17 @@ impl Context<'_> {
             ranked.extend(ranks.into_iter().flatten());
             for text in formulas.into_iter().flatten() {
                 residuals.push(compiler.about(variate, text, &[])?);
+            }
+            let family = variate.distribution.family;
+            if formulas.is_some() && matches!(family, Family::Normal | Family::StudentT) {
+                sensor.readout.statements.push(Statement {
+                    channel: sensor.channels.len() - 1,
+                    density,
+                    miss: residuals[residuals.len() - 2],
+                    sd: variate.arguments[1],
+                    degrees: variate.arguments.get(2).copied(),
+                    is_gaussian: family == Family::Normal && !variate.distribution.angular,
+                });
             }
             sensor.gaussian &=
                 formulas.is_some() && compiler.graph.varies[residuals[residuals.len() - 2]];
@@ -266,9 +282,40 @@ impl Context<'_> {
         sensor.requirements = Requirements::of(&compiler);
         sensor.score = Program::new(&compiler.graph, &[score], description);
         sensor.residuals = Program::new(&compiler.graph, &residuals, description);
+        if clutter.is_some() || sensor.association.is_some() {
+            sensor.readout.statements.clear();
+        }
+        if sensor.mapping.is_some() && sensor.readout.statements.len() < sensor.channels.len() {
+            let message = "a sensor that maps needs normal noise or `student_t`, and no `clutter`, `association` or `censor`";
+            return Err(section.error("mapping", message));
+        }
+        sensor.readout.misses = residuals.into_iter().step_by(2).collect();
+        (sensor.readout.graph, sensor.readout.score) = (compiler.graph, score);
         sensor.fields = compiler.fields;
         Ok(())
     }
+}
+
+/// For a sensor that maps its landmarks, adds the fields that say which it has seen.
+fn mapping(
+    compiler: &mut Compiler,
+    section: &Section,
+    entry: Option<&Entry>,
+) -> Result<Option<[usize; 4]>> {
+    if section.choice("mapping", &[("true", true), ("false", false)])? != Some(true) {
+        return Ok(None);
+    }
+    let place = |name: &str| compiler.fields.iter().position(|field| field.name == name);
+    let is_planar =
+        entry.is_some_and(|entry| ["range", "bearing", "range_bearing"].contains(&entry.name));
+    let (Some(x), Some(y), true) = (place("landmark.x"), place("landmark.y"), is_planar) else {
+        return Err(section.error("mapping", "only a `range`, `bearing` or `range_bearing` sensor that looks at landmarks can map them"));
+    };
+    let [id, sd] = ["landmark.id", "landmark.sd"].map(|name| {
+        compiler.fields.push(Field { name: name.into(), ..compiler.fields[x].clone() });
+        compiler.fields.len() - 1
+    });
+    Ok(Some([id, x, y, sd]))
 }
 
 /// Settings that come all together or not at all, each with a condition and its wording.

@@ -33,6 +33,7 @@ pub(super) struct Arguments<'a> {
     pub(super) fields: &'a [f64],
     /// These follow the fields as inputs.
     pub(super) doubts: &'a [f64],
+    pub(super) shared: &'a [f64],
     pub(super) states: &'a [Column],
     pub(super) next: &'a [Column],
     pub(super) noise: &'a [Draws],
@@ -162,7 +163,7 @@ impl Program {
                     places[id] = Some(Place::Register(register));
                     program.body.push((Instruction::Widen { draw }, register));
                 }
-                Node::Constant(_) | Node::Input(_) => {}
+                Node::Constant(_) | Node::Input(_) | Node::Shared(_) => {}
             }
             if let Some((instruction, _)) = program.body.get(program.sinks.len()) {
                 let is_final = reads[id] == 1 && !matches!(instruction, Instruction::SinCos { .. });
@@ -201,6 +202,7 @@ impl Program {
             scalars[slot] = match node {
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Input(index) => Self::input(arguments, index),
+                Node::Shared(index) => arguments.shared[index],
                 Node::Apply(operation, [a, b, c]) => {
                     operation.apply([scalars[a], scalars[b], scalars[c]], &self.tables)
                 }
@@ -228,13 +230,13 @@ impl Program {
         self.run_with_sinks(arguments, scratch, &mut [])
     }
 
-    /// Leaves output `k` in column `k`.
-    pub(super) fn run_into(
-        &self,
-        arguments: &Arguments,
-        scratch: &mut Scratch,
+    /// Leaves output `k` in column `k`. Those that have no column can be read from what it returns.
+    pub(super) fn run_into<'a>(
+        &'a self,
+        arguments: &Arguments<'a>,
+        scratch: &'a mut Scratch,
         out: &mut [Column],
-    ) {
+    ) -> Outputs<'a> {
         let len = scratch.len;
         // An instruction also writes the spare lanes of a short block, which are the caller's.
         let is_full = len == BLOCK;
@@ -246,6 +248,7 @@ impl Program {
                 }
             }
         );
+        outputs
     }
 
     fn run_with_sinks<'a>(
@@ -258,6 +261,7 @@ impl Program {
             scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
         let unchanged = |(node, value): (&Node, &f64)| match *node {
             Node::Input(index) => Self::input(arguments, index).to_bits() == value.to_bits(),
+            Node::Shared(index) => arguments.shared[index].to_bits() == value.to_bits(),
             _ => true,
         };
         if ready[0] == 0.0 || !self.prelude.iter().zip(&*scalars).all(unchanged) {

@@ -5,6 +5,7 @@ use alloc::{format, string::String, sync::Arc, vec::Vec};
 use super::compiler::{Compiler, Field, Part, Scope};
 use super::misuse::Requirements;
 use super::program::Program;
+use super::stage::{Readout, Stage};
 use super::start::{draw_defaults, is_named};
 use crate::catalog::{
     self, Definition, Entry, GEOMETRY, Laser, Moved, OccupancyGrid, RowForm, SENSOR_KEYS, SENSORS,
@@ -52,6 +53,10 @@ pub(crate) struct Sensor {
     pub(super) draw: Option<(Program, usize)>,
     /// For the start, and for when the filter is lost.
     pub(super) locate: Option<[Program; 2]>,
+    pub(super) locate_stages: Vec<Stage>,
+    pub(super) readout: Readout,
+    /// For one that maps: the fields with its landmark's id, surveyed place, and the doubt about that.
+    pub(crate) mapping: Option<[usize; 4]>,
     pub(super) locate_needs: Vec<usize>,
     /// With data association: the log-probability of no detection, and the log-weight of each one.
     pub(super) association: Option<Program>,
@@ -120,7 +125,10 @@ impl<'d> Context<'d> {
             (info.locates, description.start_draws) = (true, description.start_draws.max(4));
         } else {
             self.observations(&section, entry, &written, &mut sensor, description)?;
-            self.locate(&section, entry, &written, &mut sensor, description)?;
+            if sensor.mapping.is_none() {
+                self.locate(&section, entry, &written, &mut sensor, description)?;
+            }
+            description.maps |= sensor.mapping.is_some();
             info.locates = sensor.locate.is_some();
             info.channels = sensor
                 .channels
@@ -212,6 +220,7 @@ impl<'d> Context<'d> {
             description.start_draws = description.start_draws.max(compiler.draws);
             sensor.locate_needs = compiler.fields_of(&compiler.state());
             sensor.fields.clone_from(&compiler.fields);
+            sensor.locate_stages.push(Stage::of(&compiler));
             Ok::<_, Error>(Program::new(&compiler.graph, &compiler.state(), description))
         };
         sensor.locate = Some([program(false)?, program(true)?]);

@@ -10,6 +10,7 @@ use super::misuse::Requirements;
 use super::motion::{Plan, choose_regime, indicator};
 use super::operation::Operation;
 use super::program::Program;
+use super::stage::Stage;
 use crate::catalog::{Definition, Moved, Role};
 use crate::error::{Error, Result};
 use crate::model::{Component, Description, Kind, MAX_COMPONENTS};
@@ -156,6 +157,7 @@ fn support(compiler: &mut Compiler, id: Id) -> Result<[f64; 2]> {
 /// How a first state is drawn.
 #[derive(Debug)]
 pub(super) struct Start {
+    pub(super) stage: Stage,
     pub(super) program: Program,
     /// Whether any draw is discrete.
     pub(super) jumps: bool,
@@ -219,5 +221,14 @@ pub(super) fn compile(
     let jumps = compiler.variates.iter().any(|variate| variate.distribution.discrete);
     let program = Program::new(&compiler.graph, &compiler.state(), description);
     let whole = super::whole::stay_whole(&compiler, &[]);
-    Ok((Start { program, jumps, whole, requirements: Requirements::of(&compiler) }, prior))
+    Ok((
+        Start {
+            stage: Stage::of(&compiler),
+            program,
+            jumps,
+            whole,
+            requirements: Requirements::of(&compiler),
+        },
+        prior,
+    ))
 }

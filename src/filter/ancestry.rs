@@ -5,6 +5,7 @@
 
 use alloc::vec::Vec;
 
+use super::plan::Plan;
 use super::settings::Settings;
 use super::workers::Workers;
 use crate::cloud::Cloud;
@@ -31,6 +32,8 @@ pub(super) struct Ancestry {
     /// For smoothers: each particle's ancestor when it was last marked. Empty until the first mark.
     pub(super) lineage: Vec<u32>,
     spare_lineage: Vec<u32>,
+    /// For quasi-Monte Carlo: each particle's place on a Hilbert curve, and then its number.
+    order: Vec<u64>,
 }
 
 impl Ancestry {
@@ -42,6 +45,7 @@ impl Ancestry {
             occupied: filled(0, words)?,
             lineage: Vec::new(),
             spare_lineage: Vec::new(),
+            order: filled(0, if settings.quasi == Some(true) { particles } else { 0 })?,
         })
     }
 
@@ -65,6 +69,29 @@ impl Ancestry {
         let weights = &mut spare.as_buffer()[..cloud.len()];
         cloud.copy_weights(weights);
         self.resample_weights(weights, children, settings, key)
+    }
+
+    /// As `resample`, with the particles taken in the order of a Hilbert curve.
+    pub(super) fn resample_in_order(
+        &mut self,
+        cloud: &Cloud,
+        children: usize,
+        plan: &Plan,
+        key: Key,
+        spare: &mut Cloud,
+    ) -> Result<()> {
+        let order = &mut self.order[..cloud.len()];
+        super::quasi::sort(cloud, &plan.description, order);
+        let weights = &mut spare.as_buffer()[..cloud.len()];
+        weights
+            .iter_mut()
+            .zip(order)
+            .for_each(|(weight, own)| *weight = cloud.particle(*own as u32 as usize).weight());
+        self.resample_weights(weights, children, &plan.settings, key)?;
+        self.ancestors[..children]
+            .iter_mut()
+            .for_each(|own| *own = self.order[*own as usize] as u32);
+        Ok(())
     }
 
     pub(super) fn resample_weights(

@@ -1,5 +1,6 @@
 //! A belief: all that a particle filter knows, and so all that a rewind or a checkpoint restores.
 
+use super::atlas::Atlas;
 use super::moves::Moves;
 use super::plan::Plan;
 use super::recovery::Recovery;
@@ -19,6 +20,7 @@ reusable! {
         pub(crate) moves: Moves,
         pub(crate) regularisation: Regularisation,
         pub(crate) recovery: Recovery,
+        pub(crate) atlas: Atlas,
     }
 }
 
@@ -30,7 +32,8 @@ impl Belief {
             time: plan.settings.start,
             changes: 0,
             log_likelihood: 0.0,
-            cloud: Cloud::with_capacity(dimension, plan.settings.particles)?,
+            cloud: Cloud::for_model(&plan.description, plan.settings.particles)?,
+            atlas: Atlas::default(),
             moves: Moves::new(plan)?,
             regularisation: Regularisation::new(dimension)?,
             recovery: Recovery::new(plan),
@@ -50,12 +53,8 @@ impl Belief {
         factor: f64,
         relocates: bool,
     ) -> Result<()> {
-        for mut block in self.cloud.strip() {
-            for &component in components {
-                block.states[component].iter_mut().for_each(|value| *value *= factor);
-            }
-            block.weigh();
-        }
+        self.cloud.scale(components, factor);
+        self.cloud.strip().for_each(|mut block| block.weigh());
         self.moves.window.clear();
         self.recovery.located &= !relocates;
         self.cloud.normalise()

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use super::blocks::{Blocks, Motion, Observed, Slot};
 use super::candidates::{CandidateBlock, Proposing};
 use super::proposal::{Candidates, Proposal};
+use crate::equations::marginal::Numbers;
 use crate::math::columns::{reusable, store};
 use crate::math::lanes::{BLOCK, Column, Draws};
 use crate::model::{Evidence, Model, ResidualBlock, Scratch, Step};
@@ -116,6 +117,28 @@ impl<M: Model> Blocks for Binding<'_, M> {
         if let Some(evidence) = self.evidence(observed) {
             self.model.locate_block(prior, &evidence, lost, noise, out, scratch);
         }
+    }
+
+    fn motion_numbers(&self, motion: Motion) -> Numbers<'_> {
+        let [values, doubts] =
+            self.step(motion).map_or([&[][..]; 2], |step| self.model.control_numbers(step.input));
+        Numbers {
+            clock: [motion.time, motion.dt, motion.share],
+            values,
+            doubts,
+            ..Numbers::default()
+        }
+    }
+
+    fn reading_numbers(&self, observed: Observed) -> Numbers<'_> {
+        let Some(Evidence { observation, time }) = self.evidence(observed) else {
+            return Numbers::default();
+        };
+        let (sensor, values) = (
+            self.model.source(observation).unwrap_or(0),
+            self.model.reading_numbers(observation).0,
+        );
+        Numbers { clock: [time, 0.0, 0.0], sensor, values, ..Numbers::default() }
     }
 
     fn keep_input(&mut self, place: usize) {

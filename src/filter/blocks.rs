@@ -3,6 +3,7 @@
 //! No type of the model's own appears here, so the engine is compiled once for all models. A control
 //! or an observation is named by its [`Slot`].
 
+use crate::equations::marginal::Numbers;
 use crate::math::lanes::{Column, Draws};
 use crate::model::{ResidualBlock, Scratch};
 
@@ -75,6 +76,26 @@ pub(super) trait Blocks: Sync {
         out: &mut [Column],
         scratch: &mut Scratch,
     );
+
+    /// A step or a reading as numbers, for a model that is written as equations.
+    fn motion_numbers(&self, motion: Motion) -> Numbers<'_>;
+
+    fn reading_numbers(&self, observed: Observed) -> Numbers<'_>;
+
+    /// Takes a reading into the Gaussians that marginalised particles carry.
+    fn update(
+        &self,
+        _observed: Observed,
+        _from: (&[Column], &[Draws]),
+        _out: &mut [Column],
+        _scratch: &mut Scratch,
+    ) {
+    }
+
+    /// The model behind one that is marginalised.
+    fn plain(&self) -> Option<&dyn Blocks> {
+        None
+    }
 
     /// Copies the given control to this place.
     fn keep_input(&mut self, place: usize);

@@ -1,10 +1,11 @@
 //! Setting up a particle filter.
 
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 
 use super::particle::ParticleFilter;
 use super::proposal::Proposal;
 use super::settings::{AdaptiveSize, Rejuvenation, Settings};
+use crate::equations::marginal::Request;
 use crate::error::Result;
 use crate::model::Model;
 use crate::resample::Resampler;
@@ -104,6 +105,23 @@ impl<M: Model> FilterBuilder<M> {
     /// of one. By default 6 if the start is unknown, and otherwise infinity, which is off.
     pub fn recovery(self, patience: f64) -> Self {
         self.set(|settings| settings.patience = Some(patience))
+    }
+
+    /// Whether each particle carries a Kalman filter for the components that are linear and Gaussian given the rest.
+    ///
+    /// By default it does for a model that declares a [`LinearPart`](crate::LinearPart) or maps landmarks. With
+    /// `true` they are also found in an [`EquationModel`](crate::EquationModel), as a scenario's are. A filter
+    /// with a proposal or with rejuvenation is plain.
+    pub fn marginalise(self, marginalise: bool) -> Self {
+        self.set(|settings| {
+            settings.marginalise =
+                Some(if marginalise { Request::All } else { Request::Only(Vec::new()) })
+        })
+    }
+
+    /// Whether to use sequential quasi-Monte Carlo, which costs a sort at each step and pays in few dimensions.
+    pub fn quasi(self, quasi: bool) -> Self {
+        self.set(|settings| settings.quasi = Some(quasi))
     }
 
     /// Lets the cloud shrink when it is compact; a fixed size by default.

@@ -12,8 +12,8 @@ use super::report::Report;
 use super::tempering::MAX_STAGES;
 use super::workspace::Workspace;
 use crate::error::Result;
-use crate::math::gather::gather;
 use crate::math::lanes::BLOCK;
+use crate::random::fill_normals;
 
 impl Engine<'_> {
     /// A belief that is drawn from the model's prior.
@@ -42,6 +42,7 @@ impl Engine<'_> {
                 if sharp && self.can_move(belief) {
                     self.temper(belief, model, observed, &mut report);
                 }
+                self.update_particles(belief, model, observed);
                 self.settle(belief, model, &mut report);
             }
             Effect::Restart { time } => {
@@ -99,6 +100,36 @@ impl Engine<'_> {
         }
         belief.time = motion.map_or(belief.time, |motion| motion.time);
         belief.replace_cloud(spare);
+    }
+
+    /// Takes a reading into the Gaussians of marginalised particles. That waits until tempering is over, since
+    /// its stages score the reading again.
+    fn update_particles(&mut self, belief: &mut Belief, model: &dyn Blocks, observed: Observed) {
+        let plan = self.plan;
+        let Some(marginal) =
+            plan.marginal.as_ref().filter(|own| own.is_updated_by(model.reading_numbers(observed)))
+        else {
+            return;
+        };
+        let (Workspace { spare, workers, .. }, cloud) = (&mut *self.workspace, &belief.cloud);
+        let key = plan.key(belief.changes, Purpose::Updating);
+        spare.set_len(cloud.len());
+        workers.each(spare.strip(), &|worker, block| {
+            let noise = &mut worker.noise[..marginal.update_draws];
+            fill_normals(key.with(block.index as u64), block.len, noise);
+            model.update(
+                observed,
+                (cloud.states(block.index), noise),
+                block.states,
+                &mut worker.scratch,
+            );
+            block.wrap_angles(&plan.description.components);
+            block.weigh_as(cloud);
+        });
+        // A reading whose score was finite for every particle has a finite update.
+        if spare.normalise().is_ok() {
+            belief.replace_cloud(spare);
+        }
     }
 
     /// Rejuvenation has nothing to move until a transition follows the last jump of the states.
@@ -187,7 +218,7 @@ impl Engine<'_> {
         spare.set_len(children);
         workers.each(spare.strip(), &|_, block| {
             let chosen = &ancestors[block.index * BLOCK..][..block.len];
-            gather(cloud.columns(), cloud.stride(), chosen, block.states);
+            cloud.gather(chosen, block.states);
             block.weigh_equally();
         });
         spare.normalise()?;

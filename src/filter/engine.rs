@@ -75,6 +75,9 @@ impl Engine<'_> {
     pub(super) fn resample(&mut self, belief: &Belief, children: usize) -> Result<()> {
         let key = self.plan.key(belief.changes, Purpose::Resampling);
         let Workspace { ancestry, workers, spare, .. } = self.workspace;
+        if self.plan.is_quasi() {
+            return ancestry.resample_in_order(&belief.cloud, children, self.plan, key, spare);
+        }
         ancestry.resample(&belief.cloud, children, &self.plan.settings, key, workers, spare)
     }
 }

@@ -11,9 +11,13 @@ use crate::math::matrix::{cholesky, whiten};
 use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
 use crate::model::{Description, Evidence, MAX_COMPONENTS, MAX_RESIDUALS, Model, ResidualBlock};
 
+pub(super) const INCOMPLETE: Error = Error::Unsupported(
+    "a Kalman filter needs residuals that depend on the state and describe the whole reading",
+);
+
 pub(crate) struct Kalman {
     pub(super) sigma: Sigma,
-    residuals: Box<ResidualBlock>,
+    pub(super) residuals: Box<ResidualBlock>,
     /// For the latest reading that was fused.
     pub(crate) gains: Vec<Gains>,
     /// The estimate before a long reading, to go back to if a later part of that is gated.
@@ -51,9 +55,7 @@ impl Kalman {
             );
             let ResidualBlock { complete, skipped, total, .. } = *self.residuals;
             if !complete {
-                return Err(Error::Unsupported(
-                    "the unscented filter needs residuals that depend on the state and describe the whole reading",
-                ));
+                return Err(INCOMPLETE);
             }
             if skipped == 0 && total > MAX_RESIDUALS {
                 self.before.clone_from(estimate);

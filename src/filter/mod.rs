@@ -16,13 +16,18 @@ mod workers;
 
 // The algorithms, each of which owns its state and its scratch room.
 mod ancestry;
+mod atlas;
 mod candidates;
+mod extended;
 mod guided;
 mod headings;
 mod kalman;
 mod look_ahead;
+mod marginal;
 mod moves;
+mod placing;
 mod probe;
+mod quasi;
 mod recovery;
 mod regularisation;
 mod spread;
@@ -36,6 +41,7 @@ mod workspace;
 // The engine, which is compiled once for all models.
 mod commit;
 mod engine;
+mod mapping;
 mod pass;
 mod score;
 
@@ -46,7 +52,9 @@ mod particle;
 pub mod proposal;
 mod sigma;
 mod unscented;
+mod views;
 
+pub use atlas::Landmark;
 pub use builder::FilterBuilder;
 #[cfg(feature = "scenario")]
 pub(crate) use headings::Headings;
@@ -60,9 +68,11 @@ pub use settings::{AdaptiveSize, Rejuvenation};
 pub use unscented::UnscentedFilter;
 #[cfg(feature = "scenario")]
 pub(crate) use {
+    atlas::Chart,
     belief::Belief,
     binding::Kept,
     moves::Moves,
+    plan::split,
     recovery::Recovery,
     regularisation::Regularisation,
     settings::MAX_PARTICLES,

@@ -2,17 +2,25 @@
 
 use alloc::{sync::Arc, vec, vec::Vec};
 
+use super::atlas::Chart;
 use super::belief::Belief;
 use super::binding::{Binding, Kept};
-use super::blocks::{Motion, Observed, Slot};
+use super::blocks::{Blocks, Motion, Observed, Slot};
+use super::candidates::Proposing;
 use super::engine::{Change, Engine, Measurement};
+use super::marginal::Marginalised;
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::report::{Gains, Report, Widening};
 use super::settings::Settings;
 use super::workspace::Workspace;
-use crate::cloud::{Cloud, Estimate, Mode, Moments};
-use crate::error::{Result, require};
+#[cfg(feature = "std")]
+use crate::cloud::Cloud;
+use crate::cloud::{Estimate, Moments};
+#[cfg(feature = "scenario")]
+use crate::digest::Digest;
+use crate::equations::as_equations;
+use crate::error::Result;
 use crate::math::columns::{reusable, store};
 use crate::model::{Component, Model, State, StateSpaceModel, Step};
 
@@ -40,13 +48,51 @@ struct Prediction<M: Model> {
 pub struct ParticleFilter<M: Model> {
     model: M,
     proposal: Option<Arc<dyn Proposal<M>>>,
-    plan: Plan,
-    memory: Memory<M::Input, M::Observation>,
+    pub(super) plan: Plan,
+    pub(super) memory: Memory<M::Input, M::Observation>,
     workspace: Workspace,
     /// Kept only with a proposal.
     prediction: Option<Prediction<M>>,
-    moments: Moments,
-    estimate: Estimate,
+    pub(super) moments: Moments,
+    pub(super) estimate: Estimate,
+    /// Plain particles drawn from marginalised ones, until the belief next changes.
+    #[cfg(feature = "std")]
+    pub(super) drawn: std::sync::OnceLock<Option<Cloud>>,
+    /// The landmark of the reading that was last scored.
+    sighted: Option<Chart>,
+}
+
+/// The parts of a filter whose shape depends on what it marginalises.
+type Parts<M> = (Plan, Workspace, Memory<<M as Model>::Input, <M as Model>::Observation>);
+
+fn parts_for<M: Model>(model: &M, settings: Settings, has_proposal: bool) -> Result<Parts<M>> {
+    let plan = Plan::new((model.description(), as_equations(model)), settings, has_proposal)?;
+    let mut workspace = Workspace::new(&plan)?;
+    let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new() };
+    let binding = &mut Binding { model, proposal: None, input: None, observation: None, kept };
+    let belief = with_model(&plan, binding, false, |model| {
+        Engine { plan: &plan, workspace: &mut workspace }.first_belief(model)
+    });
+    let belief = belief.map_err(|error| workspace.explain(error))?;
+    let (input, observation) = model.blanks();
+    let kept = Kept {
+        inputs: vec![input; belief.moves.window.moves.slots],
+        observations: vec![observation; belief.moves.window.reads.slots],
+    };
+    Ok((plan, workspace, Memory { belief, kept }))
+}
+
+/// Hands the engine's work the model that it is to run.
+fn with_model<T>(
+    plan: &Plan,
+    binding: &mut dyn Proposing,
+    is_glimpse: bool,
+    work: impl FnOnce(&mut dyn Proposing) -> T,
+) -> T {
+    match &plan.marginal {
+        Some(marginal) => work(&mut Marginalised { plain: binding, marginal, is_glimpse }),
+        None => work(binding),
+    }
 }
 
 impl<M: Model> ParticleFilter<M> {
@@ -55,20 +101,8 @@ impl<M: Model> ParticleFilter<M> {
         settings: Settings,
         proposal: Option<Arc<dyn Proposal<M>>>,
     ) -> Result<Self> {
-        let plan = Plan::new(model.description(), settings, proposal.is_some())?;
-        let dimension = plan.description.dimension();
-        let mut workspace = Workspace::new(&plan)?;
-        let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new() };
-        let binding =
-            Binding { model: &model, proposal: None, input: None, observation: None, kept };
-        let belief = Engine { plan: &plan, workspace: &mut workspace }.first_belief(&binding);
-        let belief = belief.map_err(|error| workspace.explain(error))?;
-        let (input, observation) = model.blanks();
-        let kept = Kept {
-            inputs: vec![input.clone(); belief.moves.window.moves.slots],
-            observations: vec![observation; belief.moves.window.reads.slots],
-        };
-        let memory = Memory { belief, kept };
+        let (plan, workspace, memory) = parts_for(&model, settings, proposal.is_some())?;
+        let (dimension, input) = (plan.description.dimension(), model.blanks().0);
         Ok(Self {
             prediction: proposal.is_some().then(|| Prediction {
                 before: memory.clone(),
@@ -77,6 +111,9 @@ impl<M: Model> ParticleFilter<M> {
             }),
             moments: Moments::new(dimension)?.with_quantiles(&plan.settings.quantiles),
             estimate: Estimate::new(dimension),
+            #[cfg(feature = "std")]
+            drawn: Default::default(),
+            sighted: None,
             model,
             proposal,
             plan,
@@ -116,15 +153,24 @@ impl<M: Model> ParticleFilter<M> {
             })
         };
         let measurement = observation.map(measure).transpose()?;
-        let (mut engine, belief, binding) = self.parts(step, observation);
+        let (mut engine, belief, mut binding) = self.parts(step, observation);
+        let (plan, motion) = (engine.plan, step.filter(|step| step.dt > 0.0).map(motion));
         engine.workspace.workers.all.iter_mut().for_each(|worker| worker.scratch.misuse = None);
-        let change = engine.score(
-            belief,
-            &binding,
-            step.filter(|step| step.dt > 0.0).map(motion),
-            measurement,
-        );
-        change.map_err(|error| engine.workspace.explain(error))
+        let landmark = plan
+            .marginal
+            .as_ref()
+            .zip(measurement)
+            .and_then(|(own, reading)| own.landmark(binding.reading_numbers(reading.observed)));
+        let sighted =
+            landmark.and_then(|landmark| belief.fetch(plan.description.dimension(), landmark));
+        let is_glimpse =
+            landmark.is_some() && sighted.as_ref().is_none_or(|chart| chart.pending.is_some());
+        let change = with_model(plan, &mut binding, is_glimpse, |model| {
+            engine.score(belief, model, motion, measurement)
+        });
+        let change = change.map_err(|error| engine.workspace.explain(error));
+        self.sighted = sighted;
+        change
     }
 
     fn commit(
@@ -133,9 +179,27 @@ impl<M: Model> ParticleFilter<M> {
         observation: Option<&M::Observation>,
         change: Change,
     ) -> Report {
+        let sighted = self.sighted.take();
         let (mut engine, belief, mut binding) = self.parts(step, observation);
-        let changes = belief.changes;
-        let report = engine.commit(belief, &mut binding, change);
+        let (plan, changes) = (engine.plan, belief.changes);
+        let observed =
+            Observed { time: step.map_or(belief.time, |step| step.time), observation: Slot::Given };
+        let mapping = plan.marginal.as_ref().filter(|own| {
+            observation.is_some() && own.landmark(binding.reading_numbers(observed)).is_some()
+        });
+        let is_glimpse =
+            mapping.is_some() && sighted.as_ref().is_none_or(|chart| chart.pending.is_some());
+        let report = with_model(plan, &mut binding, is_glimpse, |model| {
+            engine.commit(belief, model, change)
+        });
+        if let Some(marginal) = mapping {
+            belief.file(
+                (marginal, binding.reading_numbers(observed)),
+                sighted,
+                &report,
+                &mut engine.workspace.workers.all[0].scratch,
+            );
+        }
         if belief.changes != changes {
             self.forget_prediction();
         }
@@ -168,6 +232,8 @@ impl<M: Model> ParticleFilter<M> {
 
     pub(crate) fn widen(&mut self, widening: Widening) -> Result<()> {
         self.estimate();
+        #[cfg(feature = "std")]
+        self.drawn.take();
         let velocities = &self.plan.description.open_velocities;
         let factor = widening.factor(&self.estimate, velocities);
         self.memory.belief.widen(velocities, factor, widening.relocates)
@@ -237,55 +303,17 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// The resampler chose a particle that does not exist.
     pub fn resample(&mut self) -> Result<()> {
-        let (mut engine, belief, binding) = self.parts(None, None);
-        engine.refresh(belief, &binding, true)?;
+        let (mut engine, belief, mut binding) = self.parts(None, None);
+        with_model(engine.plan, &mut binding, false, |model| engine.refresh(belief, model, true))?;
         self.forget_prediction();
         Ok(())
     }
 
+    /// Call when the belief has changed.
     fn forget_prediction(&mut self) {
+        #[cfg(feature = "std")]
+        self.drawn.take();
         self.prediction.iter_mut().for_each(|prediction| prediction.motion = None);
-    }
-
-    /// The mean and covariance of the state.
-    pub fn estimate(&mut self) -> &Estimate {
-        self.moments.of_cloud(
-            &self.memory.belief.cloud,
-            &self.plan.description.components,
-            &mut self.estimate,
-        );
-        &self.estimate
-    }
-
-    /// The value that a component is under with this probability. An angle is cut opposite its mean.
-    /// It sorts a copy of the particles, so it allocates.
-    ///
-    /// # Errors
-    /// There is no such component, or the probability is not between 0 and 1.
-    pub fn quantile(&self, component: usize, probability: f64) -> Result<f64> {
-        require(
-            component < self.plan.description.dimension(),
-            "the component",
-            "one of the state's",
-        )?;
-        self.memory.belief.cloud.quantile(
-            component,
-            &self.plan.description.components[component],
-            probability,
-        )
-    }
-
-    /// The separate hypotheses in the cloud, heaviest first, up to eight. It allocates.
-    ///
-    /// # Errors
-    /// Memory is short.
-    pub fn modes(&self) -> Result<Vec<Mode>> {
-        self.memory.belief.cloud.modes(&self.plan.description.components)
-    }
-
-    /// The weighted particles.
-    pub fn cloud(&self) -> &Cloud {
-        &self.memory.belief.cloud
     }
 
     /// The log-density of all observations so far. Its exponential is unbiased unless a gate,
@@ -314,8 +342,38 @@ impl<M: Model> ParticleFilter<M> {
         &self.plan.description.components
     }
 
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.plan.settings
+    pub(crate) fn asked(&self) -> &Settings {
+        &self.plan.asked
+    }
+
+    /// Tells one layout of the particles from another. It is zero for plain ones.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn layout(&self) -> u64 {
+        let entry = |digest: Digest, &(row, column, slot): &(usize, usize, crate::model::Slot)| {
+            digest.bytes([
+                row as u8,
+                column as u8,
+                u8::from(matches!(slot, crate::model::Slot::Shared(_))),
+            ])
+        };
+        self.plan
+            .description
+            .carried
+            .as_ref()
+            .map_or(0, |carried| carried.entries.iter().fold(Digest::EMPTY, entry).0)
+    }
+
+    /// Starts again, as plain particles or as its settings ask.
+    pub(crate) fn reshape(&mut self, is_plain: bool) -> Result<()> {
+        let (asked, mut settings) = (self.plan.asked.clone(), self.plan.asked.clone());
+        if is_plain {
+            settings.sample_all();
+        }
+        (self.plan, self.workspace, self.memory) =
+            parts_for(&self.model, settings, self.proposal.is_some())?;
+        self.plan.asked = asked;
+        self.forget_prediction();
+        Ok(())
     }
 
     /// Goes on from these particles at this time. There must be as many as it was built with.
@@ -339,7 +397,7 @@ impl<M: Model> ParticleFilter<M> {
     }
 
     pub(crate) fn lineage(&self) -> &[u32] {
-        &self.workspace.ancestry.lineage[..self.cloud().len()]
+        &self.workspace.ancestry.lineage[..self.own_cloud().len()]
     }
 
     pub(crate) fn set_lineage(&mut self, lineage: &[u32]) {
@@ -355,6 +413,8 @@ impl<M: Model> ParticleFilter<M> {
         let fits = self.memory.belief.same_shape(&memory.belief);
         if fits {
             self.memory.clone_from(memory);
+            // A stored cloud does not say what it carries.
+            self.memory.belief.cloud.carried.clone_from(&self.plan.description.carried);
             self.forget_prediction();
         }
         fits

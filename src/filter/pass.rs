@@ -10,11 +10,9 @@ use super::candidates::{CandidateBlock, Proposing, Target};
 use super::plan::{Plan, Purpose};
 use super::workspace::Workspace;
 use crate::error::Result;
-use crate::math::gather::gather_near;
 use crate::math::lanes::{BLOCK, add};
 use crate::math::ln;
 use crate::math::traffic::{Prefetcher, Residence, prefetch};
-use crate::random::fill_normals;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
@@ -58,7 +56,7 @@ impl Pass {
                 cloud.states(index)
             } else {
                 let chosen = &ancestors[index * BLOCK..][..len];
-                gather_near(cloud.columns(), cloud.stride(), chosen, gathered);
+                cloud.gather(chosen, gathered);
                 &gathered[..]
             };
             let mut ahead = Prefetcher::new(match parents {
@@ -73,7 +71,7 @@ impl Pass {
             let mut corrections = None;
             if let Some(motion) = motion {
                 let noise = &mut if fresh.is_empty() { &mut worker.noise } else { fresh }[..draws];
-                fill_normals(noise_key.with(index as u64), len, noise);
+                plan.fill_noise(noise_key, (index, len), noise);
                 if let Some(observed) = observed.filter(|_| proposes) {
                     corrections = Some(model.propose(CandidateBlock {
                         target: Target { model, components, motion, observed },

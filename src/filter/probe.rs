@@ -13,10 +13,9 @@ use super::workers::Worker;
 use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::math::columns::{Columns, filled};
-use crate::math::gather::gather;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
 use crate::math::{atan2, normal_quantile, sin_cos, sqrt, wrap_angle};
-use crate::model::{Component, Kind, ResidualBlock};
+use crate::model::{Component, Description, Kind, ResidualBlock};
 use crate::random::{Key, fill_normals};
 
 pub(super) struct Probe {
@@ -61,10 +60,10 @@ impl Sample<'_> {
 }
 
 impl Probe {
-    pub(super) fn new(dimension: usize) -> Result<Self> {
+    pub(super) fn new(description: &Description) -> Result<Self> {
         Ok(Self {
-            states: [Columns::new(dimension)?, Columns::new(dimension)?],
-            gains: filled(Gains::default(), dimension)?,
+            states: [Columns::new(description.width())?, Columns::new(description.width())?],
+            gains: filled(Gains::default(), description.dimension())?,
         })
     }
 
@@ -78,26 +77,41 @@ impl Probe {
     ) {
         let Worker { scratch, residuals, noise, .. } = worker;
         let cloud = sample.cloud;
+        // Marginalised particles are probed by plain draws from them, unless that would need a whole map.
+        let marginal = plan
+            .marginal
+            .as_ref()
+            .filter(|own| own.landmark(model.reading_numbers(observed)).is_none());
+        let (model, width, draws) = match marginal.zip(model.plain()) {
+            Some((marginal, plain)) => (plain, plan.description.dimension(), marginal.plain_draws),
+            None => (model, plan.description.width(), plan.description.draws),
+        };
         let is_gated = plan.description.sensors[report.sensor].gate.is_some();
         let chance = || sample.key.with(u64::MAX).generator().uniform();
         (scratch.len, residuals.chance) = (1, (plan.settings.ranks || is_gated).then(chance));
-        model.residuals(observed, cloud.states(0), residuals, scratch);
+        model.residuals(observed, &cloud.states(0)[..width], residuals, scratch);
         if residuals.count == 0 {
             residuals.chance = None;
             return;
         }
-        let len = cloud.len().min(BLOCK);
+        let len = if marginal.is_some() { BLOCK } else { cloud.len().min(BLOCK) };
         let (chosen, weights) = sample.choose(len);
         let [states, moved] = &mut self.states;
-        gather(cloud.columns(), cloud.stride(), &chosen[..len], states);
+        cloud.gather(&chosen[..len], states);
         scratch.len = len;
-        if let Some(motion) = sample.motion {
-            let noise = &mut noise[..plan.description.draws];
-            fill_normals(sample.key, len, noise);
-            model.transition(motion, states, noise, moved, scratch);
+        if let Some(marginal) = marginal {
+            let noise = &mut noise[..marginal.sampler_draws];
+            fill_normals(sample.key.with(0), len, noise);
+            marginal.sample(states, noise, moved, scratch);
             core::mem::swap(states, moved);
         }
-        model.residuals(observed, states, residuals, scratch);
+        if let Some(motion) = sample.motion {
+            let noise = &mut noise[..draws];
+            fill_normals(sample.key, len, noise);
+            model.transition(motion, &states[..width], noise, &mut moved[..width], scratch);
+            core::mem::swap(states, moved);
+        }
+        model.residuals(observed, &states[..width], residuals, scratch);
         residuals.chance = None;
         summarise(residuals, &weights[..len], report);
         let components = states.iter().zip(&plan.description.components);

@@ -68,7 +68,7 @@ pub(super) fn draw_from_prior(
     workers.run(cloud.strip(), fresh, false, &|worker, block, fresh| {
         let noise = if fresh.is_empty() { &mut worker.noise } else { fresh };
         let noise = &mut noise[..description.start_draws];
-        fill_normals(key.with(block.index as u64), block.len, noise);
+        plan.fill_noise(key, (block.index, block.len), noise);
         model.initial(noise, block.states, &mut worker.scratch);
         block.wrap_angles(&description.components);
         block.weigh_equally();

@@ -89,7 +89,9 @@ impl Jitter {
         // up over a long log.
         *size = sqrt(plan.bandwidth * plan.bandwidth + 1.0 / resampling.ess.max(20.0));
         for (row, spread) in state.spreads.iter_mut().enumerate() {
-            if components[row].kind() == Kind::Parameter && !components[row].is_discrete() {
+            let is_jittered =
+                !components[row].is_discrete() && !plan.description.is_marginalised(row);
+            if components[row].kind() == Kind::Parameter && is_jittered {
                 spread.guard(row, modes, &shares, resampling, 1.0 / (*size * *size));
             }
         }

@@ -29,8 +29,11 @@ impl Engine<'_> {
             self.check_density(belief, model, motion)?;
         }
         let Some(measurement) = measurement else {
-            let parents =
-                if motion.is_some() { self.choose_parents(belief)? } else { Parents::InPlace };
+            let parents = if motion.is_some() {
+                self.choose_parents(belief, motion)?
+            } else {
+                Parents::InPlace
+            };
             return self
                 .coast(belief, model, parents, motion)
                 .map(|effect| Change::new(effect, None));
@@ -38,7 +41,7 @@ impl Engine<'_> {
         let sensor = self.plan.description.sensor(measurement.sensor)?;
         let locates = sensor.locates && measurement.is_whole;
         let observed = measurement.observed;
-        let parents = self.choose_parents(belief)?;
+        let parents = self.choose_parents(belief, motion)?;
         let mut report = Report::new(measurement.sensor);
         if locates && !belief.recovery.located {
             // Under a flat prior, drawing from a reading uses it up: it is not scored as well.
@@ -93,8 +96,9 @@ impl Engine<'_> {
     }
 
     /// A plain filter resamples as it next moves, which saves a pass and keeps its estimate sharper.
-    fn choose_parents(&mut self, belief: &Belief) -> Result<Parents> {
-        if !self.needs_resampling(belief) {
+    /// Quasi-random noise goes by the particles' order, so that filter resamples before every move.
+    fn choose_parents(&mut self, belief: &Belief, motion: Option<Motion>) -> Result<Parents> {
+        if !(self.needs_resampling(belief) || self.plan.is_quasi() && motion.is_some()) {
             return Ok(Parents::InPlace);
         }
         self.resample(belief, belief.cloud.len()).map(|()| Parents::Resampled)
@@ -135,14 +139,14 @@ impl Engine<'_> {
             |workspace: &Workspace| may_temper && workspace.spare.ess() < SHARP * prior_ess;
         pass.run(self.plan, belief, model, self.workspace)?;
         if proposes && is_sharp(self.workspace) {
-            pass = Pass { parents: self.choose_parents(belief)?, proposes: false, ..pass };
+            pass = Pass { parents: self.choose_parents(belief, motion)?, proposes: false, ..pass };
             pass.run(self.plan, belief, model, self.workspace)?;
         }
         if self.workspace.spare.ess() == 0.0 {
             report.outcome = Outcome::Impossible;
             report.outlier = true;
             report.log_likelihood = f64::NEG_INFINITY;
-            let parents = self.choose_parents(belief)?;
+            let parents = self.choose_parents(belief, motion)?;
             return self.coast(belief, model, parents, motion);
         }
         report.log_likelihood = self.workspace.spare.log_total();

@@ -2,6 +2,7 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
+use crate::equations::marginal::Request;
 use crate::error::{Result, require};
 use crate::math::{exp, ln};
 use crate::model::{Description, Kind};
@@ -76,6 +77,10 @@ pub(crate) struct Settings {
     pub(crate) patience: Option<f64>,
     pub(crate) adaptive: Option<AdaptiveSize>,
     pub(crate) start: f64,
+    /// None is off, unless the model maps or declares a linear part.
+    pub(crate) marginalise: Option<Request>,
+    /// None is off, though a fit may choose it.
+    pub(crate) quasi: Option<bool>,
     /// Whether counts get residuals, which only health needs.
     pub(crate) ranks: bool,
     /// The probabilities of the quantiles that each estimate holds.
@@ -97,6 +102,8 @@ impl Default for Settings {
             patience: None,
             adaptive: None,
             start: 0.0,
+            marginalise: None,
+            quasi: None,
             ranks: true,
             quantiles: Vec::new(),
         }
@@ -106,7 +113,11 @@ impl Default for Settings {
 impl Settings {
     /// Zero when regularisation is off.
     pub(crate) fn bandwidth(&self, model: &Description) -> f64 {
-        let needed = model.starts_unknown || model.has(Kind::Parameter);
+        let mut sampled = (0..model.dimension()).filter(|&own| !model.is_marginalised(own));
+        // Jitter would part a pose from the map that goes with it.
+        let needed = !model.maps
+            && sampled
+                .any(|own| model.starts_unknown || model.components[own].kind() == Kind::Parameter);
         // Silverman's rule, at the ESS that usually sets off resampling.
         let (dimension, ess) = (model.dimension() as f64, 0.5 * self.particles as f64);
         let rule = || exp(ln(4.0 / (ess * (dimension + 2.0))) / (dimension + 4.0)).min(0.9);
@@ -118,13 +129,18 @@ impl Settings {
         self.patience.unwrap_or(if model.starts_unknown { DEFAULT_PATIENCE } else { f64::INFINITY })
     }
 
+    /// Turns marginalising off, for work that needs each particle to be a whole state.
+    pub(crate) fn sample_all(&mut self) {
+        self.marginalise = Some(Request::Only(Vec::new()));
+    }
+
     pub(super) fn window(&self) -> usize {
         self.rejuvenation.as_ref().map_or(0, |rejuvenation| rejuvenation.window)
     }
 
     /// About how much memory a filter takes.
     pub(crate) fn bytes(&self, model: &Description) -> u64 {
-        let (state, draws) = (8 * model.dimension(), 4 * model.draws.max(model.start_draws));
+        let (state, draws) = (8 * model.width(), 4 * model.draws.max(model.start_draws));
         let window =
             if self.window() > 0 { 2 * state + draws * (2 * self.window() + 3) } else { 0 };
         (self.particles as u64).saturating_mul((2 * state + 52 + window) as u64)

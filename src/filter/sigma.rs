@@ -76,6 +76,20 @@ impl Sigma {
                 points[2 + 2 * direction] -= REACH * entry;
             }
         }
+        self.spread_noise(size, draws)
+    }
+
+    /// Lays out points round zero noise alone, with the state at its mean.
+    pub(super) fn gather(&mut self, estimate: &Estimate, draws: usize) -> usize {
+        self.points
+            .iter_mut()
+            .zip(&estimate.mean)
+            .for_each(|(points, &mean)| points[..1 + 2 * draws].fill(mean));
+        self.spread_noise(0, draws)
+    }
+
+    fn spread_noise(&mut self, size: usize, draws: usize) -> usize {
+        let len = 1 + 2 * (size + draws);
         for (draw, noise) in self.noise[..draws].iter_mut().enumerate() {
             noise[..len].fill(0.0);
             let reach = (self.noise_share * REACH) as f32;
@@ -147,6 +161,29 @@ impl Sigma {
         out: &mut Estimate,
     ) -> Result<()> {
         self.spread(from, description.draws);
+        self.transition(model, description, step, out)
+    }
+
+    /// The mean after a step, and the covariance that its noise alone makes.
+    pub(super) fn propagate_noise<M: Model>(
+        &mut self,
+        model: &M,
+        description: &Description,
+        from: &Estimate,
+        step: &Step<M::Input>,
+        out: &mut Estimate,
+    ) -> Result<()> {
+        self.gather(from, description.draws);
+        self.transition(model, description, step, out)
+    }
+
+    fn transition<M: Model>(
+        &mut self,
+        model: &M,
+        description: &Description,
+        step: &Step<M::Input>,
+        out: &mut Estimate,
+    ) -> Result<()> {
         model.transition_block(
             &self.points,
             step,
@@ -166,8 +203,13 @@ impl Sigma {
         let (len, size) = (self.scratch.len, description.dimension());
         for (row, component) in description.components.iter().enumerate() {
             out.mean[row] = centre(&mut self.moved[row], len, |value| component.wrap(value));
+            // Few points move any one component of a large state, so the rest are skipped.
+            let moved = &self.moved[row][..len];
+            let first = moved.iter().position(|&value| value != 0.0).unwrap_or(len);
+            let end = moved.iter().rposition(|&value| value != 0.0).map_or(len, |last| last + 1);
             for other in 0..=row {
-                let entry = covariance(&self.moved[row], &self.moved[other], len);
+                let pairs = moved[first..end].iter().zip(&self.moved[other][first..]);
+                let entry = WEIGHT * pairs.fold(0.0, |sum, (a, b)| sum + a * b);
                 (out.covariance[row * size + other], out.covariance[other * size + row]) =
                     (entry, entry);
             }

@@ -3,6 +3,9 @@
 //! It keeps a mean and a covariance, and carries them through the model at a few chosen points, so it
 //! needs no derivatives. Julier and Uhlmann (2004), "Unscented filtering and nonlinear estimation".
 
+use alloc::boxed::Box;
+
+use super::extended::Extended;
 use super::headings::{Headings, wide_angles};
 use super::kalman::Kalman;
 use super::report::{Gains, Outcome, Report, Widening};
@@ -47,6 +50,7 @@ pub struct UnscentedFilter<M: Model> {
     /// Each change is written here, and swapped in only if it succeeds.
     spare: Gaussian,
     pub(crate) kalman: Kalman,
+    extended: Option<Box<Extended>>,
 }
 
 impl<M: Model> UnscentedFilter<M> {
@@ -63,7 +67,7 @@ impl<M: Model> UnscentedFilter<M> {
     pub(crate) fn finding_start(model: M, time: f64) -> Result<Self> {
         require(time.is_finite(), "the start time", "finite")?;
         let mut filter = Self::resuming(model, None, time)?;
-        let Self { model, description, memory, kalman, spare } = &mut filter;
+        let Self { model, description, memory, kalman, spare, .. } = &mut filter;
         if description.starts_unknown && !description.sensors.iter().any(gives_fixes) {
             return Err(Error::Unsupported(
                 "the unscented filter cannot find an unknown start without a sensor of position: give the first position",
@@ -102,6 +106,9 @@ impl<M: Model> UnscentedFilter<M> {
     pub(crate) fn resuming(model: M, estimate: Option<Estimate>, time: f64) -> Result<Self> {
         let description = model.description();
         description.check()?;
+        if description.maps {
+            return Err(Error::Unsupported("only a particle filter can map landmarks"));
+        }
         if description.has(Kind::Discrete) {
             return Err(Error::Unsupported("the unscented filter cannot hold a discrete state"));
         }
@@ -114,12 +121,25 @@ impl<M: Model> UnscentedFilter<M> {
             headings: Headings::default(),
         };
         Ok(Self {
+            extended: None,
             kalman: Kalman::new(&description)?,
             spare: memory.clone(),
             model,
             description,
             memory,
         })
+    }
+
+    /// Makes it an extended Kalman filter, which takes the slopes of the model's equations at the mean. That is
+    /// quicker for a large state, and as good where the model is nearly linear across its spread.
+    ///
+    /// # Errors
+    /// The model is not an [`EquationModel`](crate::EquationModel).
+    pub fn extended(self) -> Result<Self> {
+        let equations = crate::equations::as_equations(&self.model);
+        let equations = equations
+            .ok_or(Error::Unsupported("the extended filter needs a model written as equations"))?;
+        Ok(Self { extended: Some(Extended::new(equations)?.into()), ..self })
     }
 
     /// Moves the state on by `dt` seconds under a control.
@@ -247,17 +267,25 @@ impl<M: Model> UnscentedFilter<M> {
         step: Option<&Step<M::Input>>,
         evidence: Option<&Evidence<M::Observation>>,
     ) -> Result<Report> {
-        let Self { model, description, memory, spare, kalman } = self;
-        let mut advance =
-            |from: &Estimate, to: &mut Estimate, evidence: Option<&Evidence<M::Observation>>| {
-                match step {
-                    Some(step) => kalman.sigma.propagate(model, description, from, step, to)?,
-                    None => to.clone_from(from),
+        let Self { model, description, memory, spare, kalman, extended } = self;
+        let mut advance = |from: &Estimate,
+                           to: &mut Estimate,
+                           evidence: Option<&Evidence<M::Observation>>| {
+            match (step, &mut *extended) {
+                (Some(step), Some(extended)) => {
+                    extended.propagate((model, description, kalman), from, step, to)?
                 }
-                evidence.map_or(Ok(Report::default()), |evidence| {
-                    kalman.correct(model, description, evidence, to)
-                })
-            };
+                (Some(step), None) => kalman.sigma.propagate(model, description, from, step, to)?,
+                (None, _) => to.clone_from(from),
+            }
+            match (evidence, &mut *extended) {
+                (Some(evidence), Some(extended)) => {
+                    extended.correct((model, description, kalman), evidence, to)
+                }
+                (Some(evidence), None) => kalman.correct(model, description, evidence, to),
+                (None, _) => Ok(Report::default()),
+            }
+        };
         (spare.is_unlocated, spare.headings.is_open) = (memory.is_unlocated, false);
         if memory.headings.is_open {
             spare.headings.clone_from(&memory.headings);

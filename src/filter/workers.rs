@@ -50,7 +50,7 @@ impl Workers {
         let worker = |_| {
             Ok(Worker {
                 scratch: Scratch::new(model)?,
-                states: [Columns::new(model.dimension())?, Columns::new(model.dimension())?],
+                states: [Columns::new(model.width())?, Columns::new(model.width())?],
                 noise: Columns::new(draws)?,
                 spare_noise: Columns::new(
                     (draws * (settings.window() + 1)).max(model.dimension()),
@@ -58,7 +58,7 @@ impl Workers {
                 residuals: ResidualBlock::new(),
                 algebra: Columns::new(algebra)?,
                 accepted: 0,
-                staging: Columns::new(model.dimension() + 2)?,
+                staging: Columns::new(model.width() + 2)?,
             })
         };
         Ok(Self {

@@ -29,10 +29,10 @@ impl Workspace {
         let algebra =
             if plan.has_proposal { super::guided::columns(plan.description.draws) } else { 0 };
         Ok(Self {
-            spare: Cloud::with_capacity(dimension, plan.settings.particles)?,
+            spare: Cloud::for_model(&plan.description, plan.settings.particles)?,
             workers: Workers::new(&plan.description, &plan.settings, algebra)?,
             ancestry: Ancestry::new(&plan.settings)?,
-            probe: Probe::new(dimension)?,
+            probe: Probe::new(&plan.description)?,
             window: WindowRoom::new(plan)?,
             look_ahead: LookAhead::new(plan)?,
             tempering: Tempering::new(plan)?,

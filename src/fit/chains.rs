@@ -110,8 +110,10 @@ pub(super) fn gibbs<M: Model>(
     earlier: Posterior,
 ) -> Result<Posterior> {
     let description = &likelihood.model(&gaussian.along(&[]))?.description();
-    if description.starts_unknown {
-        return Err(Error::Unsupported("particle Gibbs needs a prior for the start"));
+    if description.starts_unknown || description.maps {
+        return Err(Error::Unsupported(
+            "particle Gibbs needs a prior for the start, and no sensor that maps",
+        ));
     }
     let particles = likelihood.fit.particles.unwrap_or(32).clamp(2, 256);
     let mut posterior =

@@ -115,7 +115,10 @@ pub(crate) fn maximise(
     if model.0.description.starts_unknown {
         return Err(Error::Unsupported("iterated filtering needs a prior for the start"));
     }
-    let settings = Settings {
+    if model.0.description.maps {
+        return Err(Error::Unsupported("iterated filtering cannot serve a model that maps"));
+    }
+    let mut settings = Settings {
         particles: fit.particles.unwrap_or(0).max(PARTICLES),
         threads: fit.threads,
         bandwidth: Some(0.0),
@@ -125,6 +128,7 @@ pub(crate) fn maximise(
         ranks: false,
         ..fit.settings.clone()
     };
+    settings.sample_all();
     let mut generator = Key::new(settings.seed).with(3).generator();
     let mut draw = |_| (0..fit.prior.draws).map(|_| generator.normal()).collect();
     let mut swarm = Swarm { noise: (0..settings.particles).map(&mut draw).collect(), generator };

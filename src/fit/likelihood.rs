@@ -12,6 +12,9 @@ use crate::tracker::{Estimator, Recording};
 
 const PILOT_PARTICLES: usize = 500;
 const PILOT_RUNS: u64 = 8;
+const FEWEST_PARTICLES: usize = 64;
+/// About how many plain steps a quasi-random one costs. A measured time would make fits unrepeatable.
+const QUASI_COST: f64 = 4.0;
 const MOST_PARTICLES: usize = 20_000;
 /// The steps of one particle in each run that measures the likelihood for the record.
 const MEASURING: usize = 1_000_000;
@@ -36,6 +39,7 @@ pub(super) struct Likelihood<'a, M: Model> {
     retime: Option<Retime<'a, M>>,
     /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
     handovers: Vec<Option<(usize, Estimate)>>,
+    pub(super) is_quasi: bool,
 }
 
 pub(super) fn log_prior(noise: &[f64]) -> f64 {
@@ -49,7 +53,13 @@ impl<'a, M: Model> Likelihood<'a, M> {
         retime: Option<Retime<'a, M>>,
     ) -> Result<Self> {
         (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
-        Ok(Self { fit, recordings, retime, handovers: vec![None; recordings.len()] })
+        Ok(Self {
+            fit,
+            recordings,
+            retime,
+            handovers: vec![None; recordings.len()],
+            is_quasi: fit.settings.quasi == Some(true),
+        })
     }
 
     pub(super) fn model(&self, noise: &[f64]) -> Result<M> {
@@ -74,6 +84,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
             threads: 1,
             adaptive: None,
             ranks: false,
+            quasi: Some(self.is_quasi),
             ..self.fit.settings.clone()
         };
         Ok(Estimator::Particle(
@@ -217,11 +228,27 @@ impl<'a, M: Model> Likelihood<'a, M> {
         Ok([without(usize::MAX) - log_prior(noise), (runs - 1.0) * (spread / runs).sqrt()])
     }
 
+    /// Turns quasi-Monte Carlo on if it takes more off the likelihood's variance than it adds to its cost, unless
+    /// the user has chosen.
+    pub(super) fn try_quasi(&mut self, noise: &[f64]) -> Result<()> {
+        if self.fit.settings.quasi.is_none() {
+            let plain = self.variance(noise, PILOT_PARTICLES, 2 * PILOT_RUNS)?;
+            // Where the fewest particles are enough, nothing is left to gain.
+            self.is_quasi = plain * PILOT_PARTICLES as f64 > FEWEST_PARTICLES as f64;
+            self.is_quasi = self.is_quasi
+                && QUASI_COST * self.variance(noise, PILOT_PARTICLES, 2 * PILOT_RUNS)? < plain;
+        }
+        Ok(())
+    }
+
     /// The particles to use, and those that would bring the variance to 1.
     pub(super) fn particles(&self, noise: &[f64]) -> Result<(usize, f64)> {
         let pilot = self.fit.particles.unwrap_or(PILOT_PARTICLES);
         let needed = pilot as f64 * self.variance(noise, pilot, 3 * PILOT_RUNS)?;
-        Ok((self.fit.particles.unwrap_or((needed as usize).clamp(64, MOST_PARTICLES)), needed))
+        Ok((
+            self.fit.particles.unwrap_or((needed as usize).clamp(FEWEST_PARTICLES, MOST_PARTICLES)),
+            needed,
+        ))
     }
 
     /// Whether the two likelihoods put the posterior within half a standard deviation of each other,

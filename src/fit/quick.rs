@@ -207,6 +207,7 @@ fn find<M: Model>(
     }
     // The likelihood is noisiest far from its peak, so its variance is measured after a first climb.
     gaussian.climb(likelihood, Filter::Particle(likelihood.fit.particles.unwrap_or(1000), 0))?;
+    likelihood.try_quasi(&gaussian.along(&[]))?;
     let (particles, _) = likelihood.particles(&gaussian.along(&[]))?;
     let filter =
         Filter::Particle(likelihood.fit.particles.unwrap_or((4 * particles).min(20_000)), 0);

@@ -78,6 +78,7 @@ impl<M: StateSpaceModel> Model for M {
             starts_unknown: self.starts_unknown(),
             fixed_step: self.fixed_step(),
             timing: self.timing(),
+            linear_part: self.linear_part(),
             ..Description::default()
         }
     }

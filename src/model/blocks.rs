@@ -1,6 +1,6 @@
 //! The block interface: all that the engine knows of a model.
 
-use alloc::{vec, vec::Vec};
+use alloc::{boxed::Box, vec, vec::Vec};
 
 use super::{Description, ResidualBlock, Step};
 use crate::error::{Error, Result};
@@ -21,12 +21,29 @@ pub struct Scratch {
     pub(crate) hashed: bool,
     /// Why a model gave a NaN, if it knows.
     pub(crate) misuse: Option<Error>,
+    pub(crate) spare: Option<Spare>,
+}
+
+/// Room to call a model in Rust at nearby points, for the slopes of its linear part.
+#[derive(Debug)]
+pub(crate) struct Spare {
+    pub(crate) columns: Columns<f64>,
+    pub(crate) noise: Columns<f32>,
+    pub(crate) residuals: Box<ResidualBlock>,
 }
 
 impl Scratch {
     pub(crate) fn new(description: &Description) -> Result<Self> {
         let registers = Columns::new(description.registers)?;
+        let spare = |columns| {
+            let noise = Columns::new(description.draws.max(description.start_draws))?;
+            Ok(Spare { columns: Columns::new(columns)?, noise, residuals: ResidualBlock::new() })
+        };
         Ok(Self {
+            spare: Some(description.spare_columns)
+                .filter(|&columns| columns > 0)
+                .map(spare)
+                .transpose()?,
             len: 1,
             registers,
             scalars: vec![0.0; description.scalars],

@@ -1,9 +1,10 @@
 //! The fixed facts about a model: its components, its sensors, and how its inputs are timed.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Carried, LinearPart};
 use crate::error::{Result, require};
 use crate::math::lanes::{Column, lanes, vectorised};
 use crate::math::wrap_angle;
@@ -184,6 +185,7 @@ pub struct Description {
     pub(crate) start_draws: usize,
     pub(crate) registers: usize,
     pub(crate) scalars: usize,
+    pub(crate) spare_columns: usize,
     pub(crate) starts_unknown: bool,
     pub(crate) fixed_step: Option<f64>,
     /// A longer gap is taken in equal parts.
@@ -198,6 +200,12 @@ pub struct Description {
     /// The velocities whose first value is only the catalogue's guess.
     pub(crate) open_velocities: Vec<usize>,
     pub(crate) digests: Digests,
+    /// Whether some sensor maps its landmarks.
+    pub(crate) maps: bool,
+    /// What a model in Rust has declared.
+    pub(crate) linear_part: Option<LinearPart>,
+    /// Set for the model that a filter runs when it marginalises.
+    pub(crate) carried: Option<Arc<Carried>>,
 }
 
 /// These tell one set of equations from another, in a checkpoint. They are zero for a model in Rust.
@@ -213,6 +221,15 @@ pub(crate) struct Digests {
 impl Description {
     pub(crate) fn dimension(&self) -> usize {
         self.components.len()
+    }
+
+    /// The columns of a particle: its components, and what it carries.
+    pub(crate) fn width(&self) -> usize {
+        self.dimension() + self.carried.as_ref().map_or(0, |carried| carried.columns)
+    }
+
+    pub(crate) fn is_marginalised(&self, component: usize) -> bool {
+        self.carried.as_ref().is_some_and(|carried| carried.components.contains(&component))
     }
 
     pub(crate) fn has(&self, kind: Kind) -> bool {

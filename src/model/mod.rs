@@ -4,6 +4,7 @@
 mod adapter;
 mod blocks;
 mod description;
+mod linear;
 mod residuals;
 mod state;
 mod state_space;
@@ -14,6 +15,8 @@ pub(crate) use description::{
     ColumnInfo, Description, Digests, MAX_COMPONENTS, Quantity, wrap_angles,
 };
 pub use description::{Component, Kind, SensorInfo, Timing};
+pub use linear::LinearPart;
+pub(crate) use linear::{Carried, Slot};
 pub use residuals::Residuals;
 pub(crate) use residuals::{MAX_RESIDUALS, ResidualBlock};
 pub use state::State;

@@ -158,6 +158,12 @@ pub trait StateSpaceModel: Send + Sync {
         None
     }
 
+    /// The components to marginalise, if some are linear and Gaussian given the rest. A sensor that sees them
+    /// needs [`residuals`](Self::residuals), and the start has to have a prior.
+    fn linear_part(&self) -> Option<super::LinearPart> {
+        None
+    }
+
     /// Which stretch of time a control describes, for a tracker.
     fn timing(&self) -> Timing {
         Timing::Held

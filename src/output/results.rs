@@ -60,6 +60,7 @@ const OPTIONAL: &[&str] = &[
     "smoothed.csv",
     "trajectories.csv",
     "forecast.csv",
+    "landmarks.csv",
     "smoothed.tum",
     "smoothed.geojson",
     "track.tum",

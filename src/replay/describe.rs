@@ -118,6 +118,17 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
         format!("\ntruth\n{}", describe_log(truth, &super::inputs::truth_columns(setup)))
     }));
     text.extend((!inputs.tracks.is_empty()).then(|| format!("\n{} tracks\n", inputs.tracks.len())));
+    if !setup.filter.unscented {
+        let role = |(component, obstacle): (&crate::Component, &Option<String>)| {
+            let role = obstacle
+                .as_ref()
+                .map_or("marginalised".into(), |obstacle| format!("sampled: {obstacle}"));
+            vec![format!("  {}", component.name()), role]
+        };
+        let rows: Vec<_> =
+            setup.model.components().iter().zip(&setup.filter.obstacles).map(role).collect();
+        text += &format!("\nfilter\n{}", crate::output::aligned(&rows));
+    }
     text.extend(inputs.notes.iter().map(|note| format!("\nnote: {note}\n")));
     let mut tracks = Vec::new();
     for track in 0..inputs.track_count() {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::filter::{Intervention, Report};
 use crate::finding::Health;
 use crate::model::Timing;
-use crate::scenario::{ScenarioTracker, Setup};
+use crate::scenario::{ScenarioTracker, Setup, Sighted};
 use crate::tracker::{Estimator, Recording, Supply, Tracker, TrackerBuilder};
 
 /// How many numbers of a log health may filter again. A whole log is in memory anyway.
@@ -151,7 +151,7 @@ impl<'a> Driver<'a> {
                         continue;
                     }
                     let values = log.row(row);
-                    scan.extend(&values[..values.len() - usize::from(port.landmarks.is_some())]);
+                    scan.extend(&values[..values.len() - usize::from(port.has_ids())]);
                     if port.associates && rows.start < rows.end && log.time(rows.start) == time {
                         continue;
                     }
@@ -188,7 +188,8 @@ impl<'a> Driver<'a> {
         let log = &self.inputs.logs[port];
         let next = (row + 1 < end).then(|| log.row(row + 1));
         let place = Place { time: log.time(row), line: log.line(row) };
-        let taken = tracker.take(port, place, log.row(row), None, Supply::ReadAhead(next));
+        let taken =
+            tracker.take(port, place, log.row(row), Sighted::default(), Supply::ReadAhead(next));
         taken.map(drop).map_err(|error| self.at_row(port, row, error))
     }
 
@@ -204,11 +205,11 @@ impl<'a> Driver<'a> {
             return Ok(None);
         }
         let log = &self.inputs.logs[port];
-        let id = log
-            .row(row)
-            .last()
-            .filter(|id| self.setup.ports[port].landmarks.is_some() && !id.is_nan());
-        let landmark = id.and_then(|&id| self.inputs.landmarks[port][id as usize]);
+        let id = log.row(row).last().filter(|id| self.setup.ports[port].has_ids() && !id.is_nan());
+        let landmark = Sighted {
+            row: id.and_then(|&id| self.inputs.landmarks[port][id as usize]),
+            id: id.and_then(|&id| log.label(id)),
+        };
         let place = Place { time: log.time(row), line: log.line(row) };
         let report = tracker.take(port, place, values, landmark, Supply::Arrived)?;
         if let Some(Intervention::Widened(widening)) = earlier {

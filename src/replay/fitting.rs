@@ -96,6 +96,13 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let retimed = (!offsets.is_empty()).then(|| offsets.apply(&inputs, &medians));
     let driver = Driver { setup, inputs: retimed.as_ref().unwrap_or(&inputs), rate: None };
     let horizon = Horizon::new(setup, driver.inputs, run)?;
+    if horizon.is_some() && setup.model.0.description.maps {
+        return Err(Error::model(
+            "sensors",
+            None,
+            "a fit cannot forecast a model that maps; replay `fitted.toml` with `--forecast`",
+        ));
+    }
     let (interventions, account) = inspect(&driver, run)?;
     let record = |driver: &Driver| {
         let tracks = (0..).zip(&interventions);
@@ -116,7 +123,7 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();
     let mut fit =
         Fit::over(&setup.model, Box::new(build))?.threads(setup.filter.threads).progress(&progress);
-    fit.settings = setup.filter.builder.settings.clone();
+    fit.settings = setup.filter.for_other_models();
     fit = fit.chains(
         section.count("chains", 1, 256)?.unwrap_or(4),
         section.count("draws", 8, 10_000_000)?.unwrap_or(4000),
@@ -172,6 +179,7 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
             let cloud = predictive::last_cloud(&fit, &posterior, &recording, stages)?;
             let mut builder = setup.filter.builder.clone().particles(cloud.len());
             builder.settings.adaptive = None;
+            builder.settings.sample_all();
             let (mut filter, mut tracker) = (builder.build()?, driver.wind(track as u32, done)?);
             filter.replace_cloud(
                 &cloud,

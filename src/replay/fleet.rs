@@ -7,7 +7,8 @@ use super::inputs::Inputs;
 use super::summary;
 use super::track::{Finished, Job, Row, Sheets};
 use crate::error::Result;
-use crate::output::{Output, Run, Sheet};
+use crate::files::Folder;
+use crate::output::{Cell, Output, Run, Sheet};
 use crate::scenario::Setup;
 
 /// Tracks that are in memory at once.
@@ -64,6 +65,9 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         .flatten()
     {
         sheet.finish(folder.as_mut(), &mut output);
+    }
+    if description.maps {
+        landmarks(inputs, &tracks, folder.as_ref())?.finish(folder.as_mut(), &mut output);
     }
     for (name, exports) in [
         ("track", (|track| &track.exports) as fn(&Finished) -> &Exports),
@@ -122,6 +126,32 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         output.contents.extend(page.files()?);
     }
     output.finish(json, folder)
+}
+
+/// The landmarks that have a place. Each track has a map of its own.
+fn landmarks(inputs: &Inputs, tracks: &[Finished], folder: Option<&Folder>) -> Result<Sheet> {
+    let headings = (!inputs.tracks.is_empty()).then_some("track").into_iter();
+    let headings = headings.chain(["landmark", "x", "y", "x_sd", "y_sd", "sightings"]);
+    let headings = headings.chain(inputs.frame.iter().flat_map(|_| ["latitude", "longitude"]));
+    let mut sheet = Sheet::new(
+        "landmarks",
+        &headings.map(String::from).collect::<Vec<_>>(),
+        &inputs.form,
+        folder,
+    )?;
+    for (index, track) in tracks.iter().enumerate() {
+        for own in track.landmarks.iter().filter(|own| !own.mean[0].is_nan()) {
+            let sds = [0, 1].map(|axis| own.covariance[axis][axis].max(0.0).sqrt());
+            let fix = inputs
+                .frame
+                .into_iter()
+                .flat_map(|frame| frame.to_geodetic(own.mean[0], own.mean[1]));
+            let numbers = own.mean.into_iter().chain(sds).chain([own.sightings as f64]).chain(fix);
+            let names = inputs.tracks.get(index).into_iter().chain([&own.id]);
+            sheet.push(names.map(|name| Cell::Text(name)).chain(numbers.map(Cell::Number)))?;
+        }
+    }
+    Ok(sheet)
 }
 
 fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Finished>> {

@@ -67,7 +67,7 @@ impl Job<'_> {
         } else {
             Smoother::new(setup.filter.builder.clone().threads(self.threads))
         };
-        smoother.seed = setup.filter.seed();
+        (smoother.seed, smoother.is_extended) = (setup.filter.seed(), setup.filter.extended);
         let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
         let smoothed = smoother
             .run_with(&recording, &mut |share| self.run.tell("smoothing", share))

@@ -90,7 +90,10 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         .iter()
         .fold([0.0; 2], |all, track| [all[0] + track.acceptance[0], all[1] + track.acceptance[1]]);
     let mut notes = inputs.notes.clone();
-    if description.has(Kind::Parameter) && !setup.filter.unscented {
+    let run = &setup.filter.description;
+    let components = || description.components.iter().enumerate();
+    let sampled = || components().filter(|pair| !run.is_marginalised(pair.0));
+    if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && !setup.filter.unscented {
         notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
     }
     let mut summary = json!({
@@ -107,14 +110,24 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
         "notes": notes,
-        "filter": if setup.filter.unscented { json!({ "method": "unscented" }) } else { json!({
+        "filter": if setup.filter.unscented { json!({ "method": if setup.filter.extended { "extended" } else { "unscented" } }) } else { json!({
             "method": "particle",
             "particles": settings.particles,
-            "regularisation": settings.bandwidth(description),
+            "marginalised": components().filter(|pair| run.is_marginalised(pair.0)).map(|pair| pair.1.name()).collect::<Value>(),
+            "sampled": sampled().map(|(index, own)| (own.name(), setup.filter.obstacles[index].clone())).collect::<Value>(),
+            "exact": setup.filter.is_exact,
+            "quasi": settings.quasi == Some(true),
+            "regularisation": settings.bandwidth(run),
             "recovery": Some(settings.patience(description)).filter(|patience| patience.is_finite()).unwrap_or(0.0),
             "acceptance_rate": accepted[0] / accepted[1],
         }) },
     });
+    if description.maps {
+        summary["landmarks"] = total(&|track| {
+            track.landmarks.iter().filter(|own| !own.mean[0].is_nan()).count() as u64
+        })
+        .into();
+    }
     if let Some(track) = single {
         summary["state"] = moments(setup, &track.last, false);
         summary["modes"] = track.modes.iter().map(|mode| json!({ "weight": mode.weight, "state": moments(setup, &mode.estimate, false) })).collect();
@@ -181,9 +194,14 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
                     .collect::<String>(),
         ));
     }
-    let filter = summary["filter"]
-        .get("particles")
-        .map_or("the unscented filter".into(), |particles| format!("{particles} particles"));
+    let settings = &summary["filter"];
+    let filter = match settings.get("particles") {
+        Some(_) if settings["exact"] == true => {
+            "the Kalman filter, since the model is linear".into()
+        }
+        Some(particles) => format!("{particles} particles"),
+        None => format!("the {} filter", settings["method"].as_str().unwrap_or_default()),
+    };
     let tracks = summary
         .get("tracks")
         .map_or(String::new(), |tracks| format!(" of {} tracks", entries(tracks).count()));
@@ -198,6 +216,15 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
             brief(real(&summary["seconds"]), 3)
         ),
     ));
+    let marginalised: Vec<_> =
+        items(&settings["marginalised"]).iter().filter_map(Value::as_str).collect();
+    facts.extend(
+        (!marginalised.is_empty() && settings["exact"] != true)
+            .then(|| ("marginalised".into(), marginalised.join(", "))),
+    );
+    facts.extend(
+        summary["landmarks"].as_u64().map(|count| ("mapped".into(), format!("{count} landmarks"))),
+    );
     facts.extend(entries(&summary["parameters"]).map(|(name, moments)| {
         (name.clone(), with_error(real(&moments["mean"]), real(&moments["sd"])))
     }));

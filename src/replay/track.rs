@@ -113,6 +113,7 @@ pub(super) struct Finished {
     pub(crate) log_likelihood: f64,
     pub(crate) last: Estimate,
     pub(crate) modes: Vec<Mode>,
+    pub(crate) landmarks: Vec<crate::Landmark>,
     pub(crate) counts: Vec<Counts>,
     pub(crate) dropped: Vec<Dropped>,
     pub(crate) health: Health,
@@ -159,7 +160,7 @@ impl Observer for Recorder<'_> {
         if let (Some(trace), Some(filter), true) =
             (&mut self.trace, tracker.tracker.filter(), located)
         {
-            trace.cloud(time, filter.cloud());
+            trace.cloud(time, &|| filter.cloud());
         }
         let estimate = estimate_for(time, tracker)?;
         let fix = row.fix(estimate);
@@ -199,6 +200,7 @@ impl Job<'_> {
                 .filter()
                 .filter(|_| inputs.tracks.is_empty())
                 .map_or(Ok(Vec::new()), |filter| filter.modes())?,
+            landmarks: tracker.landmarks(),
             counts: tracker.tracker.counts().collect(),
             dropped: tracker.dropped().collect(),
             health: tracker.tracker.health(),
@@ -219,6 +221,8 @@ impl Job<'_> {
         if let Some((horizon, sheet)) = self.horizon.as_ref().zip(sheets.forecast.as_mut()) {
             horizon.write(setup, &mut tracker.tracker, recorder.name, sheet, self.run)?;
         }
+        #[cfg(feature = "report")]
+        finished.trace.iter_mut().for_each(|trace| trace.landmarks.clone_from(&finished.landmarks));
         drop(tracker);
         self.smooth(track, &interventions, sheets, &mut finished).map(|()| finished)
     }

@@ -16,6 +16,7 @@ use crate::scenario::{Frame, Setup};
 /// The radius that holds 95% of a normal in the plane.
 const ELLIPSE: f64 = 2.448;
 const MOST_LANDMARKS: usize = 300;
+const MOST_MAPPED: usize = 2000;
 const MOST_WALLS: usize = 8000;
 
 pub(super) struct Map<'a> {
@@ -66,6 +67,7 @@ impl<'a> Map<'a> {
         for (table, [x, y]) in setup
             .ports
             .iter()
+            .filter(|port| port.mapping.is_none())
             .flat_map(|port| &port.landmarks)
             .filter_map(|table| Some((table, table.plane?)))
         {
@@ -83,6 +85,17 @@ impl<'a> Map<'a> {
                 ));
             }
         }
+        let mapped: Vec<_> = traces
+            .iter()
+            .flat_map(|trace| &trace.landmarks)
+            .filter(|own| !own.mean[0].is_nan())
+            .collect();
+        landmarks.extend(mapped.iter().take(MOST_MAPPED).map(|own| {
+            (
+                own.id.chars().take(if mapped.len() > 40 { 0 } else { 30 }).collect(),
+                (own.mean[0], own.mean[1]),
+            )
+        }));
         let laser = setup.model.0.sensors.iter().find_map(|sensor| sensor.laser.as_ref());
         Self { traces, landmarks, walls: laser.map_or(Vec::new(), |laser| walls(&laser.grid)) }
     }
@@ -107,7 +120,23 @@ impl<'a> Map<'a> {
             (vec![Layer::new(Shape::Boxes, self.walls.clone(), GREY, "")], self.traces.len() == 1);
         for (index, trace) in self.traces.iter().enumerate() {
             let label = |label| if single { label } else { "" };
-            for (number, &[x, y, xx, xy, yy]) in trace.ellipses.iter().enumerate() {
+            let mapped = trace
+                .landmarks
+                .iter()
+                .filter(|own| own.covariance[0][0] > 0.0)
+                .take(MOST_LANDMARKS);
+            let mapped = mapped.map(|own| {
+                [
+                    own.mean[0],
+                    own.mean[1],
+                    own.covariance[0][0],
+                    own.covariance[0][1],
+                    own.covariance[1][1],
+                ]
+            });
+            for (number, [x, y, xx, xy, yy]) in
+                trace.ellipses.iter().copied().chain(mapped).enumerate()
+            {
                 let (a, b) = (xx.sqrt(), xy / xx.sqrt().max(1e-300));
                 let rim = |step: i32| (f64::from(step) * TAU / 32.0).sin_cos();
                 let outline: Vec<_> = (0..=32)

@@ -62,6 +62,7 @@ impl Thinned {
 pub(super) type Versions = [Thinned; 3];
 
 pub(crate) struct Trace {
+    pub(crate) landmarks: Vec<crate::Landmark>,
     pub(crate) name: Option<String>,
     start: i64,
     pub(super) duration: f64,
@@ -96,6 +97,7 @@ impl Trace {
             seconds(span.1.saturating_sub(span.0)),
         );
         Self {
+            landmarks: Vec::new(),
             name: None,
             start: span.0,
             duration,
@@ -174,13 +176,14 @@ impl Trace {
         }
     }
 
-    pub(crate) fn cloud(&mut self, time: i64, cloud: &Cloud) {
+    pub(crate) fn cloud<'a>(&mut self, time: i64, cloud: &dyn Fn() -> &'a Cloud) {
         let (time, frame) = (self.elapsed(time), |time: f64| {
             (time / self.duration.max(1e-9) * FRAMES as f64).floor()
         });
         if self.frames.last().is_some_and(|last| frame(last.0) >= frame(time)) {
             return;
         }
+        let cloud = cloud();
         let (mut weights, mut chosen, [x, y]) =
             (vec![0.0; cloud.len()], vec![0; self.particles], self.plane.unwrap_or([0, 0]));
         cloud.copy_weights(&mut weights);

@@ -53,6 +53,13 @@ pub(super) const SOURCE: Keys =
 
 pub(super) const SENSOR: Keys = &[
     ("landmarks", "A table of landmarks: an id and its fields in each row", Text),
+    (
+        "mapping",
+        "Whether to map the landmarks; true by default if they have ids and no table",
+        Flag,
+    ),
+    ("mapping.sd", "The doubt about each place in the table, in metres; 0 by default", Amount),
+    ("mapping.ignore", "Ids that are no landmarks", Values),
     ("map", "A ROS map's YAML file, for a laser", Text),
     ("map.file", "A recording that holds the map; the laser's own by default", Text),
     ("map.topic", "The topic of its occupancy grid", Text),
@@ -93,6 +100,7 @@ pub(super) const READ_HERE: &[&str] = &[
     "time_offset",
     "landmarks",
     "map",
+    "mapping",
     "repeats",
 ];
 
@@ -106,7 +114,17 @@ pub(super) const GENERAL: Keys = &[
         List(&Number, 2, 3),
     ),
     ("truth.settling", "Seconds at the start that are not scored", Amount),
-    ("filter.method", "particle or unscented", Choice(&["particle", "unscented"])),
+    (
+        "filter.method",
+        "particle, unscented or extended",
+        Choice(&["particle", "unscented", "extended"]),
+    ),
+    (
+        "filter.marginalise",
+        "false for plain particles, or the states to carry as Gaussians; found by default",
+        Any,
+    ),
+    ("filter.quasi", "Whether to use sequential quasi-Monte Carlo", Flag),
     (
         "filter.particles",
         "The number of particles; the most, with an adaptive size",
@@ -257,6 +275,8 @@ const LISTS: &[&str] = &[
     "dropouts",
     "region",
     "quantiles",
+    "marginalise",
+    "ignore",
     "x",
     "y",
     "values",

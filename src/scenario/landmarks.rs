@@ -15,6 +15,8 @@ pub(crate) struct Landmarks {
     pub(crate) plane: Option<[usize; 2]>,
     /// Whether those two hold latitude and longitude.
     pub(crate) geodetic: bool,
+    /// For a sensor that maps: the column with the doubt about each place.
+    pub(super) doubts: Option<usize>,
     /// The largest height in the table, if the sensor ignores them and that would change its readings.
     pub(super) ignored_height: Option<f64>,
 }
@@ -23,6 +25,7 @@ impl Landmarks {
     pub(super) fn read(
         section: &Section,
         names: &[&str],
+        maps: bool,
         find: &dyn Fn(&str) -> Source,
     ) -> Result<Self> {
         let mut spec = LogSpec::read(&section.section("landmarks"))?;
@@ -39,6 +42,8 @@ impl Landmarks {
         let has = |name: &str| {
             spec.names(name) || layout.guess(name).is_ok_and(|column| column.is_some())
         };
+        let doubts = (maps && has("sd")).then_some(names.len());
+        let names = &[names, doubts.map_or(&[], |_| &["sd"])].concat();
         let plane = ["x", "y"].map(|axis| names.iter().position(|name| *name == axis));
         let plane = plane[0].zip(plane[1]).map(<[usize; 2]>::from);
         let geodetic = plane.is_some() && !has("x") && has("latitude");
@@ -81,7 +86,7 @@ impl Landmarks {
                 ));
             }
         }
-        let mut landmarks = Self { file, table, plane, geodetic, ignored_height: None };
+        let mut landmarks = Self { file, table, plane, geodetic, doubts, ignored_height: None };
         if !names.contains(&"z") {
             landmarks.ignored_height = landmarks.notable_height(&source, &spec, height);
         }

@@ -1,14 +1,15 @@
 //! A tracker that takes rows like those of a scenario's logs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::rows::{Dropped, Seen};
-use super::{Frame, Port};
+use super::{Frame, Port, Sighted};
 use crate::damage::Place;
 use crate::equations::{Control, EquationModel, Reading};
 use crate::error::{Error, Result, require};
-use crate::filter::Outcome;
+use crate::filter::{Landmark, Outcome};
 use crate::model::Model;
 use crate::suggest::hint;
 use crate::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
@@ -37,6 +38,8 @@ pub struct ScenarioTracker {
     /// The angle to true east, with the frame and the cell that it was worked out for.
     pub(super) convergence: (Option<(Frame, [f64; 2])>, f64),
     pub(super) seen: Vec<Seen>,
+    /// The ids of mapped landmarks that are no numbers, by the bits of those that stand for them.
+    pub(super) names: BTreeMap<u64, String>,
     /// Room for the row at hand.
     pub(super) control: Control,
     pub(super) reading: Reading,
@@ -66,6 +69,7 @@ impl ScenarioTracker {
             given_frame: frame,
             convergence: (None, 0.0),
             unwrapped,
+            names: BTreeMap::new(),
             seen,
             control: control.unwrap_or_default(),
             reading: reading.unwrap_or_default(),
@@ -94,7 +98,7 @@ impl ScenarioTracker {
     /// There is no such source.
     pub fn columns(&self, source: &str) -> Result<Vec<&str>> {
         let port = &self.ports[self.port(source)?];
-        Ok(port.wanted[..port.wanted.len() - usize::from(port.landmarks.is_some())]
+        Ok(port.wanted[..port.wanted.len() - usize::from(port.has_ids())]
             .iter()
             .map(|column| column.name.as_str())
             .collect())
@@ -127,12 +131,13 @@ impl ScenarioTracker {
     ) -> Result<Outcome> {
         let landmarks = self.ports[index].landmarks.as_ref();
         require(
-            landmarks.is_some() == landmark.is_some(),
+            self.ports[index].has_ids() == landmark.is_some(),
             "a landmark's id",
             "given for a sensor with landmarks, and for no other",
         )?;
-        let landmark =
+        let row =
             landmarks.zip(landmark).and_then(|(landmarks, id)| landmarks.table.labels.find(id));
+        let landmark = Sighted { row, id: landmark };
         let report = self.take(index, place, values, landmark, Supply::Arrived)?;
         if report.is_none() {
             self.tracker.advance_to(place.time)?;
@@ -142,6 +147,19 @@ impl ScenarioTracker {
 
     pub(crate) fn dropped(&self) -> impl Iterator<Item = Dropped> + '_ {
         self.seen.iter().map(|seen| seen.dropped)
+    }
+
+    /// The landmarks that its sensors have mapped. It allocates.
+    pub fn landmarks(&self) -> Vec<Landmark> {
+        let mut all =
+            self.tracker.filter().map_or(Vec::new(), |filter| filter.numbered_landmarks());
+        for (number, landmark) in &mut all {
+            if let Some(name) = self.names.get(&number.to_bits()) {
+                (*number, landmark.id) = (f64::INFINITY, name.clone());
+            }
+        }
+        crate::math::order::sort_by(&mut all, |a, b| a.0.total_cmp(&b.0).then(a.1.id.cmp(&b.1.id)));
+        all.into_iter().map(|pair| pair.1).collect()
     }
 
     /// The latitude and longitude of a local position, once the frame has an origin.
@@ -160,7 +178,11 @@ impl ScenarioTracker {
             format1::Seen { dropped, time: seen.time, row: seen.row.clone() }
         };
         let seen = self.seen.iter().map(store).collect();
-        self.tracker.checkpoint_with(Some(Rows { origin: self.frame.map(|frame| frame.0), seen }))
+        self.tracker.checkpoint_with(Some(Rows {
+            origin: self.frame.map(|frame| frame.0),
+            seen,
+            names: self.names.clone(),
+        }))
     }
 
     /// Goes on from a checkpoint of the same scenario, with the same bits as an unbroken run.
@@ -183,6 +205,7 @@ impl ScenarioTracker {
             )));
         }
         self.tracker.resume(opened)?;
+        self.names = rows.names;
         self.frame = saved.or(self.given_frame);
         for (own, saved) in self.seen.iter_mut().zip(rows.seen) {
             let format1::Dropped { missing, repeated, unknown_landmarks } = saved.dropped;

@@ -7,6 +7,7 @@ mod keys;
 mod landmarks;
 mod live;
 mod map;
+mod mapping;
 mod port;
 #[cfg(feature = "recordings")]
 pub(crate) mod recorded;
@@ -21,6 +22,7 @@ mod tables;
 pub use file::Scenario;
 pub(crate) use frame::Frame;
 pub use live::ScenarioTracker;
+pub(crate) use mapping::Sighted;
 pub(crate) use port::{Feed, Port};
 pub(crate) use rows::Dropped;
 pub(crate) use setup::Setup;

@@ -1,6 +1,7 @@
 //! The way into the model for one log: which columns it takes, and how they become the model's fields.
 
 use super::landmarks::Landmarks;
+use super::mapping::Mapping;
 use crate::catalog::{RowForm, Section};
 use crate::equations::{EquationModel, Field};
 use crate::error::Result;
@@ -16,6 +17,9 @@ pub(crate) enum Feed {
     /// East, north or up from the row's first columns: latitude, longitude and height.
     Fix(usize),
     Landmark(usize),
+    /// For a sensor that maps: its landmark's id, and the doubt about its place in the table.
+    Id,
+    Doubt,
     /// An input of the motion that another log gives.
     Elsewhere,
 }
@@ -31,6 +35,7 @@ pub(crate) struct Port {
     /// One for each of the model's fields. A laser's ranges follow those.
     pub(crate) feeds: Vec<Feed>,
     pub(crate) landmarks: Option<Landmarks>,
+    pub(crate) mapping: Option<Mapping>,
     /// Whether the rows of one time are detections of which at most one is the target.
     pub(crate) associates: bool,
     /// The columns that are counters which go round, each with its period.
@@ -65,6 +70,11 @@ fn timeout(section: &Section) -> Result<Option<f64>> {
 }
 
 impl Port {
+    /// Whether each row ends with a landmark's id.
+    pub(crate) fn has_ids(&self) -> bool {
+        self.landmarks.is_some() || self.mapping.is_some()
+    }
+
     /// The port for the motion's own log, and then one for each of its `inputs`.
     pub(super) fn motion(section: &Section, model: &EquationModel) -> Result<Vec<Self>> {
         let (spec, fields, inputs) =
@@ -127,6 +137,7 @@ impl Port {
             feeds,
             wanted: columns,
             landmarks: None,
+            mapping: None,
             associates: false,
             repeats_within: 0,
         })
@@ -167,18 +178,25 @@ impl Port {
                     .then(|| Wanted::new("height", Role::Number)),
             );
         }
-        for field in &sensor.fields {
-            feeds.push(if let Some(axis) = fix(&field.name) {
-                Feed::Fix(axis)
-            } else if let Some(column) =
-                field.name.strip_prefix("landmark.").filter(|_| !spec.names(&field.name))
-            {
-                looked_up.push(column);
-                Feed::Landmark(looked_up.len() - 1)
-            } else {
-                columns.push(wanted(field));
-                Feed::Column(columns.len() - 1)
-            });
+        let mapping = sensor.mapping.map(|_| Mapping::read(section)).transpose()?;
+        for (index, field) in sensor.fields.iter().enumerate() {
+            feeds.push(
+                if let Some([id, ..]) =
+                    sensor.mapping.filter(|[id, .., sd]| [id, sd].contains(&&index))
+                {
+                    if index == id { Feed::Id } else { Feed::Doubt }
+                } else if let Some(axis) = fix(&field.name) {
+                    Feed::Fix(axis)
+                } else if let Some(column) =
+                    field.name.strip_prefix("landmark.").filter(|_| !spec.names(&field.name))
+                {
+                    looked_up.push(column);
+                    Feed::Landmark(looked_up.len() - 1)
+                } else {
+                    columns.push(wanted(field));
+                    Feed::Column(columns.len() - 1)
+                },
+            );
         }
         columns.extend(
             sensor.laser.as_ref().map(|laser| Wanted::new("ranges", Role::Ranges(laser.rays))),
@@ -194,15 +212,19 @@ impl Port {
             sensor.channels.iter().map(|channel| channel.field).filter(is_geographic).collect();
         let landmarks = match (looked_up.is_empty(), section.has("landmarks")) {
             (true, false) => None,
+            (false, false) if mapping.is_some() => None,
             (true, true) => return Err(section.error("landmarks", "this sensor reads nothing from a landmark")),
-            (false, false) => return Err(section.error("model", "what does this sensor look at? Give `landmarks = \"file.csv\"`, one `landmark = { x = …, y = … }`, or the `station` that it stands at")),
+            (false, false) => return Err(section.error("model", "what does this sensor look at? Give `landmarks = \"file.csv\"`, one `landmark = { x = …, y = … }`, the `station` that it stands at, or `mapping = true`")),
             (false, true) => {
-let landmarks = Landmarks::read(section, &looked_up, find)?;
+let landmarks = Landmarks::read(section, &looked_up, mapping.is_some(), find)?;
 let ignored_height = landmarks.ignored_height.filter(|_| !section.has("landmark.z"));
 Some(Landmarks { ignored_height, ..landmarks })
 }
         };
-        columns.extend(landmarks.as_ref().map(|_| Wanted::new("landmark", Role::Label)));
+        columns.extend(
+            (landmarks.is_some() || mapping.is_some())
+                .then(|| Wanted::new("landmark", Role::Label)),
+        );
         spec.check_names(&columns)?;
         let usual = if matches!(sensor.form, RowForm::Position | RowForm::Geodetic)
             && !sensor.associates()
@@ -214,6 +236,7 @@ Some(Landmarks { ignored_height, ..landmarks })
         let repeats_within =
             section.choice("repeats", &[("keep", 0), ("skip", i64::MAX)])?.unwrap_or(usual);
         Ok(Self {
+            mapping,
             name,
             sensor: Some(index),
             periods: periods(&spec, &columns),
@@ -263,6 +286,6 @@ Some(Landmarks { ignored_height, ..landmarks })
 
     /// The numbers in a row, without a landmark's id or the ranges of a ragged scan.
     pub(crate) fn width(&self) -> usize {
-        self.wanted.iter().map(Wanted::width).sum::<usize>() - usize::from(self.landmarks.is_some())
+        self.wanted.iter().map(Wanted::width).sum::<usize>() - usize::from(self.has_ids())
     }
 }

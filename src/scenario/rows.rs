@@ -1,7 +1,7 @@
 //! How a scenario's tracker turns a log's row into a control or a reading.
 
 use super::live::ScenarioTracker;
-use super::{Feed, Frame, Port};
+use super::{Feed, Frame, Port, Sighted};
 use crate::damage::{Fault, Place};
 use crate::error::{Error, Result, require};
 use crate::filter::{Outcome, Report};
@@ -42,7 +42,7 @@ impl ScenarioTracker {
         index: usize,
         place: Place,
         values: &[f64],
-        landmark: Option<u32>,
+        landmark: Sighted,
         supply: Supply,
     ) -> Result<Option<Report>> {
         let port = &self.ports[index];
@@ -99,7 +99,7 @@ impl ScenarioTracker {
         index: usize,
         place: Place,
         values: &[f64],
-        landmark: Option<u32>,
+        landmark: Sighted,
     ) -> Result<Option<Report>> {
         let convergence =
             if self.ports[index].geographic.is_empty() { 0.0 } else { self.convergence() };
@@ -110,7 +110,14 @@ impl ScenarioTracker {
             seen.dropped.missing += 1;
             return Ok(None);
         }
-        if port.landmarks.is_some() && landmark.is_none() {
+        let number =
+            port.mapping.as_ref().zip(landmark.id).and_then(|(mapping, id)| mapping.number(id));
+        if let Some((number, id)) = number.zip(landmark.id).filter(|pair| pair.0.fract() != 0.0) {
+            self.names.entry(number.to_bits()).or_insert_with(|| id.trim().into());
+        }
+        if port.has_ids()
+            && if port.mapping.is_some() { number.is_none() } else { landmark.row.is_none() }
+        {
             seen.dropped.unknown_landmarks += 1;
             return Ok(None);
         }
@@ -233,7 +240,7 @@ fn off_earth(latitude: f64, longitude: f64) -> Error {
 fn fill(
     port: &Port,
     row: &[f64],
-    landmark: Option<u32>,
+    landmark: Sighted,
     frame: &mut Option<Frame>,
     fields: &mut Vec<f64>,
 ) -> Result<()> {
@@ -250,13 +257,30 @@ fn fill(
         let [x, y] = frame.to_local(row[0], row[1]);
         fix = [x, y, port.height(row) - frame.0[2]];
     }
-    fields.extend(port.feeds.iter().map(|feed| match (*feed, &port.landmarks, landmark) {
-        (Feed::Column(column), ..) => row[column],
-        (Feed::Fix(axis), ..) => fix[axis],
-        (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
-            landmarks.value(landmark as usize, column, frame)
+    let mapping = port.mapping.as_ref();
+    let doubt = port
+        .landmarks
+        .as_ref()
+        .zip(landmark.row)
+        .and_then(|(own, row)| Some(own.table.row(row as usize)[own.doubts?]));
+    let doubt = doubt.or(mapping.map(|mapping| mapping.sd)).unwrap_or(0.0);
+    fields.extend(port.feeds.iter().map(|feed| {
+        match (*feed, &port.landmarks, landmark.row) {
+            (Feed::Id, ..) => mapping
+                .zip(landmark.id)
+                .and_then(|(mapping, id)| mapping.number(id))
+                .unwrap_or(f64::NAN),
+            (Feed::Doubt, ..) if doubt.is_finite() => doubt,
+            // A landmark that is being mapped lies on the ground, and has no place to start from.
+            (Feed::Landmark(2), _, None) => 0.0,
+            (Feed::Landmark(0 | 1), ..) if doubt.is_infinite() => f64::NAN,
+            (Feed::Column(column), ..) => row[column],
+            (Feed::Fix(axis), ..) => fix[axis],
+            (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
+                landmarks.value(landmark as usize, column, frame)
+            }
+            _ => f64::NAN,
         }
-        _ => f64::NAN,
     }));
     Ok(())
 }

@@ -2,9 +2,11 @@
 
 use crate::catalog::Section;
 use crate::equations::EquationModel;
+use crate::equations::marginal::Request;
 use crate::error::{Error, Result};
 use crate::filter::proposal::{Auxiliary, Guided, Importance, Rejection};
-use crate::filter::{AdaptiveSize, FilterBuilder, ParticleFilter, Rejuvenation};
+use crate::filter::{AdaptiveSize, FilterBuilder, ParticleFilter, Rejuvenation, Settings, split};
+use crate::model::{Description, Kind};
 use crate::resample::{Multinomial, Residual, Stratified, Systematic};
 use crate::suggest::hint;
 
@@ -15,7 +17,14 @@ type SetProposal = fn(Builder, usize) -> Builder;
 #[derive(Clone)]
 pub(crate) struct FilterSettings {
     pub(crate) builder: Builder,
+    /// Whether it is a Kalman filter, and whether that is the extended one.
     pub(crate) unscented: bool,
+    pub(crate) extended: bool,
+    /// The model as the particle filter runs it, and why each component that it samples has to be.
+    pub(crate) description: Description,
+    pub(crate) obstacles: Vec<Option<String>>,
+    /// Whether nothing is sampled.
+    pub(crate) is_exact: bool,
     pub(crate) threads: usize,
     pub(super) window: f64,
     pub(super) capacity: usize,
@@ -54,6 +63,8 @@ impl FilterSettings {
             .count("rejuvenation", 0, 256)?
             .filter(|&window| window > 0)
             .map(|window| Rejuvenation::in_noise_space(window).moves(moves));
+        (settings.marginalise, settings.quasi) =
+            (Some(request(section, model)?), section.flag("quasi")?);
         if section.has("adaptive") {
             settings.adaptive =
                 Some(adaptive(&section.section("adaptive"), model, settings.particles)?);
@@ -73,11 +84,33 @@ impl FilterSettings {
         ];
         builder = section.choice("resampler", &resamplers)?.unwrap_or(resamplers[0].1)(builder);
         builder = section.choice("proposal", &proposals)?.unwrap_or(proposals[0].1)(builder, tries);
+        let methods = [
+            ("particle", (false, false)),
+            ("unscented", (true, false)),
+            ("extended", (true, true)),
+        ];
+        let (unscented, extended) = section.choice("method", &methods)?.unwrap_or_default();
+        if unscented {
+            builder.settings.sample_all();
+        }
+        let plain = &model.0.description;
+        let (obstacles, marginal) =
+            split(plain, Some(model), &builder.settings, builder.proposal.is_some()).map_err(
+                |error| match error {
+                    Error::Unsupported(reason) => section.error(
+                        if section.has("proposal") { "proposal" } else { "rejuvenation" },
+                        reason,
+                    ),
+                    error => error,
+                },
+            )?;
         Ok(Self {
             builder,
-            unscented: section
-                .choice("method", &[("particle", false), ("unscented", true)])?
-                .unwrap_or(false),
+            unscented,
+            extended,
+            obstacles,
+            is_exact: marginal.as_ref().is_some_and(|marginal| marginal.is_gaussian),
+            description: marginal.map_or_else(|| plain.clone(), |marginal| marginal.description),
             threads: section.count("threads", 1, 1024)?.unwrap_or_else(|| {
                 std::thread::available_parallelism().map_or(1, |count| count.get().min(1024))
             }),
@@ -97,11 +130,38 @@ impl FilterSettings {
         self.builder.settings.seed
     }
 
+    /// For models in which the unknown parameters have been given values, and so are no components.
+    pub(crate) fn for_other_models(&self) -> Settings {
+        let mut settings = self.builder.settings.clone();
+        if let Some(Request::Only(named)) = &mut settings.marginalise {
+            named.retain(|&own| self.description.components[own].kind() != Kind::Parameter);
+        }
+        settings
+    }
+
     pub(crate) fn check_memory(&self, clouds: f64) -> Result<()> {
-        let bytes =
-            (self.builder.settings.bytes(&self.builder.model.0.description) as f64 * clouds) as u64;
+        let bytes = (self.builder.settings.bytes(&self.description) as f64 * clouds) as u64;
         if self.unscented { Ok(()) } else { crate::memory::check(bytes) }
     }
+}
+
+fn request(section: &Section, model: &EquationModel) -> Result<Request> {
+    let list = section.section("marginalise");
+    let names = match section.text("marginalise") {
+        Some("true") => return Ok(Request::All),
+        None if !section.has("marginalise") => return Ok(Request::All),
+        Some("false" | "[]") => Vec::new(),
+        Some(name) => vec![name],
+        None => list.settings().map(|pair| pair.1.text.as_str()).collect(),
+    };
+    let find = |name: &str| {
+        let known = model.components().iter().map(|component| component.name());
+        let unknown = || {
+            section.error("marginalise", format!("there is no state `{name}`{}", hint(name, known)))
+        };
+        model.0.description.index(name).ok_or_else(unknown)
+    };
+    names.into_iter().map(find).collect::<Result<_>>().map(Request::Only)
 }
 
 fn adaptive(section: &Section, model: &EquationModel, particles: usize) -> Result<AdaptiveSize> {

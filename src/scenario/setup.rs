@@ -93,6 +93,9 @@ impl Setup {
                     },
                 ));
             }
+            if super::mapping::is_asked(&section)? {
+                builder = builder.set(&section.key("mapping"), true);
+            }
             if let Some(file) = section.text("map") {
                 find(file).require(&section.key("map"), "")?;
                 let (grid, image) = super::map::read(file, &find)?;
@@ -181,7 +184,9 @@ impl Setup {
     }
 
     pub(crate) fn tracker_builder(&self, threads: usize) -> TrackerBuilder<EquationModel> {
-        self.with_timeouts(if self.filter.unscented {
+        self.with_timeouts(if self.filter.extended {
+            Tracker::extended(self.model.clone())
+        } else if self.filter.unscented {
             Tracker::unscented(self.model.clone())
         } else {
             Tracker::builder(self.filter.builder.clone().threads(threads))

@@ -65,6 +65,10 @@ impl<'a> Sensor<'a> {
         model: &'a EquationModel,
         seed: u64,
     ) -> Result<Self> {
+        if port.mapping.is_some() && port.landmarks.is_none() {
+            let message = "to simulate a sensor that maps, give the true `landmarks`, and `mapping.sd = inf` to hide them from the filter";
+            return Err(crate::Error::model(&format!("sensors.{}", port.name), None, message));
+        }
         let index = model.sensor_index(&port.name)?;
         let compiled = &model.0.sensors[index];
         if compiled.fields.len() != port.feeds.len() {
@@ -128,7 +132,7 @@ impl<'a> Sensor<'a> {
             })
         };
         let scripted = |(place, field): (usize, &crate::equations::Field)| {
-            let given = matches!(port.feeds[place], Feed::Landmark(_))
+            let given = matches!(port.feeds[place], Feed::Landmark(_) | Feed::Id | Feed::Doubt)
                 || observed.contains(&field.name.as_str());
             let missing = || {
                 let hint = crate::suggest::nearest(
@@ -349,7 +353,7 @@ impl<'a> Sensor<'a> {
             match *feed {
                 Feed::Column(column) => row[column] = value,
                 Feed::Fix(axis) => fix[axis] = value,
-                Feed::Landmark(_) | Feed::Elsewhere => {}
+                Feed::Landmark(_) | Feed::Id | Feed::Doubt | Feed::Elsewhere => {}
             }
         }
         if let Some(frame) = frame.filter(|_| self.port.is_geodetic()) {

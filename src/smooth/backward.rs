@@ -52,7 +52,7 @@ pub(super) fn smooth<M: Model>(
         beliefs.extend((index % stretch == 0).then(|| estimator.belief()));
         estimator.take(stage)?;
     }
-    let levels = estimator.particles().map_or(&[][..], |filter| &filter.settings().quantiles);
+    let levels = estimator.particles().map_or(&[][..], |filter| &filter.asked().quantiles);
     let (mut paths, mut moments) =
         (Cloud::with_capacity(size, count)?, Moments::new(size)?.with_quantiles(levels));
     let (mut chosen, mut offered, mut linked) = (filled(0, count)?, filled(0, count)?, false);

@@ -35,12 +35,18 @@ impl<M: Model> FixedLag<M> {
     ///
     /// # Errors
     /// The filter cannot be built, the lag is not from 1 to 10,000, or memory is short.
-    pub fn new(filter: FilterBuilder<M>, lag: usize) -> Result<Self> {
+    pub fn new(mut filter: FilterBuilder<M>, lag: usize) -> Result<Self> {
+        filter.settings.sample_all();
         Self::around(filter.build()?, lag)
     }
 
     pub(super) fn around(mut filter: ParticleFilter<M>, lag: usize) -> Result<Self> {
         require((1..=10_000).contains(&lag), "the lag", "from 1 to 10,000")?;
+        require(
+            !filter.model().description().maps,
+            "a model for the fixed-lag smoother",
+            "one that maps no landmarks",
+        )?;
         filter.mark_lineage();
         let (size, count) = (filter.components().len(), filter.cloud().len());
         // One more, for a step that may yet fail.
@@ -49,7 +55,7 @@ impl<M: Model> FixedLag<M> {
             .collect::<Result<_>>()?;
         let (gathered, moments) = (
             Cloud::with_capacity(size, count)?,
-            Moments::new(size)?.with_quantiles(&filter.settings().quantiles),
+            Moments::new(size)?.with_quantiles(&filter.asked().quantiles),
         );
         Ok(Self {
             filter,

@@ -58,6 +58,7 @@ pub struct Smoother<M: Model> {
     method: Option<Method>,
     trajectories: usize,
     pub(crate) seed: u64,
+    pub(crate) is_extended: bool,
 }
 
 impl<M: Model> Smoother<M> {
@@ -68,12 +69,19 @@ impl<M: Model> Smoother<M> {
             source: Source::Particle(filter.into()),
             method: None,
             trajectories: 0,
+            is_extended: false,
         }
     }
 
     /// The unscented smoother: the Gaussian method after an unscented filter.
     pub fn unscented(model: M) -> Self {
-        Self { source: Source::Unscented(model), method: None, trajectories: 0, seed: 0 }
+        Self {
+            source: Source::Unscented(model),
+            method: None,
+            trajectories: 0,
+            seed: 0,
+            is_extended: false,
+        }
     }
 
     /// Chooses the method.
@@ -105,10 +113,25 @@ impl<M: Model> Smoother<M> {
                 Estimator::Particle(Box::new(filter.start_time(start).build()?))
             }
             Source::Unscented(model) => {
-                Estimator::Unscented(Box::new(UnscentedFilter::finding_start(model, start)?))
+                let filter = UnscentedFilter::finding_start(model, start)?;
+                Estimator::Unscented(
+                    if self.is_extended { filter.extended()? } else { filter }.into(),
+                )
             }
         };
         let method = self.method.map_or_else(|| suitable(&mut estimator, recording), Ok)?;
+        if let Estimator::Particle(filter) = &mut estimator
+            && method != Method::Gaussian
+            && filter.own_cloud().carried.is_some()
+        {
+            if filter.model().description().maps {
+                return Err(Error::Unsupported(
+                    "a model that maps is smoothed by the Gaussian method",
+                ));
+            }
+            // These methods go back through whole states.
+            filter.reshape(true)?;
+        }
         let (mut generator, stages) =
             (Key::new(self.seed).with(u64::MAX - 1).generator(), &recording.stages[..]);
         let size = estimator.model().description().dimension();
@@ -149,18 +172,22 @@ fn suitable<M: Model>(
     if estimator.particles().is_none() {
         return Ok(Method::Gaussian);
     }
+    let is_marginalised =
+        estimator.particles().is_some_and(|filter| filter.own_cloud().carried.is_some());
     // With no step, no density is needed.
     let Some(step) = recording.stages.get(1).and_then(|stage| stage.step()) else {
-        return Ok(Method::Backward);
+        return Ok(if is_marginalised { Method::Gaussian } else { Method::Backward });
     };
     let states = Columns::new(description.dimension())?;
-    if estimator.model().transition_density_block(
+    let has_density = estimator.model().transition_density_block(
         &states,
         &states,
         &step,
         &mut [0.0; BLOCK],
         &mut Scratch::new(&description)?,
-    ) {
+    );
+    // Plain particles may not be able to do what marginalised ones did, so their moments are kept to if they can be.
+    if has_density && !is_marginalised {
         return Ok(Method::Backward);
     }
     let is_smooth = Sigma::new(&description)
@@ -176,6 +203,8 @@ fn suitable<M: Model>(
         .is_ok();
     Ok(if is_smooth && !description.has(Kind::Discrete) {
         Method::Gaussian
+    } else if has_density {
+        Method::Backward
     } else {
         let readings =
             recording.stages.iter().filter(|stage| !stage.observations.is_empty()).count();

@@ -30,8 +30,7 @@ impl Row {
         self.is_filtered = rows.filtered > 0 && self.readings.is_empty();
         for row in 0..rows.len() {
             let values = rows.row(row);
-            let (values, id) =
-                values.split_at(values.len() - usize::from(port.landmarks.is_some()));
+            let (values, id) = values.split_at(values.len() - usize::from(port.has_ids()));
             let id = id.first().map(|&index| rows.label(index).unwrap_or_default().to_owned());
             self.readings.push((values.into(), id));
         }
@@ -120,6 +119,7 @@ impl RowParser {
             }
             if let Some((table, id)) = port.landmarks.as_ref().zip(id.as_deref())
                 && !id.is_empty()
+                && port.mapping.is_none()
                 && table.table.labels.find(id).is_none()
             {
                 unknown =
@@ -163,7 +163,7 @@ impl RowParser {
             return Ok(Some(row));
         }
         let (id, values) = match &cells[2..] {
-            [values @ .., id] if port.landmarks.is_some() => (Some(id), values),
+            [values @ .., id] if port.has_ids() => (Some(id), values),
             values => (None, values),
         };
         let is_list = port.is_scan() && values.len() == port.wanted.len()

@@ -130,7 +130,7 @@ impl<M: Model> TrackerBuilder<M> {
             identity: super::checkpoint::Identity::of(&description),
             typed_errors: self.typed_errors,
             #[cfg(feature = "scenario")]
-            particles: estimator.particles().map_or(0, |filter| filter.cloud().len()),
+            particles: estimator.particles().map_or(0, |filter| filter.asked().particles),
             max_gap: self.max_gap,
             increment: control.clone(),
             mended: control.clone(),

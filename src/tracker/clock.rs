@@ -280,7 +280,7 @@ fn read<M: Model>(
             report.outcome = if is_wild { Outcome::Gated } else { Outcome::Skipped };
             report.outlier = is_wild;
             report.log_likelihood = 0.0;
-            report.ess = estimator.particles().map_or(0.0, |filter| filter.cloud().ess());
+            report.ess = estimator.particles().map_or(0.0, |filter| filter.own_cloud().ess());
             report.intervention = Some(Intervention::LeftOut);
         }
     }

@@ -162,7 +162,7 @@ impl<M: Model> Estimator<M> {
         match self {
             Self::Particle(filter) => filter
                 .is_located()
-                .then(|| filter.cloud().mean(component, &filter.components()[component])),
+                .then(|| filter.own_cloud().mean(component, &filter.components()[component])),
             Self::Unscented(filter) => self.is_located().then(|| filter.estimate().mean[component]),
             Self::Recorder(..) => None,
         }

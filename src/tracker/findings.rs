@@ -7,7 +7,7 @@ use alloc::{format, string::String, vec::Vec};
 
 use super::Tracker;
 use super::health::{Episodes, Sums, Watch};
-use crate::filter::ParticleFilter;
+use crate::filter::{Landmark, ParticleFilter};
 use crate::finding::FindingKind::*;
 use crate::finding::{Finding, Health, Verdict, times};
 use crate::math::{ln, seconds, sqrt};
@@ -232,10 +232,35 @@ fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
     health.add(Verdict::Warning, Finding::new(MotionNoise, what, remedy));
 }
 
+/// A map that rests on few paths can be right in its shape, and still sure of the wrong frame. Bailey, Nieto and
+/// Nebot (2006), "Consistency of the FastSLAM algorithm".
+fn judge_map(landmarks: &[Landmark], health: &mut Health) {
+    let count = |holds: fn(&&Landmark) -> bool| landmarks.iter().filter(holds).count();
+    if let narrow @ 1.. = count(|landmark| landmark.founders < 20.0) {
+        let what = format!(
+            "{narrow} of {} landmarks now descend from fewer than 20 of the particles that placed them, so their standard deviations, and the robot's, leave out the error of the map as a whole",
+            landmarks.len()
+        );
+        let remedy = "trust them only relative to their neighbours, use more particles, or fix the frame with surveyed landmarks";
+        health.add(Verdict::Ok, Finding::new(Map, &what, remedy));
+    }
+    if let unplaced @ 1.. = count(|landmark| landmark.mean[0].is_nan()) {
+        let what =
+            format!("{unplaced} landmark(s) were not seen from enough directions to have a place");
+        health.add(
+            Verdict::Ok,
+            Finding::new(Map, &what, "drive round them, or give their rough places"),
+        );
+    }
+}
+
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
-    let cloud = filter.cloud();
+    let cloud = filter.own_cloud();
+    judge_map(&filter.landmarks(), health);
     let components = filter.components().iter().enumerate();
-    for (index, component) in components.filter(|pair| uncertain[pair.0] && !pair.1.is_discrete()) {
+    for (index, component) in components.filter(|pair| {
+        uncertain[pair.0] && !pair.1.is_discrete() && !filter.marginalised().contains(&pair.0)
+    }) {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
         let mut values: Vec<_> = sample.map(|particle| particle.component(index)).collect();
         crate::math::order::sort_numbers(&mut values);

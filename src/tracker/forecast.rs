@@ -140,27 +140,22 @@ impl<M: Model> Tracker<M> {
         require(is_ahead, "the times of a forecast", "in order, and the present or later")?;
         let is_inside = levels.iter().all(|&level| level > 0.0 && level < 1.0);
         require(is_inside, "a quantile's probability", "between 0 and 1")?;
-        let equations = self
-            .model()
-            .as_equations()
-            .and_then(|model| model.downcast_ref::<EquationModel>())
-            .cloned();
+        let equations = crate::equations::as_equations(self.model()).cloned();
         let Self { driven, description, clock, .. } = self;
         let now = Snapshot { belief: driven.estimator.belief(), clock: clock.clone() };
         let row = |(index, &time): (usize, &i64)| {
             progress(index as f64 / times.len() as f64)?;
             clock.apply(driven, description, time, Action::Wait, Origin::default())?;
             let (estimator, components) = (&mut driven.estimator, &description.components);
-            let gaussian = estimator
-                .particles()
-                .is_none()
-                .then(|| outlooks(estimator.estimate(), components, levels));
-            let cloud = estimator.cloud(DRAWS, &mut Key::new(time as u64).generator())?;
-            let mut row = gaussian.map_or_else(|| summarise(&cloud, components, levels), Ok)?;
+            let mut row = match estimator.particles() {
+                Some(filter) => summarise(filter.own_cloud(), components, levels)?,
+                None => outlooks(estimator.estimate(), components, levels),
+            };
             if let Some(component) = row.iter().position(|outlook| !outlook.sd.is_finite()) {
                 return Err(Error::InvalidState { particle: 0, component });
             }
             if let Some(model) = &equations {
+                let cloud = estimator.cloud(DRAWS, &mut Key::new(time as u64).generator())?;
                 row.extend(readings(model, &cloud, time, levels)?);
             }
             Ok(row)

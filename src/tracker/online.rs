@@ -95,6 +95,12 @@ impl<M: Model> Tracker<M> {
         )
     }
 
+    /// Starts setting up a tracker round an [extended](UnscentedFilter::extended) Kalman filter.
+    pub fn extended(model: M) -> TrackerBuilder<M> {
+        let filter = UnscentedFilter::new(model).and_then(UnscentedFilter::extended);
+        TrackerBuilder::new(filter.map(|filter| Estimator::Unscented(filter.into())))
+    }
+
     /// Takes a control, which the model's [`Timing`] places in time. Returns false if it came too late.
     ///
     /// # Errors

@@ -216,6 +216,7 @@ impl<I, O> From<stored::Particles<I, O>> for Memory<I, O> {
             changes: progress.changes,
             log_likelihood: progress.log_likelihood,
             cloud: cloud.into(),
+            atlas: Default::default(),
             moves,
             regularisation: Regularisation { spreads: each(spreads) },
             recovery: Recovery {

@@ -15,4 +15,24 @@ pub(super) struct Additions {
     pub(super) checks: BTreeMap<String, u64>,
     /// The first steps and readings, for health's trials.
     pub(super) tape: Vec<f64>,
+    /// A digest of the covariance's entries that the cloud carries after its components. Zero if it is plain.
+    #[serde(default)]
+    pub(super) layout: u64,
+    #[serde(default)]
+    pub(super) map: Vec<Chart>,
+    /// The text of each landmark's id that is no number, by the bits of the number that stands for it.
+    #[serde(default)]
+    pub(super) names: BTreeMap<u64, String>,
+}
+
+/// One mapped landmark.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Chart {
+    pub(super) id: f64,
+    /// For each particle: x, y, xx, xy, yy and its founder; or, while it is pending, nine sums.
+    pub(super) values: Vec<f64>,
+    pub(super) pending: Option<([f64; 2], bool)>,
+    pub(super) sightings: u64,
+    pub(super) misses: u64,
+    pub(super) is_surveyed: bool,
 }

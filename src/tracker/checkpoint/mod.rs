@@ -7,6 +7,7 @@ pub(crate) mod format1;
 mod format2;
 mod identity;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,6 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use self::convert::each;
 use self::envelope::refuse;
 pub(crate) use self::identity::Identity;
+use super::Estimator;
 use super::history::{Event, Snapshot};
 use super::online::{Arrivals, Tracker};
 use super::rewind::Run;
@@ -21,13 +23,14 @@ use super::tape::Mark;
 use crate::damage::{Archive, Intake};
 use crate::error::{CheckpointFault, Error, Result};
 use crate::files;
-use crate::filter::{Gaussian, Headings};
+use crate::filter::{Chart, Gaussian, Headings};
 use crate::model::Model;
 
 /// What a scenario's tracker remembers of its rows.
 pub(crate) struct Rows {
     pub(crate) origin: Option<[f64; 3]>,
     pub(crate) seen: Vec<format1::Seen>,
+    pub(crate) names: BTreeMap<u64, String>,
 }
 
 /// A checkpoint that has been read, and found to be of the tracker's own model.
@@ -38,11 +41,20 @@ pub(crate) struct Opened<M: Model> {
     intake: Intake,
     tape: Vec<f64>,
     particles: usize,
+    layout: u64,
     pub(crate) rows: Option<Rows>,
 }
 
 pub(crate) fn another_model(reason: &str) -> Error {
     refuse(CheckpointFault::AnotherModel, reason)
+}
+
+fn revive(stored: &format2::Chart) -> (u64, Chart) {
+    let &format2::Chart { id, ref values, pending, sightings, misses, is_surveyed } = stored;
+    (
+        id.to_bits(),
+        Chart { epoch: 0, values: values[..].into(), pending, sightings, misses, is_surveyed },
+    )
 }
 
 pub(crate) const ANOTHER_MODEL: &str = "it was saved from another model, or with other settings";
@@ -76,6 +88,10 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             .map_err(|error| error.typed_if(self.typed_errors))
     }
 
+    fn layout(&self) -> u64 {
+        self.filter().map_or(0, |filter| filter.layout())
+    }
+
     fn now(&self) -> Snapshot<M::Input, M::Observation> {
         Snapshot { belief: self.driven.estimator.belief(), clock: self.clock.clone() }
     }
@@ -90,6 +106,23 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         let mut archive = Archive::saving();
         self.archive(&mut snapshot, &mut events, &mut self.intake.clone(), &mut archive);
         let tape = self.driven.tape.numbers[..snapshot.clock.taped.length as usize].into();
+        let mut map = Vec::new();
+        for memory in snapshot.belief.particles.iter_mut().filter(|_| self.description.maps) {
+            let first = self.description.dimension();
+            memory.belief.catch_up(first);
+            map.extend(memory.belief.charts(first).map(|(id, chart)| {
+                let Chart { values, pending, sightings, misses, is_surveyed, .. } = chart;
+                format2::Chart {
+                    id: f64::from_bits(id),
+                    values: values.to_vec(),
+                    pending,
+                    sightings,
+                    misses,
+                    is_surveyed,
+                }
+            }));
+        }
+        let names = rows.as_ref().map(|rows| rows.names.clone()).unwrap_or_default();
         let contents = format1::Contents {
             fingerprint: self.identity.tokens,
             particles: self.particles,
@@ -103,6 +136,9 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             landmarks: self.identity.landmarks,
             checks: archive.entries,
             tape,
+            layout: self.layout(),
+            map,
+            names,
         };
         let mut body = Vec::new();
         ciborium::into_writer(&contents, &mut body)
@@ -127,7 +163,12 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             intake: Intake::new(&self.description),
             tape: Vec::new(),
             particles: contents.particles,
-            rows: contents.extra.map(|(origin, seen)| Rows { origin, seen }),
+            rows: contents.extra.map(|(origin, seen)| Rows {
+                origin,
+                seen,
+                names: BTreeMap::new(),
+            }),
+            layout: 0,
         };
         // A control's stored form has no doubts, so room is made for them.
         let kept = opened
@@ -155,7 +196,18 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             }
             let Opened { snapshot, events, intake, .. } = &mut opened;
             self.archive(snapshot, events, intake, &mut Archive::loading(additions.checks));
-            opened.tape = additions.tape;
+            (opened.tape, opened.layout) = (additions.tape, additions.layout);
+            opened.rows.iter_mut().for_each(|rows| rows.names.clone_from(&additions.names));
+            for memory in
+                opened.snapshot.belief.particles.iter_mut().filter(|_| self.description.maps)
+            {
+                if !memory
+                    .belief
+                    .take_map(self.description.dimension(), additions.map.iter().map(revive))
+                {
+                    return Err(another_model(ANOTHER_MODEL));
+                }
+            }
         }
         if self.fits(&opened) { Ok(opened) } else { Err(another_model(ANOTHER_MODEL)) }
     }
@@ -222,14 +274,42 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
                 .all(|control| is_control(control) || is_inputs(control))
     }
 
-    pub(crate) fn resume(&mut self, mut saved: Opened<M>) -> Result<()> {
-        let before = self.now();
+    /// Makes the particles plain, or what the settings ask, if they are not so already.
+    fn reshape(&mut self, layout: u64) -> Result<()> {
+        match &mut self.driven.estimator {
+            Estimator::Particle(filter) if filter.layout() != layout => filter.reshape(layout == 0),
+            _ => Ok(()),
+        }
+    }
+
+    /// A checkpoint of plain particles goes on as plain particles, whatever could have been marginalised.
+    pub(crate) fn resume(&mut self, saved: Opened<M>) -> Result<()> {
+        let (before, layout) = (self.now(), self.layout());
+        let resumed = self.reshape(saved.layout).and_then(|()| self.take_over(saved));
+        if resumed.is_err() {
+            self.reshape(layout)?;
+            before.restore(&mut self.driven.estimator, &mut self.clock);
+        } else if self.layout() != layout {
+            // The copies that it keeps get their new size now, and not in the middle of a push.
+            let now = self.now();
+            let unused =
+                self.history.iter_mut().flat_map(|history| &mut history.snapshots[history.taken..]);
+            unused
+                .map(|pair| &mut pair.1)
+                .chain(&mut self.spare)
+                .for_each(|snapshot| snapshot.clone_from(&now));
+        }
+        resumed
+    }
+
+    fn take_over(&mut self, mut saved: Opened<M>) -> Result<()> {
         if saved.particles != self.particles
+            || saved.layout != self.layout()
             || !self.driven.estimator.restore(&saved.snapshot.belief)
         {
             return Err(refuse(
                 CheckpointFault::AnotherFilter,
-                "it was saved with another kind of filter, number of particles or rejuvenation window",
+                "it was saved with another kind of filter, number of particles, rejuvenation window or choice of what to marginalise",
             ));
         }
         let Self { driven, description, clock, history, .. } = self;
@@ -240,7 +320,6 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             if let Err(error) =
                 clock.apply(driven, description, event.time, event.action(), event.origin)
             {
-                before.restore(&mut driven.estimator, clock);
                 return Err(refuse(CheckpointFault::AnotherModel, error));
             }
         }
