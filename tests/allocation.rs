@@ -122,6 +122,29 @@ fn robot() -> EquationModel {
 }
 
 #[test]
+fn marginalised_quasi_random_and_extended_trackers_do_not_allocate() {
+    let model = EquationModel::builder()
+        .set("initial.x", "normal(0, 1)")
+        .set("initial.v", "normal(0, 1)")
+        .set("motion.equations", "x = normal(x + v * dt, sqrt(dt))")
+        .set("sensors.gauge.equations", "y ~ normal(sin(x) + v, 1)");
+    let model = model.build().unwrap();
+    let filter = || motes::ParticleFilter::builder(model.clone()).particles(600).marginalise(true);
+    let (control, reading) = (model.control(&[]).unwrap(), model.scan("gauge", &[0.5]).unwrap());
+    for builder in [
+        Tracker::builder(filter()),
+        Tracker::builder(filter().quasi(true)),
+        Tracker::extended(model.clone()),
+    ] {
+        let mut tracker = builder.start_time(0).window(1.0).capacity(32).build().unwrap();
+        assert_eq!(
+            allocations(|| drive(&mut tracker, &control, std::slice::from_ref(&reading))),
+            0
+        );
+    }
+}
+
+#[test]
 fn the_counter_sees_an_allocation() {
     assert_eq!(allocations(|| drop(std::hint::black_box(Box::new(1)))), 1);
 }

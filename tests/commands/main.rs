@@ -9,6 +9,7 @@ mod init;
 mod layouts;
 mod manual;
 mod maps;
+mod methods;
 mod mistakes;
 mod mutations;
 mod recordings;

@@ -63,3 +63,20 @@ fn checkpoint_2_resumes_with_its_findings() {
     let finding = &tracker.health().findings[0];
     assert_eq!((finding.kind, finding.time), (motes::FindingKind::Jump, Some(12_000_000_000)));
 }
+
+#[test]
+fn checkpoint_2_resumes_with_its_gaussians_and_its_map() {
+    let mut robot =
+        Scenario::open("tests/compatibility/scenario-1-mapping.toml").unwrap().tracker().unwrap();
+    robot.restore(include_bytes!("checkpoint-2-mapping.bin")).unwrap();
+    assert_eq!(
+        robot.push("eye", 3_000_000_000, &[7.0, 0.0], Some("door")),
+        Ok(motes::Outcome::Fused)
+    );
+    let (map, estimate) = (robot.landmarks(), robot.tracker().estimate());
+    assert_eq!((map.len(), map[1].id.as_str(), map[1].sightings), (2, "door", 3));
+    assert!(
+        (map[1].mean[0] - 10.0).abs() < 0.05 && (estimate.sd(3) - 0.01).abs() < 0.001,
+        "{map:?}"
+    );
+}

@@ -39,6 +39,7 @@ int main(int count, char** arguments) {
   EXPECT(motes_estimate(tracker, after, 3, NULL, 9), INVALID_ARGUMENT, "9 numbers");
   EXPECT(motes_particles(tracker, after, 3, ahead, 1), INVALID_ARGUMENT, "must hold");
   EXPECT(motes_component(tracker, 3, &name), INVALID_ARGUMENT, "no such");
+  EXPECT(motes_landmarks(tracker, NULL), INVALID_ARGUMENT, "null");
   EXPECT(motes_health(tracker, NULL, NULL), INVALID_ARGUMENT, "null");
   EXPECT(motes_restore(tracker, arguments[1]), FILE_ERROR, "not a motes checkpoint");
   EXPECT(motes_estimate_at(tracker, 1000000000, ahead, 3, NULL, 0), OK, "");

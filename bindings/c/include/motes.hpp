@@ -124,6 +124,13 @@ class Tracker {
     return {verdict, findings};
   }
 
+  // The mapped landmarks, as a JSON list.
+  std::string landmarks() {
+    const char* text = nullptr;
+    check(motes_landmarks(get(), &text));
+    return text;
+  }
+
   void save(const std::string& path) { check(motes_save(get(), path.c_str())); }
   void restore(const std::string& path) { check(motes_restore(get(), path.c_str())); }
   const std::vector<std::string>& components() const { return components_; }

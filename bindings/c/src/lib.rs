@@ -55,6 +55,7 @@ pub struct MotesTracker {
     inner: ScenarioTracker,
     names: Vec<CString>,
     findings: CString,
+    landmarks: CString,
 }
 
 /// Why the last failed call on this thread failed. It lasts until the next one fails.
@@ -92,8 +93,12 @@ pub unsafe extern "C" fn motes_create(
             .iter()
             .map(|component| c_string(component.name()))
             .collect();
-        *created =
-            Box::into_raw(Box::new(MotesTracker { inner, names, findings: CString::default() }));
+        *created = Box::into_raw(Box::new(MotesTracker {
+            inner,
+            names,
+            findings: CString::default(),
+            landmarks: CString::default(),
+        }));
         Ok(())
     })
 }
@@ -241,12 +246,20 @@ pub unsafe extern "C" fn motes_forecast(
     outlook_length: usize,
 ) -> MotesStatus {
     guarded(|| unsafe {
-        let (name, probabilities) = (text(name, "name")?, items(probabilities, count, "probabilities")?);
-        let forecast = place(tracker, "tracker")?.inner.tracker().forecast(&[nanoseconds], probabilities)?;
+        let (name, probabilities) =
+            (text(name, "name")?, items(probabilities, count, "probabilities")?);
+        let forecast =
+            place(tracker, "tracker")?.inner.tracker().forecast(&[nanoseconds], probabilities)?;
         let index = forecast.names.iter().position(|own| own == name);
-        let unknown = || invalid(format!("a forecast has no `{name}`; it has {}", forecast.names.join(", ")));
+        let unknown =
+            || invalid(format!("a forecast has no `{name}`; it has {}", forecast.names.join(", ")));
         let own = &forecast.rows[0][index.ok_or_else(unknown)?];
-        fill(outlook, outlook_length, &[&[own.mean, own.sd], &own.quantiles[..]].concat(), "outlook")
+        fill(
+            outlook,
+            outlook_length,
+            &[&[own.mean, own.sd], &own.quantiles[..]].concat(),
+            "outlook",
+        )
     })
 }
 
@@ -354,6 +367,22 @@ pub unsafe extern "C" fn motes_health(
         (!verdict.is_null())
             .then(|| verdict.write(answer))
             .ok_or_else(|| invalid("`verdict` is null"))
+    })
+}
+
+/// The landmarks that its sensors have mapped, as a JSON list, which lasts until this is called again.
+/// Each has an `id`, a `mean`, a `covariance`, `sightings` and `founders`. It allocates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_landmarks(
+    tracker: *mut MotesTracker,
+    landmarks: *mut *const c_char,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let tracker = place(tracker, "tracker")?;
+        tracker.landmarks = c_string(&serde_json::json!(tracker.inner.landmarks()).to_string());
+        (!landmarks.is_null())
+            .then(|| landmarks.write(tracker.landmarks.as_ptr()))
+            .ok_or_else(|| invalid("`landmarks` is null"))
     })
 }
 

@@ -105,6 +105,15 @@ class Tracker:
         """The `verdict` on the run so far, and its `findings`."""
         return dict(json.loads(self._native.health()))
 
+    def landmarks(self) -> dict[str, Estimate]:
+        """The landmarks that its sensors have mapped, by id. One with no place yet is NaN."""
+        return {
+            own["id"]: Estimate(
+                ("x", "y"), np.array(own["mean"], float), np.array(own["covariance"], float)
+            )
+            for own in json.loads(self._native.landmarks())
+        }
+
     def to_geodetic(self, x: float, y: float) -> tuple[float, float] | None:
         """The latitude and longitude of a local position, once the frame has an origin."""
         return self._native.to_geodetic(x, y)

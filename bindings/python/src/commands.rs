@@ -81,7 +81,10 @@ pub fn run<'py>(
     smooth: bool,
     forecast: Option<&str>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (scenario, run) = (motes::Scenario::from(scenario), forecast.iter().fold(options(out, report).smooth(smooth), Run::forecast));
+    let (scenario, run) = (
+        motes::Scenario::from(scenario),
+        forecast.iter().fold(options(out, report).smooth(smooth), Run::forecast),
+    );
     let command = match command {
         "simulate" => motes::Scenario::simulate,
         "fit" => motes::Scenario::fit,

@@ -77,7 +77,8 @@ impl Tracker {
     ) -> PyResult<(Vec<String>, Bound<'py, PyByteArray>)> {
         let forecast = self.with(py, |own| own.tracker().forecast(&times, &probabilities))?;
         let outlooks = forecast.rows.into_iter().flatten();
-        let numbers: Vec<_> = outlooks.flat_map(|own| [own.mean, own.sd].into_iter().chain(own.quantiles)).collect();
+        let numbers: Vec<_> =
+            outlooks.flat_map(|own| [own.mean, own.sd].into_iter().chain(own.quantiles)).collect();
         Ok((forecast.names, floats(py, &numbers)))
     }
 
@@ -107,6 +108,10 @@ impl Tracker {
 
     fn health(&self, py: Python) -> PyResult<String> {
         self.with(py, |own| Ok(serde_json::json!(own.tracker().health()).to_string()))
+    }
+
+    fn landmarks(&self, py: Python) -> PyResult<String> {
+        self.with(py, |own| Ok(serde_json::json!(own.landmarks()).to_string()))
     }
 
     fn to_geodetic(&self, py: Python, x: f64, y: f64) -> PyResult<Option<(f64, f64)>> {

@@ -74,3 +74,10 @@ def test_a_forecast_is_that_of_a_replay(scenarios):
         name: list(own) for name, own in replayed.items()
     }
     assert forecast["in_bed_q5"][1] < forecast["in_bed"][1] < forecast["in_bed_q95"][1]
+
+
+def test_a_tracker_maps_landmarks_across_a_pickle(scenarios):
+    tracker = motes.Tracker(scenarios / "recorded/mrclam-slam.toml")
+    tracker.push("camera", 0, [2, 0], "door")
+    door = pickle.loads(pickle.dumps(tracker)).landmarks()["door"]
+    assert (door["x"], door.sd("x"), door.sd("y")) == pytest.approx((2, 0.1, 0.06))

@@ -14,7 +14,7 @@ use super::split::{Roles, find_obstacles};
 use super::{Kalman, Marginal, Programs, Request, SensorPrograms};
 use crate::equations::EquationModel;
 use crate::error::{Error, Result};
-use crate::model::Description;
+use crate::model::{Description, Kind};
 
 /// Past this many entries of covariance in each particle, more plain particles are the better buy.
 const MOST_ENTRIES: usize = 120;
@@ -295,12 +295,21 @@ pub(super) fn compile(
                 break rewritten;
             }
         };
+        // Measured on a robot with a scale on its wheels: the same error, for half as much time again.
+        let is_parameter = |own: usize| model.description.components[own].kind() == Kind::Parameter;
+        let is_idle = *request == Request::All
+            && !maps
+            && layout.own_entries() > 0
+            && layout.linear.iter().all(|&own| is_parameter(own))
+            && rewritten.sensors.iter().all(|sensor| sensor.0.is_none())
+            && (0..dimension).any(|own| is_parameter(own) && reasons[own].is_some());
         let mut is_settled = true;
         for (row, &component) in layout.linear.iter().enumerate() {
             given[component] = match () {
                 () if is_too_wide(&layout) => Some(
                     "a covariance so large in each particle would cost more than it saves".into(),
                 ),
+                () if is_idle => Some("no sensor sees it, and the other parameters are jittered anyway, so it would not pay".into()),
                 () if !layout.has_variance(row) => {
                     Some("it has no normal noise or prior of its own".into())
                 }
