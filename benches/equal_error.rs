@@ -5,7 +5,7 @@ use cpu_time::ProcessTime;
 use motes::{EquationModel, Run, Scenario, UnscentedFilter};
 
 const RUNS: u64 = 24;
-const MOST_PARTICLES: usize = 1 << 18;
+const MOST_PARTICLES: usize = 1 << 17;
 
 /// A scenario, the standard deviation to reach, and the key that turns a method on.
 const CASES: [(&str, f64, &str); 5] = [

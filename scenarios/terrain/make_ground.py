@@ -14,7 +14,7 @@ def main() -> None:
 
     def height(x: float, y: float) -> float:
         return 600 + sum(
-            0.07 * n**0.7 * math.sin(math.tau * (x * math.cos(way) + y * math.sin(way)) / n + phase)
+            0.35 * n**0.7 * math.sin(math.tau * (x * math.cos(way) + y * math.sin(way)) / n + phase)
             for n, way, phase in waves
         )
 

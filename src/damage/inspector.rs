@@ -202,7 +202,8 @@ impl Inspector {
             self.sensors[sensor].rhythm.observe(seconds(place.time.saturating_sub(heard.spoke)));
         }
         self.activity.readings = self.activity.readings.wrapping_add(1);
-        let is_fix = is_used && description.sensors[sensor].locates;
+        let is_fix =
+            is_used && (description.sensors[sensor].locates || description.sensors[sensor].maps);
         self.activity.fixes = self.activity.fixes.wrapping_add(u64::from(is_fix));
         let spoke = if is_echo { heard.spoke } else { place.time };
         *heard = Heard { ever: true, place, spoke, activity: self.activity };

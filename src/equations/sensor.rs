@@ -128,7 +128,8 @@ impl<'d> Context<'d> {
             if sensor.mapping.is_none() {
                 self.locate(&section, entry, &written, &mut sensor, description)?;
             }
-            description.maps |= sensor.mapping.is_some();
+            info.maps = sensor.mapping.is_some();
+            description.maps |= info.maps;
             info.locates = sensor.locate.is_some();
             info.channels = sensor
                 .channels

@@ -5,6 +5,7 @@ use super::moves::Moves;
 use super::plan::Plan;
 use super::recovery::Recovery;
 use super::regularisation::Regularisation;
+use super::report::Widening;
 use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::math::columns::reusable;
@@ -51,12 +52,15 @@ impl Belief {
         &mut self,
         components: &[usize],
         factor: f64,
-        relocates: bool,
+        widening: Widening,
     ) -> Result<()> {
         self.cloud.scale(components, factor);
         self.cloud.strip().for_each(|mut block| block.weigh());
         self.moves.window.clear();
-        self.recovery.located &= !relocates;
+        self.recovery.located &= !widening.relocates;
+        if widening.is_false_start() {
+            self.recovery.give_up();
+        }
         self.cloud.normalise()
     }
 

@@ -75,6 +75,10 @@ impl Belief {
         else {
             return;
         };
+        // A robot that does not know where it is can place nothing.
+        if !self.recovery.located {
+            return;
+        }
         let id = (id + 0.0).to_bits();
         before.into_iter().for_each(|chart| self.atlas.keep(id, chart));
         self.catch_up(first);

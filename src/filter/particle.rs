@@ -236,7 +236,7 @@ impl<M: Model> ParticleFilter<M> {
         self.drawn.take();
         let velocities = &self.plan.description.open_velocities;
         let factor = widening.factor(&self.estimate, velocities);
-        self.memory.belief.widen(velocities, factor, widening.relocates)
+        self.memory.belief.widen(velocities, factor, widening)
     }
 
     /// Moves the state on by `dt` seconds under a control. A step of zero does nothing.

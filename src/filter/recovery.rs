@@ -49,6 +49,15 @@ impl Recovery {
         }
     }
 
+    /// Makes the next start forget the rest of the state as well as the place.
+    pub(super) fn give_up(&mut self) {
+        self.suspicion = Suspicion(MOST_SUSPICION);
+    }
+
+    pub(super) fn has_given_up(&self) -> bool {
+        self.suspicion.reaches(MOST_SUSPICION / 2.0)
+    }
+
     pub(super) fn begin_again(&mut self) {
         *self = Self { suspicion: Suspicion::default(), located: true };
     }

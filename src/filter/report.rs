@@ -101,6 +101,11 @@ pub(crate) struct Widening {
 }
 
 impl Widening {
+    /// Whether the first place was wrong, and with it all that has been learnt since.
+    pub(super) fn is_false_start(self) -> bool {
+        self.relocates && self.speed == 0.0
+    }
+
     /// What to multiply the open velocities by.
     pub(super) fn factor(self, estimate: &Estimate, velocities: &[usize]) -> f64 {
         let size = |&index: &usize| {

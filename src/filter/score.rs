@@ -45,8 +45,13 @@ impl Engine<'_> {
         let mut report = Report::new(measurement.sensor);
         if locates && !belief.recovery.located {
             // Under a flat prior, drawing from a reading uses it up: it is not scored as well.
-            Pass::coasting(parents, motion).run(self.plan, belief, model, self.workspace)?;
-            self.locate(belief, model, observed, false)?;
+            let lost = belief.recovery.has_given_up();
+            if lost {
+                self.draw_from_prior(belief, model)?;
+            } else {
+                Pass::coasting(parents, motion).run(self.plan, belief, model, self.workspace)?;
+            }
+            self.locate(belief, model, observed, lost)?;
             return Ok(self.restart(observed, Outcome::Located, report));
         }
         let Workspace { probe, ancestry, workers, .. } = self.workspace;

@@ -114,10 +114,13 @@ impl Settings {
     /// Zero when regularisation is off.
     pub(crate) fn bandwidth(&self, model: &Description) -> f64 {
         let mut sampled = (0..model.dimension()).filter(|&own| !model.is_marginalised(own));
-        // Jitter would part a pose from the map that goes with it.
-        let needed = !model.maps
-            && sampled
-                .any(|own| model.starts_unknown || model.components[own].kind() == Kind::Parameter);
+        // Jitter parts a pose from its map, which is the lesser harm only when the start is unknown.
+        let needed = if model.maps {
+            model.starts_unknown
+        } else {
+            sampled
+                .any(|own| model.starts_unknown || model.components[own].kind() == Kind::Parameter)
+        };
         // Silverman's rule, at the ESS that usually sets off resampling.
         let (dimension, ess) = (model.dimension() as f64, 0.5 * self.particles as f64);
         let rule = || exp(ln(4.0 / (ess * (dimension + 2.0))) / (dimension + 4.0)).min(0.9);

@@ -225,7 +225,7 @@ impl<M: Model> UnscentedFilter<M> {
         let Gaussian { estimate, headings, is_unlocated, .. } = &mut self.memory;
         let size = estimate.mean.len();
         let factor = widening.factor(estimate, &self.description.open_velocities);
-        for estimate in headings.sectors.iter_mut().chain([estimate]) {
+        for estimate in headings.sectors.iter_mut().chain([&mut *estimate]) {
             for &component in &self.description.open_velocities {
                 estimate.mean[component] *= factor;
                 for other in 0..size {
@@ -233,6 +233,20 @@ impl<M: Model> UnscentedFilter<M> {
                     estimate.covariance[other * size + component] *= factor;
                 }
             }
+        }
+        // A heading that was searched for from the wrong place has to be searched for again.
+        if let Some(heading) = self
+            .description
+            .index("heading")
+            .filter(|_| widening.is_false_start() && !headings.sectors.is_empty())
+        {
+            (0..size).for_each(|other| {
+                (
+                    estimate.covariance[heading * size + other],
+                    estimate.covariance[other * size + heading],
+                ) = (0.0, 0.0)
+            });
+            estimate.covariance[heading * (size + 1)] = 1.7 * 1.7;
         }
         *is_unlocated |= widening.relocates;
         headings.is_open &= !widening.relocates;

@@ -110,6 +110,7 @@ pub struct SensorInfo {
     pub(crate) name: String,
     pub(crate) gate: Option<f64>,
     pub(crate) locates: bool,
+    pub(crate) maps: bool,
     pub(crate) is_scan: bool,
     /// The names of its residuals, where known.
     pub(crate) channels: Vec<String>,
@@ -131,6 +132,7 @@ impl SensorInfo {
             name,
             gate: None,
             locates: false,
+            maps: false,
             is_scan: false,
             channels: Vec::new(),
             calibrated: false,

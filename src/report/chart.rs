@@ -115,7 +115,7 @@ fn tick(value: f64, range: &Range<f64>) -> String {
     if !(1e-4..1e8).contains(&size) {
         return format!("{value:.2e}");
     }
-    let text = format!("{:.*}", (1.6 - span.log10()).clamp(0.0, 9.0) as usize, value);
+    let text = format!("{:.*}", (2.5 - span.log10()).clamp(0.0, 9.0) as usize, value);
     let text =
         if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
     if text == "-0" { "0".into() } else { text.into() }

@@ -41,7 +41,7 @@ fn curves(
     let layers = |(index, piece): (usize, &[[f64; 3]])| {
         let band: Vec<_> = piece
             .iter()
-            .filter(|point| point[2] > 0.0 && !component.is_discrete())
+            .filter(|point| point[2] > 0.0 && component.kind() != Kind::Discrete)
             .map(|&[time, mean, sd]| [time, mean - 1.96 * sd, mean + 1.96 * sd])
             .collect();
         [
@@ -134,10 +134,9 @@ impl Replay<'_> {
                 .flat_map(|(series, colour, label)| curves(series, component, colour, label))
                 .collect();
             // A vague start would flatten the rest, so its band may run off the edge.
-            let later = filtered
-                .points
-                .iter()
-                .filter(|point| point[0] >= 0.03 * trace.duration && !component.is_discrete());
+            let later = filtered.points.iter().filter(|point| {
+                point[0] >= 0.03 * trace.duration && component.kind() != Kind::Discrete
+            });
             let edges =
                 later.flat_map(|point| [point[1] - 1.96 * point[2], point[1] + 1.96 * point[2]]);
             let means = [filtered, smoothed, truth]
@@ -244,7 +243,7 @@ impl Replay<'_> {
             BLUE,
             "",
         );
-        let ess = (!line.points.is_empty()).then(|| Panel {
+        let ess = (!line.points.is_empty() && !self.setup.filter.is_exact).then(|| Panel {
             y: Some(0.0..around(line.points.iter().map(|point| point.1)).end),
             ..Panel::new("", "particles", vec![line])
         });

@@ -21,7 +21,7 @@ const FEWEST_READINGS: f64 = 15.0;
 /// A sound log is less likely than this, as a logarithm, with a third of the motion noise in all but
 /// about 1 run in 50.
 #[cfg(feature = "std")]
-const LIKELIER: f64 = 2.0;
+const LIKELIER: f64 = 3.0;
 
 pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     let mut health = tracker.damage();

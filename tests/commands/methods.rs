@@ -59,7 +59,7 @@ fn on_a_linear_model_with_an_unknown_start_all_three_filters_agree() {
 #[test]
 fn a_study_maps_the_landmarks_that_it_hides_from_the_filter() {
     let rover =
-        shipped("rover").set("sensors.beacons.mapping.sd", "inf").set("filter.particles", 300);
+        shipped("rover").set("sensors.beacons.mapping.sd", "inf").set("filter.particles", 1000);
     let output = succeed(Study::new(rover, 4).run(&Run::new()));
     // GPS alone has a noise of 1.5 m along each axis.
     assert!(output.tables[0].numbers("rmse").unwrap()[0] < 1.0);

@@ -190,3 +190,29 @@ fn a_spaced_sensor_waits_until_the_robot_has_moved_or_turned() {
         assert_eq!((counts.used, counts.skipped), (used, 13 - used), "{speed}, {turn_rate}");
     }
 }
+
+#[test]
+fn a_false_start_is_forgotten_with_the_heading_that_it_led_to() {
+    let model = build(
+        "motion.model: unicycle | motion.noise.forward: 0.01 | motion.noise.slip: 0.01 | motion.noise.turn: 0.001
+         | sensors.gauge.model: position | sensors.gauge.noise: 0.1",
+    );
+    for builder in [Tracker::builder(particles(&model, 2000)), Tracker::unscented(model.clone())] {
+        let mut tracker = builder.build().unwrap();
+        // The first fixes run north from a place 500 m off. The robot really drives east.
+        for second in 0..20 {
+            let fix = if second < 3 { [0.0, 500.0 + second as f64] } else { [second as f64, 0.0] };
+            tracker.push_inputs(second * SECOND, &[("speed", 1.0), ("turn_rate", 0.0)]).unwrap();
+            tracker.push_reading(second * SECOND, &model.scan("gauge", &fix).unwrap()).unwrap();
+        }
+        // Ten fixes give the heading to 0.011.
+        assert_near(tracker.estimate().mean()[2], 0.0, TOLERANCE * 0.011, "the heading");
+        assert!(
+            tracker
+                .health()
+                .findings
+                .iter()
+                .all(|finding| finding.kind != motes::FindingKind::Lost)
+        );
+    }
+}
