@@ -67,7 +67,9 @@ def main(out: Path) -> None:
         steps = (SIZES[1] - SIZES[0]) * len(counts) * STEPS_A_DAY
         return lambda: 1e9 * (-timer(SIZES[0]) + timer(SIZES[1])) / steps
 
-    times = dict(zip(["motes", "numba"], in_turns(5, [each_step(replayed), each_step(by_hand)]), strict=True))
+    times = dict(
+        zip(["motes", "numba"], in_turns(5, [each_step(replayed), each_step(by_hand)]), strict=True)
+    )
     rows = [
         [name, f"{own:.0f}", f"{own / times['motes']:.2f}", f"{found[name]:.2f}"]
         for name, own in times.items()

@@ -35,7 +35,7 @@ def write(path: Path, count: int, images: int = 0) -> None:
     pack = store.serialize_ros1 if is_ros1 else store.serialize_cdr
     storage = rosbag2.StoragePlugin["SQLITE3" if "sqlite" in path.name else "MCAP"]
 
-    def make(name: str, *fields: object) -> Any:
+    def make(name: str, *fields: Any) -> Any:
         return store.types[name.replace("/", "/msg/")](*fields)
 
     stamp = make("builtin_interfaces/Time", 0, 0)

@@ -191,14 +191,12 @@ fn esri(source: &Source) -> Result<Points> {
             })
         };
         let mut words = content.split_whitespace().peekable();
-        let Some(first) = words.peek() else { continue };
-        last_line = line;
-        if let Some(key) = HEADER
-            .iter()
-            .position(|key| key.eq_ignore_ascii_case(first))
-            .filter(|_| cells.is_none())
-        {
+        last_line = if words.peek().is_some() { line } else { last_line };
+        let key = |word: &str| HEADER.iter().position(|key| key.eq_ignore_ascii_case(word));
+        while let Some(key) = words.peek().and_then(|word| key(word)).filter(|_| cells.is_none()) {
             header[key] = Some(number(words.nth(1).unwrap_or_default())?);
+        }
+        if words.peek().is_none() {
             continue;
         }
         let count = match (cells, header) {

@@ -159,6 +159,7 @@ impl Draft {
     fn laser(&mut self, file: &File, map: &str) {
         self.sensor("laser", &file.head("laser", &[]));
         self.rest += &format!("map = {map}\n");
+        #[cfg_attr(not(feature = "recordings"), allow(unused_mut))]
         let mut settings: Vec<(&str, String)> = Vec::new();
         #[cfg(feature = "recordings")]
         if let Some(topic) = &file.survey.topic {

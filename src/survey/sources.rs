@@ -10,6 +10,7 @@ use crate::logs::Source;
 pub(super) struct File {
     /// Quoted, and relative to the scenario where it can be.
     pub(super) name: String,
+    #[cfg_attr(not(feature = "recordings"), allow(dead_code))]
     pub(super) path: PathBuf,
     pub(super) survey: Survey,
     /// The rows that were looked at.

@@ -101,7 +101,7 @@ impl<M: Model> Tracker<M> {
         TrackerBuilder::new(filter.map(|filter| Estimator::Unscented(filter.into())))
     }
 
-    /// Takes a control, which the model's [`Timing`] places in time. Returns false if it came too late.
+    /// Takes a control, which the model's [`Timing`](crate::Timing) places in time. Returns false if it came too late.
     ///
     /// # Errors
     /// The control, or a state that the model makes of it, is not finite; or an increment ends at the

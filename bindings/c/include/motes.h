@@ -104,6 +104,16 @@ enum MotesStatus motes_estimate_at(struct MotesTracker *tracker,
                                    double *covariance,
                                    size_t covariance_length);
 
+// Forecasts one state, or one column that a sensor observes, for a later time. `outlook` takes its mean,
+// its standard deviation, and then a quantile for each of the `count` probabilities. It allocates.
+enum MotesStatus motes_forecast(struct MotesTracker *tracker,
+                                int64_t nanoseconds,
+                                const char *name,
+                                const double *probabilities,
+                                size_t count,
+                                double *outlook,
+                                size_t outlook_length);
+
 // The latitude and longitude of a position in the local frame, in degrees.
 enum MotesStatus motes_to_geodetic(struct MotesTracker *tracker,
                                    double x,
@@ -129,6 +139,11 @@ enum MotesStatus motes_is_lost(struct MotesTracker *tracker, bool *lost);
 enum MotesStatus motes_health(struct MotesTracker *tracker,
                               enum MotesVerdict *verdict,
                               const char **findings);
+
+// The landmarks that its sensors have mapped, as a JSON list, which lasts until this is called again.
+// Each has an `id`, a `mean`, a `covariance`, `sightings` and `founders`. It allocates.
+enum MotesStatus motes_landmarks(struct MotesTracker *tracker,
+                                 const char **landmarks);
 
 // Writes a checkpoint, replacing the file only once it is whole.
 enum MotesStatus motes_save(struct MotesTracker *tracker, const char *path);

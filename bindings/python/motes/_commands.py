@@ -14,7 +14,6 @@ from . import _native
 from ._output import Output, to_output
 from ._scenario import Data, PathLike, Scenario, resolve, to_toml
 
-
 Span = float | str | timedelta | None
 
 

@@ -38,7 +38,7 @@ def to_toml(value: Any) -> str:
 
 
 def to_cell(value: Any) -> Any:
-    """One value as `csv` should write it. Anything that stands for no value becomes an empty cell."""
+    """One value as `csv` should write it. Anything that means no value is an empty cell."""
     if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if hasattr(value, "to_timedelta64"):

@@ -3,14 +3,15 @@
 import json
 import os
 import subprocess
-import tomllib
 from pathlib import Path
 
 import jsonschema
-import motes
 import numpy as np
 import pandas as pd
 import pytest
+import tomllib
+
+import motes
 from motes._scenario import to_csv
 
 SCENARIOS = Path(__file__).parents[3] / "scenarios"
