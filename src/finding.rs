@@ -68,6 +68,8 @@ pub enum FindingKind {
     Idle,
     /// The map of landmarks is less sure than it says, or lacks some.
     Map,
+    /// A Kalman filter has not learnt an unknown parameter, or has taken it out of range.
+    Parameter,
 }
 
 impl FindingKind {

@@ -5,7 +5,7 @@ use super::{Cloud, Estimate};
 use crate::math::gather::gather_near;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, vectorised};
 use crate::math::{HALF_LN_TAU, exp, normal_cdf, normal_quantile, sqrt};
-use crate::model::Slot;
+use crate::model::{Component, Slot};
 
 impl Cloud {
     fn own_columns(&self) -> usize {
@@ -75,8 +75,14 @@ impl Cloud {
             .map(|entry| entry.2)
     }
 
-    /// The mixture's probability under a value, and its density there.
-    fn below(&self, component: usize, slot: Slot, value: f64) -> [f64; 2] {
+    /// The mixture's probability under this offset from its mean, and its density there.
+    fn below(
+        &self,
+        (index, component): (usize, &Component),
+        slot: Slot,
+        centre: f64,
+        offset: f64,
+    ) -> [f64; 2] {
         let [mut variances, mut shares, mut densities] = [[0.0; BLOCK]; 3];
         let mut sums = [0.0; 2];
         for block in 0..self.blocks() {
@@ -86,11 +92,11 @@ impl Cloud {
                 Slot::Column(place) => variances = states[place],
                 Slot::Shared(place) => variances.fill(self.shared(place)),
             }
-            let means = &states[component];
+            let means = &states[index];
             vectorised!(with simd => {
                 for lane in lanes(len) {
                     let inverse = 1.0 / sqrt(variances[lane].max(1e-280));
-                    let z = ((value - means[lane]) * inverse).clamp(-30.0, 30.0);
+                    let z = ((offset - component.wrap(means[lane] - centre)) * inverse).clamp(-30.0, 30.0);
                     (shares[lane], densities[lane]) = (normal_cdf(z), exp(-0.5 * z * z - HALF_LN_TAU) * inverse);
                 }
                 sums[0] += scale * dot(simd, &shares[..len], &weights[..len]);
@@ -101,14 +107,20 @@ impl Cloud {
     }
 
     /// Newton's method, inside the bracket that Cantelli's inequality gives.
-    pub(super) fn mixture_quantile(&self, component: usize, slot: Slot, level: f64) -> f64 {
-        let (mean, level) = (self.linear_mean[component], level.clamp(1e-15, 1.0 - 1e-15));
-        let between: f64 = self
-            .particles()
-            .map(|own| {
-                own.weight() * (own.component(component) - mean) * (own.component(component) - mean)
-            })
-            .sum();
+    pub(super) fn mixture_quantile(
+        &self,
+        (index, component): (usize, &Component),
+        slot: Slot,
+        level: f64,
+    ) -> f64 {
+        let (centre, level) = (self.mean(index, component), level.clamp(1e-15, 1.0 - 1e-15));
+        let offsets = || {
+            self.particles()
+                .map(|own| (own.weight(), component.wrap(own.component(index) - centre)))
+        };
+        let mean: f64 = offsets().map(|(weight, offset)| weight * offset).sum();
+        let between: f64 =
+            offsets().map(|(weight, offset)| weight * (offset - mean) * (offset - mean)).sum();
         let within = match slot {
             Slot::Column(place) => self.linear_mean[place],
             Slot::Shared(place) => self.shared(place),
@@ -118,7 +130,7 @@ impl Cloud {
             (mean - sd * sqrt((1.0 - level) / level), mean + sd * sqrt(level / (1.0 - level)));
         let mut value = (mean + sd * normal_quantile(level)).max(low).min(high);
         for _ in 0..60 {
-            let [share, density] = self.below(component, slot, value);
+            let [share, density] = self.below((index, component), slot, centre, value);
             *if share < level { &mut low } else { &mut high } = value;
             let next = value + (level - share) / density;
             let next = if next >= low && next <= high { next } else { 0.5 * (low + high) };
@@ -126,6 +138,6 @@ impl Cloud {
                 break;
             }
         }
-        value
+        component.wrap(centre + value)
     }
 }

@@ -195,7 +195,7 @@ impl Cloud {
         let centre =
             if component.kind() == Kind::Angle { self.mean(index, component) } else { 0.0 };
         points.clear();
-        let slot = self.variance_slot(index).filter(|_| component.kind() != Kind::Angle);
+        let slot = self.variance_slot(index);
         let weighted = self
             .particles()
             .take_while(|_| slot.is_none())
@@ -207,7 +207,7 @@ impl Cloud {
         (1..points.len()).for_each(|place| points[place][1] += points[place - 1][1]);
         levels.iter().map(move |&level| {
             if let Some(slot) = slot {
-                return self.mixture_quantile(index, slot, level);
+                return self.mixture_quantile((index, component), slot, level);
             }
             let found = points.get(points.partition_point(|point| point[1] < level));
             component.wrap(centre + found.or(points.last()).map_or(0.0, |point| point[0]))

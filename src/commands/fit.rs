@@ -111,7 +111,7 @@ fn text(posterior: &Posterior, maximum: &Value, health: &Value) -> String {
         .filter_map(|finding| Some(format!("  - {}\n", finding["message"].as_str()?)))
         .collect();
     let measured = |value: f64, error: f64| {
-        if error > 0.0 { with_error(value, error) } else { format!("{value:.2}") }
+        if error > 1e-6 { with_error(value, error) } else { format!("{value:.2}") }
     };
     let peak = maximum["log_likelihood"].as_f64().zip(maximum["log_likelihood_se"].as_f64());
     let peak = peak.map_or(String::new(), |(value, error)| {

@@ -61,6 +61,8 @@ reusable! {
         /// How many readings the start still needs to be confirmed, and how often it was tried again.
         unconfirmed: u64,
         restarts: u64,
+        /// A first fix that the second was far from, and the speed between them, until a third tells why.
+        leap: (Place, f64),
     }
 }
 
@@ -75,6 +77,7 @@ impl Inspector {
             latest_fix: i64::MIN,
             unconfirmed: CONFIRMED,
             restarts: 0,
+            leap: Default::default(),
         }
     }
 
@@ -171,8 +174,20 @@ impl Inspector {
         if report.undefined {
             watch.ledger.note(Fault::Undefined, row.place, 0.0);
         }
+        if is_used && info.locates {
+            let (first, speed) = core::mem::take(&mut self.leap);
+            let elapsed = seconds(row.place.time.saturating_sub(self.latest_fix));
+            let is_slow =
+                |residual: &crate::PredictiveResidual| residual.miss.abs() < 0.2 * speed * elapsed;
+            if !report.residuals().is_empty() && report.residuals().iter().all(is_slow) {
+                watch.ledger.note(Fault::BadStart, first, 0.0);
+            }
+        }
         if let Ruling::Widen(widening) = ruling {
             self.restarts += 1;
+            if widening.relocates && self.unconfirmed == CONFIRMED {
+                self.leap = (self.start, widening.speed);
+            }
             if widening.speed == 0.0 {
                 watch.ledger.note(Fault::BadStart, self.start, 0.0);
             }
@@ -278,6 +293,8 @@ impl Inspector {
         self.start.archive("start", archive);
         archive.field("latest_fix", &mut self.latest_fix);
         archive.field("unconfirmed", &mut self.unconfirmed);
+        self.leap.0.archive("leap", archive);
+        archive.field("leap.speed", &mut self.leap.1);
         archive.field("restarts", &mut self.restarts);
     }
 }

@@ -97,8 +97,13 @@ impl Parser<'_, '_, '_> {
         }
         let extent: Vec<_> = table.extent().map(|[low, high]| format!("{low} to {high}")).collect();
         let message = format!(
-            "the table `{name}` has no value at {{}}; it covers {}. Extend it, fill its gaps, or set its `outside`",
-            extent.join(", by ")
+            "the table `{name}` has no value at {{}}; it covers {}. {}",
+            extent.join(", by "),
+            if table.outside == Outside::Hold {
+                "Give it a `fill` for where it has no data"
+            } else {
+                "Extend it, `fill` its gaps, or set its `outside`"
+            }
         );
         if graph.value(holds) == Some(0.0) {
             return Err(self.error(span, message.replace("at {}", "here")));

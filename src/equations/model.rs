@@ -150,6 +150,19 @@ impl EquationModel {
         self.0.motion.density.is_some()
     }
 
+    /// For a model with states that reset: whether an interval ends at this time in seconds.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn ends_interval(&self, time: f64) -> Option<bool> {
+        let clock = [time + self.0.description.fixed_step?, 0.0, 0.0];
+        let [begins] = self
+            .0
+            .motion
+            .begins_interval
+            .as_ref()?
+            .run_shared(&Arguments { clock, ..Arguments::default() })?;
+        Some(begins != 0.0)
+    }
+
     /// Sets the named columns of a control, and makes the others NaN.
     pub(crate) fn arrange_inputs(
         &self,

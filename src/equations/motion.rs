@@ -30,6 +30,9 @@ pub(super) struct Plan<'d> {
 pub(super) struct Motion {
     pub(super) fields: Vec<Field>,
     pub(super) stage: Stage,
+    /// With states that reset: whether a step is the first of an interval.
+    #[cfg_attr(not(feature = "scenario"), allow(dead_code))]
+    pub(super) begins_interval: Option<Program>,
     pub(super) transition: Program,
     /// The transition with each column off by its doubt times a draw.
     pub(super) stale: Option<Program>,
@@ -213,7 +216,8 @@ impl<'d> Plan<'d> {
         start: &Start,
         description: &mut Description,
     ) -> Result<Motion> {
-        super::reset::begin_step(&mut compiler)?;
+        let begins = super::reset::begin_step(&mut compiler)?;
+        let begins_interval = begins.map(|id| Program::new(&compiler.graph, &[id], description));
         let named = self.apply(&mut compiler)?;
         let timings = [
             ("held", Timing::Held),
@@ -289,6 +293,7 @@ impl<'d> Plan<'d> {
         }
         Ok(Motion {
             stage,
+            begins_interval,
             requirements: Requirements::of(&compiler),
             fields: compiler.fields,
             transition,

@@ -85,11 +85,11 @@ fn is_boundary(compiler: &mut Compiler, steps_ago: f64) -> Result<Id> {
     compiler.formula("abs(a - b) > 0", &[("a", before), ("b", after)])
 }
 
-/// Zeroes the states at the start of a step that begins an interval.
-pub(super) fn begin_step(compiler: &mut Compiler) -> Result<()> {
+/// Zeroes the states at the start of a step that begins an interval, and returns whether this one does.
+pub(super) fn begin_step(compiler: &mut Compiler) -> Result<Option<Id>> {
     let motion = compiler.definition.section("motion");
     if !motion.has("reset") {
-        return Ok(());
+        return Ok(None);
     }
     let (states, begins) = (states(compiler)?, is_boundary(compiler, 1.0)?);
     if states.is_empty() {
@@ -100,7 +100,7 @@ pub(super) fn begin_step(compiler: &mut Compiler) -> Result<()> {
         compiler.values[index] =
             compiler.values[index].map(|old| compiler.graph.apply(Select, [begins, zero, old]));
     }
-    Ok(())
+    Ok(Some(begins))
 }
 
 /// For a sensor that sees such a state: whether a reading comes as an interval ends, as it has to.

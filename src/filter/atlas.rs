@@ -18,7 +18,7 @@ pub struct Landmark {
     /// The readings of it that were used.
     pub sightings: u64,
     /// In effect, how many of the particles that first placed it still have descendants. With only a few, the
-    /// covariance leaves out how unsure the robot then was of its own place. It is infinite for a surveyed one.
+    /// covariance leaves out how unsure the robot then was of its own place. It is infinite for one that is known exactly.
     pub founders: f64,
 }
 

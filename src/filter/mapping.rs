@@ -39,7 +39,9 @@ impl Belief {
         self.catch_up(first);
         let variance = if sd.is_nan() { 0.0 } else { sd * sd };
         let surveyed = || {
-            let values = [x, y, variance, 0.0, variance, 0.0].repeat(self.cloud.len()).into();
+            let values = (0..self.cloud.len())
+                .flat_map(|own| [x, y, variance, 0.0, variance, own as f64])
+                .collect();
             (x + y + variance).is_finite().then_some(Chart {
                 values,
                 is_surveyed: true,
@@ -222,7 +224,7 @@ fn summarise(id: f64, chart: &Chart, weights: &[f64]) -> Landmark {
     let mut shares = alloc::collections::BTreeMap::new();
     particles()
         .for_each(|(own, weight)| *shares.entry(own[PLACED - 1] as u32).or_insert(0.0) += weight);
-    let founders = if chart.is_surveyed {
+    let founders = if chart.is_surveyed && chart.values[2] == 0.0 {
         f64::INFINITY
     } else {
         1.0 / shares.values().map(|share| share * share).sum::<f64>()

@@ -165,6 +165,8 @@ impl Numbers {
             "write a negative number with a minus sign"
         } else if numeric {
             "if that is a decimal comma or groups thousands, set `decimal`"
+        } else if cell.starts_with(['<', '>']) {
+            "for a detection limit, log the limit alone and give the sensor `censor`"
         } else {
             "if it means no value, add it to `missing`"
         };

@@ -222,7 +222,7 @@ impl<'a> Driver<'a> {
         let (name, source) = (&self.setup.ports[port].name, &self.inputs.sources[port]);
         let cause = match error {
             Error::InvalidScore { .. } => format!(
-                "the density of `{name}` is NaN or infinite here; look for a noise that is 0 or negative, or a root or logarithm of a negative number"
+                "the density of `{name}` is NaN or infinite here; look for a noise that is 0 or negative, a root or logarithm of a negative number, or a gamma or beta reading on its very edge, which `censor` allows"
             ),
             Error::InvalidState { component, .. } => format!(
                 "`{}` is no longer a finite number here; check the motion's equations and this row",

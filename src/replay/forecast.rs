@@ -19,6 +19,8 @@ pub(crate) struct Horizon {
     /// In nanoseconds.
     gap: f64,
     rows: usize,
+    /// Whether only the times at which the model's intervals end are kept.
+    keeps_ends: bool,
     levels: Vec<f64>,
 }
 
@@ -50,6 +52,12 @@ impl Horizon {
         let rate = setup.document.section("output").positive("rate")?;
         let gap =
             rate.map(f64::recip).or(usual).or(setup.model.0.description.fixed_step).unwrap_or(span);
+        // Months differ in length, so every step is looked at.
+        let step = setup.model.0.description.fixed_step;
+        let keeps_ends = rate.is_none()
+            && setup.document.section("motion.reset").has("interval")
+            && setup.model.ends_interval(0.0).is_some();
+        let gap = step.filter(|_| keeps_ends).unwrap_or(gap);
         let rows = (span / gap + 1e-6).floor();
         if !(1.0..=MOST_ROWS).contains(&rows) {
             return Err(refuse(format!(
@@ -59,7 +67,7 @@ impl Horizon {
         }
         let asked = &setup.filter.builder.settings.quantiles;
         let levels = if asked.is_empty() { USUAL_QUANTILES.into() } else { asked.clone() };
-        Ok(Some(Self { gap: gap * 1e9, rows: rows as usize, levels }))
+        Ok(Some(Self { gap: gap * 1e9, rows: rows as usize, keeps_ends, levels }))
     }
 
     pub(crate) fn sheet(
@@ -107,6 +115,9 @@ impl Horizon {
         let now = tracker.time().unwrap_or(0);
         let times: Vec<_> = (1..=self.rows)
             .map(|row| now.saturating_add((row as f64 * self.gap).round() as i64))
+            .filter(|&time| {
+                !self.keeps_ends || setup.model.ends_interval(seconds(time)) == Some(true)
+            })
             .collect();
         let forecast =
             tracker.forecast_with(&times, &self.levels, &|share| run.tell("forecasting", share));

@@ -96,6 +96,9 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && !setup.filter.unscented {
         notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
     }
+    if setup.filter.unscented && settings.patience.is_some_and(f64::is_finite) {
+        notes.push("`filter.recovery` has no effect: only a particle filter recovers".into());
+    }
     let mut summary = json!({
         "log_likelihood": tracks.iter().map(|track| track.log_likelihood).sum::<f64>(),
         "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),

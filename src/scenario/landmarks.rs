@@ -76,7 +76,10 @@ impl Landmarks {
             let values = table.row(row);
             let off_earth =
                 plane.is_some_and(|[x, y]| geodetic && !Frame::is_on_earth(values[x], values[y]));
-            if values.iter().any(|value| value.is_nan())
+            if values
+                .iter()
+                .enumerate()
+                .any(|(column, value)| value.is_nan() && Some(column) != doubts)
                 || values[names.len()] != row as f64
                 || off_earth
             {

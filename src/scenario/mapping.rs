@@ -32,6 +32,10 @@ pub(super) fn is_asked(sensor: &Section) -> Result<bool> {
 impl Mapping {
     pub(super) fn read(sensor: &Section) -> Result<Self> {
         let section = sensor.section("mapping");
+        if section.has("sd") && !sensor.has("landmarks") {
+            return Err(section
+                .error("sd", "`sd` is the doubt about a table of `landmarks`, and there is none"));
+        }
         let sd = match section.text("sd") {
             Some("inf" | "+inf") => f64::INFINITY,
             _ => section.number("sd", |sd| sd >= 0.0, "0 or more metres, or inf")?.unwrap_or(0.0),

@@ -263,7 +263,8 @@ fn fill(
         .as_ref()
         .zip(landmark.row)
         .and_then(|(own, row)| Some(own.table.row(row as usize)[own.doubts?]));
-    let doubt = doubt.or(mapping.map(|mapping| mapping.sd)).unwrap_or(0.0);
+    let doubt =
+        doubt.filter(|doubt| !doubt.is_nan()).or(mapping.map(|mapping| mapping.sd)).unwrap_or(0.0);
     fields.extend(port.feeds.iter().map(|feed| {
         match (*feed, &port.landmarks, landmark.row) {
             (Feed::Id, ..) => mapping

@@ -94,6 +94,12 @@ impl FilterSettings {
             builder.settings.sample_all();
         }
         let plain = &model.0.description;
+        if plain.maps
+            && patience.is_some_and(|patience| patience > 0.0)
+            && !plain.sensors.iter().any(|sensor| sensor.locates)
+        {
+            return Err(section.error("recovery", "a sensor that maps cannot locate a lost robot, so `recovery` needs another that can"));
+        }
         let (obstacles, marginal) =
             split(plain, Some(model), &builder.settings, builder.proposal.is_some()).map_err(
                 |error| match error {

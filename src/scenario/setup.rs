@@ -212,9 +212,15 @@ impl Setup {
     /// Says where a model that is sound in itself cannot be run.
     pub(crate) fn blame(&self, error: Error) -> Error {
         match error {
-            Error::Unsupported(reason) if self.filter.unscented => {
-                Error::model("filter.method", None, reason)
-            }
+            Error::Unsupported(reason) if self.filter.unscented => Error::model(
+                "filter.method",
+                None,
+                if self.filter.extended {
+                    reason.replace("the unscented", "the extended")
+                } else {
+                    reason.into()
+                },
+            ),
             Error::InvalidState { component, .. } => Error::model(
                 "initial",
                 None,

@@ -40,13 +40,15 @@ pub(super) fn read<'a>(
 ) -> Result<(Lookup, Option<&'a str>)> {
     let file = section.text("file");
     let blame = |message: &str| Error::model(&section.prefix, None, message);
+    let is_stepped =
+        section.choice("interpolation", &[("linear", false), ("step", true)])? == Some(true);
     let mut points = match file.map(find) {
         Some(_) if ["x", "y", "values"].iter().any(|name| section.has(name)) => {
             return Err(blame("a table has a `file` or its own `values`, not both"));
         }
         Some(source) => {
             source.require(&section.key("file"), "")?;
-            if is_esri(&source)? { esri(&source)? } else { rows(section, &source)? }
+            if is_esri(&source)? { esri(&source, is_stepped)? } else { rows(section, &source)? }
         }
         None if section.has("x") && section.has("values") => Points {
             x: list(section, "x")?,
@@ -68,8 +70,7 @@ pub(super) fn read<'a>(
             &[("refuse", Outside::Refuse), ("hold", Outside::Hold), ("exclude", Outside::Exclude)],
         )?,
     };
-    let is_stepped = section.choice("interpolation", &[("linear", false), ("step", true)])?;
-    let table = if is_stepped == Some(true) { table.stepped() } else { table };
+    let table = if is_stepped { table.stepped() } else { table };
     Ok((table.outside(outside.unwrap_or_default()), file))
 }
 
@@ -167,8 +168,8 @@ fn is_esri(source: &Source) -> Result<bool> {
     Ok(first.split_whitespace().next().is_some_and(|word| HEADER[..7].contains(&word)))
 }
 
-/// The rows run from north to south, and each value stands at the centre of its cell.
-fn esri(source: &Source) -> Result<Points> {
+/// The rows run from north to south, and each value stands at the centre of its cell, or if stepped fills it.
+fn esri(source: &Source, is_stepped: bool) -> Result<Points> {
     let (mut header, mut values, mut last_line) = ([None; HEADER.len()], Vec::new(), 0);
     let mut cells = None;
     let mut text = BufReader::new(source.text(None)?);
@@ -209,12 +210,13 @@ fn esri(source: &Source) -> Result<Points> {
             }
             _ => return Err(source.error_at(line, "a grid begins with whole `ncols` and `nrows` of 2 or more, and has at most a billion cells")),
         };
+        // The mark is often the lowest `f32`, written to other digits in the header than in the cells.
+        let mark = header[9].unwrap_or(-9999.0);
+        let is_data = |value: &f64| {
+            *value != mark && !(mark.abs() > 1e30 && (value / mark - 1.0).abs() < 1e-3)
+        };
         for word in words {
-            values.push(
-                Some(number(word)?)
-                    .filter(|&value| value != header[9].unwrap_or(-9999.0))
-                    .unwrap_or(f64::NAN),
-            );
+            values.push(Some(number(word)?).filter(is_data).unwrap_or(f64::NAN));
         }
         if values.len() > count {
             return Err(
@@ -230,7 +232,8 @@ fn esri(source: &Source) -> Result<Points> {
     };
     let axis = |count: f64, corner: Option<f64>, centre: Option<f64>, size: Option<f64>| {
         let size = size.filter(|&size| size > 0.0)?;
-        let first = centre.or(corner.map(|corner| corner + 0.5 * size))?;
+        let first = centre.or(corner.map(|corner| corner + 0.5 * size))?
+            - if is_stepped { 0.5 * size } else { 0.0 };
         Some((0..count as usize).map(|cell| first + cell as f64 * size).collect())
     };
     let (Some(x), Some(y)) =

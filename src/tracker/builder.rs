@@ -117,8 +117,14 @@ impl<M: Model> TrackerBuilder<M> {
         let spare = self.keeps_spare.then(now);
         let ahead = estimator.estimate().clone();
         Ok(Tracker {
-            uncertain: (0..ahead.mean.len())
-                .map(|index| ahead.sd(index) > 1e-9 * ahead.mean[index].abs())
+            first_sds: (0..ahead.mean.len())
+                .map(|index| {
+                    if ahead.sd(index) > 1e-9 * ahead.mean[index].abs() {
+                        ahead.sd(index)
+                    } else {
+                        0.0
+                    }
+                })
                 .collect(),
             arrivals: Arrivals {
                 stamp: None,

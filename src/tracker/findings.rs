@@ -6,12 +6,13 @@
 use alloc::{format, string::String, vec::Vec};
 
 use super::Tracker;
+use super::estimator::Estimator;
 use super::health::{Episodes, Sums, Watch};
-use crate::filter::{Landmark, ParticleFilter};
+use crate::filter::{Landmark, ParticleFilter, UnscentedFilter};
 use crate::finding::FindingKind::*;
 use crate::finding::{Finding, Health, Verdict, times};
 use crate::math::{ln, seconds, sqrt};
-use crate::model::{Model, SensorInfo};
+use crate::model::{Kind, Model, SensorInfo};
 
 const SURE: f64 = 4.0;
 /// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
@@ -64,7 +65,14 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
         health
             .add(Verdict::Lost, Finding::new(Lost, "no reading has located the start yet", remedy));
     } else if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
-        judge_cloud(filter, &tracker.uncertain, &mut health);
+        judge_cloud(filter, &tracker.first_sds, &mut health);
+    } else if let Estimator::Unscented(filter) = &tracker.driven.estimator {
+        judge_parameters(
+            filter,
+            &tracker.first_sds,
+            tracker.counts().any(|counts| counts.used >= 15),
+            &mut health,
+        );
     }
     health
 }
@@ -81,8 +89,7 @@ fn judge_sensor(
     if watch.lost {
         let what =
             format!("{name}'s readings have contradicted the estimate since {}", when(watch.since));
-        let remedy =
-            "check the start and the sensor's units, raise the motion's `noise`, or set `recovery`";
+        let remedy = "check the start and the sensor's units, raise the motion's `noise`, or for a particle filter with a sensor that locates, set `recovery`";
         health.add(Verdict::Lost, finding(Lost, watch.since, what, remedy));
     }
     for (index, sums) in
@@ -124,7 +131,7 @@ fn judge_sensor(
     }
     if impossible.count > 0 {
         let what = format!("no particle could explain {name}'s reading {}", often(impossible));
-        let remedy = "widen its distribution or add `clutter`";
+        let remedy = "see that its distribution can give that value (a count is a whole number, 0 or more), widen it, or add `clutter`";
         health.add(Verdict::Warning, finding(Outliers, impossible.first, what, remedy));
     }
     if collapses.count > 0 {
@@ -254,12 +261,37 @@ fn judge_map(landmarks: &[Landmark], health: &mut Health) {
     }
 }
 
-fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, uncertain: &[bool], health: &mut Health) {
+/// A Gaussian knows nothing of a prior's range, and learns only what moves a reading's mean.
+fn judge_parameters<M: Model>(
+    filter: &UnscentedFilter<M>,
+    first_sds: &[f64],
+    has_heard: bool,
+    health: &mut Health,
+) {
+    let (estimate, remedy) = (filter.estimate(), "use `fit`, or the particle filter");
+    for (index, component) in
+        filter.components().iter().enumerate().filter(|pair| pair.1.kind() == Kind::Parameter)
+    {
+        let ((low, high), name) = (component.bounds, component.name());
+        if !(low - estimate.sd(index)..=high + estimate.sd(index)).contains(&estimate.mean[index]) {
+            let what = format!(
+                "`{name}` has left the range of its prior, which a Kalman filter cannot keep to"
+            );
+            health.add(Verdict::Warning, Finding::new(Parameter, &what, remedy));
+        } else if has_heard && estimate.sd(index) > (1.0 - 1e-6) * first_sds[index] {
+            let what =
+                format!("`{name}` still has its prior: a Kalman filter cannot learn a noise");
+            health.add(Verdict::Ok, Finding::new(Parameter, &what, remedy));
+        }
+    }
+}
+
+fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, first_sds: &[f64], health: &mut Health) {
     let cloud = filter.own_cloud();
     judge_map(&filter.landmarks(), health);
     let components = filter.components().iter().enumerate();
     for (index, component) in components.filter(|pair| {
-        uncertain[pair.0] && !pair.1.is_discrete() && !filter.marginalised().contains(&pair.0)
+        first_sds[pair.0] > 0.0 && !pair.1.is_discrete() && !filter.marginalised().contains(&pair.0)
     }) {
         let sample = cloud.particles().step_by(cloud.len().div_ceil(4096));
         let mut values: Vec<_> = sample.map(|particle| particle.component(index)).collect();

@@ -71,8 +71,8 @@ pub struct Tracker<M: Model> {
     pub(super) increment: M::Input,
     pub(super) mended: M::Input,
     pub(super) ahead: Estimate,
-    /// Which components were uncertain at the start.
-    pub(super) uncertain: Vec<bool>,
+    /// Each component's standard deviation at the start, or zero if it was certain.
+    pub(super) first_sds: Vec<f64>,
     /// Tells this model and its settings from others, in a checkpoint.
     #[cfg(feature = "scenario")]
     pub(crate) identity: super::checkpoint::Identity,

@@ -104,3 +104,20 @@ fn quantiles_are_in_every_table_whatever_the_filter_and_the_smoother() {
     }
     assert_refused(&nile.set("output.quantiles", "[5, 95]"), &["between 0 and 1"]);
 }
+
+#[test]
+fn uneven_intervals_are_forecast_at_their_ends() {
+    let text = r#"version = 1
+initial = { time = 0, days = 0 }
+tables.month = { x = [0, 31, 59, 90, 120, 151], values = [1, 2, 3, 4, 5, 6], interpolation = "step" }
+motion = { step = 1, equations = "days = days + 1", reset = { states = ["days"], interval = "month(t)" } }
+sensors.clerk = { file = "log", equations = "seen ~ binomial(days, 1)" }
+"#;
+    let scenario =
+        Scenario::from_text(text, "months.toml").supply("log", &b"time,seen\n31,31\n59,28\n"[..]);
+    let seen = succeed(scenario.replay(&Run::new().forecast(70)));
+    assert_eq!(
+        column(&seen, "forecast", "seen").iter().map(|days| days.round()).collect::<Vec<_>>(),
+        [31.0, 30.0]
+    );
+}

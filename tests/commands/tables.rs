@@ -27,6 +27,16 @@ fn every_form_of_a_table_gives_its_values() {
         ("f(110, 207.5)", "x = [105, 115], y = [205, 215], values = [[0, 2], [4, 6]]", "", 2.0),
         ("f(120, 210)", "file = 'f', fill = 0", GRID, 4.0),
         ("f(120, 210)", "file = 'f', outside = 7", GRID, 7.0),
+        ("f(112, 212)", "file = 'f', interpolation = 'step'", GRID, 6.0),
+        (
+            "f(120, 210)",
+            "file = 'f', outside = 7",
+            &GRID
+                .replace("value -1", "value -3.4028234663852886e+38")
+                .replace("6 -1", "6 -3.402823e+38"),
+            7.0,
+        ),
+        ("f(110, 207.5)", "file = 'f'", &GRID.replace('\n', "\r"), 2.0),
         ("f(0, 0)", "file = 'f', outside = 'hold'", GRID, 0.0),
         ("f(1.5)", "file = 'f'", "volts,degrees\n2,30\n1,10\n", 20.0),
         ("f(1.5)", "file = 'f'", "x,y\n1,10\n2,30\n", 20.0),

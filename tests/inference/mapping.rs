@@ -184,3 +184,17 @@ fn a_partial_or_rough_table_is_the_prior_and_ids_stay_text() {
     let error = scenario.set("filter.method", "unscented").replay(&Run::new()).unwrap_err();
     assert!(error.to_string().contains("only a particle filter"), "{error}");
 }
+
+#[test]
+fn a_heading_that_is_carried_as_a_gaussian_has_its_quantiles() {
+    let mut tracker = tracker(&robot("range_bearing", 0.05), 50, 0.0);
+    tracker.advance_to(8 * SECOND).unwrap();
+    let high =
+        std::f64::consts::FRAC_PI_2 + 1.6 + motes::math::normal_quantile(0.95) * 0.01 * 8f64.sqrt();
+    assert_near(
+        tracker.filter().unwrap().quantile(2, 0.95).unwrap(),
+        motes::math::wrap_angle(high),
+        1e-6,
+        "the quantile",
+    );
+}

@@ -216,3 +216,24 @@ fn a_false_start_is_forgotten_with_the_heading_that_it_led_to() {
         );
     }
 }
+
+#[test]
+fn a_bad_first_fix_is_told_from_a_fast_target() {
+    let model = build(
+        "motion.model: constant_velocity | motion.noise: 0.2 | sensors.gauge.model: position | sensors.gauge.noise: 1",
+    );
+    for (first, speed, is_bad) in [(-1100.0, 3.0, true), (0.0, 1100.0, false)] {
+        let mut tracker =
+            Tracker::builder(particles(&model, 100).marginalise(true)).build().unwrap();
+        for second in 0..10 {
+            let fix = [if second == 0 { first } else { speed * second as f64 }, 0.0];
+            tracker.push_reading(second * SECOND, &model.scan("gauge", &fix).unwrap()).unwrap();
+        }
+        let findings = tracker.health().findings;
+        assert_eq!(
+            findings.iter().any(|finding| finding.kind == motes::FindingKind::Jump),
+            is_bad,
+            "{findings:?}"
+        );
+    }
+}

@@ -151,3 +151,24 @@ fn it_starts_from_the_first_fix_and_finds_any_heading_across_checkpoints() {
         assert!(miss.abs() < 0.0105 && (0.009..0.015).contains(&estimate.sd(2)), "{estimate:?}");
     }
 }
+
+#[test]
+fn it_says_when_a_parameter_leaves_its_range_or_is_never_learnt() {
+    let model = build(
+        "parameters.bias: uniform(0, 1) | parameters.noise: uniform(0.5, 2) | initial.x: 0 | motion.equations: x = x
+         | sensors.gauge.equations: y ~ normal(x + bias, noise)",
+    );
+    let mut tracker = Tracker::unscented(model.clone()).build().unwrap();
+    (0..60).for_each(|second| {
+        _ = tracker
+            .push_reading(second * SECOND, &gauge(&model, 1.0 + 2.0 * (second % 2) as f64))
+            .unwrap()
+    });
+    let findings = tracker.health().findings;
+    let about = |words: &str| {
+        findings
+            .iter()
+            .any(|own| own.kind == motes::FindingKind::Parameter && own.message.contains(words))
+    };
+    assert!(about("`bias` has left") && about("`noise` still has"), "{findings:?}");
+}
