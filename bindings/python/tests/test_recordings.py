@@ -72,7 +72,7 @@ def test_a_bag_ends_as_direct_pushes_do(bag):
 
 
 def test_a_bag_is_listed_and_exported(bag):
-    assert "sensor_msgs/msg/NavSatFix" in motes.check(bag[0])
+    assert "sensor_msgs/NavSatFix" in motes.check(bag[0])
     exported = io.BytesIO(motes.export(bag[0]).contents["gps.csv"])
     fixes = pd.read_csv(exported, float_precision="round_trip")[["latitude", "longitude"]]
     assert fixes.to_numpy().tolist() == [row[2] for row in bag[1] if row[0] == "gps"]

@@ -78,6 +78,6 @@ def test_a_forecast_is_that_of_a_replay(scenarios):
 
 def test_a_tracker_maps_landmarks_across_a_pickle(scenarios):
     tracker = motes.Tracker(scenarios / "recorded/mrclam-slam.toml")
-    tracker.push("camera", 0, [2, 0], "door")
+    tracker.push("camera", 0, [0, 2], "door")
     door = pickle.loads(pickle.dumps(tracker)).landmarks()["door"]
     assert (door["x"], door.sd("x"), door.sd("y")) == pytest.approx((2, 0.1, 0.06))
