@@ -70,6 +70,8 @@ pub enum FindingKind {
     Map,
     /// A Kalman filter has not learnt an unknown parameter, or has taken it out of range.
     Parameter,
+    /// An attitude's heading could not be known, for a while or at all.
+    Heading,
 }
 
 impl FindingKind {

@@ -65,7 +65,7 @@ mod survey;
 mod tracker;
 
 pub use catalog::{Occupancy, OccupancyGrid};
-pub use cloud::{Cloud, Estimate, Mode, Particle};
+pub use cloud::{Attitude, Cloud, Estimate, Mode, Particle};
 #[cfg(feature = "recordings")]
 pub use commands::recorded;
 #[cfg(feature = "scenario")]

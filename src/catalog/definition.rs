@@ -97,7 +97,6 @@ impl<'a> Section<'a> {
         self.definition.section(&self.key(name))
     }
 
-    #[cfg(feature = "scenario")]
     pub(crate) fn root(&self) -> Self {
         self.definition.section("")
     }
@@ -162,7 +161,6 @@ impl<'a> Section<'a> {
         }
     }
 
-    #[cfg(feature = "scenario")]
     pub(crate) fn flag(&self, name: &str) -> Result<Option<bool>> {
         self.choice(name, &[("true", true), ("false", false)])
     }

@@ -37,7 +37,7 @@ fn per_axis(section: &Section, derivatives: &[(&str, Vague)], equations: &str) -
 }
 
 /// Adds white acceleration of strength `noise` to a position and its velocity.
-fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
+pub(super) fn accelerate(position: &str, velocity: &str, noise: &str) -> String {
     format!(
         "first = normal(0, 1); second = normal(0, 1); spread = {noise} * sqrt(dt)
         {position} = {position} + spread * dt / sqrt(3) * first

@@ -3,8 +3,11 @@
 //!
 //! In these equations `$name` is a setting and `row.name` a column.
 
+mod aiding;
+pub(crate) mod axes;
 mod definition;
 mod grid;
+mod inertial;
 mod key;
 mod kinematic;
 mod laser;
@@ -14,8 +17,10 @@ mod wheeled;
 
 use alloc::{format, string::String, vec::Vec};
 
+pub(crate) use aiding::own_states;
 pub(crate) use definition::{Definition, Section, below};
 pub use grid::{Occupancy, OccupancyGrid};
+pub(crate) use inertial::STANDARD_GRAVITY;
 use key::shaped;
 pub(crate) use key::{Domain, Key, Keys, Measures, RowForm};
 pub(crate) use laser::{GEOMETRY, Laser, MAX_RAYS, Scan};
@@ -33,6 +38,10 @@ pub(crate) enum Role {
     Position,
     /// Its prior is widened if the first readings call for that.
     Velocity,
+    /// The controls can level it.
+    Attitude,
+    /// It only helps the filter along.
+    Auxiliary,
     Other,
 }
 
@@ -47,6 +56,10 @@ pub(crate) struct Vague {
 impl Vague {
     pub(crate) const fn other(text: &'static str) -> Self {
         Self { text, role: Role::Other }
+    }
+
+    const fn auxiliary(text: &'static str) -> Self {
+        Self { text, role: Role::Auxiliary }
     }
 }
 
@@ -91,6 +104,19 @@ impl Moved {
 pub(crate) struct Written {
     pub(crate) equations: String,
     pub(crate) states: Vec<Moved>,
+    /// Statements that give first values which depend on settings.
+    pub(crate) start: String,
+    /// States that stay near zero, each with the spread of its mean over one second.
+    pub(crate) restraints: Vec<(&'static str, f64)>,
+    pub(crate) is_inertial: bool,
+    /// The names of a sensor's constraints, and statements that set `drawn.NAME` for the columns behind those.
+    pub(crate) channels: &'static [&'static str],
+    pub(crate) drawn: String,
+    /// A column that is 0 in rows that say nothing.
+    pub(crate) switch: Option<&'static str>,
+    /// As in [`SensorInfo`](crate::SensorInfo).
+    pub(crate) is_loose: bool,
+    pub(crate) adapts: bool,
     pub(crate) timing: Timing,
     pub(crate) totals: Option<Totals>,
     /// Statements that turn a negative speed into a positive one the other way round.
@@ -127,6 +153,8 @@ pub(crate) const MOTIONS: &[Entry] = &[
     wheeled::ODOMETRY,
     wheeled::ODOMETRY_POSE,
     wheeled::ENCODERS,
+    inertial::INERTIAL,
+    inertial::ATTITUDE,
     linear::LINEAR,
     Entry {
         name: "switching",
@@ -149,6 +177,13 @@ pub(crate) const SENSORS: &[Entry] = &[
     sensors::SPEED,
     sensors::HEADING,
     sensors::TURN_RATE,
+    aiding::VELOCITY,
+    aiding::BAROMETER,
+    aiding::MAGNETOMETER,
+    aiding::WHEEL_SPEED,
+    aiding::STANDSTILL,
+    aiding::ORIENTATION,
+    aiding::POSE,
     Entry {
         name: "laser",
         needs: &[&["map"], &["angle_min"], &["angle_increment"], &["range_max"]],

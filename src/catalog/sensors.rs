@@ -7,7 +7,8 @@ use super::{Entry, Keys, Measures, RowForm, Section, Written};
 use crate::error::Result;
 use crate::model::Quantity::{Angle, Bearing, Length, Range, Speed, TurnRate};
 
-const MOUNT: Keys =
+pub(super) const TILT: Keys = &[key("mount.roll", "0"), key("mount.pitch", "0")];
+pub(super) const MOUNT: Keys =
     &[key("mount.x", "0"), key("mount.y", "0"), key("mount.z", "0"), key("mount.heading", "0")];
 const CALIBRATION: Keys = &[spread("noise", ""), key("scale", "1"), key("bias", "0")];
 const AXES: Keys = &[
@@ -46,9 +47,9 @@ const MEASURES: Measures = &[
 ];
 
 /// What a sensor can ask of the state, whichever motion model supplies it.
-struct Body<'a> {
-    section: &'a Section<'a>,
-    states: &'a [&'a str],
+pub(super) struct Body<'a> {
+    pub(super) section: &'a Section<'a>,
+    pub(super) states: &'a [&'a str],
 }
 
 impl Body<'_> {
@@ -58,7 +59,7 @@ impl Body<'_> {
         if axes.is_empty() { Err(self.lacks("`x`")) } else { Ok(axes) }
     }
 
-    fn lacks(&self, what: &str) -> crate::Error {
+    pub(super) fn lacks(&self, what: &str) -> crate::Error {
         let message =
             format!("this sensor needs {what} in the state, which has {}", self.states.join(", "));
         self.section.error("model", message)
@@ -74,7 +75,15 @@ impl Body<'_> {
             .ok_or_else(|| self.lacks(what))
     }
 
+    /// Whether it has a rotation called `attitude`.
+    pub(super) fn is_spatial(&self) -> bool {
+        self.states.contains(&"attitude.rx")
+    }
+
     fn heading(&self) -> Result<&'static str> {
+        if self.is_spatial() {
+            return Ok("yaw(attitude.x, attitude.y, attitude.z, attitude.w)");
+        }
         self.first(
             "`heading`, or `vx` and `vy`",
             &[(&["heading"], "heading"), (&["vx", "vy"], "atan2(vy, vx)")],
@@ -82,7 +91,10 @@ impl Body<'_> {
     }
 
     /// Sets `arm.x`, `arm.y` and `arm.z`: from the body to the sensor, along the world's axes.
-    fn arm(&self) -> Result<String> {
+    pub(super) fn arm(&self) -> Result<String> {
+        if self.is_spatial() {
+            return Ok("arm = attitude * vector($mount.x, $mount.y, $mount.z)\n".into());
+        }
         if !self.section.has("mount.x") && !self.section.has("mount.y") {
             return Ok("arm.x = 0; arm.y = 0; arm.z = $mount.z\n".into());
         }
@@ -128,6 +140,12 @@ impl Body<'_> {
             let (to, from) = if self.at_station() { (to, from) } else { (from, to) };
             text += &format!("far.{axis} = {place}; sight.{axis} = {to} - {from}\n");
         }
+        if self.is_spatial() && !self.at_station() && !self.is_absolute()? {
+            let mount = "attitude * euler($mount.roll, $mount.pitch, $mount.heading)";
+            text += &format!(
+                "sight.x, sight.y, sight.z = inverse({mount}) * vector(sight.x, sight.y, sight.z)\n"
+            );
+        }
         text.extend(self.facing().map(|facing| format!("facing = {facing}\n")));
         Ok(text + "distance = sqrt(sight.x^2 + sight.y^2 + sight.z^2)\n")
     }
@@ -138,6 +156,8 @@ impl Body<'_> {
             "0".into()
         } else if self.at_station() {
             "$station.heading".into()
+        } else if self.is_spatial() {
+            "0".into()
         } else {
             format!("({} + $mount.heading)", self.heading()?)
         })
@@ -164,18 +184,30 @@ fn written(equations: String, locate: String) -> Result<Written> {
 fn position(section: &Section, states: &[&str], form: RowForm) -> Result<Written> {
     let body = Body { section, states };
     let (mut equations, mut locate) = (body.arm()?, body.arm()?);
-    for axis in body.axes()? {
+    let (axes, world) = (body.axes()?, super::axes::world_axes(section)?);
+    for (column, (axis, sign)) in
+        ["x", "y", "z"].into_iter().zip(world).filter(|pair| axes.contains(&pair.1.0))
+    {
         // With correlated noise, y is scored and drawn given the error in x.
-        if axis == "y" && section.has("correlation") {
-            let lean =
-                "$correlation * $noise.y / $noise.x * (row.x - $scale * (x + arm.x) - $bias.x)";
+        if column == "y" && section.has("correlation") {
+            let first = world[0].0;
+            let lean = format!(
+                "$correlation * $noise.y / $noise.x * (row.x - $scale * ({first} + arm.{first}) - $bias.x)"
+            );
             let rest = "$noise.y * sqrt(1 - $correlation^2)";
-            equations += &format!("y ~ normal($scale * (y + arm.y) + $bias.y + {lean}, {rest})\n");
-            locate += &format!("y = (normal(row.y - {lean}, {rest}) - $bias.y) / $scale - arm.y\n");
+            equations +=
+                &format!("y ~ normal($scale * ({axis} + arm.{axis}) + $bias.y + {lean}, {rest})\n");
+            locate += &format!(
+                "{axis} = (normal(row.y - {lean}, {rest}) - $bias.y) / $scale - arm.{axis}\n"
+            );
             continue;
         }
-        equations += &"@ ~ normal($scale * (@ + arm.@) + $bias.@, $noise.@)\n".replace('@', axis);
-        locate += &"@ = (normal(row.@, $noise.@) - $bias.@) / $scale - arm.@\n".replace('@', axis);
+        equations +=
+            &format!("@ ~ normal({sign}$scale * ({axis} + arm.{axis}) + $bias.@, $noise.@)\n")
+                .replace('@', column);
+        locate +=
+            &format!("{axis} = {sign}(normal(row.@, $noise.@) - $bias.@) / $scale - arm.{axis}\n")
+                .replace('@', column);
     }
     Ok(Written { form, ..written(equations, locate)? })
 }
@@ -183,7 +215,7 @@ fn position(section: &Section, states: &[&str], form: RowForm) -> Result<Written
 pub(super) const POSITION: Entry = Entry {
     name: "position",
     needs: &[&["noise"]],
-    settings: &[&[spread("noise", "")], AXES, MOUNT],
+    settings: &[&[spread("noise", ""), shaped("frame", Domain::Structure)], AXES, MOUNT],
     write: |section, states| position(section, states, RowForm::Position),
 };
 
@@ -198,7 +230,7 @@ pub(super) const GPS: Entry = Entry {
 pub(super) const RANGE: Entry = Entry {
     name: "range",
     needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
-    settings: &[CALIBRATION, FAR_END, MOUNT],
+    settings: &[CALIBRATION, FAR_END, MOUNT, TILT],
     write: |section, states| {
         let body = Body { section, states };
         let locate =
@@ -222,6 +254,7 @@ pub(super) const BEARING: Entry = Entry {
         &[spread("noise", ""), key("bias", "0"), shaped("absolute", Domain::Flag)],
         FAR_END,
         MOUNT,
+        TILT,
     ],
     write: |section, states| {
         let body = Body { section, states };
@@ -243,6 +276,7 @@ pub(super) const RANGE_BEARING: Entry = Entry {
         ],
         FAR_END,
         MOUNT,
+        TILT,
     ],
     write: |section, states| {
         let body = Body { section, states };
@@ -269,6 +303,7 @@ pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
         ],
         FAR_END,
         MOUNT,
+        TILT,
     ],
     write: |section, states| {
         let body = Body { section, states };
@@ -301,7 +336,7 @@ pub(super) const HEADING: Entry = Entry {
     needs: &[&["noise"]],
     settings: &[&[spread("noise", ""), key("bias", "0"), key("mount.heading", "0")]],
     write: |section, states| {
-        let facing = Body { section, states }.facing()?;
+        let facing = format!("({} + $mount.heading)", Body { section, states }.heading()?);
         let equations = format!("heading ~ wrapped_normal({facing} + $bias, $noise)");
         Ok(Written { is_geographic: true, ..written(equations, String::new())? })
     },

@@ -9,7 +9,8 @@ use crate::model::{Component, State};
 reusable! {
     /// The mean and covariance of the state, in the order of the model's components.
     ///
-    /// An angle has its circular mean, and its deviations are taken the short way round.
+    /// An angle has its circular mean, and its deviations are taken the short way round. A rotation
+    /// is read with [`attitude`](Self::attitude).
     #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Estimate {
         pub(crate) mean: Vec<f64>,
@@ -29,6 +30,27 @@ impl Estimate {
         }
     }
 
+    /// Gives a component this standard deviation, and no correlation with any other.
+    pub(crate) fn set_apart(&mut self, component: usize, sd: f64) {
+        self.scale_spread(component, 0.0);
+        self.covariance[component * (self.mean.len() + 1)] = sd * sd;
+    }
+
+    /// Multiplies a component's deviations, which keeps its correlations.
+    pub(crate) fn scale_spread(&mut self, component: usize, factor: f64) {
+        let size = self.mean.len();
+        for other in 0..size {
+            self.covariance[component * size + other] *= factor;
+            self.covariance[other * size + component] *= factor;
+        }
+    }
+
+    pub(crate) fn limit_spread(&mut self, component: usize, most: f64) {
+        if self.covariance[component * (self.mean.len() + 1)] > most * most {
+            self.scale_spread(component, most / self.sd(component));
+        }
+    }
+
     /// The quantiles of one component at the probabilities that its filter was asked for.
     pub(crate) fn quantiles_of<'a>(
         &'a self,
@@ -39,7 +61,11 @@ impl Estimate {
         levels.iter().enumerate().map(move |(place, &level)| {
             let gaussian =
                 || component.wrap(self.mean[index] + normal_quantile(level) * self.sd(index));
-            self.quantiles.get(index * levels.len() + place).copied().unwrap_or_else(gaussian)
+            self.quantiles
+                .get(index * levels.len() + place)
+                .copied()
+                .filter(|own| !own.is_nan())
+                .unwrap_or_else(gaussian)
         })
     }
 

@@ -1,5 +1,6 @@
 //! Weighted particles and their summaries.
 
+mod attitude;
 mod estimate;
 mod mixture;
 mod modes;
@@ -9,6 +10,7 @@ mod stored;
 mod summaries;
 mod weights;
 
+pub use attitude::Attitude;
 pub use estimate::Estimate;
 pub use modes::Mode;
 pub(crate) use partition::{MAX_PARTS, Partition};

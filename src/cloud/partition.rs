@@ -117,6 +117,10 @@ impl Partition {
         repeats: f64,
         sectors: bool,
     ) -> Option<(f64, Cut)> {
+        // A rotation vector leaps as it passes half a turn, which would look like two modes.
+        if component.kind() == Kind::Rotation {
+            return None;
+        }
         let mut count = 0;
         for &(particle, _) in self.sample.iter().filter(|(_, label)| *label == part) {
             self.values[count] = cloud.particle(particle as usize).component(index);

@@ -208,6 +208,7 @@ impl Cloud {
     /// Equally weighted draws from a Gaussian.
     pub(crate) fn from_gaussian(
         estimate: &Estimate,
+        components: &[Component],
         count: usize,
         generator: &mut Generator,
     ) -> Result<Self> {
@@ -222,6 +223,7 @@ impl Cloud {
                     column[lane] = estimate.mean[row]
                         + terms.map(|(entry, normal)| entry * normal).sum::<f64>();
                 }
+                crate::model::groups::unflatten(components, &estimate.mean, block.states, lane);
             }
         })?;
         Ok(cloud)

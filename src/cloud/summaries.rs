@@ -6,8 +6,10 @@ use super::{Cloud, Estimate};
 use crate::error::{Result, require};
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
+use crate::math::rotation;
 use crate::math::traffic::{Residence, prefetch};
 use crate::math::{atan2, sin_cos};
+use crate::model::groups::{rotations, triple};
 use crate::model::{Component, Kind};
 
 /// Working space for the moments of a cloud, or of a part of one.
@@ -87,6 +89,9 @@ impl Moments {
         out: &mut Estimate,
     ) {
         let size = components.len();
+        for first in rotations(components) {
+            out.mean[first..][..3].copy_from_slice(&cloud.mean_rotation(first, part));
+        }
         let (mut buffer, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
         let deviations = &mut self.deviations[..size];
         out.covariance.fill(0.0);
@@ -98,13 +103,26 @@ impl Moments {
             if let Some(next) = next {
                 prefetch(cloud.weights(next).0);
             }
+            for first in rotations(components) {
+                let centre = rotation::inverse(rotation::exp(triple(&out.mean, first)));
+                let states = &cloud.states(block)[first..][..3];
+                for lane in 0..len {
+                    let own = rotation::exp([0, 1, 2].map(|part| states[part][lane]));
+                    let turn = rotation::log(rotation::compose(own, centre));
+                    (0..3).for_each(|part| deviations[first + part][lane] = turn[part]);
+                }
+            }
             let columns = cloud.states(block).iter().zip(components);
             vectorised!(with simd => for (row, (column, component)) in columns.enumerate() {
                 if let Some(next) = next {
                     prefetch(&cloud.states(next)[row]);
                 }
                 let (mean, deviation) = (out.mean[row], &mut deviations[row]);
-                if component.kind() == Kind::Angle {
+                if component.kind() == Kind::Rotation {
+                    for lane in lanes(len) {
+                        weighted[lane] = deviation[lane] * weights[lane];
+                    }
+                } else if component.kind() == Kind::Angle {
                     for lane in lanes(len) {
                         deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
                         weighted[lane] = deviation[lane] * weights[lane];
@@ -156,6 +174,21 @@ impl Cloud {
         }
     }
 
+    pub(crate) fn mean_rotation(&self, first: usize, part: Option<Weigher>) -> [f64; 3] {
+        let (mut buffer, mut products) = ([0.0; BLOCK], [[0.0; 4]; 4]);
+        for block in 0..self.blocks() {
+            let (weights, scale) = self.weights_of(part, block, &mut buffer);
+            let states = &self.states(block)[first..][..3];
+            for lane in 0..self.block_len(block) {
+                let own = rotation::exp([0, 1, 2].map(|part| states[part][lane]));
+                for (entry, sum) in products.as_flattened_mut().iter_mut().enumerate() {
+                    *sum += scale * weights[lane] * own[entry / 4] * own[entry % 4];
+                }
+            }
+        }
+        rotation::mean(products)
+    }
+
     fn circular_mean(&self, index: usize, part: Option<Weigher>) -> f64 {
         let (mut buffer, mut sines, mut cosines) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
         let (mut north, mut east) = (0.0, 0.0);
@@ -182,6 +215,11 @@ impl Cloud {
         probability: f64,
     ) -> Result<f64> {
         require((0.0..=1.0).contains(&probability), "a quantile's probability", "between 0 and 1")?;
+        require(
+            component.kind() != Kind::Rotation,
+            "a quantile's component",
+            "no part of a rotation",
+        )?;
         Ok(self.quantiles(index, component, &[probability], &mut Vec::new()).sum())
     }
 

@@ -54,11 +54,7 @@ impl Scenario {
         self.with_setup(|setup| {
             let mut tracker = begin(setup, options, log)?;
             let mut parser = RowParser::new(&tracker)?;
-            let mut writer = EstimateWriter::new(
-                &tracker,
-                &setup.filter.builder.settings.quantiles,
-                options.csv,
-            );
+            let mut writer = EstimateWriter::new(setup, &tracker, options.csv);
             let lines = lines(input);
             let mut warnings = Warnings::default();
             let mut next_search = 0;

@@ -104,6 +104,15 @@ faults! {
     Undefined = "undefined", Invalid, Warning,
         "SOURCE's density was NaN for some particles between the stages of a sharp reading, TIMES; they were given no weight",
         "keep the arguments of roots, logarithms and noises in range, or set `filter.tempering = false`";
+    Unmeasured = "unmeasured", Invalid, Remark,
+        "SOURCE gives a noise of -1, which means that nothing was measured, in ROWS; they were left out",
+        "name the value in `missing`";
+    Saturated = "saturated", Invalid, Warning,
+        "SOURCE sticks at SIZE, the end of its range, TIMES; what it missed there is lost, so the estimate just after is surer than it should be",
+        "set the IMU to a wider range, or damp its mounting";
+    Disturbed = "disturbed", Invalid, Repaired,
+        "SOURCE's field differs from what it has been, in ROWS; they counted for little, and the gyro carried the heading",
+        "keep it away from iron and currents, or calibrate it and give its `bias`";
     Spike = "spike", Jump, Repaired,
         "SOURCE leaps to a value that the motion cannot reach, in ROWS; the row before was used in its place",
         "name the value in `missing`, or leave such rows out with `keep`";

@@ -235,7 +235,7 @@ impl Inspector {
         let (heard, info) = (&self.heard[sensor], &description.sensors[sensor]);
         let size = seconds(time.saturating_sub(heard.place.time));
         let limit = self.sensors[sensor].rhythm.limit(info.timeout);
-        if !heard.ever || size <= limit {
+        if !heard.ever || size <= limit || info.is_switched {
             return None;
         }
         let has_moved = if self.controls.has_begun() {

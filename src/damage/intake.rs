@@ -20,6 +20,8 @@ const FAR_BEYOND: f64 = 20.0;
 const LONGEST_SPIKE: u64 = 10;
 /// This many late values, with none on time between them, mean that a clock was set back.
 const LATE_RUN: u64 = 5;
+/// Rounding can repeat a peak, but hardly this many times in a row.
+const STUCK: u64 = 3;
 const DAY: f64 = 86_400.0;
 
 /// What to do with a control.
@@ -72,6 +74,7 @@ pub(crate) leap: Leap,
         rates: Vec<f64>,
         peaks: Vec<f64>,
         spike_run: u64,
+        stuck_run: u64,
         suspect: Suspect,
     }
 }
@@ -92,6 +95,7 @@ impl Intake {
             rates: vec![0.0; description.controls.len()],
             peaks: vec![0.0; description.controls.len()],
             spike_run: 0,
+            stuck_run: 0,
             suspect: Suspect::default(),
         }
     }
@@ -198,6 +202,9 @@ impl Intake {
             // The change of rate that is unusual for a vehicle, and how fast it can add to that.
             let (unusual, acceleration) = match info.quantity {
                 Some(Quantity::Speed | Quantity::Length) => (5.0, 10.0),
+                // A knock can take an IMU to the end of its range from one row to the next.
+                Some(Quantity::Acceleration) => (300.0, 0.0),
+                Some(Quantity::TurnRate) if description.is_inertial => (40.0, 0.0),
                 Some(Quantity::TurnRate | Quantity::Angle) => (2.0, 3.0),
                 _ if rate.abs() > FAR_BEYOND * self.peaks[column]
                     && self.peaks[column] > 0.0
@@ -270,6 +277,9 @@ impl Intake {
         let was_suspect = is_answered && core::mem::take(&mut self.suspect).is_open;
         self.controls = self.controls.saturating_add(1);
         self.stamp = place.time;
+        if description.is_inertial {
+            self.watch_ranges(description, place, values);
+        }
         match screening {
             Screening::Impossible => self.spike_run += 1,
             Screening::Suspect(column) if !was_suspect => {
@@ -296,6 +306,26 @@ impl Intake {
                 self.spike_run = 0;
             }
             _ => {}
+        }
+    }
+
+    /// An IMU is saturated while a column repeats its largest value, and that is as large as a range can be.
+    fn watch_ranges(&mut self, description: &Description, place: Place, values: &[f64]) {
+        let is_stuck = |&column: &usize| {
+            let narrowest = if description.controls[column].quantity == Some(Quantity::TurnRate) {
+                2.1
+            } else {
+                19.0
+            };
+            values[column] == self.rates[column]
+                && values[column].abs() >= f64::max(narrowest, 0.999 * self.peaks[column])
+        };
+        let stuck = (0..values.len()).find(is_stuck).filter(|_| values != self.rates);
+        self.stuck_run = if stuck.is_some() { self.stuck_run.saturating_add(1) } else { 0 };
+        if let (Some(column), STUCK, Some(ledger)) =
+            (stuck, self.stuck_run, self.ledgers.last_mut())
+        {
+            ledger.note(Fault::Saturated, place, values[column].abs());
         }
     }
 
@@ -328,6 +358,7 @@ impl Intake {
         archive.field("stamp", &mut self.stamp);
         archive.list("rates", &mut self.rates);
         archive.list("peaks", &mut self.peaks);
+        archive.field("stuck_run", &mut self.stuck_run);
         archive.field("spike_run", &mut self.spike_run);
     }
 }

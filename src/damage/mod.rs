@@ -23,4 +23,6 @@ pub(crate) use intake::{Intake, Leap, Screening};
 #[cfg(feature = "scenario")]
 pub(crate) use ledger::Incident;
 pub(crate) use ledger::{Ledger, Place};
+#[cfg(feature = "std")]
+pub(crate) use readings::is_disturbed;
 pub(crate) use readings::{Row, Ruling};

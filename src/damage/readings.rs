@@ -71,6 +71,15 @@ impl Row<'_> {
     }
 }
 
+/// Whether a sensor that adapts its noise has raised that so far that the reading hardly counts.
+pub(crate) fn is_disturbed(report: &Report, least: &mut f64) -> bool {
+    let Some(noise) = report.residuals().last().map(|residual| residual.noise_sd) else {
+        return false;
+    };
+    *least = if *least > 0.0 { least.min(noise) } else { noise };
+    noise > 10.0 * *least
+}
+
 /// The largest miss, in units of the sensor's noise.
 fn drift(report: &Report) -> f64 {
     report
@@ -101,6 +110,8 @@ pub(super) struct ReadingWatch {
     outlier: Place,
     outlier_hash: u64,
     outlier_was_wild: bool,
+    /// For a sensor that adapts its noise: the least that it has had.
+    least_noise: f64,
     empty_run: u64,
     empty_start: Place,
     stamps: SharedStamps,
@@ -136,7 +147,8 @@ impl ReadingWatch {
         if least_range <= 0.0 && worst > 3.0 || least_range < 0.0 && report.residuals().is_empty() {
             return Ruling::LeaveOut(Fault::NegativeRange);
         }
-        if self.repeats(row) {
+        // A row that only says that a constraint holds is bound to repeat.
+        if self.repeats(row) && !info.is_switched {
             let is_stamped_alike = row.place.time == self.last.time;
             if is_stamped_alike && !row.is_echo && self.repeat_chance() < 0.05 {
                 return Ruling::LeaveOut(Fault::Duplicate);
@@ -159,7 +171,8 @@ impl ReadingWatch {
         if self.trust < TRUSTED || info.tolerance.is_some() || worst <= SENTINEL {
             return Ruling::Use;
         }
-        let recurs = !row.values.is_empty() && hash(row.columns(info, true)) == self.outlier_hash;
+        let recurs = info.columns.iter().any(|column| column.observed)
+            && hash(row.columns(info, true)) == self.outlier_hash;
         if recurs && self.repeat_chance() < 0.5 {
             return Ruling::LeaveOut(Fault::Frozen);
         }
@@ -213,6 +226,9 @@ impl ReadingWatch {
         }
         if row.is_echo {
             return;
+        }
+        if info.adapts && is_disturbed(report, &mut self.least_noise) {
+            self.ledger.note(Fault::Disturbed, place, 0.0);
         }
         if worst > SENTINEL && matches!(ruling, Ruling::Use | Ruling::LeaveOut(Fault::Wild)) {
             self.outlier = place;
@@ -293,6 +309,7 @@ impl ReadingWatch {
         self.run_start.archive("run_start", archive);
         self.outlier.archive("outlier", archive);
         self.empty_start.archive("empty_start", archive);
+        archive.field("least_noise", &mut self.least_noise);
         archive.field("run_drift", &mut self.run_drift);
         archive.field("was_echoed", &mut self.was_echoed);
         archive.field("is_frozen", &mut self.is_frozen);

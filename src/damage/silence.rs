@@ -112,7 +112,8 @@ impl ControlWatch {
         let variance =
             (self.squares[column] - mean * mean).max(0.0) + (rate - mean) * (rate - mean);
         // However steadily a vehicle has gone, it may have stopped.
-        let may_stop = description.controls[column].quantity.is_some() || variance == 0.0;
+        let quantity = description.controls[column].quantity;
+        let may_stop = quantity.is_some_and(|own| own != Quantity::Acceleration) || variance == 0.0;
         sqrt(variance + if may_stop { 0.25 * rate * rate } else { 0.0 })
     }
 

@@ -251,8 +251,8 @@ impl Model for EquationModel {
                 &Arguments { fields: &fields, noise: &noise, ..observing(like, state) },
                 scratch,
             );
-            for (index, channel) in sensor.channels.iter().enumerate() {
-                reading.values[channel.field] = outputs.get(index).first();
+            for &(output, field) in &sensor.drawn {
+                reading.values[field] = outputs.get(output).first();
             }
         }
         if sensor.channels.iter().any(|channel| reading.values[channel.field].is_nan()) {
@@ -293,6 +293,12 @@ impl Model for EquationModel {
                 "given all the columns of at least one statement",
             )?;
         }
+        let is_spread = |row: &[f64]| !sensor.noises.iter().any(|&field| row[field] <= 0.0);
+        require(
+            values.chunks_exact(sensor.width().max(1)).all(is_spread),
+            "a reading's standard deviation",
+            "above 0, or left out if nothing was measured",
+        )?;
         Ok(*index)
     }
 
@@ -349,6 +355,14 @@ impl Model for EquationModel {
             .as_ref()
             .and_then(|program| program.run_shared(&moving(step, &[])))
             .unwrap_or([f64::INFINITY; 2])
+    }
+
+    fn specific_force(&self, control: &Control) -> Option<[f64; 3]> {
+        self.0
+            .motion
+            .force
+            .as_ref()?
+            .run_shared(&Arguments { fields: &control.values, ..Arguments::default() })
     }
 
     fn spacing(&self, sensor: usize) -> Option<[f64; 2]> {
@@ -440,7 +454,8 @@ impl Sensor {
                 }
                 (out.channel[row], out.angular[row], out.is_ranked[row]) =
                     (index, channel.angular, is_ranked);
-                out.observed[row] = arguments.fields[channel.field];
+                out.observed[row] =
+                    if channel.is_constraint { 0.0 } else { arguments.fields[channel.field] };
                 out.count += 1;
             }
         }

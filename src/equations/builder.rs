@@ -80,8 +80,9 @@ impl ModelBuilder {
             }
         }
         for (index, (name, _)) in definition.tables.iter().enumerate() {
-            let is_taken =
-                distribution(name).is_some() || FUNCTIONS.iter().any(|function| function.0 == name);
+            let is_taken = distribution(name).is_some()
+                || FUNCTIONS.iter().any(|function| function.0 == name)
+                || super::spatial::SPATIAL_FUNCTIONS.iter().any(|function| function.0 == name);
             let message = match () {
                 () if is_taken || !is_name(name) => format!(
                     "`{name}` cannot name a table: use letters, digits and `_`, and no function's name"

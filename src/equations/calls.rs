@@ -11,7 +11,8 @@ use super::library::{
 };
 use super::misuse::Requirement;
 use super::operation::Operation;
-use super::parser::Parser;
+use super::parser::{CONSTRAINT, Parser};
+use super::spatial::SPATIAL_FUNCTIONS;
 use crate::error::Result;
 use crate::suggest::hint;
 
@@ -29,6 +30,14 @@ impl Parser<'_, '_, '_> {
         span: Range<usize>,
         arguments: Vec<Id>,
     ) -> Result<Id> {
+        if let Some(&function) = SPATIAL_FUNCTIONS.iter().find(|function| function.0 == name) {
+            return self.call_spatial(function, span, &arguments);
+        }
+        let each =
+            |parser: &mut Self, parts| parser.call(name, name_span.clone(), span.clone(), parts);
+        if let Some(vector) = self.each_part(&arguments, &each)? {
+            return Ok(vector);
+        }
         if let Some(distribution) = distribution(name) {
             return Ok(self.sample(distribution, span, arguments, 1)?[0]);
         }
@@ -42,6 +51,7 @@ impl Parser<'_, '_, '_> {
         let Some(&(_, arity, body)) = functions.clone().find(|function| function.0 == name) else {
             let names = functions
                 .map(|function| function.0)
+                .chain(SPATIAL_FUNCTIONS.iter().map(|function| function.0))
                 .chain(DISTRIBUTIONS.iter().map(|distribution| distribution.name))
                 .chain(tables.iter().map(|table| table.0.as_str()));
             return Err(
@@ -273,28 +283,55 @@ impl Parser<'_, '_, '_> {
     ) -> Result<()> {
         if self.compiler.part != Part::Sensor {
             let ((column, span), name) = (&columns[0], call.0);
+            let column = column.replace(CONSTRAINT, "state");
             return Err(self.error(
                 span.clone(),
                 format!("only a sensor observes with `~`; to draw, write `{column} = {name}(…)`"),
             ));
+        }
+        if let Some(parts) = self.by_parts(&arguments)? {
+            let is_constraint = columns[0].0 == CONSTRAINT;
+            if columns.len() != if is_constraint { 1 } else { 3 } {
+                return Err(self
+                    .error(call.1, "a vector is observed by three columns, as in `x, y, z ~ …`"));
+            }
+            let mut parts = parts.into_iter().zip(columns.chunks(1).cycle());
+            return parts
+                .try_for_each(|(arguments, column)| self.observe(column, call.clone(), arguments));
         }
         let distribution = self.distribution(&call)?;
         let whole = Variate { value: self.compiler.graph.constant(0.0), distribution, arguments };
         self.check(&whole, call.1, false, columns.len())?;
         let mut values = Vec::new();
         for (column, span) in columns {
+            if *column == CONSTRAINT {
+                if distribution.family != Family::Normal && distribution.family != Family::StudentT
+                {
+                    return Err(self.error(
+                        span.clone(),
+                        "a constraint is `normal`, `wrapped_normal` or `student_t`",
+                    ));
+                }
+                self.compiler.observations.push((None, whole.clone()));
+                continue;
+            }
             let (field, value) =
                 self.field(column.strip_prefix("row.").unwrap_or(column), span.clone())?;
             let variate = Variate { value, ..self.part(&whole, &values)? };
             values.push(value);
-            match self.compiler.observations.iter().position(|observation| observation.0 == field) {
+            match self
+                .compiler
+                .observations
+                .iter()
+                .position(|observation| observation.0 == Some(field))
+            {
                 Some(index) if index < self.compiler.replaceable => {
                     self.compiler.observations[index].1 = variate
                 }
                 Some(_) => {
                     return Err(self.error(span.clone(), format!("`{column}` is observed twice")));
                 }
-                None => self.compiler.observations.push((field, variate)),
+                None => self.compiler.observations.push((Some(field), variate)),
             }
         }
         Ok(())

@@ -70,13 +70,15 @@ pub(super) struct Compiler<'d> {
     pub(super) open: bool,
     /// Each component's value so far.
     pub(super) values: Vec<Option<Id>>,
+    /// The rotation behind each rotation vector that has been among those values.
+    pub(super) rotations: Vec<(super::rotations::Vector, super::rotations::Rotation)>,
     /// Known parameters; `None` while one is being read.
     pub(super) parameters: Vec<(String, Option<Id>)>,
     pub(super) fields: Vec<Field>,
     pub(super) draws: usize,
     pub(super) variates: Vec<Variate>,
-    /// Each with its field.
-    pub(super) observations: Vec<(usize, Variate)>,
+    /// Each with its field, unless it is a constraint.
+    pub(super) observations: Vec<(Option<usize>, Variate)>,
     /// The catalogue's observations so far, which a user's own replace.
     pub(super) replaceable: usize,
     /// The states that the catalogue model being read may set.
@@ -107,6 +109,7 @@ impl<'d> Compiler<'d> {
             part,
             open,
             values,
+            rotations: Vec::new(),
             parameters,
             fields,
             draws: 0,
@@ -121,7 +124,9 @@ impl<'d> Compiler<'d> {
     }
 
     pub(super) fn component(&self, name: &str) -> Option<usize> {
-        self.components.iter().position(|component| component.name() == name)
+        self.components
+            .iter()
+            .position(|component| component.name() == name && component.kind() != Kind::Rotation)
     }
 
     /// Each component's value now.
@@ -130,13 +135,30 @@ impl<'d> Compiler<'d> {
     }
 
     pub(super) fn expression(&mut self, key: &str, text: &str, scope: Scope) -> Result<Id> {
-        let id = Parser::new(self, key, text, scope)?.value()?;
+        let mut parser = Parser::new(self, key, text, scope)?;
+        let id = parser.value()?;
+        parser.number(id)?;
         match self.graph.value(id) {
             Some(value) if !value.is_finite() => {
                 Err(Error::model(key, None, format!("this works out as {value}")))
             }
             _ => Ok(id),
         }
+    }
+
+    /// Gives a state its first value.
+    pub(super) fn start_state(
+        &mut self,
+        name: &str,
+        key: &str,
+        text: &str,
+        scope: Scope,
+    ) -> Result<()> {
+        let id = match self.rotation_state(name) {
+            Some(_) => Parser::new(self, key, text, scope)?.value()?,
+            None => self.expression(key, text, scope)?,
+        };
+        self.set_state(name, id).map_err(|message| Error::model(key, None, message))
     }
 
     /// Returns the named values that it leaves.
@@ -155,7 +177,7 @@ impl<'d> Compiler<'d> {
                 .components
                 .iter()
                 .filter(|component| component.kind() != Kind::Parameter);
-            let hint = crate::suggest::nearest(unused.name, states.map(Component::name))
+            let hint = crate::suggest::nearest(unused.name, states.map(Component::group))
                 .map_or("; a state needs a value under `initial`".into(), |name| {
                     hint(unused.name, [name])
                 });

@@ -36,6 +36,9 @@ fn affine(graph: &mut Graph, output: Id, draw: Id) -> Option<(Id, Id)> {
 
 /// The log-density of `Next` given `State`. The draws are solved for one at a time.
 pub(super) fn derive(compiler: &mut Compiler) -> Option<Id> {
+    if compiler.components.iter().any(|own| own.kind() == Kind::Rotation) {
+        return None;
+    }
     let (variates, count) = (compiler.variates.clone(), compiler.graph.nodes.len());
     let mut waiting: Vec<_> = compiler.state().into_iter().enumerate().collect();
     let (mut solved, mut terms): (Vec<(Id, Id)>, _) = (Vec::new(), Vec::new());

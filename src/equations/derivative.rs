@@ -1,6 +1,6 @@
 //! Derivatives, as further nodes of a graph, in one forward pass over it.
 
-use alloc::{vec, vec::Vec};
+use alloc::{collections::BTreeMap, vec, vec::Vec};
 
 use super::graph::{Graph, Id, Node};
 use super::operation::Operation::{self, *};
@@ -10,8 +10,34 @@ impl Graph {
     /// A row for each output, with its derivative by each of these nodes. Where a function has a corner or
     /// a step, this is the slope on one side; where its slope is infinite, it is zero.
     pub(super) fn jacobian(&mut self, outputs: &[Id], variables: &[Id]) -> Vec<Vec<Id>> {
+        self.differentiate(outputs, variables, &BTreeMap::new())
+    }
+
+    /// The same, but a rotation among the variables changes by a small turn about the world's axes.
+    pub(super) fn tangent_jacobian(&mut self, outputs: &[Id], variables: &[Id]) -> Vec<Vec<Id>> {
+        let rules = core::mem::take(&mut self.rules);
+        self.differentiate(outputs, variables, &rules)
+    }
+
+    fn differentiate(
+        &mut self,
+        outputs: &[Id],
+        variables: &[Id],
+        rules: &BTreeMap<Id, Vec<(Id, Id)>>,
+    ) -> Vec<Vec<Id>> {
         let (zero, one) = (self.constant(0.0), self.constant(1.0));
-        let needed = self.needed(outputs, |id| variables.contains(&id));
+        let sources = |graph: &Self, id: Id| -> Vec<Id> {
+            rules
+                .get(&id)
+                .map_or(graph.operands(id).into(), |rule| rule.iter().map(|term| term.0).collect())
+        };
+        let mut needed = vec![false; self.nodes.len()];
+        outputs.iter().for_each(|&id| needed[id] = true);
+        for id in (0..needed.len()).rev() {
+            if needed[id] && !variables.contains(&id) {
+                sources(self, id).into_iter().for_each(|source| needed[source] = true);
+            }
+        }
         // Only the derivatives that are not zero, each with its variable.
         let mut slopes: Vec<Vec<(usize, Id)>> = vec![Vec::new(); needed.len()];
         for id in (0..needed.len()).filter(|&id| needed[id]) {
@@ -19,11 +45,17 @@ impl Graph {
                 slopes[id].push((variable, one));
                 continue;
             }
-            let Node::Apply(operation, operands) = self.nodes[id] else { continue };
+
             let mut own: Vec<(usize, Id)> = Vec::new();
-            for (place, &operand) in operands[..operation.arity()].iter().enumerate() {
+            for (place, operand) in sources(self, id).into_iter().enumerate() {
                 for &(variable, slope) in &slopes[operand] {
-                    let term = self.chain(id, (operation, operands), place, slope);
+                    let term = match (rules.get(&id), self.nodes[id]) {
+                        (Some(rule), _) => self.binary(Multiply, rule[place].1, slope),
+                        (None, Node::Apply(operation, operands)) => {
+                            self.chain(id, (operation, operands), place, slope)
+                        }
+                        _ => zero,
+                    };
                     match own.iter_mut().find(|pair| pair.0 == variable) {
                         Some(pair) => pair.1 = self.binary(Add, pair.1, term),
                         None => own.push((variable, term)),

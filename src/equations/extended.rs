@@ -4,91 +4,100 @@ use alloc::vec::Vec;
 
 use super::EquationModel;
 use super::graph::{Graph, Id, Node};
-use super::program::{Arguments, Program};
-use crate::error::Result;
-use crate::math::columns::Columns;
-use crate::model::{Description, Scratch, Step};
+use super::scalar::ScalarProgram;
 
-/// The entries of a Jacobian that are not zero.
+/// An entry of a Jacobian: its row, its column and its latest value.
+pub(crate) type Slope = (usize, usize, f64);
+
+/// Some values and the entries of their Jacobians that are not zero, with every draw at zero.
 struct Sparse {
-    program: Program,
-    /// The row, the column and the latest value of each, row by row.
-    entries: Vec<(usize, usize, f64)>,
+    program: ScalarProgram,
+    /// By the state, row by row; and then by the draws, column by column.
+    entries: Vec<Slope>,
+    by_state: usize,
 }
 
 impl Sparse {
-    /// By the state, with every draw at zero.
-    fn new(graph: &Graph, outputs: &[Id], description: &mut Description) -> Self {
+    fn new(graph: &Graph, values: &[Id], outputs: &[Id], size: usize, draws: usize) -> Self {
         let mut graph = graph.clone();
         let zero = graph.constant(0.0);
-        let draws: Vec<_> = (0..graph.nodes.len())
-            .filter(|&id| matches!(graph.nodes[id], Node::Draw(_)))
-            .map(|id| (id, zero))
-            .collect();
-        let quiet = graph.substitute(graph.nodes.len(), &draws);
-        let states: Vec<_> =
-            (0..description.dimension()).map(|index| graph.node(Node::State(index))).collect();
-        let rows =
-            graph.jacobian(&outputs.iter().map(|&id| quiet[id]).collect::<Vec<_>>(), &states);
-        let (mut entries, mut ids) = (Vec::new(), Vec::new());
-        for (row, slopes) in rows.into_iter().enumerate() {
-            for (column, slope) in slopes.into_iter().enumerate().filter(|pair| pair.1 != zero) {
-                entries.push((row, column, 0.0));
-                ids.push(slope);
-            }
+        let leaves = (0..size).map(Node::State).chain((0..draws).map(Node::Draw));
+        let variables: Vec<_> = leaves.map(|leaf| graph.node(leaf)).collect();
+        let rows = graph.tangent_jacobian(outputs, &variables);
+        let is_draw = |&id: &Id| matches!(graph.nodes[id], Node::Draw(_));
+        let silenced: Vec<_> =
+            (0..graph.nodes.len()).filter(is_draw).map(|id| (id, zero)).collect();
+        let quiet = graph.substitute(graph.nodes.len(), &silenced);
+        let by_state = (0..rows.len()).flat_map(|row| (0..size).map(move |column| (row, column)));
+        let by_draw =
+            (size..size + draws).flat_map(|column| (0..rows.len()).map(move |row| (row, column)));
+        let slope = |&(row, column, _): &Slope| quiet[rows[row][column]];
+        let entries = by_state.chain(by_draw).map(|(row, column)| (row, column, 0.0));
+        let entries: Vec<_> =
+            entries.filter(|entry| graph.value(slope(entry)) != Some(0.0)).collect();
+        let ids: Vec<_> =
+            values.iter().map(|&id| quiet[id]).chain(entries.iter().map(slope)).collect();
+        Self {
+            program: ScalarProgram::new(&graph, &ids),
+            by_state: entries.partition_point(|entry| entry.1 < size),
+            entries,
         }
-        Self { program: Program::new(&graph, &ids, description), entries }
     }
 
-    fn at(&mut self, arguments: &Arguments, scratch: &mut Scratch) -> &[(usize, usize, f64)] {
-        let outputs = self.program.run(arguments, scratch);
-        self.entries
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, entry)| entry.2 = outputs.get(index).first());
-        &self.entries
+    fn run(&mut self, state: &[f64], clock: [f64; 3], fields: &[f64], values: &mut [f64]) {
+        let slopes = self.entries.iter_mut().map(|entry| &mut entry.2);
+        let results = self.program.run(state, clock, fields);
+        values.iter_mut().chain(slopes).zip(results).for_each(|(place, result)| *place = result);
     }
 }
 
 pub(crate) struct Linearisation {
     motion: Sparse,
+    /// Whether the slopes by its draws stand for the motion's noise.
+    has_linear_noise: bool,
     /// Each has a row for each of its statements.
     sensors: Vec<Sparse>,
-    point: Columns<f64>,
-    scratch: Scratch,
 }
 
 impl Linearisation {
-    pub(crate) fn new(model: &EquationModel) -> Result<Self> {
-        let description = &mut model.0.description.clone();
-        let stage = &model.0.motion.stage;
-        let motion = Sparse::new(&stage.graph, &stage.outputs, description);
-        let mut sensors = Vec::new();
-        for sensor in &model.0.sensors {
-            sensors.push(Sparse::new(&sensor.readout.graph, &sensor.readout.misses, description));
-        }
-        Ok(Self {
-            motion,
-            sensors,
-            point: Columns::new(description.dimension())?,
-            scratch: Scratch::new(description)?,
-        })
-    }
-
-    fn place(&mut self, mean: &[f64]) {
-        self.point.iter_mut().zip(mean).for_each(|(column, &value)| column[0] = value);
-    }
-
-    /// The slope of each new component by each old one.
-    pub(crate) fn motion(&mut self, mean: &[f64], step: &Step<&[f64]>) -> &[(usize, usize, f64)] {
-        self.place(mean);
-        let arguments = Arguments {
-            clock: [step.time, step.dt, step.share],
-            fields: step.input,
-            states: &self.point,
-            ..Arguments::default()
+    pub(crate) fn new(model: &EquationModel) -> Self {
+        let (size, stage) = (model.components().len(), &model.0.motion.stage);
+        let draws = stage.is_normal.len();
+        let motion = Sparse::new(&stage.graph, &stage.outputs, &stage.tangents, size, draws);
+        let needed = stage.graph.needed(&stage.outputs, |_| false);
+        let has_slope = |(node, needed): (&Node, bool)| match *node {
+            Node::Draw(draw) if needed => {
+                stage.is_normal[draw] && motion.entries.iter().any(|entry| entry.1 == size + draw)
+            }
+            _ => true,
         };
-        self.motion.at(&arguments, &mut self.scratch)
+        let of_sensor = |sensor: &super::sensor::Sensor| {
+            Sparse::new(&sensor.readout.graph, &[], &sensor.readout.misses, size, 0)
+        };
+        Self {
+            has_linear_noise: !model.0.motion.jumps
+                && stage.graph.nodes.iter().zip(needed).all(has_slope),
+            motion,
+            sensors: model.0.sensors.iter().map(of_sensor).collect(),
+        }
+    }
+
+    /// Takes a step without noise. Returns whether that went well, and the slopes describe the noise too.
+    pub(crate) fn motion(
+        &mut self,
+        mean: &[f64],
+        clock: [f64; 3],
+        control: &[f64],
+        next: &mut [f64],
+    ) -> bool {
+        self.motion.run(mean, clock, control, next);
+        let noise = self.of_motion()[1].iter().map(|entry| &entry.2);
+        self.has_linear_noise && next.iter().chain(noise).all(|value| value.is_finite())
+    }
+
+    /// The slopes of that step by the old components, and by the draws.
+    pub(crate) fn of_motion(&self) -> [&[Slope]; 2] {
+        self.motion.entries.split_at(self.motion.by_state).into()
     }
 
     /// The slope of each statement's miss by each component.
@@ -97,14 +106,8 @@ impl Linearisation {
         mean: &[f64],
         sensor: usize,
         (time, fields): (f64, &[f64]),
-    ) -> &[(usize, usize, f64)] {
-        self.place(mean);
-        let arguments = Arguments {
-            clock: [time, 0.0, 0.0],
-            fields,
-            states: &self.point,
-            ..Arguments::default()
-        };
-        self.sensors[sensor].at(&arguments, &mut self.scratch)
+    ) -> &[Slope] {
+        self.sensors[sensor].run(mean, [time, 0.0, 0.0], fields, &mut []);
+        &self.sensors[sensor].entries
     }
 }

@@ -19,6 +19,8 @@ pub(super) enum Node {
     Draw(usize),
     /// An entry of a covariance that all the particles have in common.
     Shared(usize),
+    /// One of the graph's `symbols`. It has no value, and no program reads it.
+    Symbol(usize),
     Apply(Operation, [Id; 3]),
 }
 
@@ -31,6 +33,10 @@ pub(super) struct Graph {
     /// Whether each node differs between particles.
     pub(super) varies: Vec<bool>,
     pub(super) tables: Vec<Arc<Lookup>>,
+    /// The vectors and rotations that equations pass round, and the small turns in their derivatives.
+    pub(super) symbols: Vec<super::rotations::Value>,
+    /// Derivatives that are known in closed form: a sum of other nodes' derivatives, each with a factor.
+    pub(super) rules: BTreeMap<Id, Vec<(Id, Id)>>,
     known: BTreeMap<Node, Id>,
 }
 

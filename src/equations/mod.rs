@@ -27,13 +27,16 @@ mod operation;
 mod parser;
 mod program;
 mod reset;
+mod rotations;
+mod scalar;
 mod sensor;
+mod spatial;
 mod stage;
 mod start;
 mod whole;
 
 pub use builder::ModelBuilder;
-pub(crate) use extended::Linearisation;
+pub(crate) use extended::{Linearisation, Slope};
 pub use lookup::{Lookup, Outside};
 pub(crate) use model::as_equations;
 pub use model::{Control, EquationModel, Reading};
@@ -44,6 +47,6 @@ pub(crate) use {
     builder::{MAX_SETTINGS, TABLES},
     compiler::Field,
     formula::Formula,
-    sensor::Channel,
+    sensor::Sensor,
     start::is_drawn,
 };

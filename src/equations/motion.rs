@@ -8,6 +8,7 @@ use super::library::distribution;
 use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
+use super::rotations::Value;
 use super::stage::Stage;
 use super::start::Start;
 use crate::catalog::{self, Entry, MOTION_KEYS, MOTIONS, Moved, Section, Totals, Vague, Written};
@@ -24,6 +25,8 @@ pub(super) struct Plan<'d> {
     entry: Option<&'static Entry>,
     pub(super) written: Written,
     regimes: Vec<(&'d str, Plan<'d>)>,
+    /// The sensors that have states of their own, with how those start and wander.
+    sensors: Vec<(Section<'d>, &'static Entry, Written)>,
 }
 
 #[derive(Debug)]
@@ -40,6 +43,8 @@ pub(super) struct Motion {
     pub(super) density: Option<Program>,
     /// The distance and turn in a step's control.
     pub(super) travel: Option<Program>,
+    /// The specific force in a control.
+    pub(super) force: Option<Program>,
     /// Whether any draw is discrete.
     pub(super) jumps: bool,
     pub(super) requirements: Requirements,
@@ -78,7 +83,34 @@ impl<'d> Plan<'d> {
                 prior: Vague::other("0"),
             }));
         }
-        Ok(Self { section, entry, written, regimes })
+        let mut sensors = Vec::new();
+        let all = section.root().section("sensors");
+        for own in
+            all.names().into_iter().map(|name| all.section(name)).filter(|_| keys == MOTION_KEYS)
+        {
+            if let Some((entry, states)) = catalog::own_states(&own) {
+                written.states.extend(states.states.iter().cloned());
+                sensors.push((own, entry, states));
+            }
+        }
+        Ok(Self { section, entry, written, regimes, sensors })
+    }
+
+    /// Gives the first values that depend on a catalogue model's settings.
+    pub(super) fn start(&self, compiler: &mut Compiler) -> Result<()> {
+        compiler.catalogue_states =
+            self.written.states.iter().map(|state| state.name.clone()).collect();
+        let own = self.entry.map(|entry| (&self.section, entry, &self.written));
+        for (section, entry, written) in
+            own.into_iter().chain(self.sensors.iter().map(|own| (&own.0, own.1, &own.2)))
+        {
+            compiler.statements(
+                &section.key("model"),
+                &written.start,
+                Scope::Catalogue(section, entry),
+            )?;
+        }
+        Ok(())
     }
 
     pub(super) fn regimes(&self) -> impl Iterator<Item = &'d str> {
@@ -219,6 +251,19 @@ impl<'d> Plan<'d> {
         let begins = super::reset::begin_step(&mut compiler)?;
         let begins_interval = begins.map(|id| Program::new(&compiler.graph, &[id], description));
         let named = self.apply(&mut compiler)?;
+        let moving_draws = compiler.draws;
+        for (section, entry, written) in &self.sensors {
+            compiler.catalogue_states =
+                written.states.iter().map(|state| state.name.clone()).collect();
+            compiler.statements(
+                &section.key("model"),
+                &written.equations,
+                Scope::Catalogue(section, entry),
+            )?;
+        }
+        let restraint = |&(name, sd): &(&str, f64)| Some((compiler.component(name)?, sd));
+        description.restraints = self.written.restraints.iter().filter_map(restraint).collect();
+        description.is_inertial = self.written.is_inertial;
         let timings = [
             ("held", Timing::Held),
             ("preceding", Timing::Preceding),
@@ -258,7 +303,7 @@ impl<'d> Plan<'d> {
         }
         let reads = |input| compiler.graph.nodes.contains(&Node::Input(input));
         let timed = reads(1) || description.timing == Timing::Increment && reads(2);
-        if description.fixed_step.is_none() && !timed && compiler.draws > 0 {
+        if description.fixed_step.is_none() && !timed && moving_draws > 0 {
             let message = "this noise does not grow with `dt`, so it would depend on how often rows arrive: scale it by `sqrt(dt)`, or give a fixed `step`";
             return Err(self.section.error(
                 if self.section.has("equations") { "equations" } else { "model" },
@@ -280,6 +325,10 @@ impl<'d> Plan<'d> {
             .filter(|&(a, b)| !compiler.graph.varies[a] && !compiler.graph.varies[b]);
         let travel = travel
             .map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
+        let force = value("force").and_then(|id| {
+            if let Value::Vector(parts) = compiler.graph.shape(id) { Some(parts) } else { None }
+        });
+        let force = force.map(|parts| Program::new(&compiler.graph, &parts, description));
         let density =
             self.regimes.is_empty().then(|| super::density::derive(&mut compiler)).flatten();
         let density = density.map(|id| Program::new(&compiler.graph, &[id], description));
@@ -301,6 +350,7 @@ impl<'d> Plan<'d> {
             totals: self.written.totals,
             density,
             travel,
+            force,
             jumps,
         })
     }

@@ -26,7 +26,7 @@ impl<'t> Parser<'_, '_, 't> {
 
     fn known_names(&self) -> Vec<String> {
         let locals = self.locals.iter().map(|local| local.name);
-        let components = self.compiler.components.iter().map(|component| component.name());
+        let components = self.compiler.components.iter().map(|component| component.group());
         let parameters = self.compiler.definition.section("parameters").names();
         components
             .chain(parameters)
@@ -35,6 +35,11 @@ impl<'t> Parser<'_, '_, 't> {
             .chain(["pi"])
             .map(String::from)
             .collect()
+    }
+
+    fn is_spatial(&self, name: &str) -> bool {
+        self.locals.iter().any(|local| local.name == name && !self.is_number(local.id))
+            || self.compiler.rotation_state(name).is_some()
     }
 
     pub(super) fn look_up(&mut self, name: &str, span: Range<usize>) -> Result<Id> {
@@ -46,6 +51,19 @@ impl<'t> Parser<'_, '_, 't> {
         if let Some(local) = self.locals.iter_mut().find(|local| local.name == name) {
             local.read = true;
             return Ok(local.id);
+        }
+        if let Some(first) =
+            self.compiler.rotation_state(name).filter(|_| !matches!(self.scope, Scope::Parameter))
+        {
+            let unset = format!("`{name}` is used before it has a value");
+            return self.compiler.rotation_at(first).ok_or_else(|| self.error(span, unset));
+        }
+        if let Some((whole, part)) = name.rsplit_once('.').filter(|pair| self.is_spatial(pair.0)) {
+            let id = self.look_up(whole, span.clone())?;
+            let message = format!(
+                "`{whole}` has no `{part}`: a vector has `x`, `y` and `z`, and a rotation `w` as well"
+            );
+            return self.part_of(id, part).ok_or_else(|| self.error(span, message));
         }
         if name == "pi" {
             return Ok(self.compiler.graph.constant(core::f64::consts::PI));
@@ -138,7 +156,13 @@ impl<'t> Parser<'_, '_, 't> {
         let declared = entry.setting(name);
         let default = declared.map(|key| key.default).filter(|default| !default.is_empty());
         let id = match (section.text(name), default) {
-            (Some(text), _) => self.compiler.expression(&key, text, Scope::User)?,
+            (Some(text), _) => match declared.and_then(|key| key.in_own_unit(text)) {
+                Some(value) => self
+                    .compiler
+                    .graph
+                    .constant(value.map_err(|message| Error::model(&key, None, message))?),
+                None => self.compiler.expression(&key, text, Scope::User)?,
+            },
             (None, Some(default)) => match default.strip_prefix('$') {
                 Some(other) => return self.setting(other, span),
                 None => return self.compiler.expression(self.key, default, self.scope),
@@ -169,7 +193,8 @@ impl<'t> Parser<'_, '_, 't> {
         let state = self
             .compiler
             .component(name)
-            .filter(|&index| self.compiler.components[index].kind() != Kind::Parameter);
+            .filter(|&index| self.compiler.components[index].kind() != Kind::Parameter)
+            .or(self.compiler.rotation_state(name));
         let reserved = name == "pi"
             || self.clock().contains(&name)
             || self.compiler.definition.section("parameters").has(name);
@@ -182,10 +207,8 @@ impl<'t> Parser<'_, '_, 't> {
                     ),
                 ));
             }
-            (Some(index), Part::Initial | Part::Motion | Part::Locate)
-                if own || self.moves(name) =>
-            {
-                self.compiler.values[index] = Some(id)
+            (Some(_), Part::Initial | Part::Motion | Part::Locate) if own || self.moves(name) => {
+                self.compiler.set_state(name, id).map_err(|message| self.error(span, message))?
             }
             _ if own && reserved => {
                 return Err(

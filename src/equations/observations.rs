@@ -22,7 +22,7 @@ impl Limits {
     fn read(
         compiler: &mut Compiler,
         section: &Section,
-        observations: &[(usize, Variate)],
+        observations: &[(Option<usize>, Variate)],
     ) -> Result<Self> {
         let mut limit = |name: &str| {
             let text = section.text(name);
@@ -184,8 +184,21 @@ impl Context<'_> {
             let mut needs = compiler.fields_of(&[density, variate.value]);
             needs.retain(|field| sensor.mapping.is_none_or(|fields| !fields.contains(field)));
             needs.extend(sensor.mapping.map(|[id, ..]| id));
-            if variate.distribution.angular {
-                compiler.fields[*field].quantity.get_or_insert(Quantity::Angle);
+            if let Some(field) = field.filter(|_| variate.distribution.angular) {
+                compiler.fields[field].quantity.get_or_insert(Quantity::Angle);
+            }
+            let unread = || {
+                section.error(
+                    "equations",
+                    "a constraint has to read a column, so that each row says that it holds",
+                )
+            };
+            let first = field.or(needs.first().copied()).ok_or_else(unread)?;
+            if let (Family::Normal | Family::StudentT, Some(&sd)) =
+                (variate.distribution.family, variate.arguments.get(1))
+                && let Node::Input(index @ 3..) = compiler.graph.nodes[sd]
+            {
+                sensor.noises.push(index - CLOCK.len());
             }
             let mut term = density;
             for &field in &needs {
@@ -200,7 +213,8 @@ impl Context<'_> {
             let ranks =
                 if formulas.is_none() { ranks(&mut compiler, variate, limits)? } else { None };
             sensor.channels.push(Channel {
-                field: *field,
+                field: first,
+                is_constraint: field.is_none(),
                 needs,
                 angular: variate.distribution.angular,
                 residual: formulas.map(|_| residuals.len()),
@@ -273,7 +287,14 @@ impl Context<'_> {
         if let Some(mut values) = simulated(&mut compiler, &observations, clutter, limits)? {
             for (value, channel) in values.iter_mut().zip(&mut sensor.channels) {
                 *value = when_due(&mut compiler, *value)?;
-                channel.is_foreseeable = compiler.fields_of(&[*value]).is_empty();
+                channel.is_foreseeable =
+                    !channel.is_constraint && compiler.fields_of(&[*value]).is_empty();
+            }
+            let observed = sensor.channels.iter().enumerate().filter(|pair| !pair.1.is_constraint);
+            sensor.drawn = observed.map(|(output, channel)| (output, channel.field)).collect();
+            for (field, value) in drawn_columns(&mut compiler, section, entry, written)? {
+                sensor.drawn.push((values.len(), field));
+                values.push(value);
             }
             sensor.draw =
                 Some((Program::new(&compiler.graph, &values, description), compiler.draws));
@@ -294,6 +315,28 @@ impl Context<'_> {
         sensor.fields = compiler.fields;
         Ok(())
     }
+}
+
+/// The fields behind a catalogue model's constraints, each with a draw of it.
+fn drawn_columns(
+    compiler: &mut Compiler,
+    section: &Section,
+    entry: Option<&'static Entry>,
+    written: &Written,
+) -> Result<Vec<(usize, Id)>> {
+    let Some(entry) = entry else { return Ok(Vec::new()) };
+    compiler.part = Part::Locate;
+    let named = compiler.statements(
+        &section.key("model"),
+        &written.drawn,
+        Scope::Catalogue(section, entry),
+    )?;
+    compiler.part = Part::Sensor;
+    let column = |(name, id): (alloc::string::String, Id)| {
+        let name = name.strip_prefix("drawn.")?;
+        Some((compiler.fields.iter().position(|field| field.name == name)?, id))
+    };
+    Ok(named.into_iter().filter_map(column).collect())
 }
 
 /// For a sensor that maps its landmarks, adds the fields that say which it has seen.
@@ -342,7 +385,7 @@ fn settings<const N: usize>(
 /// A draw for each statement. Clutter fills a box of the right density round the true reading.
 fn simulated(
     compiler: &mut Compiler,
-    observations: &[(usize, Variate)],
+    observations: &[(Option<usize>, Variate)],
     clutter: Option<[Id; 2]>,
     limits: Limits,
 ) -> Result<Option<Vec<Id>>> {
@@ -353,8 +396,9 @@ fn simulated(
     for (_, variate) in observations {
         let mut value = compiler.draw(variate)?;
         // A statement may read the column of one before it.
-        let earlier: Vec<_> =
-            observations.iter().map(|pair| pair.1.value).zip(values.iter().copied()).collect();
+        let earlier =
+            observations.iter().zip(values.iter().copied()).filter(|pair| pair.0.0.is_some());
+        let earlier: Vec<_> = earlier.map(|(own, value)| (own.1.value, value)).collect();
         let needed = compiler.graph.needed(&[value], |_| false);
         if earlier.iter().any(|pair| needed[pair.0]) {
             value = compiler.graph.substitute(value + 1, &earlier)[value];

@@ -17,6 +17,9 @@ pub(super) const MAX_NODES: usize = 100_000;
 /// Kept back for the formulas inside functions and distributions.
 const FORMULA_DEPTH: usize = 32;
 
+/// Stands for the column in `0 ~ …`. No name can be spelled so, even in quotes.
+pub(super) const CONSTRAINT: &str = "`";
+
 pub(super) struct Local<'t> {
     pub(super) name: &'t str,
     pub(super) id: Id,
@@ -86,6 +89,10 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
         self.error(self.tokens[self.position].1.clone(), format!("expected {what} here"))
     }
 
+    pub(super) fn last_span(&self) -> Range<usize> {
+        self.tokens[self.position.saturating_sub(1)].1.clone()
+    }
+
     fn skip_breaks(&mut self) {
         while self.peek() == Token::Break {
             self.next();
@@ -110,6 +117,11 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
                 return Ok(());
             }
             let mut names = Vec::new();
+            if self.peek() == Token::Number(0.0)
+                && self.tokens[self.position + 1].0 == Token::Symbol("~")
+            {
+                names.push((CONSTRAINT, self.next().1));
+            }
             while names.is_empty() || self.take(&[","]).is_some() {
                 match self.next() {
                     (Token::Name(name), span) => names.push((name, span)),
@@ -121,10 +133,16 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
             }
             match self.take(&["=", "~"]) {
                 Some("=") => {
+                    self.skip_breaks();
+                    let is_counts = self.peek() == Token::Name("euler_multinomial");
                     let values = if names.len() == 1 {
                         vec![self.expression()?]
+                    } else if !is_counts {
+                        let value = self.expression()?;
+                        self.unpack(value, names.len())?
                     } else {
                         let (call, arguments) = self.distribution_call()?;
+                        arguments.iter().try_for_each(|&id| self.number(id).map(drop))?;
                         self.sample(self.distribution(&call)?, call.1, arguments, names.len())?
                     };
                     for ((name, span), id) in names.into_iter().zip(values) {
@@ -180,11 +198,20 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
     }
 
     fn combine(&mut self, symbol: &str, a: Id, b: Id) -> Result<Id> {
+        if let Some(turned) = (symbol == "*").then(|| self.turn(a, b)).flatten() {
+            return Ok(turned);
+        }
+        if let Some(vector) =
+            self.each_part(&[a, b], &|parser, parts| parser.combine(symbol, parts[0], parts[1]))?
+        {
+            return Ok(vector);
+        }
         let graph = &mut self.compiler.graph;
         let formula = match symbol {
             "+" => return Ok(graph.binary(Add, a, b)),
             "-" => return Ok(graph.binary(Subtract, a, b)),
             "*" => return Ok(graph.binary(Multiply, a, b)),
+            "^" => return Ok(graph.power(a, b)),
             "/" => return Ok(graph.binary(Divide, a, b)),
             "<" => return Ok(graph.binary(Less, a, b)),
             ">" => return Ok(graph.binary(Less, b, a)),
@@ -203,7 +230,8 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
         self.skip_breaks();
         if self.take(&["!"]).is_some() {
             let operand = self.nested(Self::negation)?;
-            return Ok(self.compiler.graph.with(Equal, operand, 0.0));
+            let zero = self.compiler.graph.constant(0.0);
+            return self.combine("==", operand, zero);
         }
         const COMPARISONS: &[&str] = &["<", ">", "<=", ">=", "==", "!="];
         let left = self.sum()?;
@@ -243,18 +271,15 @@ impl<'p, 'd, 't> Parser<'p, 'd, 't> {
         self.skip_breaks();
         if let Some(sign) = self.take(&["-", "+"]) {
             let operand = self.nested(Self::signed)?;
-            return Ok(self.compiler.graph.with(
-                Multiply,
-                operand,
-                if sign == "-" { -1.0 } else { 1.0 },
-            ));
+            let factor = self.compiler.graph.constant(if sign == "-" { -1.0 } else { 1.0 });
+            return self.combine("*", operand, factor);
         }
         let base = self.atom()?;
         if self.take(&["^"]).is_none() {
             return Ok(base);
         }
         let exponent = self.nested(Self::signed)?;
-        Ok(self.compiler.graph.power(base, exponent))
+        self.combine("^", base, exponent)
     }
 
     fn atom(&mut self) -> Result<Id> {

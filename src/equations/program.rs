@@ -163,7 +163,7 @@ impl Program {
                     places[id] = Some(Place::Register(register));
                     program.body.push((Instruction::Widen { draw }, register));
                 }
-                Node::Constant(_) | Node::Input(_) | Node::Shared(_) => {}
+                Node::Constant(_) | Node::Input(_) | Node::Shared(_) | Node::Symbol(_) => {}
             }
             if let Some((instruction, _)) = program.body.get(program.sinks.len()) {
                 let is_final = reads[id] == 1 && !matches!(instruction, Instruction::SinCos { .. });

@@ -17,8 +17,9 @@ use crate::model::{Component, Description, Kind, SensorInfo};
 /// One observation statement.
 #[derive(Debug)]
 pub(crate) struct Channel {
-    /// The field that it observes.
+    /// The field that it observes, or for a constraint the first that it reads.
     pub(crate) field: usize,
+    pub(crate) is_constraint: bool,
     /// All the fields that it needs.
     pub(super) needs: Vec<usize>,
     pub(crate) angular: bool,
@@ -51,6 +52,13 @@ pub(crate) struct Sensor {
     pub(super) forgiving: bool,
     /// With the number of normals that it takes.
     pub(super) draw: Option<(Program, usize)>,
+    /// Each of that program's outputs that is a column, with its field.
+    pub(crate) drawn: Vec<(usize, usize)>,
+    /// A field that is 0 in rows that say nothing.
+    pub(crate) switch: Option<usize>,
+    pub(crate) quaternion: Option<[usize; 4]>,
+    /// The fields that are standard deviations as they stand.
+    pub(crate) noises: Vec<usize>,
     /// For the start, and for when the filter is lost.
     pub(super) locate: Option<[Program; 2]>,
     pub(super) locate_stages: Vec<Stage>,
@@ -131,13 +139,29 @@ impl<'d> Context<'d> {
             info.maps = sensor.mapping.is_some();
             description.maps |= info.maps;
             info.locates = sensor.locate.is_some();
-            info.channels = sensor
-                .channels
-                .iter()
-                .map(|channel| sensor.fields[channel.field].name.clone())
-                .collect();
+            let mut constraints = written.channels.iter().copied();
+            let name = |channel: &Channel| {
+                if channel.is_constraint {
+                    constraints.next().unwrap_or("constraint").into()
+                } else {
+                    sensor.fields[channel.field].name.clone()
+                }
+            };
+            info.channels = sensor.channels.iter().map(name).collect();
+            (info.is_loose, info.adapts, info.is_switched) =
+                (written.is_loose, written.adapts, written.switch.is_some());
+            let place = |name: &str| sensor.fields.iter().position(|field| field.name == name);
+            sensor.switch = written.switch.and_then(place);
+            if let [Some(w), Some(x), Some(y), Some(z)] = ["qw", "qx", "qy", "qz"].map(place) {
+                sensor.quaternion = Some([w, x, y, z]);
+            }
             let column = |(index, field): (usize, &Field)| {
-                field.info(sensor.channels.iter().any(|channel| channel.field == index))
+                field.info(
+                    sensor
+                        .channels
+                        .iter()
+                        .any(|channel| channel.field == index && !channel.is_constraint),
+                )
             };
             info.columns = sensor.fields.iter().enumerate().map(column).collect();
             info.calibrated = entry.is_some();
@@ -209,12 +233,12 @@ impl<'d> Context<'d> {
             let mut compiler =
                 Compiler::new(self.definition, self.components, Part::Locate, self.open);
             (compiler.fields, compiler.catalogue_states) =
-                (sensor.fields.clone(), ["x", "y", "z"].map(String::from).into());
+                (sensor.fields.clone(), ["x", "y", "z", "attitude"].map(String::from).into());
             let before = compiler.values.clone();
             draw_defaults(&mut compiler, self.moved.iter().filter(|_| lost))?;
             compiler.statements(&key, text, scope)?;
             for (index, component) in self.components.iter().enumerate() {
-                if !lost && is_named(self.definition, component.name()) {
+                if !lost && is_named(self.definition, component.group()) {
                     compiler.values[index] = before[index];
                 }
             }

@@ -12,6 +12,8 @@ use super::operation::Operation::*;
 pub(super) struct Stage {
     pub(super) graph: Graph,
     pub(super) outputs: Vec<Id>,
+    /// The same, but for a rotation the small turn whose slopes stand for its own.
+    pub(super) tangents: Vec<Id>,
     /// For each draw, whether only normal distributions use it.
     pub(super) is_normal: Vec<bool>,
 }
@@ -29,12 +31,12 @@ impl Stage {
                 }
             }
         }
-        Self { graph, outputs: compiler.state(), is_normal }
+        Self { graph, outputs: compiler.state(), tangents: compiler.tangents(), is_normal }
     }
 
     /// With each of the row's columns replaced by itself plus its doubt times the draw that `draw` names.
     pub(super) fn doubted(&self, columns: usize, draw: impl Fn(usize) -> usize) -> Self {
-        let Self { mut graph, outputs, mut is_normal } = self.clone();
+        let Self { mut graph, outputs, mut is_normal, .. } = self.clone();
         let count = graph.nodes.len();
         let mut doubt = |column: usize| {
             is_normal.resize(is_normal.len().max(draw(column) + 1), true);
@@ -46,7 +48,12 @@ impl Stage {
         };
         let replacements: Vec<_> = (0..columns).map(&mut doubt).collect();
         let new = graph.substitute(count, &replacements);
-        Self { graph, outputs: outputs.into_iter().map(|id| new[id]).collect(), is_normal }
+        Self {
+            graph,
+            outputs: outputs.into_iter().map(|id| new[id]).collect(),
+            tangents: Vec::new(),
+            is_normal,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::program::Program;
 use super::stage::Stage;
 use crate::catalog::{Definition, Moved, Role};
 use crate::error::{Error, Result};
-use crate::model::{Component, Description, Kind, MAX_COMPONENTS};
+use crate::model::{Component, Description, Kind, MAX_COMPONENTS, groups};
 
 /// Names that equations or output files already use.
 const RESERVED: &[&str] = &["t", "dt", "share", "pi", "time", "track"];
@@ -65,15 +65,21 @@ pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Com
             )
         } else if kind != Kind::Parameter && parameters.has(name) {
             format!("`{name}` is both a state and a parameter")
-        } else if components.len() == MAX_COMPONENTS {
+        } else if components.len() >= MAX_COMPONENTS {
             format!("a model may have at most {MAX_COMPONENTS} states and unknown parameters")
         } else {
-            if components.iter().all(|other| other.name() != name) {
-                let kinds =
-                    [("real", Kind::Real), ("angle", Kind::Angle), ("discrete", Kind::Discrete)];
+            if components.iter().all(|other| other.group() != name) {
+                let kinds = [
+                    ("real", Kind::Real),
+                    ("angle", Kind::Angle),
+                    ("discrete", Kind::Discrete),
+                    ("rotation", Kind::Rotation),
+                ];
                 let chosen =
                     if kind == Kind::Parameter { None } else { states.choice(name, &kinds)? };
-                components.push(Component::new(name, chosen.unwrap_or(kind)));
+                let kind = chosen.unwrap_or(kind);
+                let parts = 0..if kind == Kind::Rotation { 3 } else { 1 };
+                components.extend(parts.map(|part| Component::part_of(name, kind, part)));
             }
             return Ok(());
         };
@@ -108,6 +114,25 @@ pub(super) fn components(definition: &Definition, plan: &Plan) -> Result<Vec<Com
     for (name, setting) in parameters.settings().filter(|(_, setting)| is_drawn(&setting.text)) {
         add(name, setting.key.clone(), Kind::Parameter)?;
     }
+    for state in plan.written.states.iter().filter(|state| state.prior.role == Role::Auxiliary) {
+        components
+            .iter_mut()
+            .filter(|own| own.name() == state.name)
+            .for_each(|own| own.is_auxiliary = true);
+    }
+    for first in groups::rotations(&components) {
+        let headings = ["qw", "qx", "qy", "qz", "roll", "pitch", "yaw"]
+            .map(|part| components[first].heading(part));
+        if let Some(name) =
+            headings.iter().find(|name| components.iter().any(|own| own.name() == *name))
+        {
+            let message = format!(
+                "`{name}` is the heading of a column for the rotation `{}`, so it cannot be a name",
+                components[first].group()
+            );
+            return Err(Error::model("initial", None, message));
+        }
+    }
     if components.iter().all(|component| component.kind() == Kind::Parameter) {
         return Err(Error::model(
             "motion",
@@ -125,11 +150,7 @@ pub(super) fn draw_defaults<'a>(
 ) -> Result<()> {
     for state in states.filter(|state| !state.prior.text.is_empty() && state.kind != Kind::Discrete)
     {
-        let id = compiler.expression("motion.model", state.prior.text, Scope::User)?;
-        compiler
-            .component(&state.name)
-            .into_iter()
-            .for_each(|index| compiler.values[index] = Some(id));
+        compiler.start_state(&state.name, "motion.model", state.prior.text, Scope::User)?;
     }
     Ok(())
 }
@@ -185,6 +206,9 @@ pub(super) fn compile(
         Prior { graph: compiler.graph.clone(), outputs: compiler.state(), draws: compiler.draws };
     let unnamed = || plan.written.states.iter().filter(|state| !is_named(definition, &state.name));
     draw_defaults(&mut compiler, unnamed())?;
+    plan.start(&mut compiler)?;
+    let attitude = unnamed().find(|state| state.prior.role == Role::Attitude);
+    description.levels = attitude.and_then(|state| compiler.rotation_state(&state.name));
     description.starts_unknown = unnamed().any(|state| state.prior.role == Role::Position);
     let velocities = unnamed().filter(|state| state.prior.role == Role::Velocity);
     description.open_velocities =
@@ -195,8 +219,7 @@ pub(super) fn compile(
         let text = initial
             .text(name)
             .ok_or_else(|| initial.error(name, "a first value is a number or an expression"))?;
-        let id = compiler.expression(&initial.key(name), text, Scope::User)?;
-        compiler.component(name).into_iter().for_each(|index| compiler.values[index] = Some(id));
+        compiler.start_state(name, &initial.key(name), text, Scope::User)?;
     }
     if !indicators.is_empty() {
         // Regimes that are named have those weights, and the others none. With none named all are equal.
@@ -214,7 +237,7 @@ pub(super) fn compile(
         return Err(Error::model(
             "initial",
             None,
-            format!("`{}` needs a first value under `initial`", components[index].name()),
+            format!("`{}` needs a first value under `initial`", components[index].group()),
         ));
     }
     description.start_draws = compiler.draws.max(1);

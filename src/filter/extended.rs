@@ -1,28 +1,51 @@
 //! The extended Kalman filter: the unscented one with slopes in place of sigma points in the state.
 //!
 //! It needs no factor of the covariance, and skips the slopes that are zero, so a step costs the square of the
-//! state's size and not its cube. Noise still goes through sigma points, since a draw may have no slope at
-//! its middle. Bar-Shalom, Li and Kirubarajan (2001), "Estimation with applications to tracking and
+//! state's size and not its cube. Noise that has no slope at its middle still goes through sigma
+//! points. With a rotation in the state this is an error-state filter. Bar-Shalom, Li and Kirubarajan (2001), "Estimation with applications to tracking and
 //! navigation", section 10.3.
 
 use alloc::vec::Vec;
 
 use super::kalman::{INCOMPLETE, Kalman};
 use super::report::{Outcome, PredictiveResidual, Report};
+use super::sigma::Sigma;
 use crate::cloud::Estimate;
-use crate::equations::{EquationModel, Linearisation};
+use crate::equations::{EquationModel, Linearisation, Slope};
 use crate::error::{Error, Result};
 use crate::math::columns::filled;
+use crate::math::lanes::vectorised;
 use crate::math::{normal_log_density, sqrt};
+use crate::model::groups::plus;
 use crate::model::{Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Step};
+
+const WIDTH: usize = 8;
+type Lanes = [f64; WIDTH];
+
+/// Multiplies a matrix by a Jacobian, whose entries come row by row.
+#[inline(always)]
+fn multiply(entries: &[Slope], matrix: &[Lanes], stride: usize, out: &mut [Lanes]) {
+    out.fill([0.0; WIDTH]);
+    for row in entries.chunk_by(|a, b| a.0 == b.0) {
+        for (part, out) in out[row[0].0 * stride..][..stride].iter_mut().enumerate() {
+            let mut sums = [0.0; WIDTH];
+            for &(_, column, slope) in row {
+                let values = &matrix[column * stride + part];
+                (0..WIDTH).for_each(|lane| sums[lane] += slope * values[lane]);
+            }
+            *out = sums;
+        }
+    }
+}
 
 pub(crate) struct Extended {
     slopes: Linearisation,
-    /// A product of a Jacobian and the covariance.
-    product: Vec<f64>,
+    /// The covariance and its products with a Jacobian, in rows of whole vectors.
+    padded: [Vec<Lanes>; 2],
+    across: Vec<f64>,
     /// Each statement's channel, miss, noise and observed value.
     residuals: Vec<(usize, [f64; 3])>,
-    before: Vec<f64>,
+    correction: Vec<f64>,
 }
 
 /// Adds a multiple of one row to another.
@@ -31,49 +54,90 @@ fn add(row: &mut [f64], factor: f64, other: &[f64]) {
 }
 
 impl Extended {
-    pub(super) fn new(model: &EquationModel) -> Result<Self> {
+    pub(crate) fn new(model: &EquationModel) -> Result<Self> {
         let size = model.components().len();
         let channels =
             model.sensors().iter().map(|sensor| sensor.channels.len()).max().unwrap_or(0);
         Ok(Self {
-            slopes: Linearisation::new(model)?,
-            product: filled(0.0, size * size)?,
+            slopes: Linearisation::new(model),
+            padded: [(); 2].map(|()| alloc::vec![[0.0; WIDTH]; size * size.div_ceil(WIDTH)]),
+            across: filled(0.0, size)?,
             residuals: Vec::with_capacity(channels),
-            before: filled(0.0, size)?,
+            correction: filled(0.0, size)?,
         })
     }
 
-    pub(super) fn propagate<M: Model>(
+    pub(crate) fn propagate<M: Model>(
         &mut self,
-        (model, description, kalman): (&M, &Description, &mut Kalman),
+        (model, description, sigma): (&M, &Description, &mut Sigma),
         from: &Estimate,
         step: &Step<M::Input>,
         out: &mut Estimate,
     ) -> Result<()> {
-        kalman.sigma.propagate_noise(model, description, from, step, out)?;
-        let (size, [values, _]) = (from.mean.len(), model.control_numbers(step.input));
-        let entries = self.slopes.motion(
-            &from.mean,
-            &Step { dt: step.dt, time: step.time, share: step.share, input: &values },
-        );
-        self.product.fill(0.0);
-        for &(row, column, slope) in entries {
-            add(&mut self.product[row * size..][..size], slope, &from.covariance[column * size..]);
+        let [values, doubts] = model.control_numbers(step.input);
+        let clock = [step.time, step.dt, step.share];
+        let has_slopes = self.slopes.motion(&from.mean, clock, values, &mut out.mean);
+        // Sigma points also know about stale controls, and can say why a state is not finite.
+        let is_plain =
+            has_slopes && doubts.iter().all(|&doubt| doubt == 0.0) && sigma.noise_share == 1.0;
+        if !is_plain {
+            sigma.propagate_noise(model, description, from, step, out)?;
         }
-        for &(row, column, slope) in entries {
-            (0..=row).for_each(|other| {
-                out.covariance[row * size + other] += slope * self.product[other * size + column]
-            });
+        self.spread(from, is_plain, out);
+        for (mean, component) in out.mean.iter_mut().zip(&description.components) {
+            *mean = component.wrap(*mean);
         }
-        for row in 0..size {
-            (0..row).for_each(|other| {
-                out.covariance[other * size + row] = out.covariance[row * size + other]
-            });
+        let size = from.mean.len();
+        if let Some(component) = (0..size).find(|row| !out.covariance[row * (size + 1)].is_finite())
+        {
+            return Err(Error::InvalidState { particle: 0, component });
         }
-        match (0..size).find(|row| !out.covariance[row * (size + 1)].is_finite()) {
-            Some(component) => Err(Error::InvalidState { particle: 0, component }),
-            None => Ok(()),
+        Ok(())
+    }
+
+    /// Carries a covariance through the latest slopes. The noise is theirs too, or else is already in `out`.
+    fn spread(&mut self, from: &Estimate, adds_noise: bool, out: &mut Estimate) {
+        let (size, [matrix, product]) = (from.mean.len(), &mut self.padded);
+        let (stride, [by_state, by_draw]) = (size.div_ceil(WIDTH), self.slopes.of_motion());
+        let width = stride * WIDTH;
+        vectorised!({
+            for (row, own) in
+                matrix.chunks_exact_mut(stride).zip(from.covariance.chunks_exact(size))
+            {
+                row.as_flattened_mut()[..size].copy_from_slice(own);
+            }
+            multiply(by_state, matrix, stride, product);
+            let transposed = matrix.as_flattened_mut();
+            for (row, values) in product.as_flattened().chunks_exact(width).enumerate() {
+                for (column, &value) in transposed.chunks_exact_mut(width).zip(values) {
+                    column[row] = value;
+                }
+            }
+            multiply(by_state, matrix, stride, product);
+        });
+        let total = product.as_flattened_mut();
+        if adds_noise {
+            for draw in by_draw.chunk_by(|a, b| a.1 == b.1) {
+                for (index, a) in draw.iter().enumerate() {
+                    draw[..=index].iter().for_each(|b| total[a.0 * width + b.0] += a.2 * b.2);
+                }
+            }
+        } else {
+            let rows = total.chunks_exact_mut(width).zip(out.covariance.chunks_exact(size));
+            rows.for_each(|(row, noise)| add(row, 1.0, noise));
         }
+        for (row, values) in total.chunks_exact(width).enumerate() {
+            out.covariance[row * size..][..size].copy_from_slice(&values[..size]);
+            for (above, &value) in out.covariance.chunks_exact_mut(size).zip(&values[..row]) {
+                above[row] = value;
+            }
+        }
+    }
+
+    /// The covariance of a component before the latest step with each one after it.
+    pub(crate) fn cross(&self, component: usize) -> &[f64] {
+        let size = self.across.len();
+        &self.padded[0][component * size.div_ceil(WIDTH)..].as_flattened()[..size]
     }
 
     pub(super) fn correct<M: Model>(
@@ -103,7 +167,7 @@ impl Extended {
         let values = model.reading_numbers(evidence.observation).0;
         let entries = self.slopes.sensor(&estimate.mean, report.sensor, (evidence.time, values));
         let slopes = |channel: usize| entries.iter().filter(move |entry| entry.0 == channel);
-        let across = &mut self.product[..size];
+        let across = &mut self.across[..];
         let spread = |across: &mut [f64], covariance: &[f64], channel: usize| {
             across.fill(0.0);
             slopes(channel)
@@ -135,28 +199,23 @@ impl Extended {
         if is_gated {
             return Ok(Report { outcome: Outcome::Gated, outlier: true, ..report });
         }
-        self.before.copy_from_slice(&estimate.mean);
+        self.correction.fill(0.0);
         for &(channel, [miss, noise_sd, _]) in &self.residuals {
-            let moved = slopes(channel)
-                .map(|&(_, column, slope)| slope * (estimate.mean[column] - self.before[column]));
+            let moved = slopes(channel).map(|&(_, column, slope)| slope * self.correction[column]);
             let miss = miss + moved.sum::<f64>();
             let variance =
                 spread(across, &estimate.covariance, channel).max(0.0) + noise_sd * noise_sd;
             let sd = sqrt(variance);
             report.log_likelihood += normal_log_density(miss, 0.0, sd);
             across.iter_mut().for_each(|entry| *entry /= sd);
-            add(&mut estimate.mean, -miss / sd, across);
+            add(&mut self.correction, -miss / sd, across);
             estimate
                 .covariance
                 .chunks_mut(size)
                 .zip(&*across)
                 .for_each(|(row, gain)| add(row, -gain, across));
         }
-        estimate
-            .mean
-            .iter_mut()
-            .zip(&description.components)
-            .for_each(|(mean, own)| *mean = own.wrap(*mean));
+        plus(&description.components, &mut estimate.mean, &self.correction);
         Ok(report)
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Kalman {
     /// For the latest reading that was fused.
     pub(crate) gains: Vec<Gains>,
     /// The estimate before a long reading, to go back to if a later part of that is gated.
-    before: Estimate,
+    pub(super) before: Estimate,
 }
 
 impl Kalman {
@@ -46,7 +46,7 @@ impl Kalman {
         let gate = description.sensor(report.sensor)?.gate;
         self.residuals.skipped = 0;
         loop {
-            let len = self.sigma.spread(estimate, 0);
+            let len = self.sigma.spread(&description.components, estimate, 0);
             model.residual_block(
                 &self.sigma.points,
                 evidence,
@@ -132,7 +132,8 @@ impl Kalman {
         // Each row is a component's covariance with the whitened misses.
         let mut gains = [[0.0; MAX_RESIDUALS]; MAX_COMPONENTS];
         let dot = |a: &[f64], b: &[f64]| a[..count].iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        for (row, component) in description.components.iter().enumerate() {
+        let mut correction = [0.0; MAX_COMPONENTS];
+        for row in 0..size {
             (0..count).for_each(|residual| {
                 gains[row][residual] = sigma.cross(row, &block.miss[residual])
             });
@@ -142,12 +143,13 @@ impl Kalman {
                 self.gains[row][index] = gains[row][index] / (estimate.sd(row) * residual.sd);
             }
             whiten(&factor, &mut gains[row][..count]);
-            estimate.mean[row] = component.wrap(estimate.mean[row] - dot(&gains[row], &misses));
+            correction[row] = -dot(&gains[row], &misses);
             for other in 0..=row {
                 estimate.covariance[row * size + other] -= dot(&gains[row], &gains[other]);
                 estimate.covariance[other * size + row] = estimate.covariance[row * size + other];
             }
         }
+        crate::model::groups::plus(&description.components, &mut estimate.mean, &correction);
         Ok(report)
     }
 }

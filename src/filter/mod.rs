@@ -22,6 +22,7 @@ mod extended;
 mod guided;
 mod headings;
 mod kalman;
+mod levelling;
 mod look_ahead;
 mod marginal;
 mod moves;
@@ -50,7 +51,9 @@ mod binding;
 mod builder;
 mod particle;
 pub mod proposal;
+mod search;
 mod sigma;
+mod stepper;
 mod unscented;
 mod views;
 
@@ -75,14 +78,17 @@ pub(crate) use {
     plan::split,
     recovery::Recovery,
     regularisation::Regularisation,
-    settings::MAX_PARTICLES,
+    settings::{MAX_PARTICLES, NEEDS_GAUSSIANS},
     spread::Spread,
     window::{Entry, Ring, Window},
 };
 pub(crate) use {
+    headings::UNKNOWN,
     particle::Memory,
     report::{Gains, Intervention, Widening},
+    search::Gaussian,
     sigma::Sigma,
+    stepper::Stepper,
     suspicion::Suspicion,
-    unscented::{Gaussian, is_narrow},
+    unscented::is_narrow,
 };

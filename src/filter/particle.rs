@@ -428,8 +428,14 @@ fn motion<Input>(step: &Step<Input>) -> Motion {
 impl<M: StateSpaceModel> ParticleFilter<M> {
     /// The mean state, circular for angles. Other components cost nothing to read.
     pub fn mean(&self) -> M::State {
+        let (cloud, components) = (&self.memory.belief.cloud, &self.plan.description.components);
         M::State::from_components(|index| {
-            self.memory.belief.cloud.mean(index, &self.plan.description.components[index])
+            match crate::model::groups::rotations(components)
+                .find(|first| (*first..first + 3).contains(&index))
+            {
+                Some(first) => cloud.mean_rotation(first, None)[index - first],
+                None => cloud.mean(index, &components[index]),
+            }
         })
     }
 }

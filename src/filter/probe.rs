@@ -176,6 +176,9 @@ fn correlate(
 ) -> Gains {
     let (len, mut gains) = (weights.len().min(BLOCK), Gains::default());
     let (mut offsets, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
+    if component.kind() == Kind::Rotation {
+        return gains;
+    }
     let is_angle = component.kind() == Kind::Angle;
     vectorised!(with simd => {
         for lane in lanes(len) {

@@ -17,6 +17,7 @@ use crate::math::columns::{filled, reusable};
 use crate::math::lanes::{BLOCK, lanes, vectorised};
 use crate::math::matrix::{cholesky, condition};
 use crate::math::sqrt;
+use crate::model::groups::{flatten, unflatten};
 use crate::model::{Component, Kind};
 use crate::random::{Key, fill_normals};
 
@@ -117,6 +118,7 @@ impl Jitter {
         let modes = &self.modes[..self.partition.parts()];
         let pull = 1.0 - sqrt(1.0 - plan.bandwidth * plan.bandwidth);
         let size = self.size;
+        let has_rotation = plan.description.has(Kind::Rotation);
         spare.set_len(cloud.len());
         workers.each(spare.strip(), &|worker, block| {
             let len = block.len;
@@ -128,6 +130,9 @@ impl Jitter {
             self.partition.label(from, len, &mut labels);
             block.states.copy_from_slice(from);
             for (part, Estimate { mean, covariance: factor, .. }) in modes.iter().enumerate() {
+                let members =
+                    || (0..len).filter(|&lane| has_rotation && labels[lane] == part as f64);
+                members().for_each(|lane| flatten(components, mean, block.states, lane));
                 let rows = components.iter().enumerate();
                 for (row, component) in rows.filter(|pair| !pair.1.is_discrete()) {
                     let column = &mut block.states[row];
@@ -156,6 +161,7 @@ impl Jitter {
                         }
                     });
                 }
+                members().for_each(|lane| unflatten(components, mean, block.states, lane));
             }
             block.wrap_angles(components);
             block.weigh_equally();

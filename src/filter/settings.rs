@@ -10,6 +10,7 @@ use crate::resample::{Resampler, Systematic};
 use crate::sampling::Move;
 
 pub(crate) const MAX_PARTICLES: usize = 1_000_000_000;
+pub(crate) const NEEDS_GAUSSIANS: &str = "particles can neither level an IMU nor bound its sway: use the extended or the unscented filter";
 const DEFAULT_PATIENCE: f64 = 6.0;
 
 /// Metropolis-Hastings moves after each resampling. They leave the posterior exactly as it is, and
@@ -150,6 +151,9 @@ impl Settings {
     }
 
     pub(crate) fn check(&self, model: &Description) -> Result<()> {
+        if model.needs_gaussians() {
+            return Err(crate::Error::Unsupported(NEEDS_GAUSSIANS));
+        }
         require(
             (1..=MAX_PARTICLES).contains(&self.particles),
             "particles",

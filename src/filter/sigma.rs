@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::math::columns::Columns;
 use crate::math::lanes::{BLOCK, Column};
 use crate::math::matrix::cholesky;
-use crate::model::{Description, Evidence, Model, Scratch, Step};
+use crate::math::rotation::{self, ANY_ANGLE};
+use crate::model::groups::{flatten, rotations, triple, unflatten};
+use crate::model::{Component, Description, Evidence, Kind, MAX_COMPONENTS, Model, Scratch, Step};
 
 /// √3 as the noise's precision holds it, which matches a normal's fourth moment along each axis.
 const REACH: f64 = 1.732_050_8_f32 as f64;
@@ -36,6 +38,26 @@ pub(super) fn centre(values: &mut Column, len: usize, wrap: impl Fn(f64) -> f64)
     let first = values[0];
     values[..len].iter_mut().for_each(|value| *value = wrap(*value - first));
     wrap(first + WEIGHT * values[..len].iter().sum::<f64>())
+}
+
+/// A pair of points that lie over half a turn out on either side would wrap round to a narrow spread.
+fn keep_within_half_a_turn(values: &mut [f64]) {
+    let (middle, most) = (values[0], REACH * ANY_ANGLE);
+    for pair in values[1..].chunks_exact_mut(2) {
+        let [high, low] = [pair[0] - middle, pair[1] - middle];
+        if high * low < 0.0 && high.abs().min(low.abs()) > most {
+            pair.copy_from_slice(&[middle + most.copysign(high), middle + most.copysign(low)]);
+        }
+    }
+}
+
+/// No angle can be less known than one that may be anywhere.
+pub(super) fn limit_angles(components: &[Component], estimate: &mut Estimate) {
+    for (index, component) in components.iter().enumerate() {
+        if matches!(component.kind(), Kind::Angle | Kind::Rotation) {
+            estimate.limit_spread(index, ANY_ANGLE);
+        }
+    }
 }
 
 pub(super) fn covariance(a: &Column, b: &Column, len: usize) -> f64 {
@@ -64,7 +86,12 @@ impl Sigma {
     }
 
     /// Lays out points round an estimate, and then round zero noise in `draws` directions.
-    pub(super) fn spread(&mut self, estimate: &Estimate, draws: usize) -> usize {
+    pub(super) fn spread(
+        &mut self,
+        components: &[Component],
+        estimate: &Estimate,
+        draws: usize,
+    ) -> usize {
         let size = estimate.mean.len();
         let len = 1 + 2 * (size + draws);
         self.factor.copy_from_slice(&estimate.covariance);
@@ -75,6 +102,10 @@ impl Sigma {
                 points[1 + 2 * direction] += REACH * entry;
                 points[2 + 2 * direction] -= REACH * entry;
             }
+        }
+        if rotations(components).next().is_some() {
+            (1..=2 * size)
+                .for_each(|lane| unflatten(components, &estimate.mean, &mut self.points, lane));
         }
         self.spread_noise(size, draws)
     }
@@ -121,7 +152,7 @@ impl Sigma {
         description: &Description,
         out: &mut Estimate,
     ) -> Result<()> {
-        self.spread(out, description.start_draws);
+        self.spread(&description.components, out, description.start_draws);
         model.initial_block(
             &self.noise[..description.start_draws],
             &mut self.moved,
@@ -138,7 +169,7 @@ impl Sigma {
         evidence: &Evidence<M::Observation>,
         estimate: &mut Estimate,
     ) -> Result<()> {
-        self.spread(estimate, description.start_draws);
+        self.spread(&description.components, estimate, description.start_draws);
         self.moved.iter_mut().zip(self.points.iter()).for_each(|(moved, points)| *moved = *points);
         let noise = &self.noise[..description.start_draws];
         model.locate_block(
@@ -160,7 +191,7 @@ impl Sigma {
         step: &Step<M::Input>,
         out: &mut Estimate,
     ) -> Result<()> {
-        self.spread(from, description.draws);
+        self.spread(&description.components, from, description.draws);
         self.transition(model, description, step, out)
     }
 
@@ -201,7 +232,16 @@ impl Sigma {
             ));
         }
         let (len, size) = (self.scratch.len, description.dimension());
-        for (row, component) in description.components.iter().enumerate() {
+        let components = &description.components;
+        let mut middle = [0.0; MAX_COMPONENTS];
+        (0..size).for_each(|row| middle[row] = self.moved[row][0]);
+        if description.has(Kind::Rotation) {
+            (1..len).for_each(|lane| flatten(components, &middle, &mut self.moved, lane));
+        }
+        for (row, component) in components.iter().enumerate() {
+            if component.kind() == Kind::Angle {
+                keep_within_half_a_turn(&mut self.moved[row][..len]);
+            }
             out.mean[row] = centre(&mut self.moved[row], len, |value| component.wrap(value));
             // Few points move any one component of a large state, so the rest are skipped.
             let moved = &self.moved[row][..len];
@@ -217,6 +257,11 @@ impl Sigma {
                 return Err(Error::InvalidState { particle: 0, component: row });
             }
         }
+        for first in rotations(components) {
+            let shift = [0, 1, 2].map(|part| out.mean[first + part] - middle[first + part]);
+            out.mean[first..][..3].copy_from_slice(&rotation::plus(triple(&middle, first), shift));
+        }
+        limit_angles(components, out);
         Ok(())
     }
 }

@@ -3,28 +3,12 @@
 //! It keeps a mean and a covariance, and carries them through the model at a few chosen points, so it
 //! needs no derivatives. Julier and Uhlmann (2004), "Unscented filtering and nonlinear estimation".
 
-use alloc::boxed::Box;
-
-use super::extended::Extended;
-use super::headings::{Headings, wide_angles};
-use super::kalman::Kalman;
-use super::report::{Gains, Outcome, Report, Widening};
+use super::report::{Report, Widening};
+use super::search::{Gaussian, Search, gives_fixes};
+use super::stepper::Stepper;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result, require};
-use crate::math::columns::reusable;
-use crate::model::{Component, Description, Evidence, Kind, Model, Quantity, SensorInfo, Step};
-
-reusable! {
-    /// All that a rewind or a checkpoint has to restore.
-    pub(crate) struct Gaussian {
-        pub(crate) estimate: Estimate,
-        pub(crate) time: f64,
-        pub(crate) log_likelihood: f64,
-/// Whether it is waiting for a reading to say where it is.
-pub(crate) is_unlocated: bool,
-pub(crate) headings: Headings,
-    }
-}
+use crate::model::{Component, Description, Evidence, Kind, Model, Step};
 
 /// A Kalman filter for any smooth model, with the verbs of [`ParticleFilter`](crate::ParticleFilter).
 ///
@@ -49,8 +33,9 @@ pub struct UnscentedFilter<M: Model> {
     pub(crate) memory: Gaussian,
     /// Each change is written here, and swapped in only if it succeeds.
     spare: Gaussian,
-    pub(crate) kalman: Kalman,
-    extended: Option<Box<Extended>>,
+    pub(crate) stepper: Stepper,
+    /// The first estimate, to start again from.
+    prior: Estimate,
 }
 
 impl<M: Model> UnscentedFilter<M> {
@@ -67,26 +52,14 @@ impl<M: Model> UnscentedFilter<M> {
     pub(crate) fn finding_start(model: M, time: f64) -> Result<Self> {
         require(time.is_finite(), "the start time", "finite")?;
         let mut filter = Self::resuming(model, None, time)?;
-        let Self { model, description, memory, kalman, spare, .. } = &mut filter;
+        let Self { model, description, memory, stepper, spare, prior } = &mut filter;
         if description.starts_unknown && !description.sensors.iter().any(gives_fixes) {
             return Err(Error::Unsupported(
                 "the unscented filter cannot find an unknown start without a sensor of position: give the first position",
             ));
         }
-        kalman.sigma.start(model, description, &mut memory.estimate)?;
-        match wide_angles(&memory.estimate, &description.components).count() {
-            0 => {}
-            1 => memory.headings = Headings::with_room(&memory.estimate),
-            _ => {
-                return Err(Error::Unsupported(
-                    "the unscented filter needs all angles but one known to within a radian at the start",
-                ));
-            }
-        }
-        memory.is_unlocated = description.starts_unknown;
-        if !memory.is_unlocated {
-            memory.headings.open(&memory.estimate, &description.components);
-        }
+        stepper.kalman.sigma.start(model, description, prior)?;
+        memory.begin(description, prior)?;
         spare.clone_from(memory);
         Ok(filter)
     }
@@ -94,7 +67,7 @@ impl<M: Model> UnscentedFilter<M> {
     /// Only for a start that one Gaussian describes, so that the likelihood is smooth in the model.
     pub(crate) fn starting_at(model: M, time: f64) -> Result<Self> {
         let filter = Self::finding_start(model, time)?;
-        if filter.memory.is_unlocated || filter.memory.headings.is_open {
+        if !filter.memory.is_located() || filter.memory.headings.is_open {
             return Err(Error::Unsupported(
                 "this needs the first position, and each angle to within a radian",
             ));
@@ -113,21 +86,21 @@ impl<M: Model> UnscentedFilter<M> {
             return Err(Error::Unsupported("the unscented filter cannot hold a discrete state"));
         }
         let estimate = estimate.unwrap_or_else(|| Estimate::new(description.dimension()));
-        let memory = Gaussian {
-            estimate,
-            time,
-            log_likelihood: 0.0,
-            is_unlocated: false,
-            headings: Headings::default(),
-        };
+        let memory = Gaussian::new(estimate.clone(), time);
         Ok(Self {
-            extended: None,
-            kalman: Kalman::new(&description)?,
+            stepper: Stepper::new(&description)?,
             spare: memory.clone(),
+            prior: estimate,
             model,
             description,
             memory,
         })
+    }
+
+    /// The kind of Kalman filter that suits the model: the extended one for an IMU, whose steps are many and short.
+    pub(crate) fn suited(model: M, time: f64) -> Result<Self> {
+        let filter = Self::finding_start(model, time)?;
+        if filter.description.is_inertial { filter.extended() } else { Ok(filter) }
     }
 
     /// Makes it an extended Kalman filter, which takes the slopes of the model's equations at the mean. That is
@@ -135,11 +108,8 @@ impl<M: Model> UnscentedFilter<M> {
     ///
     /// # Errors
     /// The model is not an [`EquationModel`](crate::EquationModel).
-    pub fn extended(self) -> Result<Self> {
-        let equations = crate::equations::as_equations(&self.model);
-        let equations = equations
-            .ok_or(Error::Unsupported("the extended filter needs a model written as equations"))?;
-        Ok(Self { extended: Some(Extended::new(equations)?.into()), ..self })
+    pub fn extended(mut self) -> Result<Self> {
+        self.stepper.extend(&self.model).map(|()| self)
     }
 
     /// Moves the state on by `dt` seconds under a control.
@@ -204,34 +174,22 @@ impl<M: Model> UnscentedFilter<M> {
         self.advance_if(step, observation, &mut |_| true)
     }
 
-    /// A stored belief has sectors only while they are open, and the room for them has to stay.
     pub(crate) fn restore(&mut self, memory: &Gaussian) {
-        let own = &mut self.memory;
-        own.estimate.clone_from(&memory.estimate);
-        (own.time, own.log_likelihood, own.is_unlocated) =
-            (memory.time, memory.log_likelihood, memory.is_unlocated);
-        own.headings.is_open = false;
-        if memory.headings.is_open {
-            own.headings.clone_from(&memory.headings);
-        }
+        self.memory.restore(memory);
     }
 
     /// Filters as if the motion's noise were this share of what it is.
     pub(crate) fn scale_noise(&mut self, share: f64) {
-        self.kalman.sigma.noise_share = share;
+        self.stepper.kalman.sigma.noise_share = share;
     }
 
     pub(crate) fn widen(&mut self, widening: Widening) {
         let Gaussian { estimate, headings, is_unlocated, .. } = &mut self.memory;
-        let size = estimate.mean.len();
         let factor = widening.factor(estimate, &self.description.open_velocities);
         for estimate in headings.sectors.iter_mut().chain([&mut *estimate]) {
             for &component in &self.description.open_velocities {
                 estimate.mean[component] *= factor;
-                for other in 0..size {
-                    estimate.covariance[component * size + other] *= factor;
-                    estimate.covariance[other * size + component] *= factor;
-                }
+                estimate.scale_spread(component, factor);
             }
         }
         // A heading that was searched for from the wrong place has to be searched for again.
@@ -240,13 +198,7 @@ impl<M: Model> UnscentedFilter<M> {
             .index("heading")
             .filter(|_| widening.is_false_start() && !headings.sectors.is_empty())
         {
-            (0..size).for_each(|other| {
-                (
-                    estimate.covariance[heading * size + other],
-                    estimate.covariance[other * size + heading],
-                ) = (0.0, 0.0)
-            });
-            estimate.covariance[heading * (size + 1)] = 1.7 * 1.7;
+            estimate.set_apart(heading, 1.7);
         }
         *is_unlocated |= widening.relocates;
         headings.is_open &= !widening.relocates;
@@ -264,9 +216,16 @@ impl<M: Model> UnscentedFilter<M> {
             self.model.check_input(step.input)?;
         }
         let time = step.map_or(self.time(), |step| step.time);
+        if observation.is_none() && step.is_none_or(|step| step.dt == 0.0) {
+            self.memory.time = time;
+            return Ok(Report::default());
+        }
         let evidence = observation.map(|observation| Evidence { observation, time });
-        let report = self.work_out(step.filter(|step| step.dt > 0.0), evidence.as_ref());
-        let report = report.map_err(|error| self.kalman.sigma.scratch.explain(error))?;
+        let Self { model, description, memory, spare, stepper, prior } = self;
+        let mut search = Search { model, description, stepper, prior, time };
+        let report =
+            search.advance(memory, step.filter(|step| step.dt > 0.0), evidence.as_ref(), spare);
+        let report = report.map_err(|error| self.stepper.kalman.sigma.scratch.explain(error))?;
         if accepts(&report) {
             (self.spare.time, self.spare.log_likelihood) =
                 (time, self.memory.log_likelihood + report.log_likelihood);
@@ -274,83 +233,11 @@ impl<M: Model> UnscentedFilter<M> {
         }
         Ok(report)
     }
-
-    /// Writes the belief after a step and a reading into the spare.
-    fn work_out(
-        &mut self,
-        step: Option<&Step<M::Input>>,
-        evidence: Option<&Evidence<M::Observation>>,
-    ) -> Result<Report> {
-        let Self { model, description, memory, spare, kalman, extended } = self;
-        let mut advance = |from: &Estimate,
-                           to: &mut Estimate,
-                           evidence: Option<&Evidence<M::Observation>>| {
-            match (step, &mut *extended) {
-                (Some(step), Some(extended)) => {
-                    extended.propagate((model, description, kalman), from, step, to)?
-                }
-                (Some(step), None) => kalman.sigma.propagate(model, description, from, step, to)?,
-                (None, _) => to.clone_from(from),
-            }
-            match (evidence, &mut *extended) {
-                (Some(evidence), Some(extended)) => {
-                    extended.correct((model, description, kalman), evidence, to)
-                }
-                (Some(evidence), None) => kalman.correct(model, description, evidence, to),
-                (None, _) => Ok(Report::default()),
-            }
-        };
-        (spare.is_unlocated, spare.headings.is_open) = (memory.is_unlocated, false);
-        if memory.headings.is_open {
-            spare.headings.clone_from(&memory.headings);
-            let Headings { sectors, log_weights, .. } = &mut spare.headings;
-            let mut likeliest = (f64::NEG_INFINITY, Report::default());
-            for ((from, to), log_weight) in
-                memory.headings.sectors.iter().zip(sectors).zip(log_weights)
-            {
-                let report = advance(from, to, evidence)?;
-                *log_weight += report.log_likelihood;
-                if *log_weight >= likeliest.0 {
-                    likeliest = (*log_weight, report);
-                }
-            }
-            let total = spare.headings.normalise();
-            spare.headings.merge(&description.components, &mut spare.estimate);
-            // No one sector's gains are those of the sum.
-            kalman.gains.fill(Gains::default());
-            return Ok(Report {
-                log_likelihood: if evidence.is_some() { total } else { 0.0 },
-                ..likeliest.1
-            });
-        }
-        let Some(evidence) = evidence.filter(|_| memory.is_unlocated) else {
-            return advance(&memory.estimate, &mut spare.estimate, evidence);
-        };
-        advance(&memory.estimate, &mut spare.estimate, None)?;
-        let sensor = model.source(evidence.observation)?;
-        if !(gives_fixes(description.sensor(sensor)?) && model.is_whole(evidence.observation)) {
-            return Ok(Report { outcome: Outcome::Skipped, ..Report::new(sensor) });
-        }
-        kalman.sigma.locate(model, description, evidence, &mut spare.estimate)?;
-        spare.is_unlocated = false;
-        spare.headings.open(&spare.estimate, &description.components);
-        Ok(Report { outcome: Outcome::Located, ..Report::new(sensor) })
-    }
-}
-
-/// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
-/// in the world, and a scan leaves the whole map.
-fn gives_fixes(sensor: &SensorInfo) -> bool {
-    let observes = |quantity| {
-        sensor.columns.iter().any(|column| column.observed && column.quantity == Some(quantity))
-    };
-    sensor.locates && !sensor.is_scan && (!observes(Quantity::Range) || observes(Quantity::Angle))
 }
 
 /// Whether every angle's standard deviation is under this.
 pub(crate) fn is_narrow(estimate: &Estimate, components: &[Component], radians: f64) -> bool {
-    components
-        .iter()
-        .enumerate()
-        .all(|(index, component)| component.kind() != Kind::Angle || estimate.sd(index) < radians)
+    components.iter().enumerate().all(|(index, component)| {
+        !matches!(component.kind(), Kind::Angle | Kind::Rotation) || estimate.sd(index) < radians
+    })
 }

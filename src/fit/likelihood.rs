@@ -40,6 +40,8 @@ pub(super) struct Likelihood<'a, M: Model> {
     /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
     handovers: Vec<Option<(usize, Estimate)>>,
     pub(super) is_quasi: bool,
+    /// Whether an IMU drives it. Particles are then far too few, and no check on the Kalman filter.
+    pub(super) is_inertial: bool,
 }
 
 pub(super) fn log_prior(noise: &[f64]) -> f64 {
@@ -52,8 +54,9 @@ impl<'a, M: Model> Likelihood<'a, M> {
         recordings: &'a [Recording<M::Input, M::Observation>],
         retime: Option<Retime<'a, M>>,
     ) -> Result<Self> {
-        (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
+        let model = (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
         Ok(Self {
+            is_inertial: model.description().is_inertial,
             fit,
             recordings,
             retime,
@@ -94,7 +97,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// Lets particles carry each log that has a wide start, until a Gaussian can.
     pub(super) fn hand_over(&mut self, noise: &[f64]) -> Result<()> {
-        if UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
+        if self.is_inertial || UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {
@@ -142,6 +145,12 @@ impl<'a, M: Model> Likelihood<'a, M> {
                         Key::new(self.fit.settings.seed).with(label).with(index as u64),
                         recording.start(),
                     )?,
+                ),
+                (_, None) if self.is_inertial => (
+                    0,
+                    Estimator::Unscented(
+                        UnscentedFilter::suited(self.model(noise)?, recording.start())?.into(),
+                    ),
                 ),
                 (_, None) => (
                     0,

@@ -180,13 +180,21 @@ impl<'a, M: Model> Fit<'a, M> {
         )?;
         require(!recordings.is_empty(), "a fit", "given at least one log")?;
         let mut likelihood = Likelihood::new(self, recordings, retime)?;
+        if likelihood.is_inertial && self.method.is_some_and(|method| method != Method::Quick) {
+            return Err(Error::Unsupported(
+                "a model that an IMU drives is fitted by the quick method",
+            ));
+        }
         let (posterior, gaussian) =
             quick::fit(&mut likelihood, self.method.is_none_or(|method| method == Method::Quick))?;
         match self.method {
             _ if posterior.interrupted => Ok(posterior),
             Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
             Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
-            None if !posterior.converged && likelihood.stages() <= LONGEST_UNASKED => {
+            None if !posterior.converged
+                && !likelihood.is_inertial
+                && likelihood.stages() <= LONGEST_UNASKED =>
+            {
                 chains::pmmh(&likelihood, &gaussian, posterior)
             }
             _ => Ok(posterior),

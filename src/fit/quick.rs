@@ -198,11 +198,11 @@ fn find<M: Model>(
             let ends: Vec<_> = (0..gaussian.mean.len())
                 .flat_map(|axis| [3.0, -3.0].map(|length| gaussian.along(&[(axis, length)])))
                 .collect();
-            if likelihood.agree(&ends, &gaussian.along(&[]))? {
+            if likelihood.is_inertial || likelihood.agree(&ends, &gaussian.along(&[]))? {
                 return Ok((Filter::Unscented, settled));
             }
         }
-        Err(Error::Interrupted) => return Err(Error::Interrupted),
+        Err(error) if error == Error::Interrupted || likelihood.is_inertial => return Err(error),
         Err(_) => *gaussian = Gaussian::new(likelihood.fit),
     }
     // The likelihood is noisiest far from its peak, so its variance is measured after a first climb.

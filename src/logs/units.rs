@@ -26,6 +26,16 @@ const UNITS: &[(&[&str], &str, f64)] = &[
     (&["ft/s"], "speed", 0.3048),
     (&["mph"], "speed", 0.44704),
     (&["m/s^2", "m/s2", "m/s²", "m s^-2"], "acceleration", 1.0),
+    (&["g"], "acceleration", crate::catalog::STANDARD_GRAVITY),
+    (&["mg"], "acceleration", 1e-3 * crate::catalog::STANDARD_GRAVITY),
+    (&["uT", "µT", "μT", "microtesla"], "magnetic field", 1.0),
+    (&["nT"], "magnetic field", 1e-3),
+    (&["tesla"], "magnetic field", 1e6),
+    (&["gauss"], "magnetic field", 100.0),
+    (&["mgauss", "milligauss"], "magnetic field", 0.1),
+    (&["Pa"], "pressure", 1.0),
+    (&["hPa", "mbar"], "pressure", 100.0),
+    (&["kPa"], "pressure", 1e3),
     (&["rad", "radians"], "angle", 1.0),
     (&["mrad"], "angle", 1e-3),
     (&["deg", "degrees", "degree", "°"], "angle", DEGREE),
@@ -151,6 +161,9 @@ impl Quantity {
             Self::Speed => "speed",
             Self::Angle | Self::Bearing => "angle",
             Self::TurnRate => "turn rate",
+            Self::Acceleration => "acceleration",
+            Self::MagneticField => "magnetic field",
+            Self::Pressure => "pressure",
         }
     }
 }

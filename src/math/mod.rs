@@ -21,6 +21,7 @@ pub(crate) mod lanes;
 pub(crate) mod matrix;
 pub(crate) mod order;
 pub(crate) mod quantiles;
+pub(crate) mod rotation;
 mod special;
 mod tails;
 pub(crate) mod traffic;

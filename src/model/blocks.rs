@@ -173,6 +173,12 @@ pub trait Model: Sealed + Send + Sync {
         [0.0; 2]
     }
 
+    /// The specific force in a control, along the body's axes.
+    #[doc(hidden)]
+    fn specific_force(&self, _input: &Self::Input) -> Option<[f64; 3]> {
+        None
+    }
+
     /// The distance or turn that must pass between two readings of a sensor.
     #[doc(hidden)]
     fn spacing(&self, _sensor: usize) -> Option<[f64; 2]> {

@@ -24,6 +24,9 @@ pub enum Kind {
     Discrete,
     /// An unknown constant, which the transition leaves alone.
     Parameter,
+    /// One of three in a row that hold a rotation vector: the axis, times the angle in radians. Their
+    /// covariance is that of a small further turn about the world's axes.
+    Rotation,
 }
 
 /// One number of the state.
@@ -35,6 +38,9 @@ pub struct Component {
     /// Set where the equations show that it is always a whole number.
     #[serde(skip)]
     pub(crate) is_count: bool,
+    /// Set for one that only helps a filter along, and has no true value to be scored against.
+    #[serde(skip)]
+    pub(crate) is_auxiliary: bool,
 }
 
 impl Component {
@@ -45,6 +51,7 @@ impl Component {
             kind,
             bounds: (f64::NEG_INFINITY, f64::INFINITY),
             is_count: false,
+            is_auxiliary: false,
         }
     }
 
@@ -87,6 +94,10 @@ pub(crate) enum Quantity {
     /// An angle from the way that the observer faces.
     Bearing,
     TurnRate,
+    /// What an accelerometer reads.
+    Acceleration,
+    MagneticField,
+    Pressure,
 }
 
 impl Quantity {
@@ -118,6 +129,13 @@ pub struct SensorInfo {
     pub(crate) calibrated: bool,
     /// The share of outliers that its density has room for.
     pub(crate) tolerance: Option<f64>,
+    /// Whether its noise is an allowance for errors that last, so that its misses are neither white nor
+    /// as large as that.
+    pub(crate) is_loose: bool,
+    /// Whether it raises its own noise while it is disturbed.
+    pub(crate) adapts: bool,
+    /// Whether its rows only say that a constraint holds.
+    pub(crate) is_switched: bool,
     /// Empty for a model in Rust.
     pub(crate) columns: Vec<ColumnInfo>,
     /// The seconds of silence that are a fault, if its rhythm is not to decide.
@@ -137,6 +155,9 @@ impl SensorInfo {
             channels: Vec::new(),
             calibrated: false,
             tolerance: None,
+            is_loose: false,
+            adapts: false,
+            is_switched: false,
             columns: Vec::new(),
             timeout: None,
         }
@@ -201,6 +222,12 @@ pub struct Description {
     pub(crate) timeout: Option<f64>,
     /// The velocities whose first value is only the catalogue's guess.
     pub(crate) open_velocities: Vec<usize>,
+    /// The first component of an attitude that is unknown at the start, and that the controls can level.
+    pub(crate) levels: Option<usize>,
+    /// Components that stay near zero, each with the spread of its mean over one second.
+    pub(crate) restraints: Vec<(usize, f64)>,
+    /// Whether an IMU drives the motion.
+    pub(crate) is_inertial: bool,
     pub(crate) digests: Digests,
     /// Whether some sensor maps its landmarks.
     pub(crate) maps: bool,
@@ -234,6 +261,11 @@ impl Description {
         self.carried.as_ref().is_some_and(|carried| carried.components.contains(&component))
     }
 
+    /// Whether only a Kalman filter can run it.
+    pub(crate) fn needs_gaussians(&self) -> bool {
+        self.levels.is_some() || !self.restraints.is_empty()
+    }
+
     pub(crate) fn has(&self, kind: Kind) -> bool {
         self.components.iter().any(|component| component.kind == kind)
     }
@@ -247,6 +279,11 @@ impl Description {
             (1..=MAX_COMPONENTS).contains(&self.dimension()),
             "the state",
             "1 to 64 components",
+        )?;
+        require(
+            super::groups::are_whole(&self.components),
+            "a rotation",
+            "three components in a row",
         )?;
         require(self.draws.max(self.start_draws) <= 256, "the draws of one step", "at most 256")?;
         let ordered =

@@ -4,6 +4,7 @@
 mod adapter;
 mod blocks;
 mod description;
+pub(crate) mod groups;
 mod linear;
 mod residuals;
 mod state;

@@ -11,7 +11,15 @@ use crate::logs::SECOND;
 use crate::model::Description;
 
 /// The states that make a pose, each with its row in a ROS covariance.
-const AXES: [(&str, usize); 4] = [("x", 0), ("y", 1), ("z", 2), ("heading", 5)];
+const AXES: [(&str, usize); 7] = [
+    ("x", 0),
+    ("y", 1),
+    ("z", 2),
+    ("attitude.rx", 3),
+    ("attitude.ry", 4),
+    ("attitude.rz", 5),
+    ("heading", 5),
+];
 const STATE: usize = 0;
 const POSE: usize = 1;
 const FIX: usize = 2;
@@ -75,24 +83,27 @@ impl EstimateWriter {
         fix: Option<[f64; 2]>,
     ) {
         let size = estimate.mean.len();
-        let state = (0..size).flat_map(|index| [estimate.mean[index], estimate.sd(index)]);
+        let shown = estimate.in_euler_angles(&description.components);
+        let state = (0..size).flat_map(|index| [shown.mean[index], shown.sd(index)]);
         self.0.push((STATE, time, Packed::new(time).numbers(state).0));
         let axes = AXES.map(|axis| description.index(axis.0));
         let mut covariance = [0.0; 36];
-        for (row, column) in (0..4).flat_map(|row| (0..4).map(move |column| (row, column))) {
+        for (row, column) in
+            (0..AXES.len()).flat_map(|row| (0..AXES.len()).map(move |column| (row, column)))
+        {
             let entry = axes[row]
                 .zip(axes[column])
                 .map(|(row, column)| estimate.covariance[row * size + column]);
-            covariance[6 * AXES[row].1 + AXES[column].1] = entry.unwrap_or(0.0);
+            entry
+                .into_iter()
+                .for_each(|entry| covariance[6 * AXES[row].1 + AXES[column].1] = entry);
         }
-        if axes[0].is_some() {
-            let [x, y, z, heading] =
-                axes.map(|axis| axis.map_or(0.0, |index| estimate.mean[index]));
-            let (sin, cos) = (heading / 2.0).sin_cos();
+        if axes[0].or(axes[3]).is_some() {
+            let ([x, y, z], [qw, qx, qy, qz]) = estimate.pose(description);
             self.0.push((
                 POSE,
                 time,
-                Packed::new(time).numbers([x, y, z, 0.0, 0.0, sin, cos]).numbers(covariance).0,
+                Packed::new(time).numbers([x, y, z, qx, qy, qz, qw]).numbers(covariance).0,
             ));
         }
         if let Some([latitude, longitude]) = fix {
@@ -119,7 +130,10 @@ impl EstimateWriter {
         };
         let state = format!(
             "Header header\n{}",
-            description.components.iter().map(field).collect::<String>()
+            crate::model::groups::in_euler_angles(&description.components)
+                .iter()
+                .map(field)
+                .collect::<String>()
         );
         let kinds = [
             ("state", "motes", "State"),

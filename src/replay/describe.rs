@@ -86,7 +86,9 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
     let inputs = Inputs::read(setup, &Run::new())?;
     let driver = super::Driver { rate: None, ..super::Driver::new(setup, &inputs)? };
     super::export::Exports::new(setup, &inputs)?;
-    let names: Vec<_> = setup.model.components().iter().map(|component| component.name()).collect();
+    let mut names: Vec<_> =
+        setup.model.components().iter().map(|component| component.group()).collect();
+    names.dedup();
     let mut text = format!("estimates: {}\n", names.join(", "));
     for (index, (port, log)) in setup.ports.iter().zip(&inputs.logs).enumerate() {
         text += &format!(

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use crate::cloud::Estimate;
 use crate::error::Result;
 use crate::logs::{SECOND, TimeForm};
-use crate::model::Description;
 use crate::scenario::Setup;
 
 use super::inputs::Inputs;
@@ -27,7 +26,10 @@ impl Exports {
         let (section, description) = (setup.document.section("output"), &setup.model.0.description);
         let [tum, geojson] =
             [section.flag("tum")?, section.flag("geojson")?].map(|flag| flag == Some(true));
-        if tum && (description.index("x").is_none() || !inputs.tracks.is_empty()) {
+        if tum
+            && (description.index("x").or(description.index("attitude.rx")).is_none()
+                || !inputs.tracks.is_empty())
+        {
             return Err(section.error("tum", "a TUM file holds one object, with a state `x`"));
         }
         if geojson
@@ -59,25 +61,20 @@ impl Exports {
 
     pub(crate) fn push(
         &mut self,
-        description: &Description,
+        row: &super::Row,
         time: i64,
         estimate: &Estimate,
         fix: Option<[f64; 2]>,
     ) {
+        let description = row.description;
         #[cfg(feature = "recordings")]
         if let Some(mcap) = &mut self.mcap {
             mcap.push(description, time, estimate, fix);
         }
         if let Some(out) = &mut self.tum {
-            let [x, y, z, heading] = ["x", "y", "z", "heading"]
-                .map(|name| description.index(name).map_or(0.0, |index| estimate.mean[index]));
+            let ([x, y, z], [qw, qx, qy, qz]) = row.framed(estimate).pose(description);
             TimeForm::default().write(time, out);
-            let _ = writeln!(
-                out,
-                " {x} {y} {z} 0 0 {} {}",
-                (heading / 2.0).sin(),
-                (heading / 2.0).cos()
-            );
+            let _ = writeln!(out, " {x} {y} {z} {qx} {qy} {qz} {qw}");
         }
         if let (Some(line), Some([latitude, longitude])) = (&mut self.line, fix) {
             line.push([longitude, latitude].map(|degrees| (degrees * 1e8).round() / 1e8));

@@ -37,7 +37,7 @@ pub(crate) struct Fitted {
 
 /// Whether the unscented filter gets through the start of a log, and so can find the mode by itself.
 fn suits_a_gaussian(model: &EquationModel, recording: &Recording<Control, Reading>) -> bool {
-    let Ok(filter) = UnscentedFilter::finding_start(model.clone(), recording.start()) else {
+    let Ok(filter) = UnscentedFilter::suited(model.clone(), recording.start()) else {
         return false;
     };
     let mut estimator = Estimator::Unscented(filter.into());
@@ -96,11 +96,13 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let retimed = (!offsets.is_empty()).then(|| offsets.apply(&inputs, &medians));
     let driver = Driver { setup, inputs: retimed.as_ref().unwrap_or(&inputs), rate: None };
     let horizon = Horizon::new(setup, driver.inputs, run)?;
-    if horizon.is_some() && setup.model.0.description.maps {
+    if horizon.is_some()
+        && (setup.model.0.description.maps || setup.model.0.description.is_inertial)
+    {
         return Err(Error::model(
             "sensors",
             None,
-            "a fit cannot forecast a model that maps; replay `fitted.toml` with `--forecast`",
+            "a fit cannot forecast a model that maps, or that an IMU drives; replay `fitted.toml` with `--forecast`",
         ));
     }
     let (interventions, account) = inspect(&driver, run)?;

@@ -1,11 +1,12 @@
 //! Replays every track of a scenario, and gathers the results.
 
+use super::Row;
 use super::drive::Driver;
 use super::export::Exports;
 use super::forecast::Horizon;
 use super::inputs::Inputs;
 use super::summary;
-use super::track::{Finished, Job, Row, Sheets};
+use super::track::{Finished, Job, Sheets};
 use crate::error::Result;
 use crate::files::Folder;
 use crate::output::{Cell, Output, Run, Sheet};
@@ -25,7 +26,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     let job = Job {
         driver: Driver::new(setup, inputs)?,
         run,
-        row: Row::new(description, inputs.frame, &setup.filter.builder.settings.quantiles),
+        row: Row::new(setup, inputs.frame),
         horizon: Horizon::new(setup, inputs, run)?,
         exports: Exports::new(setup, inputs)?,
         threads: setup.filter.threads / at_once,

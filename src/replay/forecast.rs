@@ -1,7 +1,7 @@
 //! `forecast.csv`: the times after the logs, and a row for each.
 
 use super::inputs::Inputs;
-use super::track::quantile_headings;
+use super::row::quantile_headings;
 use crate::equations::EquationModel;
 use crate::error::{Error, Result};
 use crate::files::Folder;
@@ -43,6 +43,11 @@ impl Horizon {
         let Some(text) = &run.forecast else { return Ok(None) };
         let refuse =
             |cause: String| Error::File(format!("cannot forecast `{text}` ahead: {cause}"));
+        if setup.is_north_east_down {
+            return Err(refuse(
+                "a forecast is east, north and up, so leave `output.frame` out".into(),
+            ));
+        }
         let span = span(text)
             .ok_or_else(|| refuse("give seconds above 0, or a time such as `6 days`".into()))?;
         // Readings set the pace, and controls only if there are none.
@@ -76,7 +81,8 @@ impl Horizon {
         inputs: &Inputs,
         folder: Option<&Folder>,
     ) -> Result<Sheet> {
-        let states = setup.model.components().iter().map(|component| component.name().to_owned());
+        let shown = crate::model::groups::in_euler_angles(setup.model.components());
+        let states = shown.iter().map(|component| component.name().to_owned());
         let mut headings = vec!["time".to_owned()];
         headings.extend((!inputs.tracks.is_empty()).then(|| "track".into()));
         for name in states.chain(setup.model.forecast_columns()) {

@@ -17,7 +17,7 @@ pub(crate) struct Inputs {
     pub(crate) sources: Vec<Source>,
     /// For each port: the landmark that each of its log's ids names.
     pub(crate) landmarks: Vec<Vec<Option<u32>>>,
-    /// A column for each state, then latitude and longitude.
+    /// A column for each state, with a quaternion's `x`, `y` and `z` for a rotation; then each `w`; then latitude and longitude.
     pub(crate) truth: Option<Log>,
     /// Empty unless the logs hold several objects.
     pub(crate) tracks: Vec<String>,
@@ -89,13 +89,26 @@ pub(crate) fn read_port(setup: &Setup, port: &Port) -> Result<Log> {
 
 /// The columns that a truth file may have.
 pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
-    let states =
-        setup.model.components().iter().filter(|component| component.kind() != Kind::Parameter);
-    let states = states.map(|state| {
-        (state.name(), if state.kind() == Kind::Angle { Role::Angle } else { Role::Number })
-    });
-    let all = states.chain([("latitude", Role::Number), ("longitude", Role::Number)]);
-    all.map(|(name, role)| Wanted { optional: true, ..Wanted::new(name, role) }).collect()
+    let components = setup.model.components();
+    let states = components.iter().filter(|component| component.kind() != Kind::Parameter);
+    let mut all: Vec<_> = states
+        .map(|state| {
+            (
+                state.name().to_owned(),
+                if state.kind() == Kind::Angle { Role::Angle } else { Role::Number },
+            )
+        })
+        .collect();
+    for first in crate::model::groups::rotations(components) {
+        let [w, vector @ ..] =
+            super::QUATERNION.map(|part| (components[first].heading(part), Role::Number));
+        all[first..][..3].clone_from_slice(&vector);
+        all.push(w);
+    }
+    all.extend(["latitude", "longitude"].map(|name| (name.into(), Role::Number)));
+    all.into_iter()
+        .map(|(name, role)| Wanted { optional: true, ..Wanted::new(&name, role) })
+        .collect()
 }
 
 /// A scenario is often tried on logs that have no truth, so its absence is only noted.

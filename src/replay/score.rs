@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use super::inputs::Inputs;
 use crate::error::Result;
+use crate::math::rotation;
 use crate::model::Component;
+use crate::model::MAX_COMPONENTS;
+use crate::model::groups::{minus, plus, rotations, triple};
 use crate::scenario::{Frame, Setup};
 
 /// Sums of squared errors with their counts: for each state, then for the position.
@@ -25,7 +28,7 @@ impl Errors {
     pub(super) fn json(&self, components: &[Component]) -> Option<Value> {
         let names = components
             .iter()
-            .map(Component::name)
+            .map(Component::group)
             .take(self.0.len().checked_sub(1)?)
             .chain(["position"]);
         let scored: serde_json::Map<_, _> = names
@@ -51,6 +54,16 @@ pub(super) struct Scorer<'a> {
 pub(super) fn true_state(setup: &Setup, inputs: &Inputs, row: &[f64]) -> Vec<f64> {
     let (mut state, fix) = (row[..row.len() - 2].to_vec(), &row[row.len() - 2..]);
     let description = &setup.model.0.description;
+    let scalars = state.split_off(state.len() - rotations(&description.components).count());
+    for (first, w) in rotations(&description.components).zip(scalars) {
+        let [x, y, z] = triple(&state, first);
+        let is_rotation = w * w + x * x + y * y + z * z > 0.0;
+        state[first..][..3].copy_from_slice(&if is_rotation {
+            rotation::log([w, x, y, z])
+        } else {
+            [f64::NAN; 3]
+        });
+    }
     if let (Some(x), Some(y), Some(frame)) =
         (description.index("x"), description.index("y"), inputs.frame)
         && x.max(y) < state.len()
@@ -96,17 +109,23 @@ impl<'a> Scorer<'a> {
                 when.saturating_sub(*before) as f64 / time.saturating_sub(*before).max(1) as f64,
                 (0.0, 0),
             );
-            for (index, component) in self.setup.model.components()[..state.len()]
+            let components = &self.setup.model.components()[..state.len()];
+            let [mut between, mut error] = [[0.0; MAX_COMPONENTS]; 2];
+            between[..state.len()].copy_from_slice(&earlier[..state.len()]);
+            minus(components, mean, earlier, &mut error);
+            plus(components, &mut between, &error.map(|change| share * change));
+            minus(components, if time == *before { mean } else { &between }, &state, &mut error);
+            // A rotation is scored once, by its whole angle.
+            for first in rotations(components) {
+                let angle = rotation::length(triple(&error, first));
+                error[first..][..3].copy_from_slice(&[angle, f64::NAN, f64::NAN]);
+            }
+            for (index, component) in components
                 .iter()
                 .enumerate()
-                .filter(|pair| when >= *from && !state[pair.0].is_nan())
+                .filter(|pair| when >= *from && !error[pair.0].is_nan())
             {
-                let between = if time == *before {
-                    mean[index]
-                } else {
-                    earlier[index] + share * component.wrap(mean[index] - earlier[index])
-                };
-                let square = component.wrap(between - state[index]).powi(2);
+                let square = error[index].powi(2);
                 self.errors.0[index] =
                     [self.errors.0[index][0] + square, self.errors.0[index][1] + 1.0];
                 if ["x", "y", "z"].contains(&component.name()) {

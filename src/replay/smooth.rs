@@ -59,9 +59,14 @@ impl Job<'_> {
             _ => 0,
         };
         setup.filter.check_memory(1.0 + 0.4 * clouds as f64)?;
-        crate::memory::check(
-            (stages as u64).saturating_mul((8 * size * (size + 1 + paths) + 100) as u64),
-        )?;
+        let held = if setup.filter.unscented { paths } else { size + 1 + paths };
+        crate::memory::check((stages as u64).saturating_mul((8 * size * held + 100) as u64))?;
+        let (levels, is_posed) = (
+            setup.filter.builder.settings.quantiles.len(),
+            setup.document.section("output").has("mcap"),
+        );
+        let mut estimates =
+            super::packed::Packed::new(&setup.model.0.description, stages, levels, is_posed)?;
         let mut smoother = if setup.filter.unscented {
             Smoother::unscented(setup.model.clone())
         } else {
@@ -70,7 +75,11 @@ impl Job<'_> {
         (smoother.seed, smoother.is_extended) = (setup.filter.seed(), setup.filter.extended);
         let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
         let smoothed = smoother
-            .run_with(&recording, &mut |share| self.run.tell("smoothing", share))
+            .run_with(
+                &recording,
+                &mut |stage, estimate| estimates.set(stage, estimate),
+                &mut |share| self.run.tell("smoothing", share),
+            )
             .map_err(|error| match error {
                 Error::Unsupported(reason) => section.error("method", reason),
                 error => error,
@@ -82,18 +91,15 @@ impl Job<'_> {
         // Rows before an unknown start is located hold only the prior, and are not scored.
         let unlocated = finished.unlocated;
         for (index, &(time, stage)) in rows.iter().enumerate() {
-            let estimate = &smoothed.estimates[stage];
+            let estimate = estimates.get(stage);
             sheet.push(self.row.cells(time, name, estimate, self.row.fix(estimate)))?;
             if index >= unlocated {
                 scorer.push(time, &estimate.mean);
-                finished.smoothed_exports.push(
-                    &setup.model.0.description,
-                    time,
-                    estimate,
-                    self.row.fix(estimate),
-                );
+                finished.smoothed_exports.push(&self.row, time, estimate, self.row.fix(estimate));
                 #[cfg(feature = "report")]
-                finished.trace.iter_mut().for_each(|trace| trace.smoothed(time, estimate));
+                finished.trace.iter_mut().for_each(|trace| {
+                    trace.smoothed(time, &estimate.in_euler_angles(setup.model.components()))
+                });
             }
         }
         for (number, path) in smoothed.trajectories.iter().enumerate() {

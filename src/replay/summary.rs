@@ -41,12 +41,11 @@ pub(super) fn health(inputs: &Inputs, setup: &Setup, tracks: &[Finished]) -> Acc
 }
 
 fn moments(setup: &Setup, estimate: &Estimate, parameters: bool) -> Value {
-    let chosen = setup
-        .model
-        .components()
-        .iter()
-        .enumerate()
-        .filter(|pair| (pair.1.kind() == Kind::Parameter) == parameters);
+    let shown = crate::model::groups::in_euler_angles(setup.model.components());
+    let estimate = super::Row::new(setup, None).framed(estimate);
+    let estimate = estimate.in_euler_angles(setup.model.components());
+    let chosen =
+        shown.iter().enumerate().filter(|pair| (pair.1.kind() == Kind::Parameter) == parameters);
     chosen
         .map(|(index, component)| {
             (component.name(), json!({ "mean": estimate.mean[index], "sd": estimate.sd(index) }))
@@ -232,7 +231,16 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
         (name.clone(), with_error(real(&moments["mean"]), real(&moments["sd"])))
     }));
     let errors = |table: &Value| match table.get("position") {
-        Some(position) => format!("{} m RMS in position", brief(real(position), 3)),
+        Some(position) => {
+            let attitude = table
+                .get("attitude")
+                .map(|angle| format!(", {}° in attitude", brief(real(angle).to_degrees(), 3)));
+            format!(
+                "{} m RMS in position{}",
+                brief(real(position), 3),
+                attitude.unwrap_or_default()
+            )
+        }
         None => entries(table)
             .map(|(name, rmse)| format!("{} RMS in {name}", brief(real(rmse), 3)))
             .collect::<Vec<_>>()

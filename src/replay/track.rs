@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::Row;
 use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
 use super::forecast::Horizon;
@@ -9,85 +10,17 @@ use super::score::{Errors, Scorer};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
 use crate::finding::Health;
-use crate::model::Description;
 use crate::output::Run;
-use crate::output::{Cell, Sheet};
+use crate::output::Sheet;
 #[cfg(feature = "report")]
 use crate::report::Trace;
-use crate::scenario::{Dropped, Frame, ScenarioTracker};
+use crate::scenario::{Dropped, ScenarioTracker};
 use crate::tracker::Counts;
-
-/// The columns of an estimate after its time and track.
-#[derive(Clone)]
-pub(crate) struct Row<'a> {
-    description: &'a Description,
-    /// With the components `x` and `y`.
-    frame: Option<(Frame, usize, usize)>,
-    /// The probabilities of its quantiles.
-    levels: &'a [f64],
-}
-
-impl<'a> Row<'a> {
-    pub(crate) fn new(
-        description: &'a Description,
-        frame: Option<Frame>,
-        levels: &'a [f64],
-    ) -> Self {
-        Self {
-            description,
-            levels,
-            frame: frame
-                .zip(description.index("x").zip(description.index("y")))
-                .map(|(frame, (x, y))| (frame, x, y)),
-        }
-    }
-
-    pub(crate) fn headings(&self, tracked: bool) -> Vec<String> {
-        let states =
-            self.description.components.iter().flat_map(|component| {
-                [component.name().into(), format!("{}_sd", component.name())]
-            });
-        let geodetic = self.frame.iter().flat_map(|_| ["latitude", "longitude"]).map(String::from);
-        ["time"]
-            .into_iter()
-            .chain(tracked.then_some("track"))
-            .map(String::from)
-            .chain(states)
-            .chain(geodetic)
-            .chain(
-                self.description
-                    .components
-                    .iter()
-                    .flat_map(|component| quantile_headings(component.name(), self.levels)),
-            )
-            .collect()
-    }
-
-    pub(crate) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
-        self.frame.map(|(frame, x, y)| frame.to_geodetic(estimate.mean[x], estimate.mean[y]))
-    }
-
-    pub(crate) fn cells<'b>(
-        &'b self,
-        time: i64,
-        track: Option<&'b str>,
-        estimate: &'b Estimate,
-        fix: Option<[f64; 2]>,
-    ) -> impl Iterator<Item = Cell<'b>> {
-        let quantiles = (self.description.components.iter().enumerate())
-            .flat_map(|(index, component)| estimate.quantiles_of(index, component, self.levels));
-        let numbers = (0..estimate.mean.len())
-            .flat_map(|index| [estimate.mean[index], estimate.sd(index)])
-            .chain(fix.into_iter().flatten())
-            .chain(quantiles);
-        [Cell::Time(time)].into_iter().chain(track.map(Cell::Text)).chain(numbers.map(Cell::Number))
-    }
-}
-
-/// `NAME_q5` for a probability of 0.05.
-pub(super) fn quantile_headings(name: &str, levels: &[f64]) -> impl Iterator<Item = String> {
-    levels.iter().map(move |level| format!("{name}_q{}", (level * 1e8).round() / 1e6))
-}
+#[cfg(feature = "report")]
+use crate::{
+    math::rotation,
+    model::groups::{rotations, triple},
+};
 
 /// What the tracks of one replay share.
 pub(crate) struct Job<'a> {
@@ -167,9 +100,11 @@ impl Observer for Recorder<'_> {
         (self.rows, self.unlocated) = (self.rows + 1, self.unlocated + usize::from(!located));
         if located {
             self.scorer.push(time, &estimate.mean);
-            self.exports.push(row.description, time, estimate, fix);
+            self.exports.push(row, time, estimate, fix);
             #[cfg(feature = "report")]
-            self.trace.iter_mut().for_each(|trace| trace.estimate(time, estimate));
+            self.trace.iter_mut().for_each(|trace| {
+                trace.estimate(time, &estimate.in_euler_angles(&row.description.components))
+            });
         }
         self.sheet.push(row.cells(time, self.name, estimate, fix))
     }
@@ -242,7 +177,12 @@ impl Job<'_> {
         for (truth, row) in
             inputs.truth.iter().flat_map(|truth| truth.rows_of(track).map(move |row| (truth, row)))
         {
-            trace.truth(truth.time(row), &super::score::true_state(setup, inputs, truth.row(row)));
+            let mut state = super::score::true_state(setup, inputs, truth.row(row));
+            for first in rotations(setup.model.components()) {
+                let angles = rotation::to_euler(rotation::exp(triple(&state, first)));
+                state[first..][..3].copy_from_slice(&angles);
+            }
+            trace.truth(truth.time(row), &state);
         }
         Some(trace)
     }

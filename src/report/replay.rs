@@ -148,13 +148,10 @@ impl Replay<'_> {
                 ..Panel::new("", component.name(), layers)
             }
         };
-        let chosen = self
-            .setup
-            .model
-            .components()
-            .iter()
-            .zip(&trace.states)
-            .filter(|pair| (pair.0.kind() == Kind::Parameter) == parameters);
+        let shown = crate::model::groups::in_euler_angles(self.setup.model.components());
+        let chosen = shown.iter().zip(&trace.states).filter(|pair| {
+            (pair.0.kind() == Kind::Parameter) == parameters && !pair.0.is_auxiliary
+        });
         self.over_time(
             if parameters { "parameters" } else { "states" },
             trace,

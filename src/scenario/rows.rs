@@ -160,6 +160,7 @@ impl ScenarioTracker {
         }
         let values = if is_counted { &self.unwrapped } else { values };
         fields.clear();
+        let mut fault = None;
         for row in values.chunks(if port.associates { port.width() } else { values.len().max(1) }) {
             let start = fields.len();
             fill(port, row, landmark, &mut frame, fields)?;
@@ -168,11 +169,18 @@ impl ScenarioTracker {
                     fields[start + field] = wrap_angle(fields[start + field] + convergence)
                 });
             }
-            let own = &fields[start..];
-            if !sensor.can_score(own) || port.associates && own.iter().any(|value| value.is_nan()) {
+            let own = &mut fields[start..];
+            fault = fault.or(blank_unmeasured(sensor, own));
+            if !sensor.can_score(own)
+                || sensor.switch.is_some_and(|field| own[field] == 0.0)
+                || port.associates && own.iter().any(|value| value.is_nan())
+            {
                 fields.truncate(start);
             }
         }
+        fault
+            .into_iter()
+            .for_each(|fault| self.tracker.intake.ledgers[index].note(fault, place, 0.0));
         if fields.is_empty() && !values.is_empty() {
             seen.dropped.missing += 1;
             return Ok(None);
@@ -219,6 +227,22 @@ impl ScenarioTracker {
         }
         self.convergence.1
     }
+}
+
+/// Makes NaN of what only says that nothing was measured: a noise of -1, or a quaternion of zeros.
+fn blank_unmeasured(sensor: &crate::equations::Sensor, fields: &mut [f64]) -> Option<Fault> {
+    let mut fault = None;
+    for &field in &sensor.noises {
+        if fields[field] == -1.0 {
+            (fields[field], fault) = (f64::NAN, Some(Fault::Unmeasured));
+        }
+    }
+    if let Some(parts) =
+        sensor.quaternion.filter(|parts| parts.iter().all(|&field| fields[field] == 0.0))
+    {
+        (fields[parts[0]], fault) = (f64::NAN, Some(Fault::NullQuaternion));
+    }
+    fault
 }
 
 /// Says what a latitude and longitude that are not on the Earth may be.

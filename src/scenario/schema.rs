@@ -171,7 +171,7 @@ pub(super) fn schema() -> Value {
         &mut schema,
         "states.*",
         "A state's kind",
-        Shape::Choice(&["real", "angle", "discrete"]),
+        Shape::Choice(&["real", "angle", "discrete", "rotation"]),
     );
     *node(&mut schema, "motion") = source(MOTIONS, &[LOG, SOURCE, MOTION]);
     insert_all(node(&mut schema, "motion"), "inputs.*.", &[LOG]);

@@ -89,7 +89,12 @@ impl FilterSettings {
             ("unscented", (true, false)),
             ("extended", (true, true)),
         ];
-        let (unscented, extended) = section.choice("method", &methods)?.unwrap_or_default();
+        let is_inertial = model.0.description.is_inertial;
+        let (unscented, extended) =
+            section.choice("method", &methods)?.unwrap_or((is_inertial, is_inertial));
+        if !unscented && model.0.description.needs_gaussians() {
+            return Err(section.error("method", crate::filter::NEEDS_GAUSSIANS));
+        }
         if unscented {
             builder.settings.sample_all();
         }

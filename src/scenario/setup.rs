@@ -27,6 +27,8 @@ pub(crate) struct Setup {
     pub(crate) frame: Option<Frame>,
     /// The maps and landmark tables, which are part of the model.
     pub(crate) tables: Vec<String>,
+    /// Whether tables of estimates have those axes, and not east, north and up.
+    pub(crate) is_north_east_down: bool,
     /// What it took from its recordings.
     pub(crate) notes: Vec<String>,
 }
@@ -139,7 +141,15 @@ impl Setup {
         let (mut filter, frame) =
             (FilterSettings::read(&document.section("filter"), &model)?, origin(document)?);
         filter.builder.settings.quantiles = quantiles(document)?;
+        let output = document.section("output");
+        let is_north_east_down = crate::catalog::axes::is_north_east_down(&output)?;
+        if is_north_east_down && model.0.description.index("attitude.rx").is_none() {
+            return Err(
+                output.error("frame", "north, east and down are for a model with an `attitude`")
+            );
+        }
         Ok(Self {
+            is_north_east_down,
             scenario: scenario.clone(),
             document: document.clone(),
             folder,

@@ -26,6 +26,7 @@ enum Plan {
         kind: String,
         pose: [f64; 3],
     },
+    Carried(super::path::Path),
     Recorded(Box<Log>, Vec<usize>),
 }
 
@@ -87,6 +88,9 @@ impl Plan {
                 Ok(Self::Recorded(log.into(), rows))
             };
         }
+        if let Some(path) = super::path::Path::read(setup)? {
+            return Ok(Self::Carried(path));
+        }
         if section.has("waypoints") {
             let (list, kind) =
                 (section.section("waypoints"), motion.text("model").unwrap_or_default());
@@ -141,7 +145,7 @@ impl Plan {
                 "simulate",
                 None,
                 format!(
-                    "the motion needs `{name}`: give `simulate.controls.{name}`, `simulate.waypoints` or `simulate.recorded = true`"
+                    "the motion needs `{name}`: give `simulate.controls.{name}`, `simulate.waypoints`, `simulate.path` or `simulate.recorded = true`"
                 ),
             )
         };
@@ -165,11 +169,12 @@ impl<'a> Driver<'a> {
                 "above 0 and under 4 billion seconds",
             )?
             .map(|seconds| (seconds * 1e9).round() as i64);
-        let usual = model
-            .0
-            .description
-            .fixed_step
-            .map_or(if model.control_fields().is_empty() { 1.0 } else { 10.0 }, f64::recip);
+        let usual = match () {
+            () if model.0.description.is_inertial => 100.0,
+            () if model.control_fields().is_empty() => 1.0,
+            () => 10.0,
+        };
+        let usual = model.0.description.fixed_step.map_or(usual, f64::recip);
         let rate = section
             .number("rate", |rate| (1e-9..=1e6).contains(&rate), "above 0 and at most a million")?
             .unwrap_or(usual);
@@ -219,10 +224,22 @@ impl<'a> Driver<'a> {
         if !held && self.ticks == 0 {
             self.log(
                 now,
-                self.values(0, now, 0.0, truth).map(|values| {
+                self.values(
+                    0,
+                    now,
+                    if description.is_inertial { self.interval } else { 0.0 },
+                    truth,
+                )
+                .map(|values| {
                     values
                         .into_iter()
-                        .map(|value| if description.cumulative { value } else { 0.0 })
+                        .map(|value| {
+                            if description.cumulative || description.is_inertial {
+                                value
+                            } else {
+                                0.0
+                            }
+                        })
                         .collect()
                 })?,
             );
@@ -278,6 +295,21 @@ impl<'a> Driver<'a> {
                 .iter()
                 .map(|script| script.evaluate(&[seconds(time - self.start)]))
                 .collect(),
+            Plan::Carried(path) => {
+                let row = path.row(
+                    &self.model.0.description,
+                    &truth.state(),
+                    seconds(time - self.start),
+                    interval,
+                );
+                let value = |name: &str| {
+                    ["ax", "ay", "az", "gx", "gy", "gz"]
+                        .iter()
+                        .position(|own| *own == name)
+                        .map_or(f64::NAN, |place| row.as_flattened()[place])
+                };
+                self.model.control_columns().map(value).collect()
+            }
             Plan::Recorded(log, rows) => log.row(rows[tick.min(rows.len() - 1)]).to_vec(),
             Plan::Waypoints { points, next, speed, wheel_base, kind, pose } => {
                 let (state, [x, y], speed) = (truth.state(), points[*next], *speed);

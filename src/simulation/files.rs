@@ -313,19 +313,19 @@ pub(super) fn lay_out<'a>(
     }
     if with_truth {
         let states: Vec<_> =
-            world.names.iter().map(|name| Wanted::new(name, Role::Number)).collect();
+            world.table().0.iter().map(|name| Wanted::new(name, Role::Number)).collect();
         let mut wanted: Vec<_> = states.iter().enumerate().collect();
         let own = LogSpec::read(&setup.document.section("truth"))?;
         let plain =
             LogSpec { key: "truth".into(), file: Some("truth.csv".into()), ..LogSpec::default() };
         if own.file != plain.file {
-            add(&plain, &wanted, &world.truth, &[])?;
+            add(&plain, &wanted, world.table().1, &[])?;
         }
         if own.file.is_some() {
             let has_all =
                 own.file == plain.file || own.columns.iter().all(|column| column.name == "time");
             wanted.retain(|state| has_all || own.names(&state.1.name));
-            add(&own, &wanted, &world.truth, &[])?;
+            add(&own, &wanted, world.table().1, &[])?;
         }
     }
     Ok(files)

@@ -5,6 +5,8 @@ mod driver;
 #[cfg(feature = "scenario")]
 mod files;
 #[cfg(feature = "scenario")]
+mod path;
+#[cfg(feature = "scenario")]
 mod results;
 #[cfg(feature = "scenario")]
 mod rows;

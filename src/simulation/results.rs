@@ -64,12 +64,12 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
             None,
         )
     };
-    let mut truth = sheet("truth", &mut world.names.iter().cloned())?;
+    let mut truth = sheet("truth", &mut world.table().0.iter().cloned())?;
     for (row, &time) in world.truth.times.iter().enumerate() {
         truth.push(
             [Cell::Time(time)]
                 .into_iter()
-                .chain(world.truth.values(row).iter().copied().map(Cell::Number)),
+                .chain(world.table().1.values(row).iter().copied().map(Cell::Number)),
         )?;
     }
     truth.finish(None, output);

@@ -17,6 +17,7 @@ use crate::suggest::hint;
 /// The faults of one observed column.
 struct Channel {
     field: usize,
+    is_angle: bool,
     bias: f64,
     drift: f64,
     /// Where clutter falls.
@@ -95,11 +96,8 @@ impl<'a> Sensor<'a> {
                 .number(name, |share| (0.0..=1.0).contains(&share), "from 0 to 1")
                 .map(|share| share.unwrap_or(0.0))
         };
-        let observed: Vec<_> = compiled
-            .channels
-            .iter()
-            .map(|channel| compiled.fields[channel.field].name.as_str())
-            .collect();
+        let observed: Vec<_> =
+            compiled.drawn.iter().map(|&(_, field)| compiled.fields[field].name.as_str()).collect();
         for table in ["bias", "drift", "clutter.region"].map(|name| section.section(name)) {
             if let Some(name) = table.names().into_iter().find(|name| !observed.contains(name)) {
                 return Err(table.error(
@@ -111,7 +109,7 @@ impl<'a> Sensor<'a> {
                 ));
             }
         }
-        let channel = |(channel, name): (&crate::equations::Channel, &&str)| {
+        let channel = |(&(output, field), name): (&(usize, usize), &&str)| {
             let [bias, drift] = ["bias", "drift"]
                 .map(|fault| section.number(&format!("{fault}.{name}"), |_| true, "a number"));
             let region = pair(&section, &format!("clutter.region.{name}"))?;
@@ -125,7 +123,8 @@ impl<'a> Sensor<'a> {
                 ));
             }
             Ok(Channel {
-                field: channel.field,
+                field,
+                is_angle: compiled.channels.get(output).is_some_and(|channel| channel.angular),
                 bias: bias?.unwrap_or(0.0),
                 drift: drift?.unwrap_or(0.0),
                 region,
@@ -185,12 +184,7 @@ impl<'a> Sensor<'a> {
                 .filter_map(|name| pair(&dropouts, name).transpose())
                 .collect::<Result<_>>()?,
             scripts: compiled.fields.iter().enumerate().map(scripted).collect::<Result<_>>()?,
-            channels: compiled
-                .channels
-                .iter()
-                .zip(&observed)
-                .map(channel)
-                .collect::<Result<_>>()?,
+            channels: compiled.drawn.iter().zip(&observed).map(channel).collect::<Result<_>>()?,
             residuals: ResidualBlock::new(),
             rows: Rows::default(),
             section,
@@ -329,16 +323,16 @@ impl<'a> Sensor<'a> {
                 &mut truth.scratch,
             );
             for residual in 0..self.residuals.count {
-                reading.values[self.channels[self.residuals.channel[residual]].field] +=
+                reading.values[self.model.0.sensors[self.index].channels
+                    [self.residuals.channel[residual]]
+                    .field] +=
                     self.outliers[1] * self.residuals.sd[residual][0] * self.generator.normal();
             }
         }
-        for (channel, compiled) in
-            self.channels.iter().zip(&self.model.0.sensors[self.index].channels)
-        {
+        for channel in &self.channels {
             let value = reading.values[channel.field] + channel.bias + channel.drift * elapsed;
             reading.values[channel.field] =
-                if compiled.angular { wrap_angle(value) } else { value };
+                if channel.is_angle { wrap_angle(value) } else { value };
         }
         Ok(reading)
     }

@@ -4,12 +4,16 @@ use super::Simulator;
 use super::driver::Driver;
 use super::rows::Rows;
 use super::sensor::Sensor;
+use crate::Component;
 use crate::equations::EquationModel;
 use crate::error::{Error, Result};
+use crate::math::rotation;
 use crate::math::seconds;
+use crate::model::groups::{rotations, triple};
 use crate::model::{Kind, Step, Timing};
 use crate::output::Run;
 use crate::random::Key;
+use crate::replay::QUATERNION;
 use crate::scenario::{Frame, Setup};
 use crate::suggest::hint;
 
@@ -19,6 +23,8 @@ pub(crate) struct World {
     /// The states of the true model.
     pub(crate) names: Vec<String>,
     pub(crate) truth: Rows,
+    /// The same as a table has it, if it holds rotations: those become quaternions.
+    shown: Option<(Vec<String>, Rows)>,
     pub(super) parameters: Vec<(String, f64)>,
     /// For each port, in order of time.
     pub(super) logs: Vec<Rows>,
@@ -62,9 +68,12 @@ fn true_model(setup: &Setup, seed: u64) -> Result<(EquationModel, Vec<(String, f
             builder = builder.set(&format!("initial.{axis}"), 0);
         }
     }
+    if let Some(path) = super::path::Path::read(setup)? {
+        builder = path.start(builder, description);
+    }
     let (initial, changes) = (section.section("initial"), section.section("model"));
     for (name, setting) in initial.settings() {
-        if description.index(name).is_none() && !changes.has("motion") {
+        if description.components.iter().all(|own| own.group() != name) && !changes.has("motion") {
             return Err(initial.error(
                 name,
                 format!(
@@ -157,7 +166,14 @@ impl World {
             .iter()
             .any(|port| port.is_geodetic())
             .then_some(Frame([45.0, 0.0, 0.0])));
-        let mut world = Self { names, truth: Rows::default(), parameters, logs: Vec::new(), frame };
+        let mut world = Self {
+            names,
+            shown: None,
+            truth: Rows::default(),
+            parameters,
+            logs: Vec::new(),
+            frame,
+        };
         let (mut now, mut steps) = (start, 0.0);
         truth.time = seconds(start);
         for (index, (time, source)) in events.enumerate() {
@@ -224,6 +240,36 @@ impl World {
             .chain([driver.rows])
             .take(setup.ports.len())
             .collect();
+        world.shown = description
+            .has(Kind::Rotation)
+            .then(|| with_quaternions(&description.components, &world.truth));
         Ok(world)
     }
+
+    /// The headings and rows of `truth.csv`.
+    pub(super) fn table(&self) -> (&[String], &Rows) {
+        self.shown.as_ref().map_or((&self.names, &self.truth), |own| (&own.0, &own.1))
+    }
+}
+
+fn with_quaternions(components: &[Component], truth: &Rows) -> (Vec<String>, Rows) {
+    let plain = || {
+        (0..components.len()).filter(|&own| {
+            components[own].kind() != Kind::Rotation && !components[own].is_auxiliary
+        })
+    };
+    let quaternions = rotations(components)
+        .flat_map(|first| QUATERNION.map(|part| components[first].heading(part)));
+    let mut rows = Rows::default();
+    for (row, &time) in truth.times.iter().enumerate() {
+        let state = truth.values(row);
+        let turns = rotations(components).flat_map(|first| rotation::exp(triple(state, first)));
+        rows.push(
+            time,
+            time,
+            &plain().map(|own| state[own]).chain(turns).collect::<Vec<_>>(),
+            None,
+        );
+    }
+    (plain().map(|own| components[own].name().into()).chain(quaternions).collect(), rows)
 }

@@ -7,22 +7,38 @@ use alloc::{vec, vec::Vec};
 
 use nalgebra::{DMatrix, DVector};
 
-use super::smoother::{Progress, Smoothed};
+use super::smoother::{Progress, Sink};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
-use crate::filter::{Outcome, Sigma, is_narrow};
+use crate::filter::{Outcome, Stepper, is_narrow};
 use crate::math::matrix::{cholesky, solve};
-use crate::model::{Kind, Model};
+use crate::model::groups::{minus, plus};
+use crate::model::{Description, Kind, Model, Step};
 use crate::random::Generator;
 use crate::tracker::{Estimator, Stage};
 
 /// Past this many radians, an angle's sigma points wrap round and say nothing.
 const WIDEST_ANGLE: f64 = 1.0;
+/// A Kalman filter is saved after this many stages, and run again from there on the way back, so that its
+/// covariances never all have to be held.
+const STRETCH: usize = 2048;
+/// What is known before an attitude is level counts as this many times vaguer than what comes after.
+const VAGUE: f64 = 1e6;
+
+/// What the forward pass noted of a stage.
+#[derive(Clone, Copy, Default)]
+struct Note {
+    restarts: bool,
+    is_levelling: bool,
+    is_searching: bool,
+    /// The sector that turned out right, for a stage at which headings were being tried.
+    sector: Option<u8>,
+}
 
 pub(super) fn smooth<M: Model>(
     mut estimator: Estimator<M>,
     stages: &[Stage<M::Input, M::Observation>],
-    out: &mut Smoothed,
+    (sink, trajectories): (Sink, &mut [Vec<f64>]),
     generator: &mut Generator,
     progress: Progress,
 ) -> Result<()> {
@@ -30,61 +46,135 @@ pub(super) fn smooth<M: Model>(
     if description.has(Kind::Discrete) {
         return Err(Error::Unsupported("the Gaussian smoother cannot hold a discrete state"));
     }
-    let (components, size) = (&description.components, description.dimension());
-    let (mut sigma, mut predicted, mut restarts) =
-        (Sigma::new(&description)?, Estimate::new(size), Vec::new());
-    for (index, stage) in stages.iter().enumerate() {
-        progress(0.9 * index as f64 / stages.len() as f64)?;
-        restarts.push(estimator.take(stage)?.outcome == Outcome::Recovered);
-        out.estimates.push(Estimate { quantiles: Vec::new(), ..estimator.estimate().clone() });
+    let mut pass = Pass {
+        stepper: Stepper::new(&description)?,
+        predicted: Estimate::new(description.dimension()),
+        description,
+    };
+    let is_kalman = estimator.particles().is_none();
+    if matches!(&estimator, Estimator::Unscented(filter) if filter.stepper.is_extended() || pass.description.is_inertial)
+    {
+        pass.stepper.extend(estimator.model())?;
     }
+    let (mut saved, mut notes, mut filtered) = (Vec::new(), Vec::<Note>::new(), Vec::new());
+    for (index, stage) in stages.iter().enumerate() {
+        progress(if is_kalman { 0.2 } else { 0.9 } * index as f64 / stages.len() as f64)?;
+        saved.extend((is_kalman && index % STRETCH == 0).then(|| estimator.belief()));
+        let mut note = Note {
+            restarts: estimator.take(stage)?.outcome == Outcome::Recovered,
+            ..Note::default()
+        };
+        if let Estimator::Unscented(filter) = &estimator {
+            let memory = &filter.memory;
+            (note.is_levelling, note.is_searching) =
+                (memory.levelling.is_active, memory.headings.is_open);
+            if !note.is_searching && !note.restarts && memory.is_located() {
+                let search = notes.iter_mut().rev().take_while(|note| note.is_searching);
+                search.for_each(|note| note.sector = Some(memory.headings.likeliest() as u8));
+            }
+        } else {
+            filtered.push(Estimate { quantiles: Vec::new(), ..estimator.estimate().clone() });
+        }
+        notes.push(note);
+    }
+    let mut later: Option<Estimate> = None;
     for index in (0..stages.len()).rev() {
-        let (filtered, later) = out.estimates[index..].split_at_mut(1);
-        let filtered = &mut filtered[0];
-        let mut covariance = DMatrix::from_row_slice(size, size, &filtered.covariance);
-        let mut gain = DMatrix::zeros(size, size);
-        let step = stages
+        if filtered.is_empty() {
+            progress(1.0 - 0.8 * index as f64 / stages.len() as f64)?;
+            saved.pop().map(|belief| estimator.restore(&belief));
+            for own in index - index % STRETCH..=index {
+                estimator.take(&stages[own])?;
+                filtered.push(match (&mut estimator, notes[own].sector) {
+                    (Estimator::Unscented(filter), Some(sector)) => {
+                        filter.memory.headings.sectors[usize::from(sector)].clone()
+                    }
+                    (other, _) => other.estimate().clone(),
+                });
+            }
+        }
+        let Some(mut estimate) = filtered.pop() else { break };
+        let next = stages
             .get(index + 1)
             .and_then(Stage::step)
-            .filter(|_| !restarts[index + 1] && is_narrow(filtered, components, WIDEST_ANGLE));
-        if let Some(step) = &step {
-            sigma.propagate(estimator.model(), &description, filtered, step, &mut predicted)?;
+            .zip(later.as_ref())
+            .filter(|_| !notes[index + 1].restarts);
+        let is_usable =
+            |estimate: &Estimate| is_narrow(estimate, &pass.description.components, WIDEST_ANGLE);
+        let next = next
+            .filter(|next| is_usable(if notes[index].is_levelling { next.1 } else { &estimate }));
+        if let Some((_, next)) = next.as_ref().filter(|_| notes[index].is_levelling) {
+            estimate.mean.clone_from(&next.mean);
+            estimate
+                .covariance
+                .iter_mut()
+                .zip(&next.covariance)
+                .for_each(|(own, next)| *own = VAGUE * next);
+        }
+        pass.back(estimator.model(), next, &mut estimate, (index, trajectories), generator)?;
+        sink(index, &estimate);
+        later = Some(estimate);
+    }
+    Ok(())
+}
+
+struct Pass {
+    description: Description,
+    stepper: Stepper,
+    predicted: Estimate,
+}
+
+impl Pass {
+    /// Corrects a filtered estimate by the smoothed one after this step, and draws each path's state at its stage.
+    fn back<M: Model>(
+        &mut self,
+        model: &M,
+        next: Option<(Step<M::Input>, &Estimate)>,
+        estimate: &mut Estimate,
+        (stage, trajectories): (usize, &mut [Vec<f64>]),
+        generator: &mut Generator,
+    ) -> Result<()> {
+        let Self { description, stepper, predicted } = self;
+        let (components, size) = (&description.components, description.dimension());
+        let matrix =
+            |estimate: &Estimate| DMatrix::from_column_slice(size, size, &estimate.covariance);
+        let (mut covariance, mut gain) = (matrix(estimate), DMatrix::zeros(size, size));
+        if let Some((step, _)) = &next {
+            stepper.propagate((model, description), estimate, step, predicted)?;
             let (mut factor, mut row) = (predicted.covariance.clone(), vec![0.0; size]);
             cholesky(&mut factor, size);
+            let mut cross = DMatrix::zeros(size, size);
             for component in 0..size {
-                (0..size).for_each(|next| row[next] = sigma.cross(component, sigma.moved(next)));
+                stepper.cross(component, &mut row);
+                cross.column_mut(component).copy_from_slice(&row);
                 solve(&factor, &mut row);
                 gain.row_mut(component).copy_from_slice(&row);
             }
-            covariance -= &gain
-                * DMatrix::from_row_slice(size, size, &predicted.covariance)
-                * gain.transpose();
+            covariance -= &gain * cross;
         }
-        // `covariance` is now that of this state given the next, and this is its mean.
-        let given = |next: Option<&[f64]>| {
-            let surprise = |row: usize, _| {
-                next.map_or(0.0, |next| components[row].wrap(next[row] - predicted.mean[row]))
-            };
-            DVector::from_column_slice(&filtered.mean) + &gain * DVector::from_fn(size, surprise)
+        // `covariance` is now that of this state given the next, and this is the shift in its mean.
+        let shift = |next: Option<&[f64]>| {
+            let mut surprise = DVector::zeros(size);
+            next.into_iter()
+                .for_each(|next| minus(components, next, &predicted.mean, surprise.as_mut_slice()));
+            &gain * surprise
         };
-        if !out.trajectories.is_empty() {
+        if !trajectories.is_empty() {
             let mut factor = covariance.as_slice().to_vec();
             cholesky(&mut factor, size);
             let factor = DMatrix::from_row_slice(size, size, &factor);
-            for path in &mut out.trajectories {
-                let drawn = given(path.get((index + 1) * size..(index + 2) * size))
+            for path in trajectories {
+                let drawn = shift(path.get((stage + 1) * size..(stage + 2) * size))
                     + &factor * DVector::from_fn(size, |_, _| generator.normal());
-                (0..size)
-                    .for_each(|row| path[index * size + row] = components[row].wrap(drawn[row]));
+                let state = &mut path[stage * size..][..size];
+                state.copy_from_slice(&estimate.mean);
+                plus(components, state, drawn.as_slice());
             }
         }
-        if let (Some(_), Some(next)) = (step, later.first()) {
-            let mean = given(Some(&next.mean));
-            covariance +=
-                &gain * DMatrix::from_row_slice(size, size, &next.covariance) * gain.transpose();
-            (0..size).for_each(|row| filtered.mean[row] = components[row].wrap(mean[row]));
-            filtered.covariance.copy_from_slice(covariance.symmetric_part().as_slice());
+        if let Some((_, next)) = next {
+            plus(components, &mut estimate.mean, shift(Some(&next.mean)).as_slice());
+            covariance += &gain * matrix(next) * gain.transpose();
+            estimate.covariance.copy_from_slice(covariance.symmetric_part().as_slice());
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -45,6 +45,9 @@ pub struct Smoothed {
 /// Takes the share of the work that is done, and returns an error to stop it.
 pub(crate) type Progress<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
+/// Takes each stage's estimate, in any order.
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(usize, &Estimate);
+
 /// A filter that is not built until the recording gives its start time.
 enum Source<M: Model> {
     Particle(Box<FilterBuilder<M>>),
@@ -99,12 +102,20 @@ impl<M: Model> Smoother<M> {
     /// # Errors
     /// The filter fails, or the method cannot serve the model.
     pub fn run(self, recording: &Recording<M::Input, M::Observation>) -> Result<Smoothed> {
-        self.run_with(recording, &mut |_| Ok(()))
+        let mut estimates = alloc::vec![Estimate::new(0); recording.stages.len()];
+        let smoothed = self.run_with(
+            recording,
+            &mut |stage, estimate| estimates[stage].clone_from(estimate),
+            &mut |_| Ok(()),
+        )?;
+        Ok(Smoothed { estimates, ..smoothed })
     }
 
+    /// The estimates go to `sink`, and not into the result.
     pub(crate) fn run_with(
         self,
         recording: &Recording<M::Input, M::Observation>,
+        sink: Sink,
         progress: Progress,
     ) -> Result<Smoothed> {
         let start = recording.start();
@@ -140,9 +151,13 @@ impl<M: Model> Smoother<M> {
             .collect::<Result<_>>()?;
         let mut smoothed = Smoothed { method, estimates: Vec::new(), trajectories };
         match (method, estimator) {
-            (Method::Gaussian, estimator) => {
-                gaussian::smooth(estimator, stages, &mut smoothed, &mut generator, progress)?
-            }
+            (Method::Gaussian, estimator) => gaussian::smooth(
+                estimator,
+                stages,
+                (sink, &mut smoothed.trajectories),
+                &mut generator,
+                progress,
+            )?,
             (Method::Backward, estimator @ Estimator::Particle(_)) => {
                 backward::smooth(estimator, stages, &mut smoothed, &mut generator, progress)?
             }
@@ -160,6 +175,11 @@ impl<M: Model> Smoother<M> {
                 ));
             }
         }
+        smoothed
+            .estimates
+            .drain(..)
+            .enumerate()
+            .for_each(|(stage, estimate)| sink(stage, &estimate));
         Ok(smoothed)
     }
 }

@@ -9,10 +9,11 @@ use crate::output::{Cell, push_line};
 use crate::replay::Row;
 use crate::scenario::{Frame, ScenarioTracker};
 
-pub(crate) struct EstimateWriter {
+pub(crate) struct EstimateWriter<'a> {
+    row: Row<'a>,
     model: EquationModel,
     headings: Vec<String>,
-    levels: Vec<f64>,
+
     /// Latitude and longitude until the frame has an origin, if there are such columns.
     no_fix: Option<[f64; 2]>,
     csv: bool,
@@ -20,12 +21,16 @@ pub(crate) struct EstimateWriter {
     pub(crate) bytes: Vec<u8>,
 }
 
-impl EstimateWriter {
-    pub(crate) fn new(tracker: &ScenarioTracker, levels: &[f64], csv: bool) -> Self {
+impl<'a> EstimateWriter<'a> {
+    pub(crate) fn new(
+        setup: &'a crate::scenario::Setup,
+        tracker: &ScenarioTracker,
+        csv: bool,
+    ) -> Self {
         let model = tracker.tracker.model().clone();
         let geodetic =
             tracker.frame.is_some() || tracker.ports.iter().any(|port| port.is_geodetic());
-        let row = Row::new(&model.0.description, geodetic.then_some(Frame([0.0; 3])), levels);
+        let row = Row::new(setup, geodetic.then_some(Frame([0.0; 3])));
         let headings = row.headings(false);
         let mut bytes = Vec::new();
         if csv {
@@ -33,7 +38,7 @@ impl EstimateWriter {
             push_line(cells, &TimeForm::default(), &mut bytes);
         }
         let no_fix = row.fix(&Estimate::new(model.components().len())).map(|_| [f64::NAN; 2]);
-        Self { model, headings, levels: levels.into(), no_fix, csv, bytes }
+        Self { row, model, headings, no_fix, csv, bytes }
     }
 
     pub(crate) fn push(
@@ -41,7 +46,8 @@ impl EstimateWriter {
         tracker: &mut ScenarioTracker,
         form: &TimeForm,
     ) -> Result<(), String> {
-        let row = Row::new(&self.model.0.description, tracker.frame, &self.levels);
+        let row = &mut self.row;
+        row.frame = tracker.frame;
         let time = tracker.tracker.time().unwrap_or(0);
         let lost = tracker.tracker.is_lost();
         let estimate = tracker.tracker.estimate();

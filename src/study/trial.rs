@@ -61,11 +61,10 @@ impl Observer for Scorer<'_> {
         }
         let state = truth.values(row);
         let (estimate, size) = (tracker.tracker.estimate(), self.states.len());
-        let mut errors: Vec<_> = self
-            .states
-            .iter()
-            .map(|&(own, other, _)| self.components[own].wrap(estimate.mean[own] - state[other]))
-            .collect();
+        let (mut truth, mut all) = (estimate.mean.clone(), estimate.mean.clone());
+        self.states.iter().for_each(|&(own, other, _)| truth[own] = state[other]);
+        crate::model::groups::minus(self.components, &estimate.mean, &truth, &mut all);
+        let mut errors: Vec<_> = self.states.iter().map(|state| all[state.0]).collect();
         let bin = &mut self.score.bins
             [((elapsed / self.score.duration * BINS as f64) as usize).min(BINS - 1)];
         for (&(own, _, counts), error) in self.states.iter().zip(&errors) {
@@ -97,13 +96,19 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
         let setup = &Setup::new(&world.supply(setup)?.set("filter.seed", seed).set("truth", "{}"))?;
         let (components, inputs) = (setup.model.components(), Inputs::read(setup, &Run::new())?);
         let has_position = components.iter().any(|component| component.name() == "x");
+        let has_rotation = setup.model.0.description.has(Kind::Rotation);
         let paired = |(own, component): (usize, &Component)| {
-            let other = world
-                .names
-                .iter()
-                .position(|name| name == component.name())
-                .filter(|_| matches!(component.kind(), Kind::Real | Kind::Angle))?;
-            Some((own, other, !has_position || ["x", "y", "z"].contains(&component.name())))
+            let other =
+                world.names.iter().position(|name| name == component.name()).filter(|_| {
+                    matches!(component.kind(), Kind::Real | Kind::Angle | Kind::Rotation)
+                        && !component.is_auxiliary
+                })?;
+            let counts = match () {
+                () if has_position => ["x", "y", "z"].contains(&component.name()),
+                () if has_rotation => component.kind() == Kind::Rotation,
+                () => true,
+            };
+            Some((own, other, counts))
         };
         let states: Vec<_> = components.iter().enumerate().filter_map(paired).collect();
         let settling = setup

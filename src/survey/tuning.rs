@@ -43,7 +43,7 @@ fn log_likelihood(
 ) -> Result<f64> {
     let mut total = 0.0;
     for recording in recordings {
-        let filter = UnscentedFilter::finding_start(model.clone(), recording.start())?;
+        let filter = UnscentedFilter::suited(model.clone(), recording.start())?;
         let mut estimator = Estimator::Unscented(filter.into());
         recording.stages.iter().try_for_each(|stage| estimator.take(stage).map(drop))?;
         total += estimator.log_likelihood();

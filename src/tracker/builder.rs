@@ -108,7 +108,9 @@ impl<M: Model> TrackerBuilder<M> {
         let can_try = estimator.model().as_equations().is_some()
             && !matches!(estimator, Estimator::Recorder(..))
             && (!description.controls.is_empty() || description.sensors.len() > 1 || has_range);
-        let tape = Tape::new(if can_try { self.tape } else { 0 });
+        // An IMU's rows are many, and a vehicle often stands for the first minute.
+        let length = if description.is_inertial && self.tape > 0 { 1 << 19 } else { self.tape };
+        let tape = Tape::new(if can_try { length } else { 0 });
         let clock = Clock::new(&description, self.start, control.clone());
         let now = || Snapshot { belief: estimator.belief(), clock: clock.clone() };
         let window = crate::math::round(self.window * 1e9) as i64;

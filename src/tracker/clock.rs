@@ -231,7 +231,9 @@ impl<Input: Clone> Clock<Input> {
                 tape.reading(&mut taped, row.sensor, row.values);
             }
             if !row.is_echo {
-                self.monitor.record(time, &report, estimator.gains());
+                let gains =
+                    if description.sensors[row.sensor].is_loose { &[] } else { estimator.gains() };
+                self.monitor.record(time, &report, gains);
             }
         }
         if let (Action::Control(control, until), None) = (action, sudden) {

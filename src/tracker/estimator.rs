@@ -152,7 +152,11 @@ impl<M: Model> Estimator<M> {
     ) -> Result<Cow<'_, Cloud>> {
         match self {
             Self::Particle(filter) => Ok(Cow::Borrowed(filter.cloud())),
-            other => Cloud::from_gaussian(other.estimate(), draws, generator).map(Cow::Owned),
+            other => {
+                let components = other.model().description().components;
+                Cloud::from_gaussian(other.estimate(), &components, draws, generator)
+                    .map(Cow::Owned)
+            }
         }
     }
 
@@ -171,7 +175,7 @@ impl<M: Model> Estimator<M> {
     pub(crate) fn is_located(&self) -> bool {
         match self {
             Self::Particle(filter) => filter.is_located(),
-            Self::Unscented(filter) => !filter.memory.is_unlocated,
+            Self::Unscented(filter) => filter.memory.is_located(),
             Self::Recorder(..) => true,
         }
     }
@@ -179,7 +183,7 @@ impl<M: Model> Estimator<M> {
     pub(super) fn gains(&self) -> &[Gains] {
         match self {
             Self::Particle(filter) => filter.gains(),
-            Self::Unscented(filter) => &filter.kalman.gains,
+            Self::Unscented(filter) => &filter.stepper.kalman.gains,
             Self::Recorder(..) => &[],
         }
     }

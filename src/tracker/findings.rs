@@ -12,7 +12,7 @@ use crate::filter::{Landmark, ParticleFilter, UnscentedFilter};
 use crate::finding::FindingKind::*;
 use crate::finding::{Finding, Health, Verdict, times};
 use crate::math::{ln, seconds, sqrt};
-use crate::model::{Kind, Model, SensorInfo};
+use crate::model::{Description, Kind, Model, SensorInfo};
 
 const SURE: f64 = 4.0;
 /// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
@@ -51,7 +51,7 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
         }
     }
     #[cfg(feature = "std")]
-    if monitor.misfits()
+    if (monitor.misfits() || tracker.description.is_inertial)
         && let Some(finding) = tracker.trials.unit(tracker)
     {
         health.add(Verdict::Warning, finding);
@@ -61,12 +61,19 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
         judge_motion(tracker, &mut health);
     }
     if tracker.time().is_some() && !tracker.driven.estimator.is_located() {
-        let remedy = "give the position under `initial`, or check the sensors that can find it";
+        let remedy = if tracker.description.levels.is_some() {
+            "check that the IMU has rows for half a second, and that a fix follows those"
+        } else {
+            "give the position under `initial`, or check the sensors that can find it"
+        };
         health
             .add(Verdict::Lost, Finding::new(Lost, "no reading has located the start yet", remedy));
     } else if let Some(filter) = tracker.filter().filter(|_| tracker.time().is_some()) {
         judge_cloud(filter, &tracker.first_sds, &mut health);
     } else if let Estimator::Unscented(filter) = &tracker.driven.estimator {
+        if tracker.time().is_some() {
+            judge_heading(filter, &tracker.description, &when, &mut health);
+        }
         judge_parameters(
             filter,
             &tracker.first_sds,
@@ -97,7 +104,10 @@ fn judge_sensor(
     {
         let subject =
             format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
-        let judge = |sums| judge_channel(&subject, info.calibrated, sums);
+        let judge = |sums: &Sums| {
+            judge_channel(&subject, info.calibrated, sums)
+                .filter(|_| !info.is_loose || sums.zz > 2.0 * sums.count)
+        };
         let early = (watch.losses.count > 0).then(|| judge(&watch.early[index])).flatten();
         if let Some(finding) = early.or_else(|| judge(sums)) {
             health.add(Verdict::Warning, finding.of(name));
@@ -215,6 +225,7 @@ fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
         // The noise of a motion that nothing measures has to allow for manoeuvres that have yet to come.
         #[cfg(feature = "std")]
         if errors < 0.0
+            && !tracker.description.is_inertial
             && !tracker.description.controls.is_empty()
             && !tracker.intake.are_commands()
             && let Some(evidence) = tracker.trials.evidence_for_less_noise(tracker)
@@ -257,6 +268,29 @@ fn judge_map(landmarks: &[Landmark], health: &mut Health) {
         health.add(
             Verdict::Ok,
             Finding::new(Map, &what, "drive round them, or give their rough places"),
+        );
+    }
+}
+
+fn judge_heading<M: Model>(
+    filter: &UnscentedFilter<M>,
+    description: &Description,
+    when: &dyn Fn(i64) -> String,
+    health: &mut Health,
+) {
+    let Some(first) = crate::model::groups::rotations(filter.components()).next() else { return };
+    let until = (filter.memory.searched_until * 1e9) as i64;
+    let remedy = "speed up, slow down or turn while there are fixes, or add a magnetometer";
+    if filter.estimate().sd(first + 2) > crate::filter::UNKNOWN {
+        let what = "the heading is not known at the end, as `yaw_sd` shows; roll and pitch do not depend on it";
+        // With no sensor, nobody can have expected one.
+        let verdict = if description.sensors.is_empty() { Verdict::Ok } else { Verdict::Warning };
+        health.add(verdict, Finding::new(Heading, what, remedy));
+    } else if filter.memory.searched_until != 0.0 {
+        let what = format!("the heading was not known until {}, as `yaw_sd` shows", when(until));
+        health.add(
+            Verdict::Ok,
+            Finding::new(Heading, &what, "smoothing carries it back to the start").at(until),
         );
     }
 }

@@ -9,6 +9,7 @@ use crate::cloud::{Cloud, Estimate, Moments};
 use crate::equations::EquationModel;
 use crate::error::{Error, Result, require};
 use crate::math::seconds;
+use crate::model::groups::in_euler_angles;
 use crate::model::{Component, Kind, Model, Scratch};
 use crate::random::Key;
 
@@ -39,6 +40,8 @@ pub struct Forecast {
 }
 
 fn outlooks(estimate: &Estimate, components: &[Component], levels: &[f64]) -> Vec<Outlook> {
+    let (estimate, components) =
+        (estimate.in_euler_angles(components), in_euler_angles(components));
     let outlook = |(index, component)| Outlook {
         mean: estimate.mean[index],
         sd: estimate.sd(index),
@@ -162,7 +165,8 @@ impl<M: Model> Tracker<M> {
         };
         let rows: Result<_> = times.iter().enumerate().map(row).collect();
         now.restore(&mut driven.estimator, clock);
-        let states = description.components.iter().map(|component| component.name().into());
+        let shown = in_euler_angles(&description.components);
+        let states = shown.iter().map(|component| component.name().into());
         let names = states.chain(equations.iter().flat_map(EquationModel::forecast_columns));
         Ok(Forecast { names: names.collect(), rows: rows? })
     }

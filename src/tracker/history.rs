@@ -25,8 +25,8 @@ impl Kind {
         match self {
             Self::Control { .. } if is_sudden => 0,
             Self::Read { sensor } => sensor.saturating_add(1),
-            Self::Control { .. } => usize::MAX - 1,
-            Self::Wait => usize::MAX,
+            // A control and a wait give the same in either order, so neither causes a rewind.
+            Self::Control { .. } | Self::Wait => usize::MAX,
         }
     }
 }

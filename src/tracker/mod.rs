@@ -11,6 +11,8 @@ mod findings;
 mod forecast;
 mod health;
 mod history;
+#[cfg(feature = "std")]
+mod imu;
 mod leaps;
 #[cfg(feature = "std")]
 mod motion_noise;

@@ -36,7 +36,13 @@ fn remembered<M: Model, T: Clone>(
 
 impl TrialResults {
     pub(super) fn unit<M: Model>(&self, tracker: &Tracker<M>) -> Option<Finding> {
-        remembered(&self.unit, tracker, &|model, recording| Trials { model, recording }.find())
+        remembered(&self.unit, tracker, &|model, recording| {
+            if model.0.description.is_inertial {
+                super::imu::find(model, recording)
+            } else {
+                Trials { model, recording }.find()
+            }
+        })
     }
 
     pub(super) fn evidence_for_less_noise<M: Model>(&self, tracker: &Tracker<M>) -> Option<f64> {

@@ -16,9 +16,9 @@ use crate::model::{ColumnInfo, Quantity};
 
 const PARTICLES: usize = 1000;
 /// A squared residual counts for at most this, which is that of an outlier.
-const CAP: f64 = 16.0;
+pub(super) const CAP: f64 = 16.0;
 /// Mean squared residuals under and over which a reading of the log is sound, or plainly not.
-const SOUND: f64 = 2.2;
+pub(super) const SOUND: f64 = 2.2;
 const UNSOUND: f64 = 4.0;
 const FEWEST: usize = 15;
 const DEGREE: f64 = PI / 180.0;
@@ -54,6 +54,7 @@ fn mistakes(column: &ColumnInfo) -> Vec<(f64, &'static str, String)> {
         Some(Quantity::TurnRate) => with(OF_ANGLES, "/s").collect(),
         Some(Quantity::Length | Quantity::Range) => with(OF_LENGTHS, "").collect(),
         Some(Quantity::Speed) => with(OF_LENGTHS, "/s").chain(with(OF_SPEEDS, "")).collect(),
+        Some(Quantity::Acceleration | Quantity::MagneticField | Quantity::Pressure) => Vec::new(),
         None => {
             let all = OF_ANGLES.iter().chain(&OF_LENGTHS[1..]).chain(OF_SPEEDS);
             all.map(|&(factor, name, _)| (factor, name, format!("{factor:.6}"))).collect()
@@ -61,7 +62,7 @@ fn mistakes(column: &ColumnInfo) -> Vec<(f64, &'static str, String)> {
     }
 }
 
-fn finding(source: &str, column: &str, how: &str, remedy: &str) -> Finding {
+pub(super) fn finding(source: &str, column: &str, how: &str, remedy: &str) -> Finding {
     let what = format!("{source}'s {column} explains the data far better {how}");
     Finding::new(FindingKind::Unit, &what, remedy).of(source)
 }
@@ -184,7 +185,9 @@ impl Trials<'_> {
             let own: Vec<_> =
                 residuals.iter().filter(|residual| residual.channel == index).collect();
             let column = &info.columns[channel.field];
-            (own.len() >= FEWEST && compiled.form != crate::catalog::RowForm::Geodetic)
+            (own.len() >= FEWEST
+                && !channel.is_constraint
+                && compiled.form != crate::catalog::RowForm::Geodetic)
                 .then_some(())?;
             of_channel(&info.name, column, channel.angular, &own)
         })

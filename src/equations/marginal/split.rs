@@ -184,6 +184,7 @@ pub(super) fn find_obstacles(model: &Compiled, locates: bool, reasons: &mut [Opt
     for (index, (component, reason)) in components.iter().zip(&mut *reasons).enumerate() {
         let obstacle = match parts.iter().find(|part| !part.1.is_straight(index)) {
             _ if component.is_discrete() => "it is discrete".into(),
+            _ if component.kind() == Kind::Rotation => "it is a rotation".into(),
             _ if component.kind() == Kind::Angle && !is_lenient => "it is an angle".into(),
             Some((name, _)) => format!("{name} is not linear and Gaussian in it"),
             None => continue,

@@ -37,13 +37,7 @@ macro_rules! alike {
 /// Format 1 has no unknown start for a Gaussian; format 2 adds that apart.
 impl From<stored::Gaussian> for Gaussian {
     fn from(stored::Gaussian { estimate, time, log_likelihood }: stored::Gaussian) -> Self {
-        Self {
-            estimate: estimate.into(),
-            time,
-            log_likelihood,
-            is_unlocated: false,
-            headings: Default::default(),
-        }
+        Self { log_likelihood, ..Self::new(estimate.into(), time) }
     }
 }
 

@@ -227,10 +227,22 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             archive.field(&format!("events.{index}.line"), &mut event.origin.line);
             archive.field(&format!("events.{index}.is_echo"), &mut event.origin.is_echo);
         }
-        if let Some(Gaussian { estimate, is_unlocated, headings, .. }) =
-            &mut snapshot.belief.gaussian
+        if let Some(Gaussian {
+            estimate,
+            is_unlocated,
+            headings,
+            levelling,
+            suspicion,
+            searched_until,
+            ..
+        }) = &mut snapshot.belief.gaussian
         {
             archive.field("gaussian.is_unlocated", is_unlocated);
+            archive.field("levelling.is_active", &mut levelling.is_active);
+            archive.field("levelling.seconds", &mut levelling.seconds);
+            archive.field("levelling.strength", &mut levelling.strength);
+            archive.field("gaussian.suspicion", &mut suspicion.0);
+            archive.field("headings.searched_until", searched_until);
             archive.field("headings.is_open", &mut headings.is_open);
             if headings.is_open {
                 if headings.sectors.is_empty() {

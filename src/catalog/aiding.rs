@@ -1,0 +1,331 @@
+//! The sensors that aid an IMU: of velocity, height, the magnetic field, standing still, and a whole pose.
+
+use alloc::{format, string::String, vec, vec::Vec};
+
+use super::axes::{Axes, is_north_east_down, world_axes};
+use super::inertial::axes_of;
+use super::key::{Domain, key, positive, shaped, spread};
+use super::sensors::{Body, MOUNT, TILT};
+use super::{Entry, Measures, Moved, RowForm, Section, Vague, Written};
+use crate::Result;
+use crate::model::Quantity::{Length, MagneticField, Pressure, Speed};
+
+const MEASURES: Measures = &[
+    ("x", Length),
+    ("y", Length),
+    ("z", Length),
+    ("height", Length),
+    ("vx", Speed),
+    ("vy", Speed),
+    ("vz", Speed),
+    ("speed", Speed),
+    ("mx", MagneticField),
+    ("my", MagneticField),
+    ("mz", MagneticField),
+    ("pressure", Pressure),
+];
+
+/// Whether a sensor measures a velocity away from the IMU, and so needs the rate of turn.
+pub(super) fn swings(section: &Section) -> bool {
+    matches!(section.text("model"), Some("velocity" | "wheel_speed"))
+        && ["mount.x", "mount.y", "mount.z"].iter().any(|key| section.has(key))
+}
+
+/// What the names of a sensor's own states begin with.
+fn prefix(section: &Section) -> String {
+    let name = section.prefix.rsplit('.').next().unwrap_or_default();
+    let name = name.replace(|letter: char| !letter.is_alphanumeric(), "_");
+    if name.starts_with(char::is_alphabetic) { name } else { format!("_{name}") }
+}
+
+/// The states that a sensor brings with it: their `start`, and as `equations` how they wander.
+pub(crate) fn own_states(section: &Section) -> Option<(&'static Entry, Written)> {
+    let unset = Vague::auxiliary("");
+    let named = |names: &[&str]| -> Vec<_> {
+        names.iter().map(|name| Moved::new(&format!("{}_{name}", prefix(section)), unset)).collect()
+    };
+    let (entry, states, start, wander) = match section.text("model")? {
+        "barometer" if !section.has("bias") => (
+            &BAROMETER,
+            named(&["offset"]),
+            "@_offset = normal(0, 1000)",
+            "@_offset = normal(@_offset, $drift * sqrt(dt))",
+        ),
+        "magnetometer" => (
+            &MAGNETOMETER,
+            named(&["level", "up", "turn"]),
+            "@_level = normal(0, 50); @_up = normal(0, 50); @_turn = normal(0, $wander.turn)",
+            "@_level = normal(@_level, $wander.field * sqrt(dt)); @_up = normal(@_up, $wander.field * sqrt(dt))
+            kept = exp(-dt / $wander.time); @_turn = normal(kept * @_turn, $wander.turn * sqrt(1 - kept^2))",
+        ),
+        "wheel_speed" => (
+            &WHEEL_SPEED,
+            axes_of(&format!("{}_", prefix(section)), unset),
+            "@_x, @_y, @_z = normal(vector($mount.sd < 0.5, 0, 0), $mount.sd)",
+            "",
+        ),
+        _ => return None,
+    };
+    let [start, equations] = [start, wander].map(|text| text.replace('@', &prefix(section)));
+    Some((entry, Written { states, start, equations, ..Written::default() }))
+}
+
+/// A sensor whose statements are constraints with these names. `drawn` makes its columns in a simulation.
+fn constraints(
+    section: &Section,
+    equations: &str,
+    drawn: &str,
+    channels: &'static [&'static str],
+) -> Written {
+    let [equations, drawn] = [equations, drawn].map(|text| text.replace('@', &prefix(section)));
+    Written { equations, drawn, channels, measures: MEASURES, ..Written::default() }
+}
+
+impl Body<'_> {
+    fn needs(&self, names: &[&str]) -> Result<()> {
+        let has = |name: &&str| {
+            if *name == "attitude" { self.is_spatial() } else { self.states.contains(name) }
+        };
+        let lacking = names.iter().find(|name| !has(name));
+        lacking.map_or(Ok(()), |name| Err(self.lacks(&format!("`{name}`"))))
+    }
+
+    /// What a lever arm adds to the velocity, along the body's axes.
+    fn swing(&self) -> Result<&'static str> {
+        if !swings(self.section) {
+            return Ok("vector(0, 0, 0)");
+        }
+        self.needs(&["attitude", "rate_x"])?;
+        Ok("cross(vector(rate_x, rate_y, rate_z), vector($mount.x, $mount.y, $mount.z))")
+    }
+}
+
+pub(super) const VELOCITY: Entry = Entry {
+    name: "velocity",
+    needs: &[&["noise"]],
+    settings: &[
+        &[
+            spread("noise", ""),
+            spread("noise.x", "$noise"),
+            spread("noise.y", "$noise"),
+            spread("noise.z", "$noise"),
+            shaped("frame", Domain::Structure),
+        ],
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        body.needs(&["vx"])?;
+        let turned = if swings(section) { "attitude * " } else { "" };
+        let mut equations = format!("swing = {turned}{}\n", body.swing()?);
+        for (column, (axis, sign)) in ["x", "y", "z"].into_iter().zip(world_axes(section)?) {
+            if states.contains(&format!("v{axis}").as_str()) {
+                equations += &format!(
+                    "v{column} ~ normal({sign}(v{axis} + swing.{axis}), $noise.{column})\n"
+                );
+            }
+        }
+        Ok(Written { equations, measures: MEASURES, ..Written::default() })
+    },
+};
+
+/// Pressure becomes height by the International Standard Atmosphere, and the weather is an offset that wanders.
+pub(super) const BAROMETER: Entry = Entry {
+    name: "barometer",
+    needs: &[],
+    settings: &[
+        &[
+            spread("noise", "0.5"),
+            spread("drift", "0.03"),
+            key("bias", ""),
+            shaped("reads", Domain::Structure),
+        ],
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        body.needs(&["z"])?;
+        let offset = if section.has("bias") { "$bias" } else { "@_offset" };
+        let expected = format!("{}expected = z + arm.z + {offset}\n", body.arm()?);
+        Ok(if section.choice("reads", &[("pressure", false), ("height", true)])? == Some(true) {
+            constraints(section, &(expected + "height ~ normal(expected, $noise)"), "", &[])
+        } else {
+            constraints(
+                section,
+                &format!(
+                    "{expected}0 ~ normal(expected - 44330.8 * (1 - (max(row.pressure, 1) / 101325)^0.190263), $noise)"
+                ),
+                &format!(
+                    "{expected}drawn.pressure = 101325 * (1 - normal(expected, $noise) / 44330.8)^(1 / 0.190263)"
+                ),
+                &["height"],
+            )
+        })
+    },
+};
+
+/// The field's level and upward parts are learnt, and a reading counts for less the further it is from them.
+/// A disturbance that stays is slowly taken for the new field.
+pub(super) const MAGNETOMETER: Entry = Entry {
+    name: "magnetometer",
+    needs: &[],
+    settings: &[&[
+        positive("noise", "1.5"),
+        key("declination", "0"),
+        key("bias.x", "0"),
+        key("bias.y", "0"),
+        key("bias.z", "0"),
+        spread("wander.field", "0.3"),
+        spread("wander.turn", "0.02"),
+        positive("wander.time", "30"),
+        shaped("axes", Domain::Structure),
+    ]],
+    write: |section, states| {
+        Body { section, states }.needs(&["attitude"])?;
+        let (axes, bias) = (Axes::read(section)?, "vector($bias.x, $bias.y, $bias.z)");
+        let equations = format!(
+            "{}field = attitude * (field - {bias}); level = sqrt(field.x^2 + field.y^2 + 1e-12)
+            turn = wrap(atan2(field.x, field.y) - $declination - @_turn)
+            # A field that is still zero has yet to be learnt.
+            disturbance = (@_level > 1) * norm(vector(level * turn, level - @_level, field.z - @_up))
+            spread = $noise + 30 * max(disturbance - 4 * $noise, 0)
+            0 ~ wrapped_normal(turn, spread / level)
+            0 ~ normal(level - @_level, spread)
+            0 ~ normal(field.z - @_up, spread)",
+            axes.read_vector("field", "m")
+        );
+        let drawn = format!(
+            "north = $declination + @_turn
+            field = inverse(attitude) * vector(20 * sin(north), 20 * cos(north), -44) + {bias}
+            drawn.mx, drawn.my, drawn.mz = normal({}, $noise)",
+            axes.of_device("field")
+        );
+        let written =
+            constraints(section, &equations, &drawn, &["direction", "level part", "upward part"]);
+        Ok(Written { is_loose: true, adapts: true, ..written })
+    },
+};
+
+/// A wheel rolls along one direction of the body, which is learnt with its scale, and does not slide across it.
+/// Dissanayake, Sukkarieh, Nebot and Durrant-Whyte (2001), "The aiding of a low-cost strapdown inertial
+/// measurement unit using vehicle model constraints for land vehicle applications".
+pub(super) const WHEEL_SPEED: Entry = Entry {
+    name: "wheel_speed",
+    needs: &[],
+    settings: &[
+        &[positive("noise", "0.1"), positive("sliding", "0.1"), spread("mount.sd", "0.03")],
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        body.needs(&["attitude", "vz"])?;
+        let own = format!(
+            "own = inverse(attitude) * vector(vx, vy, vz) + {}; forward = vector(@_x, @_y, @_z)\n",
+            body.swing()?
+        );
+        let equations = format!(
+            "{own}spread = if($mount.sd < 0.5, vector($noise, $sliding, $sliding), max($noise, $sliding))
+            0 ~ normal(own - row.speed * forward, spread)"
+        );
+        let drawn = format!("{own}drawn.speed = normal(sign(own.x) * norm(own), $noise)");
+        let written = constraints(
+            section,
+            &equations,
+            &drawn,
+            &["speed ahead", "speed to the left", "speed upwards"],
+        );
+        Ok(Written { is_loose: true, ..written })
+    },
+};
+
+pub(super) const STANDSTILL: Entry = Entry {
+    name: "standstill",
+    needs: &[],
+    settings: &[&[positive("noise", "0.02")]],
+    write: |section, states| {
+        Body { section, states }.needs(&["vx"])?;
+        let parts: Vec<_> =
+            ["vx", "vy", "vz"].into_iter().filter(|name| states.contains(name)).collect();
+        let each =
+            |form: &str| parts.iter().map(|part| form.replace('%', part)).collect::<String>();
+        let written = constraints(
+            section,
+            &each("0 ~ normal(%, if(row.still, $noise, 1e6))\n"),
+            &format!("drawn.still = {}0 < $noise^2", each("%^2 + ")),
+            &["speed east", "speed north", "speed up"],
+        );
+        Ok(Written { is_loose: true, switch: Some("still"), ..written })
+    },
+};
+
+const CONVENTIONS: super::Keys = &[
+    shaped("frame", Domain::Structure),
+    shaped("axes", Domain::Structure),
+    shaped("turns", Domain::Structure),
+];
+
+/// A sensor of the attitude, whose noise is this setting. It places the attitude if nothing else has to.
+fn orientation(section: &Section, states: &[&str], noise: &str) -> Result<Written> {
+    Body { section, states }.needs(&["attitude"])?;
+    let is_down = is_north_east_down(section)?;
+    let world = if is_down { "quaternion(0, 1, 1, 0)" } else { "quaternion(1, 0, 0, 0)" };
+    let flipped = section.choice("axes", &[("flu", 0), ("frd", 1)])?.unwrap_or(u8::from(is_down));
+    let directions = [("body_to_world", ""), ("world_to_body", "inverse")];
+    let undo = section.choice("turns", &directions)?.unwrap_or_default();
+    let frames = format!(
+        "world = {world}; mount = euler($mount.roll, $mount.pitch, $mount.heading) * quaternion(1 - {flipped}, {flipped}, 0, 0)\n"
+    );
+    let measured = format!(
+        "{frames}measured = world * {undo}(quaternion(row.qw, row.qx, row.qy, row.qz)) * inverse(mount)\n"
+    );
+    let error = format!("rotation(normal(vector(0, 0, 0), {noise}))");
+    let written = constraints(
+        section,
+        &format!("{measured}0 ~ normal(rotation_vector(attitude * inverse(measured)), {noise})\n"),
+        &format!(
+            "{frames}drawn.qw, drawn.qx, drawn.qy, drawn.qz = {undo}(inverse(world) * {error} * attitude * mount)"
+        ),
+        &["turn about east", "turn about north", "turn about up"],
+    );
+    Ok(Written { locate: format!("{measured}attitude = {error} * measured\n"), ..written })
+}
+
+pub(super) const ORIENTATION: Entry = Entry {
+    name: "orientation",
+    needs: &[&["noise"]],
+    settings: &[&[spread("noise", ""), key("mount.heading", "0")], TILT, CONVENTIONS],
+    write: |section, states| {
+        let mut written = orientation(section, states, "$noise")?;
+        if states.contains(&"x") {
+            written.locate.clear();
+        }
+        Ok(written)
+    },
+};
+
+pub(super) const POSE: Entry = Entry {
+    name: "pose",
+    needs: &[&["noise"]],
+    settings: &[
+        &[spread("noise.position", ""), spread("noise.angle", "")],
+        MOUNT,
+        TILT,
+        CONVENTIONS,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        body.needs(&["x", "y", "z"])?;
+        let mut written = orientation(section, states, "$noise.angle")?;
+        let (mut equations, mut locate) = (vec![body.arm()?], vec![written.locate, body.arm()?]);
+        for (column, (axis, sign)) in ["x", "y", "z"].into_iter().zip(world_axes(section)?) {
+            equations
+                .push(format!("{column} ~ normal({sign}({axis} + arm.{axis}), $noise.position)\n"));
+            locate.push(format!(
+                "{axis} = {sign}normal(row.{column}, $noise.position) - arm.{axis}\n"
+            ));
+        }
+        equations.push(written.equations);
+        (written.equations, written.locate) = (equations.concat(), locate.concat());
+        Ok(Written { form: RowForm::Position, ..written })
+    },
+};

@@ -1,0 +1,248 @@
+//! What a Kalman filter believes, and how it finds a start that one Gaussian cannot hold: it levels its
+//! attitude, waits for a fix, and then tries every heading at once.
+
+use super::headings::{Headings, SECTORS, wide_angles};
+use super::levelling::Levelling;
+use super::report::{Gains, Outcome, Report};
+use super::stepper::Stepper;
+use super::suspicion::Suspicion;
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::math::columns::reusable;
+use crate::model::groups::triple;
+use crate::model::{Description, Evidence, Model, Quantity, SensorInfo, Step};
+
+/// After this many more fixes against it than for it, a filter that found its own start finds another.
+const PATIENCE: f64 = 12.0;
+
+reusable! {
+    /// All that a rewind or a checkpoint has to restore.
+    pub(crate) struct Gaussian {
+        pub(crate) estimate: Estimate,
+        pub(crate) time: f64,
+        pub(crate) log_likelihood: f64,
+        /// Whether it is waiting for a reading to say where it is.
+        pub(crate) is_unlocated: bool,
+        pub(crate) headings: Headings,
+        pub(crate) levelling: Levelling,
+        pub(crate) suspicion: Suspicion,
+        /// The last time in seconds at which headings were being tried.
+        pub(crate) searched_until: f64,
+    }
+}
+
+impl Gaussian {
+    pub(crate) fn new(estimate: Estimate, time: f64) -> Self {
+        let (headings, levelling, suspicion) = Default::default();
+        Self {
+            estimate,
+            time,
+            log_likelihood: 0.0,
+            is_unlocated: false,
+            headings,
+            levelling,
+            suspicion,
+            searched_until: 0.0,
+        }
+    }
+
+    pub(crate) fn is_located(&self) -> bool {
+        !self.is_unlocated && !self.levelling.is_active
+    }
+
+    pub(super) fn begin(&mut self, description: &Description, prior: &Estimate) -> Result<()> {
+        let wide = wide_angles(prior, &description.components).count();
+        let is_found = description.levels.is_some()
+            || description.starts_unknown && description.has(crate::Kind::Rotation);
+        if wide > 1 && !is_found {
+            return Err(Error::Unsupported(
+                "the unscented filter needs all angles but one known to within a radian at the start",
+            ));
+        }
+        // An attitude can lose its heading again, and with no sensor nothing could tell one from another.
+        let may_search = if description.has(crate::Kind::Rotation) {
+            !description.sensors.is_empty()
+        } else {
+            wide == 1
+        };
+        if may_search {
+            self.headings = Headings::with_room(prior);
+        }
+        self.start_again(description, prior);
+        Ok(())
+    }
+
+    fn start_again(&mut self, description: &Description, prior: &Estimate) {
+        self.estimate.clone_from(prior);
+        self.is_unlocated = description.starts_unknown;
+        self.levelling =
+            Levelling { is_active: description.levels.is_some(), ..Levelling::default() };
+        (self.suspicion, self.headings.is_open) = Default::default();
+        if self.is_located() {
+            self.headings.open(&self.estimate, &description.components);
+        }
+    }
+
+    fn copy_progress(&mut self, other: &Self) {
+        (self.is_unlocated, self.levelling) = (other.is_unlocated, other.levelling);
+        (self.suspicion, self.searched_until) = (other.suspicion, other.searched_until);
+        self.headings.is_open = false;
+    }
+
+    /// A stored belief has sectors only while they are open, and the room for them has to stay.
+    pub(super) fn restore(&mut self, other: &Self) {
+        self.estimate.clone_from(&other.estimate);
+        (self.time, self.log_likelihood) = (other.time, other.log_likelihood);
+        self.copy_progress(other);
+        if other.headings.is_open {
+            self.headings.clone_from(&other.headings);
+        }
+    }
+}
+
+/// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
+/// in the world, and a scan leaves the whole map.
+pub(super) fn gives_fixes(sensor: &SensorInfo) -> bool {
+    let observes = |quantity| {
+        sensor.columns.iter().any(|column| column.observed && column.quantity == Some(quantity))
+    };
+    sensor.locates && !sensor.is_scan && (!observes(Quantity::Range) || observes(Quantity::Angle))
+}
+
+pub(super) struct Search<'a, M> {
+    pub(super) model: &'a M,
+    pub(super) description: &'a Description,
+    pub(super) stepper: &'a mut Stepper,
+    pub(super) prior: &'a Estimate,
+    pub(super) time: f64,
+}
+
+impl<M: Model> Search<'_, M> {
+    /// Writes the belief after a step and a reading.
+    pub(super) fn advance(
+        &mut self,
+        from: &Gaussian,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) -> Result<Report> {
+        let (model, description) = (self.model, self.description);
+        to.copy_progress(from);
+        let mut report = if from.headings.is_open {
+            self.try_headings(from, step, evidence, to)?
+        } else {
+            match description.levels.zip(step).filter(|_| from.levelling.is_active) {
+                Some((first, step)) => self.level(first, from, step, to)?,
+                None => self.stepper.predict(
+                    (model, description),
+                    &from.estimate,
+                    step,
+                    &mut to.estimate,
+                )?,
+            }
+            if !to.is_located() {
+                return evidence
+                    .map_or(Ok(Report::default()), |evidence| self.locate(evidence, to));
+            }
+            if description.is_inertial {
+                to.headings.open(&to.estimate, &description.components);
+            }
+            match evidence {
+                Some(evidence) if to.headings.is_open => Report {
+                    outcome: Outcome::Skipped,
+                    ..Report::new(model.source(evidence.observation)?)
+                },
+                _ => self.stepper.correct((model, description), evidence, &mut to.estimate)?,
+            }
+        };
+        let can_start_again = description.levels.is_some() && description.starts_unknown;
+        if can_start_again && evidence.is_some() && description.sensors[report.sensor].locates {
+            to.suspicion.weigh(report.outlier, PATIENCE);
+            if to.suspicion.reaches(PATIENCE) {
+                to.start_again(description, self.prior);
+                report.outcome = Outcome::Recovered;
+            }
+        }
+        Ok(report)
+    }
+
+    fn level(
+        &mut self,
+        first: usize,
+        from: &Gaussian,
+        step: &Step<M::Input>,
+        to: &mut Gaussian,
+    ) -> Result<()> {
+        let levelled = &mut self.stepper.kalman.before;
+        levelled.clone_from(&from.estimate);
+        to.levelling.take(
+            self.model.specific_force(step.input).unwrap_or_default(),
+            step.dt,
+            first,
+            levelled,
+        );
+        let levelled = core::mem::replace(levelled, Estimate::new(0));
+        let moved = self.stepper.propagate(
+            (self.model, self.description),
+            &levelled,
+            step,
+            &mut to.estimate,
+        );
+        self.stepper.kalman.before = levelled;
+        moved?;
+        // Dead reckoning from nowhere would only gather error.
+        if to.is_unlocated {
+            let attitude = triple(&to.estimate.mean, first);
+            to.estimate.clone_from(self.prior);
+            to.estimate.mean[first..][..3].copy_from_slice(&attitude);
+        }
+        Levelling::forget_heading(first, &mut to.estimate);
+        to.levelling.is_active = to.is_unlocated || !to.levelling.is_ready();
+        Ok(())
+    }
+
+    fn locate(&mut self, evidence: &Evidence<M::Observation>, to: &mut Gaussian) -> Result<Report> {
+        let (model, description) = (self.model, self.description);
+        let sensor = model.source(evidence.observation)?;
+        let is_level = !to.levelling.is_active || to.levelling.is_ready();
+        if !(is_level
+            && gives_fixes(description.sensor(sensor)?)
+            && model.is_whole(evidence.observation))
+        {
+            return Ok(Report { outcome: Outcome::Skipped, ..Report::new(sensor) });
+        }
+        self.stepper.kalman.sigma.locate(model, description, evidence, &mut to.estimate)?;
+        (to.is_unlocated, to.levelling.is_active) = (false, false);
+        to.headings.open(&to.estimate, &description.components);
+        Ok(Report { outcome: Outcome::Located, ..Report::new(sensor) })
+    }
+
+    fn try_headings(
+        &mut self,
+        from: &Gaussian,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) -> Result<Report> {
+        let (model, components) = ((self.model, self.description), &self.description.components);
+        let headings = &mut to.headings;
+        headings.log_weights.clone_from(&from.headings.log_weights);
+        for (from, to) in from.headings.sectors.iter().zip(&mut headings.sectors) {
+            self.stepper.predict(model, from, step, to)?;
+        }
+        let unknown = headings.hold_yaws(components, &from.estimate);
+        let mut report = Report::default();
+        if evidence.is_some() {
+            let mut reports = [Report::default(); SECTORS];
+            for (sector, report) in headings.sectors.iter_mut().zip(&mut reports) {
+                *report = self.stepper.correct(model, evidence, sector)?;
+            }
+            report = headings.weigh(&reports, unknown);
+        }
+        headings.merge(components, &mut to.estimate);
+        to.searched_until = self.time;
+        // No one sector's gains are those of the sum.
+        self.stepper.kalman.gains.fill(Gains::default());
+        Ok(report)
+    }
+}

@@ -1,0 +1,147 @@
+//! An estimate as a row of a table.
+
+use std::borrow::Cow;
+
+use crate::Estimate;
+use crate::math::rotation;
+use crate::model::groups::{in_euler_angles, rotations, triple};
+use crate::model::{Component, Description};
+use crate::output::Cell;
+use crate::scenario::{Frame, Setup};
+
+/// The states that are the world's axes, with those that are the body's after them.
+const WORLD: [&str; 3] = ["", "v", "a"];
+const BODY: [&str; 4] = ["gyro_bias_", "accelerometer_bias_", "rate_", "sway_"];
+
+/// The columns of an estimate after its time and track.
+#[derive(Clone)]
+pub(crate) struct Row<'a> {
+    pub(super) description: &'a Description,
+    shown: Vec<Component>,
+    pub(crate) frame: Option<Frame>,
+    plane: Option<(usize, usize)>,
+    /// The probabilities of its quantiles.
+    levels: &'a [f64],
+    /// For north, east and down: the component that each takes its value from, and the sign.
+    exchange: Option<Vec<(usize, f64)>>,
+}
+
+impl<'a> Row<'a> {
+    pub(crate) fn new(setup: &'a Setup, frame: Option<Frame>) -> Self {
+        let description = &setup.model.0.description;
+        Self {
+            description,
+            shown: in_euler_angles(&description.components),
+            levels: &setup.filter.builder.settings.quantiles,
+            frame,
+            plane: description.index("x").zip(description.index("y")),
+            exchange: setup.is_north_east_down.then(|| exchange(description)),
+        }
+    }
+
+    pub(crate) fn headings(&self, tracked: bool) -> Vec<String> {
+        let components = &self.description.components;
+        let states =
+            self.shown.iter().flat_map(|own| [own.name().into(), format!("{}_sd", own.name())]);
+        let quaternions = rotations(components)
+            .flat_map(|first| QUATERNION.map(|part| components[first].heading(part)));
+        let geodetic = self
+            .frame
+            .zip(self.plane)
+            .into_iter()
+            .flat_map(|_| ["latitude", "longitude"])
+            .map(String::from);
+        let quantiles = self
+            .shown
+            .iter()
+            .flat_map(|component| quantile_headings(component.name(), self.levels));
+        let first = ["time"].into_iter().chain(tracked.then_some("track")).map(String::from);
+        first.chain(states).chain(quaternions).chain(geodetic).chain(quantiles).collect()
+    }
+
+    pub(crate) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
+        self.frame
+            .zip(self.plane)
+            .map(|(frame, (x, y))| frame.to_geodetic(estimate.mean[x], estimate.mean[y]))
+    }
+
+    /// In the frame that the scenario asks for.
+    pub(super) fn framed<'b>(&self, estimate: &'b Estimate) -> Cow<'b, Estimate> {
+        let Some(exchange) = &self.exchange else { return Cow::Borrowed(estimate) };
+        let (size, levels) = (exchange.len(), estimate.quantiles.len() / exchange.len());
+        let entry = |entry: usize| {
+            let [row, column] = [exchange[entry / size], exchange[entry % size]];
+            row.1 * column.1 * estimate.covariance[row.0 * size + column.0]
+        };
+        let quantile = |place: usize| {
+            let (from, sign) = exchange[place / levels];
+            if sign > 0.0 { estimate.quantiles[from * levels + place % levels] } else { f64::NAN }
+        };
+        let mut mean: Vec<_> =
+            exchange.iter().map(|&(from, sign)| sign * estimate.mean[from]).collect();
+        for first in rotations(&self.description.components) {
+            let turned = rotation::compose(
+                [0.0, 1.0, 1.0, 0.0],
+                rotation::exp(triple(&estimate.mean, first)),
+            );
+            mean[first..][..3]
+                .copy_from_slice(&rotation::log(rotation::compose(turned, [0.0, 1.0, 0.0, 0.0])));
+        }
+        let (covariance, quantiles) =
+            ((0..size * size).map(entry).collect(), (0..size * levels).map(quantile).collect());
+        Cow::Owned(Estimate { mean, covariance, quantiles })
+    }
+
+    /// The numbers after the time and the track.
+    pub(crate) fn numbers(&self, estimate: &Estimate, fix: Option<[f64; 2]>) -> Vec<f64> {
+        let (estimate, components) = (self.framed(estimate), &self.description.components);
+        let shown = estimate.in_euler_angles(components);
+        let mut numbers = Vec::with_capacity(2 * components.len() + 6);
+        numbers
+            .extend((0..components.len()).flat_map(|index| [shown.mean[index], shown.sd(index)]));
+        numbers.extend(
+            rotations(components).flat_map(|first| rotation::exp(triple(&estimate.mean, first))),
+        );
+        numbers.extend(fix.into_iter().flatten());
+        for (index, component) in self.shown.iter().enumerate().filter(|_| !self.levels.is_empty())
+        {
+            numbers.extend(shown.quantiles_of(index, component, self.levels));
+        }
+        numbers
+    }
+
+    pub(crate) fn cells<'b>(
+        &self,
+        time: i64,
+        track: Option<&'b str>,
+        estimate: &Estimate,
+        fix: Option<[f64; 2]>,
+    ) -> impl Iterator<Item = Cell<'b>> + use<'b> {
+        let numbers = self.numbers(estimate, fix).into_iter().map(Cell::Number);
+        [Cell::Time(time)].into_iter().chain(track.map(Cell::Text)).chain(numbers)
+    }
+}
+
+pub(crate) const QUATERNION: [&str; 4] = ["qw", "qx", "qy", "qz"];
+
+/// East, north and up become north, east and down; and forward, left and up become forward, right and down.
+fn exchange(description: &Description) -> Vec<(usize, f64)> {
+    let mut exchange: Vec<_> = (0..description.dimension()).map(|index| (index, 1.0)).collect();
+    let axes =
+        |prefix: &str| ["x", "y", "z"].map(|axis| description.index(&format!("{prefix}{axis}")));
+    let turns =
+        rotations(&description.components).map(|first| [first, first + 1, first + 2].map(Some));
+    for [x, y, z] in WORLD.into_iter().map(axes).chain(turns) {
+        x.zip(y).into_iter().for_each(|(x, y)| exchange.swap(x, y));
+        z.into_iter().for_each(|z| exchange[z].1 = -1.0);
+    }
+    for [_, y, z] in BODY.map(axes) {
+        y.into_iter().chain(z).for_each(|own| exchange[own].1 = -1.0);
+    }
+    exchange
+}
+
+/// `NAME_q5` for a probability of 0.05.
+pub(super) fn quantile_headings(name: &str, levels: &[f64]) -> impl Iterator<Item = String> {
+    levels.iter().map(move |level| format!("{name}_q{}", (level * 1e8).round() / 1e6))
+}
