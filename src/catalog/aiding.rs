@@ -54,7 +54,7 @@ pub(crate) fn own_states(section: &Section) -> Option<(&'static Entry, Written)>
         "magnetometer" => (
             &MAGNETOMETER,
             named(&["level", "up", "turn"]),
-            "@_level = normal(0, 50); @_up = normal(0, 50); @_turn = normal(0, $wander.turn)",
+            "@_level = normal(0.5, 50); @_up = normal(0, 50); @_turn = normal(0, $wander.turn)",
             "@_level = normal(@_level, $wander.field * sqrt(dt)); @_up = normal(@_up, $wander.field * sqrt(dt))
             kept = exp(-dt / $wander.time); @_turn = normal(kept * @_turn, $wander.turn * sqrt(1 - kept^2))",
         ),
@@ -170,13 +170,13 @@ pub(super) const MAGNETOMETER: Entry = Entry {
     name: "magnetometer",
     needs: &[],
     settings: &[&[
-        positive("noise", "1.5"),
+        positive("noise", "2"),
         key("declination", "0"),
         key("bias.x", "0"),
         key("bias.y", "0"),
         key("bias.z", "0"),
-        spread("wander.field", "0.3"),
-        spread("wander.turn", "0.02"),
+        spread("wander.field", "0.5"),
+        spread("wander.turn", "0.04"),
         positive("wander.time", "30"),
         shaped("axes", Domain::Structure),
     ]],
@@ -184,14 +184,11 @@ pub(super) const MAGNETOMETER: Entry = Entry {
         Body { section, states }.needs(&["attitude"])?;
         let (axes, bias) = (Axes::read(section)?, "vector($bias.x, $bias.y, $bias.z)");
         let equations = format!(
-            "{}field = attitude * (field - {bias}); level = sqrt(field.x^2 + field.y^2 + 1e-12)
-            turn = wrap(atan2(field.x, field.y) - $declination - @_turn)
-            # A field that is still zero has yet to be learnt.
-            disturbance = (@_level > 1) * norm(vector(level * turn, level - @_level, field.z - @_up))
-            spread = $noise + 30 * max(disturbance - 4 * $noise, 0)
-            0 ~ wrapped_normal(turn, spread / level)
-            0 ~ normal(level - @_level, spread)
-            0 ~ normal(field.z - @_up, spread)",
+            "{}north = $declination + @_turn; level = abs(@_level)
+            miss = inverse(attitude) * vector(level * sin(north), level * cos(north), @_up) + {bias} - field
+            # A field that is next to nothing has yet to be learnt.
+            disturbance = (level > 1) * max(norm(miss) - 4 * $noise, 0)
+            0 ~ normal(miss, $noise + 30 * disturbance)",
             axes.read_vector("field", "m")
         );
         let drawn = format!(
@@ -200,8 +197,12 @@ pub(super) const MAGNETOMETER: Entry = Entry {
             drawn.mx, drawn.my, drawn.mz = normal({}, $noise)",
             axes.of_device("field")
         );
-        let written =
-            constraints(section, &equations, &drawn, &["direction", "level part", "upward part"]);
+        let written = constraints(
+            section,
+            &equations,
+            &drawn,
+            &["field ahead", "field to the left", "field upwards"],
+        );
         Ok(Written { is_loose: true, adapts: true, ..written })
     },
 };

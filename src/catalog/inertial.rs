@@ -17,28 +17,28 @@ pub(crate) const STANDARD_GRAVITY: f64 = 9.80665;
 const DEGREE: f64 = PI / 180.0;
 const MILLI_G: f64 = 1e-3 * STANDARD_GRAVITY;
 
+const GYRO_NOISE: &[(&str, f64)] = &[
+    ("rad/s/sqrt(Hz)", 1.0),
+    ("deg/s/sqrt(Hz)", DEGREE),
+    ("dps/sqrt(Hz)", DEGREE),
+    ("mdps/sqrt(Hz)", 1e-3 * DEGREE),
+    ("deg/h/sqrt(Hz)", DEGREE / 3600.0),
+    ("deg/sqrt(h)", DEGREE / 60.0),
+];
+
 const GYRO: Keys = &[
-    spread("noise.gyro", "0.001").with_units(&[
-        ("rad/s/sqrt(Hz)", 1.0),
-        ("deg/s/sqrt(Hz)", DEGREE),
-        ("dps/sqrt(Hz)", DEGREE),
-        ("mdps/sqrt(Hz)", 1e-3 * DEGREE),
-        ("deg/h/sqrt(Hz)", DEGREE / 3600.0),
-        ("deg/sqrt(h)", DEGREE / 60.0),
-    ]),
     spread("noise.gyro_bias", "2e-5").with_units(&[
         ("rad/s^2/sqrt(Hz)", 1.0),
         ("deg/s/sqrt(s)", DEGREE),
         ("deg/h/sqrt(h)", DEGREE / 3600.0 / 60.0),
     ]),
-    spread("noise.turning", "0.003"),
     spread("bias.gyro", "0.01").with_units(&[
         ("rad/s", 1.0),
         ("deg/s", DEGREE),
         ("dps", DEGREE),
         ("deg/h", DEGREE / 3600.0),
     ]),
-    spread("noise.accelerometer", "0.03").with_units(&[
+    spread("noise.accelerometer", "0.05").with_units(&[
         ("m/s^2/sqrt(Hz)", 1.0),
         ("mg/sqrt(Hz)", MILLI_G),
         ("ug/sqrt(Hz)", 1e-3 * MILLI_G),
@@ -47,6 +47,7 @@ const GYRO: Keys = &[
     positive("gravity", ""),
     key("latitude", ""),
     shaped("axes", Domain::Structure),
+    shaped("rests", Domain::Flag),
 ];
 const ACCELEROMETER_BIAS: Keys = &[
     spread("noise.accelerometer_bias", "0.001")
@@ -132,7 +133,12 @@ fn strapdown(section: &Section, translation: Option<&str>) -> Result<Written> {
 pub(super) const INERTIAL: Entry = Entry {
     name: "inertial",
     needs: &[],
-    settings: &[GYRO, ACCELEROMETER_BIAS],
+    // Wider than a data sheet's, to allow for vibration and for errors of timing and scale.
+    settings: &[
+        &[spread("noise.gyro", "0.003").with_units(GYRO_NOISE), spread("noise.turning", "0")],
+        GYRO,
+        ACCELEROMETER_BIAS,
+    ],
     write: |section, _| {
         let noise = ["x", "y", "z"]
             .map(|axis| accelerate(axis, &format!("v{axis}"), "$noise.accelerometer"));
@@ -150,6 +156,7 @@ pub(super) const INERTIAL: Entry = Entry {
         let biases = axes_of("accelerometer_bias_", Vague::other(""));
         written.states =
             [axes_of("", ANYWHERE), axes_of("v", velocity), written.states, biases].concat();
+        written.rests = section.flag("rests")? == Some(true);
         written.start += "accelerometer_bias_x, accelerometer_bias_y, accelerometer_bias_z = normal(vector(0, 0, 0), $bias.accelerometer)";
         // A sensor sees no control, so the rate of turn is kept for one whose lever arm swings.
         let sensors = section.root().section("sensors");
@@ -166,7 +173,11 @@ pub(super) const INERTIAL: Entry = Entry {
 pub(super) const ATTITUDE: Entry = Entry {
     name: "attitude",
     needs: &[],
-    settings: &[GYRO, &[shaped("accelerometer", Domain::Flag), positive("sway", "")]],
+    settings: &[
+        &[spread("noise.gyro", "0.0003").with_units(GYRO_NOISE), spread("noise.turning", "0.001")],
+        GYRO,
+        &[shaped("accelerometer", Domain::Flag), positive("sway", "")],
+    ],
     write: |section, _| {
         if section.flag("accelerometer")? == Some(false) {
             return strapdown(section, None);
@@ -176,7 +187,8 @@ pub(super) const ATTITUDE: Entry = Entry {
             sway_x, sway_y, sway_z = normal(inverse(turn) * sway, $noise.accelerometer * sqrt(dt))";
         let mut written = strapdown(section, Some(translation))?;
         written.states.extend(axes_of("sway_", Vague::auxiliary("normal(0, 1)")));
-        let sway = section.positive("sway")?.unwrap_or(0.3);
+        written.rests = section.flag("rests")? != Some(false);
+        let sway = section.positive("sway")?.unwrap_or(0.1);
         written.restraints = ["sway_x", "sway_y", "sway_z"].map(|name| (name, sway)).into();
         Ok(written)
     },

@@ -109,6 +109,8 @@ pub(crate) struct Written {
     /// States that stay near zero, each with the spread of its mean over one second.
     pub(crate) restraints: Vec<(&'static str, f64)>,
     pub(crate) is_inertial: bool,
+    /// Whether the gyro's bias is read off whenever the IMU lies still.
+    pub(crate) rests: bool,
     /// The names of a sensor's constraints, and statements that set `drawn.NAME` for the columns behind those.
     pub(crate) channels: &'static [&'static str],
     pub(crate) drawn: String,

@@ -244,8 +244,9 @@ impl Inspector {
             self.activity.readings != heard.activity.readings
         };
         let is_covered = self.activity.fixes != heard.activity.fixes;
-        // Landmarks go out of sight, so a sensor of them is often silent.
-        let is_steady = info.columns.iter().all(|column| column.observed);
+        // Landmarks go out of sight, so a sensor of them is often silent. An IMU is there to bridge outages.
+        let is_steady =
+            !description.is_inertial && info.columns.iter().all(|column| column.observed);
         let fault = match (has_moved, is_covered) {
             _ if info.timeout.is_some() => Fault::Silent,
             (true, false) if is_steady && size > 1.5 * limit => Fault::Silent,

@@ -357,12 +357,10 @@ impl Model for EquationModel {
             .unwrap_or([f64::INFINITY; 2])
     }
 
-    fn specific_force(&self, control: &Control) -> Option<[f64; 3]> {
-        self.0
-            .motion
-            .force
-            .as_ref()?
-            .run_shared(&Arguments { fields: &control.values, ..Arguments::default() })
+    fn imu_row(&self, control: &Control) -> Option<[[f64; 3]; 2]> {
+        let arguments = Arguments { fields: &control.values, ..Arguments::default() };
+        let [ax, ay, az, gx, gy, gz] = self.0.motion.imu.as_ref()?.run_shared(&arguments)?;
+        Some([[ax, ay, az], [gx, gy, gz]])
     }
 
     fn spacing(&self, sensor: usize) -> Option<[f64; 2]> {

@@ -43,8 +43,8 @@ pub(super) struct Motion {
     pub(super) density: Option<Program>,
     /// The distance and turn in a step's control.
     pub(super) travel: Option<Program>,
-    /// The specific force in a control.
-    pub(super) force: Option<Program>,
+    /// The specific force and the rate of turn in a control.
+    pub(super) imu: Option<Program>,
     /// Whether any draw is discrete.
     pub(super) jumps: bool,
     pub(super) requirements: Requirements,
@@ -263,6 +263,10 @@ impl<'d> Plan<'d> {
         }
         let restraint = |&(name, sd): &(&str, f64)| Some((compiler.component(name)?, sd));
         description.restraints = self.written.restraints.iter().filter_map(restraint).collect();
+        let places = compiler.component("vx").zip(compiler.rotation_state("attitude"));
+        description.strapdown = places
+            .filter(|_| self.entry.is_some_and(|entry| entry.name == "inertial"))
+            .map(Into::into);
         description.is_inertial = self.written.is_inertial;
         let timings = [
             ("held", Timing::Held),
@@ -325,10 +329,15 @@ impl<'d> Plan<'d> {
             .filter(|&(a, b)| !compiler.graph.varies[a] && !compiler.graph.varies[b]);
         let travel = travel
             .map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
-        let force = value("force").and_then(|id| {
-            if let Value::Vector(parts) = compiler.graph.shape(id) { Some(parts) } else { None }
+        let vector = |name| match compiler.graph.shape(value(name)?) {
+            Value::Vector(parts) => Some(parts),
+            _ => None,
+        };
+        let imu = vector("force").zip(vector("turning"));
+        let imu = imu.map(|(force, rate)| {
+            Program::new(&compiler.graph, &[force, rate].concat(), description)
         });
-        let force = force.map(|parts| Program::new(&compiler.graph, &parts, description));
+        description.rests = compiler.component("gyro_bias_x").filter(|_| self.written.rests);
         let density =
             self.regimes.is_empty().then(|| super::density::derive(&mut compiler)).flatten();
         let density = density.map(|id| Program::new(&compiler.graph, &[id], description));
@@ -350,7 +359,7 @@ impl<'d> Plan<'d> {
             totals: self.written.totals,
             density,
             travel,
-            force,
+            imu,
             jumps,
         })
     }

@@ -123,7 +123,7 @@ impl Headings {
                 let [east, north, _] = rotation::minus(triple(&sector.mean, first), attitude);
                 sector.mean[first..][..3]
                     .copy_from_slice(&rotation::plus(attitude, [east, north, 0.0]));
-                sector.covariance[(first + 2) * (sector.mean.len() + 1)] = sd * sd;
+                sector.set_apart(first + 2, sd);
             }
         }
         report

@@ -31,6 +31,7 @@ mod probe;
 mod quasi;
 mod recovery;
 mod regularisation;
+mod rest;
 mod spread;
 mod tempering;
 mod window;

@@ -25,7 +25,8 @@ reusable! {
         pub(crate) is_unlocated: bool,
         pub(crate) headings: Headings,
         pub(crate) levelling: Levelling,
-        pub(crate) suspicion: Suspicion,
+        pub(crate) rest: super::rest::Rest,
+pub(crate) suspicion: Suspicion,
         /// The last time in seconds at which headings were being tried.
         pub(crate) searched_until: f64,
     }
@@ -33,7 +34,7 @@ reusable! {
 
 impl Gaussian {
     pub(crate) fn new(estimate: Estimate, time: f64) -> Self {
-        let (headings, levelling, suspicion) = Default::default();
+        let (headings, levelling, rest, suspicion) = Default::default();
         Self {
             estimate,
             time,
@@ -41,6 +42,7 @@ impl Gaussian {
             is_unlocated: false,
             headings,
             levelling,
+            rest,
             suspicion,
             searched_until: 0.0,
         }
@@ -86,7 +88,7 @@ impl Gaussian {
     fn copy_progress(&mut self, other: &Self) {
         (self.is_unlocated, self.levelling) = (other.is_unlocated, other.levelling);
         (self.suspicion, self.searched_until) = (other.suspicion, other.searched_until);
-        self.headings.is_open = false;
+        (self.rest, self.headings.is_open) = (other.rest, false);
     }
 
     /// A stored belief has sectors only while they are open, and the room for them has to stay.
@@ -128,6 +130,9 @@ impl<M: Model> Search<'_, M> {
     ) -> Result<Report> {
         let (model, description) = (self.model, self.description);
         to.copy_progress(from);
+        self.stepper.at_rest = step
+            .filter(|_| description.rests.is_some())
+            .and_then(|step| to.rest.take(model.imu_row(step.input)?, step.dt));
         let mut report = if from.headings.is_open {
             self.try_headings(from, step, evidence, to)?
         } else {
@@ -176,7 +181,7 @@ impl<M: Model> Search<'_, M> {
         let levelled = &mut self.stepper.kalman.before;
         levelled.clone_from(&from.estimate);
         to.levelling.take(
-            self.model.specific_force(step.input).unwrap_or_default(),
+            self.model.imu_row(step.input).unwrap_or_default()[0],
             step.dt,
             first,
             levelled,

@@ -10,7 +10,7 @@ use crate::resample::{Resampler, Systematic};
 use crate::sampling::Move;
 
 pub(crate) const MAX_PARTICLES: usize = 1_000_000_000;
-pub(crate) const NEEDS_GAUSSIANS: &str = "particles can neither level an IMU nor bound its sway: use the extended or the unscented filter";
+pub(crate) const NEEDS_GAUSSIANS: &str = "particles cannot level an IMU, bound its sway or find its rests: use the extended or the unscented filter";
 const DEFAULT_PATIENCE: f64 = 6.0;
 
 /// Metropolis-Hastings moves after each resampling. They leave the posterior exactly as it is, and

@@ -5,6 +5,7 @@ use alloc::boxed::Box;
 use super::extended::Extended;
 use super::kalman::Kalman;
 use super::report::Report;
+use crate::catalog::STANDARD_GRAVITY;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::model::groups::plus;
@@ -14,11 +15,13 @@ use crate::model::{Description, Evidence, MAX_COMPONENTS, Model, Step};
 pub(crate) struct Stepper {
     pub(crate) kalman: Kalman,
     extended: Option<Box<Extended>>,
+    /// The gyro's mean reading, while the IMU lies still.
+    pub(super) at_rest: Option<[f64; 3]>,
 }
 
 impl Stepper {
     pub(crate) fn new(description: &Description) -> Result<Self> {
-        Ok(Self { kalman: Kalman::new(description)?, extended: None })
+        Ok(Self { kalman: Kalman::new(description)?, extended: None, at_rest: None })
     }
 
     /// Makes it go by slopes.
@@ -45,7 +48,12 @@ impl Stepper {
         match &mut self.extended {
             Some(extended) => extended.propagate((model, description, sigma), from, step, to),
             None => sigma.propagate(model, description, from, step, to),
-        }
+        }?;
+        description
+            .strapdown
+            .into_iter()
+            .for_each(|places| allow_for_curvature(places, step.dt, to));
+        Ok(())
     }
 
     /// Writes the covariance of a component before that motion with each one after it.
@@ -69,7 +77,7 @@ impl Stepper {
             Some(step) => {
                 self.propagate(model, from, step, to)?;
                 super::sigma::limit_angles(&model.1.components, to);
-                restrain(model.1, step.dt, to);
+                restrain(model.1, step.dt, self.at_rest, to);
             }
             None => to.clone_from(from),
         }
@@ -92,17 +100,48 @@ impl Stepper {
     }
 }
 
-/// Reads each restrained component as zero, with the noise that suits a step of this length.
-fn restrain(description: &Description, dt: f64, estimate: &mut Estimate) {
-    if description.restraints.is_empty() {
+/// Slopes miss the part of gravity that a doubtful attitude leaks at second order, and a filter would take that
+/// for a bias. So it is added as noise that lasts a second, and fades as the attitude is learnt.
+fn allow_for_curvature([velocity, attitude]: [usize; 2], dt: f64, estimate: &mut Estimate) {
+    let diagonal = estimate.mean.len() + 1;
+    let [east, north, up] = [0, 1, 2].map(|axis| estimate.covariance[(attitude + axis) * diagonal]);
+    let variance = STANDARD_GRAVITY * STANDARD_GRAVITY * (east + north) * (east + north + up) / 4.0;
+    (velocity..velocity + 3).for_each(|own| estimate.covariance[own * diagonal] += variance * dt);
+}
+
+/// The noise of a gyro at rest, in radians a second over one second.
+const RESTING_NOISE: f64 = 5e-4;
+
+/// Reads each restrained component as zero, and the bias of a gyro at rest as its mean, with the noise that suits
+/// a step of this length.
+fn restrain(
+    description: &Description,
+    dt: f64,
+    at_rest: Option<[f64; 3]>,
+    estimate: &mut Estimate,
+) {
+    // A slow and steady turn looks like rest, so the reading has to be one that the bias could be.
+    let could_be = |&(first, rates): &(usize, [f64; 3])| {
+        (first..).zip(rates).all(|(own, rate)| {
+            (rate - estimate.mean[own]).abs() < 4.0 * (estimate.sd(own) + RESTING_NOISE)
+        })
+    };
+    let at_rest = description.rests.zip(at_rest).filter(could_be);
+    if description.restraints.is_empty() && at_rest.is_none() {
         return;
     }
     let size = estimate.mean.len();
     let [mut correction, mut across] = [[0.0; MAX_COMPONENTS]; 2];
-    for &(component, sd) in &description.restraints {
+    let biases = at_rest
+        .into_iter()
+        .flat_map(|(first, rates)| (first..).zip(rates))
+        .map(|(own, rate)| (own, RESTING_NOISE, rate));
+    for (component, sd, value) in
+        description.restraints.iter().map(|&(own, sd)| (own, sd, 0.0)).chain(biases)
+    {
         across[..size].copy_from_slice(&estimate.covariance[component * size..][..size]);
         let weight = 1.0 / (across[component] + sd * sd / dt);
-        let miss = estimate.mean[component] + correction[component];
+        let miss = estimate.mean[component] + correction[component] - value;
         for (row, entries) in estimate.covariance.chunks_exact_mut(size).enumerate() {
             correction[row] -= weight * across[row] * miss;
             entries

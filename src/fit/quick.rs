@@ -55,6 +55,8 @@ impl Sample {
     ) -> Result<Self> {
         let cost = likelihood.stages()
             * if let Filter::Particle(particles, _) = filter { particles / 50 + 1 } else { 1 };
+        // An inertial filter begins as a dozen.
+        let cost = cost * if likelihood.is_inertial { 24 } else { 1 };
         let offsets =
             offsets(gaussian.mean.len(), (BUDGET / cost).clamp(150, 4000), WIDE, generator);
         // Fresh random numbers for each draw keep the weights unbiased.

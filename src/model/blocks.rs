@@ -173,9 +173,9 @@ pub trait Model: Sealed + Send + Sync {
         [0.0; 2]
     }
 
-    /// The specific force in a control, along the body's axes.
+    /// The specific force and the rate of turn in a control, along the body's axes.
     #[doc(hidden)]
-    fn specific_force(&self, _input: &Self::Input) -> Option<[f64; 3]> {
+    fn imu_row(&self, _input: &Self::Input) -> Option<[[f64; 3]; 2]> {
         None
     }
 

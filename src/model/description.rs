@@ -226,6 +226,10 @@ pub struct Description {
     pub(crate) levels: Option<usize>,
     /// Components that stay near zero, each with the spread of its mean over one second.
     pub(crate) restraints: Vec<(usize, f64)>,
+    /// The first component of a gyro's bias that is to be read off whenever the IMU lies still.
+    pub(crate) rests: Option<usize>,
+    /// The first components of the velocity and the attitude, where an accelerometer joins them.
+    pub(crate) strapdown: Option<[usize; 2]>,
     /// Whether an IMU drives the motion.
     pub(crate) is_inertial: bool,
     pub(crate) digests: Digests,
@@ -263,7 +267,7 @@ impl Description {
 
     /// Whether only a Kalman filter can run it.
     pub(crate) fn needs_gaussians(&self) -> bool {
-        self.levels.is_some() || !self.restraints.is_empty()
+        self.levels.or(self.rests).is_some() || !self.restraints.is_empty()
     }
 
     pub(crate) fn has(&self, kind: Kind) -> bool {

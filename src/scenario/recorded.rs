@@ -9,7 +9,8 @@ use crate::output::brief;
 use crate::recordings::{Format, Frames};
 
 /// The sensors whose noise a standard message's covariance can give.
-const WITH_COVARIANCE: [&str; 4] = ["position", "heading", "speed", "turn_rate"];
+const WITH_COVARIANCE: [&str; 6] =
+    ["position", "heading", "speed", "turn_rate", "velocity", "orientation"];
 /// The sensors that measure from a place on the robot.
 const PLACED: [&str; 6] =
     ["laser", "gps", "range", "bearing", "range_bearing", "azimuth_elevation"];

@@ -62,12 +62,54 @@ const MEANINGS: &[(&str, &[&str])] = &[
         ],
     ),
 ];
+/// The same for the devices of an IMU, whose headings end in their axis.
+const DEVICES: &[([&str; 3], &[&str])] = &[
+    (["ax", "ay", "az"], &["=a", "acc", "accel", "accelerometer", "acceleration", "=arss"]),
+    (
+        ["gx", "gy", "gz"],
+        &["=g", "=w", "gyr", "gyro", "gyroscope", "angularvelocity", "=omega", "=wrss"],
+    ),
+    (["mx", "my", "mz"], &["=m", "mag", "magnetometer", "magneticfield"]),
+];
+/// Meanings that only a model in three dimensions reads. They may share a column with another.
+const SPATIAL: &[(&str, &[&str])] = &[
+    ("z", &["=z", "positionz", "posz", "=up", "=pz", "=prsrz"]),
+    ("height", &["=height", "=alt", "altitude", "=elevation"]),
+    ("accuracy", &["=sd", "=std", "=sigma", "=accuracy"]),
+    ("pressure", &["pressure"]),
+];
+
 /// Words at the end of a heading that are its unit.
-const SUFFIXES: &[&str] =
-    &["m", "mm", "cm", "km", "deg", "degrees", "rad", "knots", "kmh", "mph", "mps", "dps"];
+const SUFFIXES: &[&str] = &[
+    "m", "mm", "cm", "km", "deg", "degrees", "rad", "knots", "kmh", "mph", "mps", "dps", "g", "ut",
+    "hpa", "pa",
+];
 
 /// The meanings that standard messages have.
-const STANDARD: [&str; 7] = ["latitude", "longitude", "x", "y", "heading", "speed", "turn_rate"];
+const STANDARD: [&str; 22] = [
+    "latitude",
+    "longitude",
+    "x",
+    "y",
+    "heading",
+    "speed",
+    "turn_rate",
+    "z",
+    "height",
+    "ax",
+    "ay",
+    "az",
+    "gx",
+    "gy",
+    "gz",
+    "mx",
+    "my",
+    "mz",
+    "vx",
+    "vy",
+    "vz",
+    "pressure",
+];
 
 /// A heading without its punctuation, and the unit at its end.
 fn word_and_unit(heading: &str) -> (String, Option<&'static str>) {
@@ -160,7 +202,31 @@ impl Survey {
             }
         }
         survey.find_time();
+        survey.find_spatial();
         Ok(survey)
+    }
+
+    fn find_spatial(&mut self) {
+        for (column, heading) in self.preview.layout.header.clone().iter().enumerate() {
+            let (word, suffix) = word_and_unit(&heading.name);
+            let of_device = DEVICES.iter().find_map(|(meanings, endings)| {
+                let has_axis = |axis: &&str| {
+                    let stem = word.strip_suffix(&axis[1..]).or(word.strip_prefix(&axis[1..]));
+                    stem.is_some_and(|stem| endings.iter().any(|ending| ends(stem, ending)))
+                };
+                meanings.iter().copied().find(has_axis)
+            });
+            let other = SPATIAL.iter().find(|own| own.1.iter().any(|ending| ends(&word, ending)));
+            if let Some(meaning) =
+                of_device.or(other.map(|own| own.0)).filter(|meaning| !self.has(meaning))
+            {
+                let unit = suffix
+                    .filter(|unit| *unit != "m")
+                    .map(|unit| if unit == "deg" { "deg/s" } else { unit });
+                self.guesses
+                    .push(Guess { unit: unit.map(String::from), ..self.guess(meaning, column) });
+            }
+        }
     }
 
     pub(super) fn guess(&self, meaning: &'static str, column: usize) -> Guess {
@@ -272,6 +338,14 @@ impl Survey {
         };
         self.guesses
             .insert(0, Guess { unit: unit.map(String::from), ..self.guess("time", column) });
+    }
+
+    /// The heading of the column with this meaning.
+    pub(super) fn heading_of<'a>(&'a self, meaning: &'a str) -> &'a str {
+        let guess = self.guesses.iter().find(|guess| guess.meaning == meaning);
+        guess
+            .and_then(|guess| self.preview.layout.header.get(guess.column))
+            .map_or(meaning, |heading| &heading.name)
     }
 
     pub(super) fn has(&self, meaning: &str) -> bool {

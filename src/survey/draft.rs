@@ -25,7 +25,7 @@ pub(super) struct Draft {
     initial: String,
     /// Whether there is to be just one sensor.
     is_alone: bool,
-    rest: String,
+    pub(super) rest: String,
     names: Vec<String>,
     pub(super) edits: Vec<String>,
     /// Each stands in the text as its index between two NULs.
@@ -67,7 +67,7 @@ impl Draft {
     }
 
     /// Opens a sensor's table, and returns the key of its noise.
-    fn sensor(&mut self, kind: &str, head: &str) -> String {
+    pub(super) fn sensor(&mut self, kind: &str, head: &str) -> String {
         let count = self.names.iter().filter(|name| *name == kind).count();
         let name = format!(
             "sensors.{kind}{}",
@@ -249,6 +249,7 @@ impl Draft {
 
     /// Returns the sources that it found no use for.
     fn fill(&mut self, sources: &mut Sources) -> Result<Vec<String>> {
+        sources.files.iter_mut().for_each(File::guess_units);
         let files = &sources.files;
         let is_truth = |file: &&File| file.is_truth() && files.len() > 1;
         let truth = files.iter().find(is_truth);
@@ -266,7 +267,8 @@ impl Draft {
             .rev()
             .filter(|file| file.is_topic() && laser.is_none())
             .max_by_key(|file| file.position_rank());
-        let positions: Vec<_> = placing().filter(|file| !file.is_topic()).chain(chosen).collect();
+        let mut positions: Vec<_> =
+            placing().filter(|file| !file.is_topic()).chain(chosen).collect();
         let is_ranges = |file: &&File| {
             file.has(&["time", "range", "id"])
                 && file.position().is_none()
@@ -278,6 +280,17 @@ impl Draft {
             .flatten()
             .chain(positions.iter().chain(&ranges).copied())
             .collect();
+        // Wheels say more of a ground robot than its accelerometer does.
+        let is_free =
+            odometry.is_none() && laser.is_none() && ranges.is_empty() && positions.len() < 2;
+        let imu = files
+            .iter()
+            .rev()
+            .filter(|file| is_free && !is_truth(file) && file.is_imu())
+            .max_by_key(|file| file.rows);
+        if let Some(imu) = imu {
+            used.extend(self.inertial(imu, positions.pop(), files)?);
+        }
         if let Some(file) = odometry {
             let gyros: Vec<_> = files.iter().filter(|file| file.is_gyro()).collect();
             let has_fixes = laser.is_none()
@@ -299,7 +312,9 @@ impl Draft {
             );
         }
         if let Some(file) = truth {
-            let place = file.place(&file.position().unwrap_or_default());
+            let upward = imu.map(|_| "z");
+            let place = file
+                .place(&file.position().into_iter().flatten().chain(upward).collect::<Vec<_>>());
             self.rest += &format!("\n[truth]  # guess, from its name; for scoring only\n{place}");
         }
         let is_local = |file: &&File| {
@@ -319,6 +334,7 @@ impl Draft {
         };
         let mut unused: Vec<_> =
             unused.map(|file| format!("{}{}", file.label(), reason(file))).collect();
+        let has_imu = imu.is_some();
         match (self.names.is_empty(), self.motion.is_empty()) {
             (true, true) => {
                 let nothing = || Error::File("no topic holds a position or odometry; `motes check` lists what a recording has".into());
@@ -326,7 +342,8 @@ impl Draft {
                 self.level(file)?;
                 unused.retain(|name| *name != file.name);
             }
-            (true, false) => self.dead_reckoning(),
+            (true, false) if has_imu => {}
+(true, false) => self.dead_reckoning(),
             (false, true) => self.motion = "model = \"constant_velocity\"  # guess: no odometry was found\nnoise = 0.5  # guess; m/s per √second\n".into(),
             (false, false) => {}
         }
@@ -351,7 +368,7 @@ impl Draft {
 }
 
 /// The median of the standard deviations that a source's messages give for a column.
-fn stated_accuracy(file: &File, column: &str) -> Option<f64> {
+pub(super) fn stated_accuracy(file: &File, column: &str) -> Option<f64> {
     let log = file
         .survey
         .read(&[column, "accuracy"])
@@ -374,6 +391,7 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
     let unused = draft.fill(&mut sources)?;
     let scenario = Scenario::from_text(draft.text("", ""), "scenario.toml").data(&sources.folder);
     let is_fitted = draft.edits.is_empty()
+        && !draft.knobs.is_empty()
         && !draft.names.iter().any(|name| name == "laser")
         && tune(&scenario, &mut draft.knobs);
     let data = if sources.folder == home {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod draft;
+mod inertial;
 mod motion;
 mod noise;
 #[cfg(feature = "recordings")]

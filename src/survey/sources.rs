@@ -77,7 +77,7 @@ impl File {
         self.survey.is_called(&["truth", "_gt_"]) && self.position().is_some()
     }
 
-    fn is_measured(&self) -> bool {
+    pub(super) fn is_measured(&self) -> bool {
         self.has(&["time"])
             && !(self.is_topic()
                 && (self.survey.is_called(WISHES) || self.survey.is_called(RESULTS)))

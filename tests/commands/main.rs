@@ -5,6 +5,7 @@ mod columns;
 mod damage;
 mod files;
 mod forecasts;
+mod inertial;
 mod init;
 mod layouts;
 mod manual;

@@ -20,6 +20,7 @@ mod mistakes;
 mod motions;
 mod parameters;
 mod quasi;
+mod rotations;
 mod sensors;
 mod smoothing;
 mod support;

@@ -1,6 +1,7 @@
 // The motes tracker for C++17: owns the C handle, and turns its status codes into exceptions.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <memory>
 #include <stdexcept>
@@ -24,6 +25,12 @@ struct Estimate {
 // The states follow one another.
 struct Particles {
   std::vector<double> states, weights;
+};
+
+// The quaternion is w, x, y, z, and the angles roll, pitch, yaw.
+struct Attitude {
+    std::array<double, 4> quaternion;
+    std::array<double, 3> angles, sds;
 };
 
 struct Outlook {
@@ -94,7 +101,14 @@ class Tracker {
     return estimate_;
   }
 
-  // One state, or one column that a sensor observes, at a later time.
+  Attitude attitude(const char* name = "attitude") {
+        std::array<double, 4> quaternion{};
+        std::array<double, 6> both{};
+        check(motes_attitude(get(), name, quaternion.data(), quaternion.size(), both.data(), both.size()));
+        return {quaternion, {both[0], both[1], both[2]}, {both[3], both[4], both[5]}};
+    }
+
+    // One state, or one column that a sensor observes, at a later time.
   Outlook forecast(Time time, const char* name, const std::vector<double>& probabilities = {}) {
     std::vector<double> numbers(2 + probabilities.size());
     check(motes_forecast(get(), time.count(), name, probabilities.data(), probabilities.size(),

@@ -233,6 +233,19 @@ pub unsafe extern "C" fn motes_estimate_at(
     })
 }
 
+/// The rotation state with this name, usually "attitude", at the latest time pushed. `quaternion` takes w, x, y
+/// and z, which turn the body's axes into east, north and up. `angles` takes roll, pitch and yaw, and then their
+/// standard deviations.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_attitude(tracker: *mut MotesTracker, name: *const c_char, quaternion: *mut f64, quaternion_length: usize, angles: *mut f64, angles_length: usize) -> MotesStatus {
+ guarded(|| unsafe {
+ let (name, tracker) = (text(name, "name")?, place(tracker, "tracker")?.inner.tracker());
+ let first = tracker.components().iter().position(|own| own.name().strip_suffix(".rx") == Some(name));
+ let attitude = tracker.estimate().attitude(first.ok_or_else(|| invalid(format!("there is no rotation `{name}`")))?);
+ fill(angles, angles_length, [attitude.angles, attitude.sds].as_flattened(), "angles")?;
+ fill(quaternion, quaternion_length, &attitude.quaternion, "quaternion") })
+}
+
 /// Forecasts one state, or one column that a sensor observes, for a later time. `outlook` takes its mean,
 /// its standard deviation, and then a quantile for each of the `count` probabilities. It allocates.
 #[unsafe(no_mangle)]

@@ -4,9 +4,10 @@ from ._commands import check, export, fit, replay, replay_many, simulate, study
 from ._errors import Error, FileError, FilterError
 from ._output import Output
 from ._scenario import Scenario
-from ._tracker import Estimate, Tracker
+from ._tracker import Attitude, Estimate, Tracker
 
 __all__ = [
+    "Attitude",
     "Error",
     "Estimate",
     "FileError",

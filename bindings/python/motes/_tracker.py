@@ -33,6 +33,18 @@ class Estimate:
         return float(np.sqrt(max(self.covariance[index, index], 0.0)))
 
 
+@dataclass(frozen=True, eq=False)
+class Attitude:
+    """A rotation of the body's axes into east, north and up."""
+
+    quaternion: Array
+    """Its w, x, y and z."""
+    angles: Array
+    """Roll, pitch and yaw in radians."""
+    sds: Array
+    """Their standard deviations."""
+
+
 class Tracker:
     """A scenario's filter, to push rows into as they come. It gives the same bits as a replay.
 
@@ -72,6 +84,12 @@ class Tracker:
     def _estimate(self, time: int | None) -> Estimate:
         mean, covariance = (np.frombuffer(values) for values in self._native.estimate(time))
         return Estimate(self.components, mean, covariance.reshape(len(mean), -1))
+
+    def attitude(self, name: str = "attitude") -> Attitude:
+        """The rotation state with this name, at the latest time pushed."""
+        if f"{name}.rx" not in self.components:
+            raise KeyError(f"there is no rotation {name!r}")
+        return Attitude(*map(np.array, self._native.attitude(self.components.index(f"{name}.rx"))))
 
     def forecast(
         self, times: Iterable[int], quantiles: Iterable[float] = (0.05, 0.25, 0.5, 0.75, 0.95)

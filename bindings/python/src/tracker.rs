@@ -68,7 +68,11 @@ impl Tracker {
         Ok((floats(py, estimate.mean()), floats(py, estimate.covariance())))
     }
 
-    /// The names, and for each time and name the mean, the standard deviation and the quantiles.
+    /// The quaternion, the angles and their standard deviations, for the rotation that begins at this component.
+ fn attitude(&self, py: Python, first: usize) -> PyResult<([f64; 4], [f64; 3], [f64; 3])> {
+ self.with(py, |own| { let attitude = own.tracker().estimate().attitude(first); Ok((attitude.quaternion, attitude.angles, attitude.sds)) }) }
+
+ /// The names, and for each time and name the mean, the standard deviation and the quantiles.
     fn forecast<'py>(
         &self,
         py: Python<'py>,

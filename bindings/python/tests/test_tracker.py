@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 
+import numpy as np
 import pytest
 
 import motes
@@ -81,3 +82,13 @@ def test_a_tracker_maps_landmarks_across_a_pickle(scenarios):
     tracker.push("camera", 0, [0, 2], "door")
     door = pickle.loads(pickle.dumps(tracker)).landmarks()["door"]
     assert (door["x"], door.sd("x"), door.sd("y")) == pytest.approx((2, 0.1, 0.06))
+
+
+def test_a_tracker_levels_an_imu_and_says_that_its_heading_is_unknown(scenarios):
+    tracker = motes.Tracker(scenarios / "recorded/attitude.toml")
+    for row in range(100):
+        tracker.push("motion", row * 10_000_000, [0, 9.8 * np.sin(0.5), 9.8 * np.cos(0.5), 0, 0, 0])
+    attitude = tracker.attitude()
+    assert attitude.angles[:2] == pytest.approx([0.5, 0], abs=1e-3)
+    assert attitude.sds[2] > 1.5
+    assert np.linalg.norm(attitude.quaternion) == pytest.approx(1)

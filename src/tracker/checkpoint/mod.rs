@@ -232,6 +232,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             is_unlocated,
             headings,
             levelling,
+            rest,
             suspicion,
             searched_until,
             ..
@@ -241,6 +242,8 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             archive.field("levelling.is_active", &mut levelling.is_active);
             archive.field("levelling.seconds", &mut levelling.seconds);
             archive.field("levelling.strength", &mut levelling.strength);
+            archive.list("rest.means", rest.means.as_flattened_mut());
+            archive.field("rest.seconds", &mut rest.seconds);
             archive.field("gaussian.suspicion", &mut suspicion.0);
             archive.field("headings.searched_until", searched_until);
             archive.field("headings.is_open", &mut headings.is_open);
