@@ -74,7 +74,10 @@ fn main() -> motes::Result<()> {
     println!(
         "| Scenario | Error | Method | Particles and time without | With |\n|---|---|---|---|---|"
     );
-    for (name, goal, method) in CASES {
+    // Any argument leaves the table out.
+    for (name, goal, method) in
+        CASES.into_iter().filter(|_| std::env::args().skip(1).all(|own| own == "--bench"))
+    {
         let scenario = Scenario::open(format!("scenarios/{name}.toml"))?
             .set("filter.threads", 1)
             .set("filter.regularisation", 0);

@@ -59,7 +59,7 @@ impl ByHand {
         let spread = self.covariance.fixed_view::<3, 3>(0, 0) + Matrix3::identity();
         let gain = self.covariance.fixed_columns::<3>(0) * spread.try_inverse().unwrap_or_default();
         let error = gain * (fix - self.position);
-        self.covariance -= gain * spread * gain.transpose();
+        self.covariance = (self.covariance - gain * spread * gain.transpose()).symmetric_part();
         self.position += error.fixed_rows::<3>(0);
         self.velocity += error.fixed_rows::<3>(3);
         self.attitude =

@@ -94,7 +94,12 @@ impl Inspector {
             staleness(column).map_or(0.0, |size| size * self.controls.doubt(description, column))
         };
         let columns = 0..description.controls.len();
-        columns.clone().any(|column| staleness(column).is_some()).then(|| columns.map(doubt))
+        let judged = if self.controls.is_in_parts() { columns.len() } else { 1 };
+        columns
+            .clone()
+            .take(judged)
+            .any(|column| staleness(column).is_some())
+            .then(|| columns.map(doubt))
     }
 
     pub(crate) fn pass_time(&mut self, from: i64, to: i64) {

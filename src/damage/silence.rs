@@ -61,7 +61,15 @@ impl ControlWatch {
             rates: zeros.clone(),
             means: zeros.clone(),
             squares: zeros,
-            inputs: vec![InputWatch::default(); description.controls.len()],
+            // Only controls that hold can come in parts.
+            inputs: vec![
+                InputWatch::default();
+                if description.timing == Timing::Held {
+                    description.controls.len()
+                } else {
+                    0
+                }
+            ],
             stamps: SharedStamps::default(),
             ledger: Ledger::default(),
         }
@@ -86,7 +94,7 @@ impl ControlWatch {
             .then_some(silence)
     }
 
-    fn is_in_parts(&self) -> bool {
+    pub(super) fn is_in_parts(&self) -> bool {
         self.inputs.iter().any(|input| input.count > 0)
     }
 
@@ -141,7 +149,9 @@ impl ControlWatch {
         until: i64,
         values: &[f64],
     ) {
-        if self.is_in_parts() || values.iter().any(|value| value.is_nan()) {
+        if self.is_in_parts()
+            || !self.inputs.is_empty() && values.iter().any(|value| value.is_nan())
+        {
             self.observe_inputs(description, place, values);
         }
         if let Some((fault, incident)) = self.gap(description, None, place.time) {
@@ -224,7 +234,7 @@ impl ControlWatch {
         column: usize,
         now: i64,
     ) -> Ledger {
-        let mut ledger = self.inputs[column].ledger;
+        let mut ledger = self.inputs.get(column).map(|input| input.ledger).unwrap_or_default();
         let gap = self.gap(description, Some(column), now).filter(|_| self.is_in_parts());
         gap.into_iter().for_each(|(fault, incident)| ledger.add(fault, incident));
         ledger

@@ -92,7 +92,7 @@ impl Gaussian {
     }
 
     /// A stored belief has sectors only while they are open, and the room for them has to stay.
-    pub(super) fn restore(&mut self, other: &Self) {
+    pub(crate) fn restore(&mut self, other: &Self) {
         self.estimate.clone_from(&other.estimate);
         (self.time, self.log_likelihood) = (other.time, other.log_likelihood);
         self.copy_progress(other);

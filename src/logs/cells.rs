@@ -96,6 +96,13 @@ impl Decimal {
     pub(super) fn normalise<'a>(&mut self, cell: &'a str) -> Option<Cow<'a, str>> {
         match *self {
             Self::Point => Some(cell.into()),
+            Self::Given('.')
+                if cell
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-')) =>
+            {
+                Some(cell.into())
+            }
             Self::Given(mark) => ungrouped(cell, mark).map(Cow::from),
             Self::Comma if cell.contains('.') => None,
             Self::Comma => Some(cell.replacen(',', ".", 1).into()),

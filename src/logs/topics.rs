@@ -32,7 +32,8 @@ struct Reading {
     spec: LogSpec,
     table: Table,
     reader: RowReader,
-    /// As wide as the last column that is read.
+    /// The table's columns that the reader is given, and a layout as wide as those.
+    cells: Vec<usize>,
     layout: Layout,
     record: csv::ByteRecord,
     reads_received: bool,
@@ -77,15 +78,40 @@ impl Reading {
         let preview = Preview { layout, rows: Vec::new() };
         let mut reader = Binding { source: &source, spec: &spec, preview: &preview }
             .reader(request.wanted, true)?;
-        let columns: Vec<_> = reader.all_columns().collect();
+        let mut columns: Vec<_> = reader
+            .all_columns()
+            .chain([0])
+            .filter(|&column| column < table.headings.len())
+            .collect();
+        crate::math::order::sort_by(&mut columns, Ord::cmp);
+        columns.dedup();
         table.choose(columns.iter().copied());
-        reader.listed.retain(|&column| table.is_list(column));
-        let width = columns.iter().max().map_or(1, |last| last + 1).min(table.headings.len());
+        // A message has scores of fields, so the reader is given only those that it reads, if it finds them by name.
+        let headings: Vec<_> =
+            columns.iter().map(|&column| table.headings[column].clone()).collect();
+        let preview = Preview { layout: Layout::of_headings(&headings, b','), rows: Vec::new() };
+        let narrow = Binding { source: &source, spec: &spec, preview: &preview }
+            .reader(request.wanted, true)
+            .ok();
+        let is_same = |own: &RowReader| {
+            own.all_columns()
+                .map(|column| columns.get(column).copied())
+                .eq(reader.all_columns().map(Some))
+        };
+        let cells = match narrow.filter(is_same) {
+            Some(narrow) => {
+                reader = narrow;
+                columns.clone()
+            }
+            None => (0..=columns[columns.len() - 1]).collect(),
+        };
+        reader.listed.retain(|&column| cells.get(column).is_some_and(|&own| table.is_list(own)));
         Ok(Self {
             topic: index,
             reads_received: table.has_received() && columns.contains(&1),
             log: Log::of_width(reader.width),
-            layout: Layout { width, ..Layout::default() },
+            layout: Layout { width: cells.len(), ..Layout::default() },
+            cells,
             record: csv::ByteRecord::new(),
             source,
             spec,
@@ -122,7 +148,7 @@ impl Reading {
                 row.set_time(1, row.received);
             }
             record.clear();
-            row.cells[..layout.width].iter().for_each(|cell| record.push_field(cell));
+            self.cells.iter().for_each(|&column| record.push_field(&row.cells[column]));
             let (rows, values) = (log.times.len(), log.values.len());
             let flaw = match reader.read(record, layout, log) {
                 Ok(()) => log.flaw.take(),

@@ -108,3 +108,18 @@ mod tests {
         }
     }
 }
+
+/// Adds `sign * a * b` to `out`.
+pub(crate) fn add_product(sign: f64, a: &[f64], b: &[f64], size: usize, out: &mut [f64]) {
+    for (a, out) in a.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
+        for (factor, row) in a.iter().zip(b.chunks_exact(size)) {
+            out.iter_mut().zip(row).for_each(|(sum, entry)| *sum += sign * factor * entry);
+        }
+    }
+}
+
+pub(crate) fn transpose(matrix: &mut [f64], size: usize) {
+    (0..size).for_each(|row| {
+        (0..row).for_each(|column| matrix.swap(row * size + column, column * size + row))
+    });
+}

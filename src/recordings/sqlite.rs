@@ -18,7 +18,7 @@ impl From<rusqlite::Error> for Stop {
 }
 
 fn open(path: &Path, has_journal: bool) -> rusqlite::Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let base = if has_journal {
         Connection::open_with_flags(path, flags)?
     } else {

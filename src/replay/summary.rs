@@ -106,7 +106,7 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         "inputs": (description.sensors.len()..setup.ports.len()).filter(|&port| setup.ports[port].name != "motion").map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
         "health": { "verdict": health.verdict, "findings": health.json(setup, inputs) },
         "rmse": rmse(&mut tracks.iter().map(|track| &track.errors)),
-        "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented)),
+        "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented && !setup.filter.extended)),
         "smoothed_rmse": rmse(&mut tracks.iter().flat_map(|track| &track.smoothed).map(|smoothed| &smoothed.1)),
         "rows": total(&|track| track.rows as u64),
         "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),

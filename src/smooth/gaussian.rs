@@ -5,13 +5,11 @@
 
 use alloc::{vec, vec::Vec};
 
-use nalgebra::{DMatrix, DVector};
-
 use super::smoother::{Progress, Sink};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::{Outcome, Stepper, is_narrow};
-use crate::math::matrix::{cholesky, solve};
+use crate::math::matrix::{add_product, cholesky, solve, transpose};
 use crate::model::groups::{minus, plus};
 use crate::model::{Description, Kind, Model, Step};
 use crate::random::Generator;
@@ -135,45 +133,55 @@ impl Pass {
     ) -> Result<()> {
         let Self { description, stepper, predicted } = self;
         let (components, size) = (&description.components, description.dimension());
-        let matrix =
-            |estimate: &Estimate| DMatrix::from_column_slice(size, size, &estimate.covariance);
-        let (mut covariance, mut gain) = (matrix(estimate), DMatrix::zeros(size, size));
+        let [mut gain, mut product] = [(); 2].map(|()| vec![0.0; size * size]);
         if let Some((step, _)) = &next {
             stepper.propagate((model, description), estimate, step, predicted)?;
-            let (mut factor, mut row) = (predicted.covariance.clone(), vec![0.0; size]);
+            let mut factor = predicted.covariance.clone();
             cholesky(&mut factor, size);
-            let mut cross = DMatrix::zeros(size, size);
-            for component in 0..size {
-                stepper.cross(component, &mut row);
-                cross.column_mut(component).copy_from_slice(&row);
-                solve(&factor, &mut row);
-                gain.row_mut(component).copy_from_slice(&row);
-            }
-            covariance -= &gain * cross;
+            product
+                .chunks_mut(size)
+                .enumerate()
+                .for_each(|(component, row)| stepper.cross(component, row));
+            gain.copy_from_slice(&product);
+            gain.chunks_mut(size).for_each(|row| solve(&factor, row));
+            transpose(&mut product, size);
+            add_product(-1.0, &gain, &product, size, &mut estimate.covariance);
         }
-        // `covariance` is now that of this state given the next, and this is the shift in its mean.
-        let shift = |next: Option<&[f64]>| {
-            let mut surprise = DVector::zeros(size);
+        // The covariance is now that of this state given the next, and this is the shift in its mean.
+        let times = |matrix: &[f64], vector: &[f64], row: usize| -> f64 {
+            matrix[row * size..].iter().zip(vector).map(|(a, b)| a * b).sum()
+        };
+        let shift = |next: Option<&[f64]>| -> Vec<f64> {
+            let mut surprise = vec![0.0; size];
             next.into_iter()
-                .for_each(|next| minus(components, next, &predicted.mean, surprise.as_mut_slice()));
-            &gain * surprise
+                .for_each(|next| minus(components, next, &predicted.mean, &mut surprise));
+            (0..size).map(|row| times(&gain, &surprise, row)).collect()
         };
         if !trajectories.is_empty() {
-            let mut factor = covariance.as_slice().to_vec();
+            let mut factor = estimate.covariance.clone();
             cholesky(&mut factor, size);
-            let factor = DMatrix::from_row_slice(size, size, &factor);
             for path in trajectories {
-                let drawn = shift(path.get((stage + 1) * size..(stage + 2) * size))
-                    + &factor * DVector::from_fn(size, |_, _| generator.normal());
+                let mut drawn = shift(path.get((stage + 1) * size..(stage + 2) * size));
+                let normals: Vec<_> = (0..size).map(|_| generator.normal()).collect();
+                (0..size).for_each(|row| drawn[row] += times(&factor, &normals, row));
                 let state = &mut path[stage * size..][..size];
                 state.copy_from_slice(&estimate.mean);
-                plus(components, state, drawn.as_slice());
+                plus(components, state, &drawn);
             }
         }
         if let Some((_, next)) = next {
-            plus(components, &mut estimate.mean, shift(Some(&next.mean)).as_slice());
-            covariance += &gain * matrix(next) * gain.transpose();
-            estimate.covariance.copy_from_slice(covariance.symmetric_part().as_slice());
+            plus(components, &mut estimate.mean, &shift(Some(&next.mean)));
+            product.fill(0.0);
+            add_product(1.0, &gain, &next.covariance, size, &mut product);
+            transpose(&mut product, size);
+            add_product(1.0, &gain, &product, size, &mut estimate.covariance);
+            product.copy_from_slice(&estimate.covariance);
+            transpose(&mut product, size);
+            estimate
+                .covariance
+                .iter_mut()
+                .zip(product)
+                .for_each(|(own, mirrored)| *own = 0.5 * (*own + mirrored));
         }
         Ok(())
     }

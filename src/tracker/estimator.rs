@@ -212,7 +212,7 @@ impl<M: Model> Estimator<M> {
                 crate::math::columns::store(&mut belief.particles, filter.memory())
             }
             Self::Unscented(filter) => {
-                crate::math::columns::store(&mut belief.gaussian, &filter.memory)
+                belief.gaussian.get_or_insert_with(|| filter.memory.clone()).restore(&filter.memory)
             }
             Self::Recorder(..) => {}
         }
