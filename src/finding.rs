@@ -72,6 +72,12 @@ pub enum FindingKind {
     Parameter,
     /// An attitude's heading could not be known, for a while or at all.
     Heading,
+    /// Among many targets, false detections are more or fewer than was said, or lie out of view.
+    Clutter,
+    /// Targets are detected more or less often than was said.
+    Detection,
+    /// There were more tracks than there is room for.
+    Capacity,
 }
 
 impl FindingKind {

@@ -6,6 +6,7 @@
 //! | Use ready-made models, or equations | [`EquationModel`] |
 //! | Filter step by step | [`ParticleFilter`], [`UnscentedFilter`] |
 //! | Run on a robot, with time stamps and late readings | [`Tracker`] |
+//! | Track many targets that have no ids | `TargetTracker`, with the feature `std` |
 //! | Replay, simulate, study or fit a scenario file | `Scenario`, with the feature `scenario` |
 //! | Smooth a whole log, or simulate one | [`smooth`], [`Simulator`] |
 //! | Sample without a filter | [`sampling`] |
@@ -62,6 +63,8 @@ mod study;
 mod suggest;
 #[cfg(feature = "scenario")]
 mod survey;
+#[cfg(feature = "std")]
+mod targets;
 mod tracker;
 
 pub use catalog::{Occupancy, OccupancyGrid};
@@ -86,10 +89,12 @@ pub use model::{
 pub use output::{Column, Output, Run, Table};
 pub use random::{Generator, Noise};
 #[cfg(feature = "scenario")]
-pub use scenario::{Scenario, ScenarioTracker};
+pub use scenario::{Scenario, ScenarioTargets, ScenarioTracker};
 pub use simulation::Simulator;
 #[cfg(feature = "scenario")]
 pub use study::Trial;
+#[cfg(feature = "std")]
+pub use targets::{Coverage, Detection, Target, TargetBuilder, TargetTracker};
 pub use tracker::{Counts, Forecast, Outlook, Recording, Tracker, TrackerBuilder};
 pub use {nalgebra, rand, rand_distr};
 

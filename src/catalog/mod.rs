@@ -5,6 +5,7 @@
 
 mod aiding;
 pub(crate) mod axes;
+mod boxes;
 mod definition;
 mod grid;
 mod inertial;
@@ -129,6 +130,9 @@ pub(crate) struct Written {
     pub(crate) switches: bool,
     /// Equations that put the state where it explains a reading.
     pub(crate) locate: String,
+    /// The states that those set beside the pose, and whether they leave it anywhere along a line of sight.
+    pub(crate) places: &'static [&'static str],
+    pub(crate) leaves_a_ray: bool,
     pub(crate) measures: Measures,
     pub(crate) form: RowForm,
 }
@@ -157,6 +161,7 @@ pub(crate) const MOTIONS: &[Entry] = &[
     wheeled::ENCODERS,
     inertial::INERTIAL,
     inertial::ATTITUDE,
+    boxes::MOTION,
     linear::LINEAR,
     Entry {
         name: "switching",
@@ -176,6 +181,8 @@ pub(crate) const SENSORS: &[Entry] = &[
     sensors::BEARING,
     sensors::RANGE_BEARING,
     sensors::AZIMUTH_ELEVATION,
+    sensors::RADAR,
+    boxes::SENSOR,
     sensors::SPEED,
     sensors::HEADING,
     sensors::TURN_RATE,

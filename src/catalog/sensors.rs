@@ -251,14 +251,28 @@ pub(super) const BEARING: Entry = Entry {
     name: "bearing",
     needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],
     settings: &[
-        &[spread("noise", ""), key("bias", "0"), shaped("absolute", Domain::Flag)],
+        &[
+            spread("noise", ""),
+            key("bias", "0"),
+            shaped("absolute", Domain::Flag),
+            super::key::positive("reach", ""),
+        ],
         FAR_END,
         MOUNT,
         TILT,
     ],
     write: |section, states| {
         let body = Body { section, states };
-        body.sighting(body.sight()? + &bearing(&body, "bearing", "")?, String::new())
+        let direction = format!("{} + normal(row.bearing, $noise) - $bias", body.facing()?);
+        let locate = if section.has("reach") {
+            body.place("$reach * sqrt(uniform(0, 1))", &direction)?
+        } else {
+            String::new()
+        };
+        Ok(Written {
+            leaves_a_ray: true,
+            ..body.sighting(body.sight()? + &bearing(&body, "bearing", "")?, locate)?
+        })
     },
 };
 
@@ -312,6 +326,53 @@ pub(super) const AZIMUTH_ELEVATION: Entry = Entry {
             body.sight()? + &bearing(&body, "azimuth", ".azimuth")? + elevation,
             String::new(),
         )
+    },
+};
+
+/// Range and bearing from a station, with an elevation if the state has a height, and a rate of range if that has a noise.
+pub(super) const RADAR: Entry = Entry {
+    name: "radar",
+    needs: &[&["noise"], &["station"]],
+    settings: &[
+        &[
+            spread("noise.range", ""),
+            spread("noise.bearing", ""),
+            spread("noise.elevation", "$noise.bearing"),
+            spread("noise.doppler", ""),
+            key("bias.bearing", "0"),
+            key("station.vx", "0"),
+            key("station.vy", "0"),
+            key("station.vz", "0"),
+        ],
+        FAR_END,
+        MOUNT,
+    ],
+    write: |section, states| {
+        let body = Body { section, states };
+        if !body.at_station() {
+            return Err(section.error("model", "a radar needs its `station`"));
+        }
+        let (axes, sight) = (body.axes()?, body.sight()?);
+        let mut equations = sight.clone()
+            + "range ~ normal(distance, $noise.range)\n"
+            + &bearing(&body, "bearing", ".bearing")?;
+        let direction =
+            format!("{} + normal(row.bearing, $noise.bearing) - $bias.bearing", body.facing()?);
+        let mut locate = body.place("normal(row.range, $noise.range)", &direction)?;
+        if axes.len() == 3 {
+            equations +=
+                "elevation ~ normal(atan2(sight.z, hypot(sight.x, sight.y)), $noise.elevation)\n";
+            locate = format!("{sight}line = euler(0, -normal(row.elevation, $noise.elevation), {direction}) * vector(normal(row.range, $noise.range), 0, 0)
+                x, y, z = vector(far.x - arm.x, far.y - arm.y, far.z - arm.z) + line");
+        }
+        if section.has("noise.doppler") {
+            body.first("`vx`", &[(&["vx"], "")])?;
+            let terms: Vec<_> =
+                axes.iter().map(|axis| "sight.@ * (v@ - $station.v@)".replace('@', axis)).collect();
+            equations +=
+                &format!("doppler ~ normal(({}) / distance, $noise.doppler)", terms.join(" + "));
+        }
+        body.sighting(equations, locate)
     },
 };
 

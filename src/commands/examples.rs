@@ -26,6 +26,8 @@ const EXAMPLES: &[Example] = &[
     ("volatility", shipped!("volatility.toml"), &[]),
     ("bearings", shipped!("bearings.toml"), &[]),
     ("radar", shipped!("radar.toml"), &[]),
+    ("crossing", shipped!("crossing.toml"), &[]),
+    ("two-radars", shipped!("two-radars.toml"), &[]),
     ("drone", shipped!("drone.toml"), &[]),
     ("flu", shipped!("recorded/flu.toml"), &[("flu.csv", shipped!("recorded/flu.csv"))]),
     ("terrain", shipped!("terrain.toml"), &[("ground.asc", shipped!("terrain/ground.asc"))]),

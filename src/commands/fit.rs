@@ -21,7 +21,7 @@ impl Scenario {
                 fit(setup, run, folder.as_ref())?;
             let health = health(&posterior, verdict, findings);
             let mut output =
-                Output { text: text(&posterior, &maximum, &health), ..Output::default() };
+                Output { text: text(setup, &posterior, &maximum, &health), ..Output::default() };
             let names = posterior.parameters.iter().map(|parameter| parameter.name.clone());
             let mut sheet = Sheet::new(
                 "draws",
@@ -88,7 +88,7 @@ fn summary(posterior: &Posterior, maximum: Value, health: Value) -> Value {
     })
 }
 
-fn text(posterior: &Posterior, maximum: &Value, health: &Value) -> String {
+fn text(setup: &Setup, posterior: &Posterior, maximum: &Value, health: &Value) -> String {
     let mut rows =
         vec![["parameter", "mean", "95% interval", "ESS", "R-hat"].map(String::from).to_vec()];
     for parameter in &posterior.parameters {
@@ -101,11 +101,13 @@ fn text(posterior: &Posterior, maximum: &Value, health: &Value) -> String {
             parameter.r_hat.map_or("-".into(), |r_hat| format!("{r_hat:.3}")),
         ]);
     }
-    let filter = posterior
-        .particles
-        .map_or("the unscented likelihood, checked against particles".into(), |particles| {
-            format!("{particles} particles")
-        });
+    let gaussian = match () {
+        () if setup.has_targets() => "the likelihood of belief propagation",
+        () if setup.model.0.description.is_inertial => "the extended filter's likelihood",
+        () => "the unscented likelihood, checked against particles",
+    };
+    let filter =
+        posterior.particles.map_or(gaussian.into(), |particles| format!("{particles} particles"));
     let findings = health["findings"].as_array().into_iter().flatten();
     let notes: String = findings
         .filter_map(|finding| Some(format!("  - {}\n", finding["message"].as_str()?)))

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::logs::TimeForm;
 use crate::output::Run;
-use crate::scenario::{Scenario, ScenarioTracker, Setup};
-use crate::stream::{EstimateWriter, RowParser, Warnings, lines};
+use crate::scenario::Scenario;
+use crate::stream::{Follower, ManyTargets, OneObject, lines};
 
 /// The options of [`Scenario::stream`].
 #[derive(Clone, Debug, Default)]
@@ -52,78 +52,63 @@ impl Scenario {
         run: &Run,
     ) -> Result<()> {
         self.with_setup(|setup| {
-            let mut tracker = begin(setup, options, log)?;
-            let mut parser = RowParser::new(&tracker)?;
-            let mut writer = EstimateWriter::new(setup, &tracker, options.csv);
-            let lines = lines(input);
-            let mut warnings = Warnings::default();
-            let mut next_search = 0;
-            let mut count = 0;
-            let mut saved = (Instant::now(), 0);
+            let mut follower: Box<dyn Follower> = if setup.has_targets() {
+                Box::new(ManyTargets::new(setup, options.csv)?)
+            } else {
+                Box::new(OneObject::new(setup, options.csv)?)
+            };
+            if let Some((path, _)) = &options.checkpoint {
+                if path.exists() {
+                    let time = TimeForm::default().text(resume(&mut *follower, path)?.unwrap_or(0));
+                    let _ = writeln!(log, "resumed from {} at {time} s", path.display());
+                }
+                // A place that cannot be written should be found out now, and not at the end.
+                follower.save(path)?;
+            }
+            let (lines, mut count, mut saved) = (lines(input), 0, (Instant::now(), 0));
             while run.tell("streaming", 0.0).is_ok() {
                 match lines.recv_timeout(Duration::from_millis(50)) {
                     Err(RecvTimeoutError::Disconnected) => break,
                     Err(RecvTimeoutError::Timeout) => {}
                     Ok(line) => {
                         count += 1;
-                        let taken = line.and_then(|line| {
-                            let has_row = parser.push(&line, count, &mut tracker)?;
-                            let form = parser.clock.form.clone().unwrap_or_default();
-                            if has_row { writer.push(&mut tracker, &form) } else { Ok(()) }
-                        });
-                        if let Err(cause) = taken {
+                        if let Err(cause) = line.and_then(|line| follower.take(&line, count)) {
                             let _ = writeln!(log, "line {count}: {cause}");
                         }
-                        warnings.update(&tracker, log);
-                        if tracker.tracker.is_lost() && count >= next_search {
-                            warnings.search_units(&tracker, log);
-                            next_search = 2 * count;
-                        }
+                        follower.warn(count, log);
                     }
                 }
-                match output.write_all(&writer.bytes).and_then(|()| output.flush()) {
-                    Ok(()) => writer.bytes.clear(),
-                    Err(cause) if cause.kind() == ErrorKind::BrokenPipe => break,
-                    Err(cause) => {
-                        return Err(Error::File(format!("cannot write the estimates: {cause}")));
-                    }
+                if !flush(follower.written(), output)? {
+                    break;
                 }
                 if let Some((path, every)) = &options.checkpoint
                     && saved.0.elapsed() >= *every
                     && saved.1 < count
                 {
-                    tracker.save(path)?;
+                    follower.save(path)?;
                     saved = (Instant::now(), count);
                 }
             }
-            options.checkpoint.iter().try_for_each(|(path, _)| tracker.save(path))?;
-            warnings.search_units(&tracker, log);
-            Ok(())
+            follower.finish(log);
+            options.checkpoint.iter().try_for_each(|(path, _)| follower.save(path))?;
+            flush(follower.written(), output).map(drop)
         })
     }
 }
 
-fn begin(setup: &Setup, options: &Stream, log: &mut dyn Write) -> Result<ScenarioTracker> {
-    if let Some(port) = setup.ports.iter().find(|port| port.spec.names("track")) {
-        let key = format!("{}.columns.track", port.spec.key);
-        return Err(Error::model(&key, None, "a stream follows one object"));
-    }
-    let mut tracker = setup.live_tracker()?;
-    if let Some((path, _)) = &options.checkpoint {
-        if path.exists() {
-            resume(&mut tracker, path)?;
-            let time = TimeForm::default().text(tracker.tracker.time().unwrap_or(0));
-            let _ = writeln!(log, "resumed from {} at {time} s", path.display());
+/// Returns false if nobody is reading any more.
+fn flush(bytes: &mut Vec<u8>, output: &mut dyn Write) -> Result<bool> {
+    match output.write_all(&core::mem::take(bytes)).and_then(|()| output.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::File(format!("cannot write the estimates: {cause}")))
         }
-        // A place that cannot be written should be found out now, and not at the end.
-        tracker.save(path)?;
+        written => Ok(written.is_ok()),
     }
-    Ok(tracker)
 }
 
-fn resume(tracker: &mut ScenarioTracker, path: &Path) -> Result<()> {
+fn resume(follower: &mut dyn Follower, path: &Path) -> Result<Option<i64>> {
     let bytes = std::fs::read(path).map_err(|cause| files::io_error(path, cause))?;
-    tracker.resume(&bytes).map_err(|error| match error {
+    follower.resume(&bytes).map_err(|error| match error {
         Error::Checkpoint { fault, message } => {
             Error::Checkpoint { fault, message: format!("{}: {message}", path.display()) }
         }

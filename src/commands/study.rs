@@ -129,13 +129,18 @@ impl Study {
             } else {
                 named.collect::<Vec<_>>().join(" ")
             };
-            Results::new(
-                label,
-                values,
-                &trials.iter().map(|trial| &trial.scores[index]).collect::<Vec<_>>(),
-            )
+            (label, values, trials.iter().map(|trial| &trial.scores[index]).collect::<Vec<_>>())
         };
-        let results: Vec<_> = settings.into_iter().enumerate().map(gather).collect();
-        self.scenario.with_setup(|setup| write(&self.sweeps, self.runs, setup, &results, run))
+        let settings: Vec<_> = settings.into_iter().enumerate().map(gather).collect();
+        self.scenario.with_setup(|setup| {
+            if setup.has_targets() {
+                return crate::study::targets::write(&self.sweeps, setup, settings, run);
+            }
+            let results: Vec<_> = settings
+                .into_iter()
+                .map(|(label, values, scores)| Results::new(label, values, &scores))
+                .collect();
+            write(&self.sweeps, self.runs, setup, &results, run)
+        })
     }
 }

@@ -309,6 +309,28 @@ impl Model for EquationModel {
             .all(|&field| reading.values.get(field).is_some_and(|value| !value.is_nan()))
     }
 
+    fn is_complete(&self, reading: &Reading) -> bool {
+        self.0.sensors[reading.sensor]
+            .channels
+            .iter()
+            .all(|channel| channel.is_present(&reading.values))
+    }
+
+    fn remainder(&self, reading: &Reading) -> (Option<Reading>, u64) {
+        let sensor = &self.0.sensors[reading.sensor];
+        let used = || {
+            sensor
+                .channels
+                .iter()
+                .enumerate()
+                .filter(|own| sensor.locate_needs.contains(&own.1.field))
+        };
+        let placed = used().fold(0, |bits, own| bits | 1u64.unbounded_shl(own.0 as u32));
+        let mut rest = (used().count() < sensor.channels.len()).then(|| reading.clone());
+        rest.iter_mut().for_each(|rest| used().for_each(|own| rest.values[own.1.field] = f64::NAN));
+        (rest.filter(|rest| sensor.can_score(&rest.values)), placed)
+    }
+
     fn least_plausible(&self, reading: &Reading) -> f64 {
         let sensor = &self.0.sensors[reading.sensor];
         let missed = sensor

@@ -32,6 +32,11 @@ pub(crate) struct Channel {
 }
 
 impl Channel {
+    #[cfg(feature = "scenario")]
+    pub(crate) fn has_residual(&self) -> bool {
+        self.residual.is_some()
+    }
+
     pub(super) fn is_present(&self, values: &[f64]) -> bool {
         self.needs.iter().all(|&field| !values[field].is_nan())
     }
@@ -165,6 +170,7 @@ impl<'d> Context<'d> {
             };
             info.columns = sensor.fields.iter().enumerate().map(column).collect();
             info.calibrated = entry.is_some();
+            (info.is_gaussian, info.leaves_a_ray) = (sensor.gaussian, written.leaves_a_ray);
             // With data association, a missed detection counts as an outlier.
             info.tolerance = if sensor.association.is_some() {
                 Some(0.35)
@@ -232,8 +238,14 @@ impl<'d> Context<'d> {
         let mut program = |lost: bool| {
             let mut compiler =
                 Compiler::new(self.definition, self.components, Part::Locate, self.open);
-            (compiler.fields, compiler.catalogue_states) =
-                (sensor.fields.clone(), ["x", "y", "z", "attitude"].map(String::from).into());
+            (compiler.fields, compiler.catalogue_states) = (
+                sensor.fields.clone(),
+                ["x", "y", "z", "attitude"]
+                    .iter()
+                    .chain(written.places)
+                    .map(|&name| name.into())
+                    .collect(),
+            );
             let before = compiler.values.clone();
             draw_defaults(&mut compiler, self.moved.iter().filter(|_| lost))?;
             compiler.statements(&key, text, scope)?;

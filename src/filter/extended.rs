@@ -196,7 +196,7 @@ impl Extended {
             }
         }
         report.judge(gate);
-        if is_gated {
+        if is_gated || kalman.only_looks {
             return Ok(Report { outcome: Outcome::Gated, outlier: true, ..report });
         }
         self.correction.fill(0.0);

@@ -22,6 +22,8 @@ pub(crate) struct Kalman {
     pub(crate) gains: Vec<Gains>,
     /// The estimate before a long reading, to go back to if a later part of that is gated.
     pub(super) before: Estimate,
+    /// While this is set, a correction stops once it has the residuals.
+    pub(super) only_looks: bool,
 }
 
 impl Kalman {
@@ -31,6 +33,7 @@ impl Kalman {
             residuals: ResidualBlock::new(),
             gains: filled(Gains::default(), description.dimension())?,
             before: Estimate::new(description.dimension()),
+            only_looks: false,
         })
     }
 
@@ -113,6 +116,9 @@ impl Kalman {
                 sd,
                 noise_sd,
             });
+        }
+        if self.only_looks {
+            return Ok(Report { outcome: Outcome::Gated, ..report });
         }
         report.judge(gate);
         if report.outcome == Outcome::Gated {

@@ -104,11 +104,15 @@ impl Gaussian {
 
 /// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
 /// in the world, and a scan leaves the whole map.
-pub(super) fn gives_fixes(sensor: &SensorInfo) -> bool {
+pub(crate) fn gives_fixes(sensor: &SensorInfo) -> bool {
     let observes = |quantity| {
         sensor.columns.iter().any(|column| column.observed && column.quantity == Some(quantity))
     };
-    sensor.locates && !sensor.is_scan && (!observes(Quantity::Range) || observes(Quantity::Angle))
+    // A direction alone leaves a ray.
+    sensor.locates
+        && !sensor.leaves_a_ray
+        && !sensor.is_scan
+        && (!observes(Quantity::Range) || observes(Quantity::Angle))
 }
 
 pub(super) struct Search<'a, M> {
@@ -216,7 +220,7 @@ impl<M: Model> Search<'_, M> {
         {
             return Ok(Report { outcome: Outcome::Skipped, ..Report::new(sensor) });
         }
-        self.stepper.kalman.sigma.locate(model, description, evidence, &mut to.estimate)?;
+        self.stepper.locate((model, description), evidence, &mut to.estimate)?;
         (to.is_unlocated, to.levelling.is_active) = (false, false);
         to.headings.open(&to.estimate, &description.components);
         Ok(Report { outcome: Outcome::Located, ..Report::new(sensor) })

@@ -36,6 +36,45 @@ impl Stepper {
         self.extended.is_some()
     }
 
+    /// Writes the mean and covariance of the model's prior.
+    pub(crate) fn start<M: Model>(
+        &mut self,
+        (model, description): (&M, &Description),
+        prior: &mut Estimate,
+    ) -> Result<()> {
+        self.kalman.sigma.start(model, description, prior)
+    }
+
+    /// Moves an estimate to where a reading says that the state is.
+    pub(crate) fn locate<M: Model>(
+        &mut self,
+        (model, description): (&M, &Description),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<()> {
+        self.kalman.sigma.locate(model, description, evidence, estimate)
+    }
+
+    /// What an estimate expects of a reading. It is not corrected.
+    #[cfg(feature = "std")]
+    pub(crate) fn foresee<M: Model>(
+        &mut self,
+        model: (&M, &Description),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<Report> {
+        self.kalman.only_looks = true;
+        let report = self.correct(model, Some(evidence), estimate);
+        self.kalman.only_looks = false;
+        report
+    }
+
+    /// Whether one of the latest residuals is an angle.
+    #[cfg(feature = "std")]
+    pub(crate) fn is_angle(&self, residual: usize) -> bool {
+        self.kalman.residuals.angular[residual]
+    }
+
     /// The motion alone.
     pub(crate) fn propagate<M: Model>(
         &mut self,

@@ -58,7 +58,7 @@ impl<M: Model> UnscentedFilter<M> {
                 "the unscented filter cannot find an unknown start without a sensor of position: give the first position",
             ));
         }
-        stepper.kalman.sigma.start(model, description, prior)?;
+        stepper.start((model, description), prior)?;
         memory.begin(description, prior)?;
         spare.clone_from(memory);
         Ok(filter)

@@ -40,8 +40,8 @@ pub(super) struct Likelihood<'a, M: Model> {
     /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
     handovers: Vec<Option<(usize, Estimate)>>,
     pub(super) is_quasi: bool,
-    /// Whether an IMU drives it. Particles are then far too few, and no check on the Kalman filter.
-    pub(super) is_inertial: bool,
+    /// Whether particles are no check on it, as with an IMU or with many targets.
+    pub(super) stands_alone: bool,
 }
 
 pub(super) fn log_prior(noise: &[f64]) -> f64 {
@@ -56,7 +56,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
     ) -> Result<Self> {
         let model = (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
         Ok(Self {
-            is_inertial: model.description().is_inertial,
+            stands_alone: fit.direct.is_some() || model.description().is_inertial,
             fit,
             recordings,
             retime,
@@ -70,7 +70,10 @@ impl<'a, M: Model> Likelihood<'a, M> {
     }
 
     pub(super) fn stages(&self) -> usize {
-        self.recordings.iter().map(|recording| recording.stages.len()).sum()
+        self.fit.direct.map_or_else(
+            || self.recordings.iter().map(|recording| recording.stages.len()).sum(),
+            |own| own.1,
+        )
     }
 
     fn particle_filter(
@@ -97,7 +100,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// Lets particles carry each log that has a wide start, until a Gaussian can.
     pub(super) fn hand_over(&mut self, noise: &[f64]) -> Result<()> {
-        if self.is_inertial || UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
+        if self.stands_alone || UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {
@@ -131,6 +134,9 @@ impl<'a, M: Model> Likelihood<'a, M> {
     }
 
     pub(super) fn evaluate(&self, noise: &[f64], filter: Filter) -> Result<f64> {
+        if let Some((direct, _)) = self.fit.direct {
+            return direct(&self.fit.prior.values(noise));
+        }
         let mut total = 0.0;
         let retimed =
             self.retime.map(|retime| retime(&self.fit.prior.values(noise))).transpose()?;
@@ -146,7 +152,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
                         recording.start(),
                     )?,
                 ),
-                (_, None) if self.is_inertial => (
+                (_, None) if self.stands_alone => (
                     0,
                     Estimator::Unscented(
                         UnscentedFilter::suited(self.model(noise)?, recording.start())?.into(),

@@ -27,6 +27,7 @@ pub enum Method {
 /// Takes the name of a phase and the share of it that is done, and returns false to stop.
 pub(crate) type Progress<'a> = &'a (dyn Fn(&str, f64) -> bool + Sync);
 
+type Direct<'a> = &'a (dyn Fn(&[f64]) -> Result<f64> + Sync);
 type Build<'a, M> = Box<dyn Fn(&[f64]) -> Result<M> + Sync + 'a>;
 
 /// A fit of unknown parameters. The [module](crate::fit) has an example.
@@ -45,6 +46,8 @@ pub struct Fit<'a, M> {
     pub(super) progress: Progress<'a>,
     /// The parameters' noise where the search for the mode begins, if not at zero.
     pub(crate) start: Option<Vec<f64>>,
+    /// A log-likelihood that takes the place of any filter's, with the work in it as so many steps.
+    pub(crate) direct: Option<(Direct<'a>, usize)>,
 }
 
 impl<'a, M: Model> Fit<'a, M> {
@@ -99,6 +102,7 @@ impl<'a, M: Model> Fit<'a, M> {
             threads: 1,
             progress: &|_, _| true,
             start: None,
+            direct: None,
         })
     }
 
@@ -180,9 +184,9 @@ impl<'a, M: Model> Fit<'a, M> {
         )?;
         require(!recordings.is_empty(), "a fit", "given at least one log")?;
         let mut likelihood = Likelihood::new(self, recordings, retime)?;
-        if likelihood.is_inertial && self.method.is_some_and(|method| method != Method::Quick) {
+        if likelihood.stands_alone && self.method.is_some_and(|method| method != Method::Quick) {
             return Err(Error::Unsupported(
-                "a model that an IMU drives is fitted by the quick method",
+                "many targets, and a model that an IMU drives, are fitted by the quick method",
             ));
         }
         let (posterior, gaussian) =
@@ -192,7 +196,7 @@ impl<'a, M: Model> Fit<'a, M> {
             Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
             Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
             None if !posterior.converged
-                && !likelihood.is_inertial
+                && !likelihood.stands_alone
                 && likelihood.stages() <= LONGEST_UNASKED =>
             {
                 chains::pmmh(&likelihood, &gaussian, posterior)

@@ -55,8 +55,8 @@ impl Sample {
     ) -> Result<Self> {
         let cost = likelihood.stages()
             * if let Filter::Particle(particles, _) = filter { particles / 50 + 1 } else { 1 };
-        // An inertial filter begins as a dozen.
-        let cost = cost * if likelihood.is_inertial { 24 } else { 1 };
+        // Such a step is that of a dozen Gaussians or more.
+        let cost = cost * if likelihood.stands_alone { 24 } else { 1 };
         let offsets =
             offsets(gaussian.mean.len(), (BUDGET / cost).clamp(150, 4000), WIDE, generator);
         // Fresh random numbers for each draw keep the weights unbiased.
@@ -200,11 +200,11 @@ fn find<M: Model>(
             let ends: Vec<_> = (0..gaussian.mean.len())
                 .flat_map(|axis| [3.0, -3.0].map(|length| gaussian.along(&[(axis, length)])))
                 .collect();
-            if likelihood.is_inertial || likelihood.agree(&ends, &gaussian.along(&[]))? {
+            if likelihood.stands_alone || likelihood.agree(&ends, &gaussian.along(&[]))? {
                 return Ok((Filter::Unscented, settled));
             }
         }
-        Err(error) if error == Error::Interrupted || likelihood.is_inertial => return Err(error),
+        Err(error) if error == Error::Interrupted || likelihood.stands_alone => return Err(error),
         Err(_) => *gaussian = Gaussian::new(likelihood.fit),
     }
     // The likelihood is noisiest far from its peak, so its variance is measured after a first climb.

@@ -11,6 +11,8 @@
 //! assert!(normal_log_density(miss, 0.0, 0.05) > 0.0);
 //! ```
 
+#[cfg(feature = "scenario")]
+pub(crate) mod assignment;
 pub(crate) mod columns;
 mod counts;
 mod covariance;

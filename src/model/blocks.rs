@@ -152,6 +152,18 @@ pub trait Model: Sealed + Send + Sync {
         true
     }
 
+    /// Whether it has a value for every statement of its sensor.
+    #[doc(hidden)]
+    fn is_complete(&self, _observation: &Self::Observation) -> bool {
+        true
+    }
+
+    /// What `locate_block` leaves unused of an observation, if anything; and a bit for each residual that it uses.
+    #[doc(hidden)]
+    fn remainder(&self, _observation: &Self::Observation) -> (Option<Self::Observation>, u64) {
+        (None, u64::MAX)
+    }
+
     /// A predictive log-likelihood under this marks an outlier, for sensors without residuals.
     #[doc(hidden)]
     fn least_plausible(&self, _observation: &Self::Observation) -> f64 {

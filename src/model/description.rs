@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Carried, LinearPart};
 use crate::error::{Result, require};
 use crate::math::lanes::{Column, lanes, vectorised};
-use crate::math::wrap_angle;
+use crate::math::{round, seconds, wrap_angle};
 
 /// The most components that a state may have.
 pub(crate) const MAX_COMPONENTS: usize = 64;
@@ -136,6 +136,10 @@ pub struct SensorInfo {
     pub(crate) adapts: bool,
     /// Whether its rows only say that a constraint holds.
     pub(crate) is_switched: bool,
+    /// Whether a reading places the state only somewhere along a line of sight.
+    pub(crate) leaves_a_ray: bool,
+    /// Whether its residuals hold all that a reading says. Unknown for a model in Rust.
+    pub(crate) is_gaussian: bool,
     /// Empty for a model in Rust.
     pub(crate) columns: Vec<ColumnInfo>,
     /// The seconds of silence that are a fault, if its rhythm is not to decide.
@@ -158,6 +162,8 @@ impl SensorInfo {
             is_loose: false,
             adapts: false,
             is_switched: false,
+            leaves_a_ray: false,
+            is_gaussian: false,
             columns: Vec::new(),
             timeout: None,
         }
@@ -304,6 +310,18 @@ impl Description {
     /// The equal steps that this much time is taken in, unless the step is fixed.
     pub(crate) fn parts(&self, seconds: f64) -> f64 {
         self.max_step.map_or(1.0, |most| (-crate::math::floor(1e-6 - seconds / most)).max(1.0))
+    }
+
+    /// The number of steps from `now` to a time, the length of each, and the end of the last in seconds.
+    /// A fixed-step model takes an event at its nearest step from the start.
+    pub(crate) fn steps(&self, start: i64, now: i64, time: i64) -> (f64, f64, f64) {
+        let Some(step) = self.fixed_step else {
+            let gap = seconds(time.saturating_sub(now));
+            let parts = self.parts(gap);
+            return (parts, gap / parts, seconds(time));
+        };
+        let [from, to] = [now, time].map(|time| round(seconds(time.saturating_sub(start)) / step));
+        (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
     }
 
     /// Refuses a step that no filter could take.

@@ -58,6 +58,12 @@ pub struct Output {
 /// The files that a replay writes only if asked to. Left from an earlier one, they would mislead.
 const OPTIONAL: &[&str] = &[
     "smoothed.csv",
+    "smoothed-tracks.csv",
+    "tracks.txt",
+    "smoothed-tracks.txt",
+    "tracks.csv",
+    "associations.csv",
+    "estimates.csv",
     "trajectories.csv",
     "forecast.csv",
     "landmarks.csv",

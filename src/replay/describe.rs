@@ -120,7 +120,14 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
         format!("\ntruth\n{}", describe_log(truth, &super::inputs::truth_columns(setup)))
     }));
     text.extend((!inputs.tracks.is_empty()).then(|| format!("\n{} tracks\n", inputs.tracks.len())));
-    if !setup.filter.unscented {
+    if setup.has_targets() {
+        let (builder, _) = setup.targets(&setup.model, &[])?;
+        let beliefs = builder
+            .build()?
+            .particles()
+            .map_or("a few Gaussians".into(), |count| format!("{count} particles"));
+        text += &format!("\ntargets\n  each is {beliefs}\n");
+    } else if !setup.filter.unscented {
         let role = |(component, obstacle): (&crate::Component, &Option<String>)| {
             let role = obstacle
                 .as_ref()
@@ -133,7 +140,7 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
     }
     text.extend(inputs.notes.iter().map(|note| format!("\nnote: {note}\n")));
     let mut tracks = Vec::new();
-    for track in 0..inputs.track_count() {
+    for track in (0..inputs.track_count()).filter(|_| !setup.has_targets()) {
         tracks.push(driver.inspect(track).unwrap_or_else(|error| {
             text += &format!("\na replay would stop: {error}\n");
             Default::default()

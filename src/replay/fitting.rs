@@ -90,6 +90,18 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
         ));
     }
     let section = setup.document.section("fit");
+    let build = |values: &[f64]| {
+        let mut builder =
+            names.iter().zip(values).fold(setup.builder.clone(), |builder, (key, value)| {
+                builder.set(key, format_args!("{value:e}"))
+            });
+        // A parameter that only another's prior uses is left without a use.
+        builder.lenient = true;
+        builder.build()
+    };
+    if setup.has_targets() {
+        return fit_targets(setup, run, &build);
+    }
     let offsets = Offsets::of(setup);
     let mut inputs = Inputs::read(setup, run)?;
     let medians = offsets.trim(setup, &mut inputs)?;
@@ -113,15 +125,6 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let recordings = record(&driver)?;
     let retime =
         |values: &[f64]| record(&Driver { inputs: &offsets.apply(&inputs, values), ..driver });
-    let build = |values: &[f64]| {
-        let mut builder =
-            names.iter().zip(values).fold(setup.builder.clone(), |builder, (key, value)| {
-                builder.set(key, format_args!("{value:e}"))
-            });
-        // A parameter that only another's prior uses is left without a use.
-        builder.lenient = true;
-        builder.build()
-    };
     let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();
     let mut fit =
         Fit::over(&setup.model, Box::new(build))?.threads(setup.filter.threads).progress(&progress);
@@ -199,4 +202,51 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     }
     let findings = account.json(setup, &inputs);
     Ok(Fitted { posterior, verdict: account.verdict, findings, maximum: maximum.into(), forecast })
+}
+
+/// By the likelihood that belief propagation gives.
+fn fit_targets(
+    setup: &Setup,
+    run: &Run,
+    build: &(dyn Fn(&[f64]) -> Result<EquationModel> + Sync),
+) -> Result<Fitted> {
+    super::targets::refuse_what_is_for_one(setup, run)?;
+    let inputs = Inputs::read(setup, run)?;
+    let names = setup
+        .model
+        .components()
+        .iter()
+        .filter(|own| own.kind() == Kind::Parameter)
+        .map(|own| own.name().to_owned());
+    let settings = |values: &[f64]| {
+        setup.targets(
+            &build(values)?,
+            &names.clone().zip(values.iter().copied()).collect::<Vec<_>>(),
+        )
+    };
+    settings(&setup.model.0.prior.values(&vec![0.0; setup.model.0.prior.draws]))?;
+    let likelihood =
+        |values: &[f64]| super::targets::log_likelihood(setup, &inputs, settings(values)?);
+    let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();
+    let mut fit = Fit::over(&setup.model, Box::new(build))?
+        .threads(setup.filter.threads)
+        .seed(setup.filter.seed())
+        .progress(&progress);
+    fit = setup
+        .document
+        .section("fit")
+        .choice("method", &METHODS)?
+        .flatten()
+        .into_iter()
+        .fold(fit, Fit::method);
+    fit.direct = Some((&likelihood, inputs.logs.iter().map(|log| log.len()).sum()));
+    let posterior = fit.run(&[Recording::new(0.0)])?;
+    let account = Account::new(setup, &inputs, Health::default(), &[]);
+    Ok(Fitted {
+        posterior,
+        verdict: account.verdict,
+        findings: account.json(setup, &inputs),
+        maximum: Value::Null,
+        forecast: None,
+    })
 }

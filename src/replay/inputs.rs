@@ -46,7 +46,7 @@ fn source_of(setup: &Setup, spec: &LogSpec) -> Result<Source> {
             format!("this is a recording, so `{}` needs a `topic`. It has:\n{topics}", spec.key),
         ));
     }
-    Ok(source)
+    super::targets::mot::read(setup, &spec.key, source)
 }
 
 /// Reads each source's columns from its log. A recording is read once, for all the sources that name it.
@@ -114,7 +114,9 @@ pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
 /// A scenario is often tried on logs that have no truth, so its absence is only noted.
 fn truth_spec(setup: &Setup, notes: &mut Vec<String>) -> Result<Option<LogSpec>> {
     let section = setup.document.section("truth");
-    let spec = LogSpec::read(&section)?;
+    let mut spec = LogSpec::read(&section)?;
+    spec.columns
+        .extend((setup.has_targets() && !spec.names("track")).then(|| spec.column("track")));
     let Some(source) = spec.file.as_deref().map(|name| setup.source(name)) else {
         return if section.names().is_empty() {
             Ok(None)

@@ -14,6 +14,7 @@ mod row;
 mod score;
 mod smooth;
 mod summary;
+pub(crate) mod targets;
 mod track;
 
 pub(crate) use damage::Account;

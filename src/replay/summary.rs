@@ -266,8 +266,11 @@ pub(super) fn facts(summary: &Value) -> Vec<(String, String)> {
 }
 
 pub(super) fn text(summary: &Value) -> String {
-    let mut rows: Vec<_> =
-        facts(summary).into_iter().map(|(label, fact)| vec![label, fact]).collect();
+    with_health(facts(summary), summary)
+}
+
+pub(super) fn with_health(facts: Vec<(String, String)>, summary: &Value) -> String {
+    let mut rows: Vec<_> = facts.into_iter().map(|(label, fact)| vec![label, fact]).collect();
     rows.push(vec![
         "health".into(),
         summary["health"]["verdict"].as_str().unwrap_or_default().into(),

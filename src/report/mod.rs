@@ -11,4 +11,4 @@ mod trace;
 pub(crate) use fit::files as fit_files;
 pub(crate) use replay::Replay;
 pub(crate) use study::{Curve, files as study_files};
-pub(crate) use trace::{MOST_TRACKS, Trace};
+pub(crate) use trace::{MOST_TRACKS, Trace, Traces};

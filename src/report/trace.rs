@@ -217,3 +217,57 @@ mod tests {
         assert_eq!(series.points.iter().filter(|point| point[1] >= 50.0).count(), 10);
     }
 }
+
+/// The traces of many targets, by their ids.
+pub(crate) struct Traces<'a> {
+    description: &'a Description,
+    inputs: &'a crate::replay::Inputs,
+    all: Option<std::collections::BTreeMap<u64, Trace>>,
+}
+
+impl<'a> Traces<'a> {
+    pub(crate) fn new(
+        setup: &'a crate::scenario::Setup,
+        inputs: &'a crate::replay::Inputs,
+        draws: bool,
+    ) -> Self {
+        Self { description: &setup.model.0.description, inputs, all: draws.then(Default::default) }
+    }
+
+    fn blank(&self) -> Trace {
+        Trace::new(self.description, self.inputs.span, MOST_TRACKS / 2, false)
+    }
+
+    pub(crate) fn push(&mut self, time: i64, targets: &[crate::Target], is_smoothed: bool) {
+        let Some(mut all) = self.all.take() else { return };
+        for target in targets.iter().filter(|own| own.is_confirmed) {
+            if all.len() < MOST_TRACKS || all.contains_key(&target.id) {
+                let trace = all
+                    .entry(target.id)
+                    .or_insert_with(|| Trace { name: Some(target.id.to_string()), ..self.blank() });
+                if is_smoothed {
+                    trace.smoothed(time, &target.estimate)
+                } else {
+                    trace.estimate(time, &target.estimate)
+                }
+            }
+        }
+        self.all = Some(all);
+    }
+
+    /// With one more for each true object. `state` reads a row of truth.
+    pub(crate) fn finish(mut self, state: &dyn Fn(&[f64]) -> Vec<f64>) -> Vec<Trace> {
+        let mut truths = std::collections::BTreeMap::new();
+        for (log, row) in
+            self.inputs.truth.iter().flat_map(|log| (0..log.len()).map(move |row| (log, row)))
+        {
+            if let Some(track) = log.track(row).filter(|&track| (track as usize) < MOST_TRACKS) {
+                truths
+                    .entry(track)
+                    .or_insert_with(|| self.blank())
+                    .truth(log.time(row), &state(log.row(row)));
+            }
+        }
+        truths.into_values().chain(self.all.take().unwrap_or_default().into_values()).collect()
+    }
+}

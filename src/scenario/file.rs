@@ -118,6 +118,16 @@ impl Scenario {
         self.with_setup(Setup::live_tracker)
     }
 
+    /// A tracker for its `targets`, which takes scans like those of its logs.
+    ///
+    /// # Errors
+    /// The scenario has a mistake, or no `targets`.
+    pub fn targets(&self) -> Result<super::ScenarioTargets> {
+        self.with_setup(|setup| {
+            super::ScenarioTargets::new(setup, setup.targets(&setup.model, &[])?, setup.frame)
+        })
+    }
+
     /// A JSON Schema of the file, for editors.
     pub fn schema() -> String {
         format!("{:#}\n", super::schema::schema())

@@ -32,6 +32,7 @@ pub(super) const LOG: Keys = &[
     ("decimal", "The decimal mark; found from the file by default", Choice(&[".", ","])),
     ("encoding", "Such as windows-1252; UTF-8, or what a byte-order mark says, by default", Text),
     ("header", "Whether there is one; found from the file by default", Flag),
+    ("format", "mot for a MOTChallenge file", Choice(&["mot"])),
     ("skip", "Lines to ignore at the top", Whole(0, 1_000_000)),
     ("missing", "A value, or a list of them, that means no value in any column", Values),
     ("tag", "Reads only rows whose first cell is this", Expression),
@@ -83,6 +84,7 @@ pub(super) const TABLE: Keys = &[
 /// The first parts of the keys above.
 pub(super) const READ_HERE: &[&str] = &[
     "file",
+    "format",
     "topic",
     "inputs",
     "columns",
@@ -176,6 +178,78 @@ pub(super) const GENERAL: Keys = &[
         "Seconds after the latest stamp past which an online tracker refuses a value",
         Positive,
     ),
+    (
+        "targets.detection",
+        "The probability that a target in view is detected; it may depend on the state",
+        Expression,
+    ),
+    (
+        "targets.clutter",
+        "False detections in a scan, on average; it may depend on the place",
+        Expression,
+    ),
+    (
+        "targets.field_of_view.*",
+        "The least and the greatest value of this column",
+        List(&Expression, 2, 2),
+    ),
+    (
+        "targets.evidence",
+        "The logarithm of how much likelier a row's other columns are for a target than for clutter",
+        Expression,
+    ),
+    ("targets.duplicates", "The probability that a target is detected twice in a scan", Expression),
+    (
+        "targets.sensors.*.detection",
+        "The probability that a target in view is detected; it may depend on the state",
+        Expression,
+    ),
+    (
+        "targets.sensors.*.clutter",
+        "False detections in a scan, on average; it may depend on the place",
+        Expression,
+    ),
+    (
+        "targets.sensors.*.field_of_view.*",
+        "The least and the greatest value of this column",
+        List(&Expression, 2, 2),
+    ),
+    (
+        "targets.sensors.*.evidence",
+        "The logarithm of how much likelier a row's other columns are for a target than for clutter",
+        Expression,
+    ),
+    (
+        "targets.sensors.*.duplicates",
+        "The probability that a target is detected twice in a scan",
+        Expression,
+    ),
+    ("targets.births", "Targets that appear in a second", Expression),
+    ("targets.lifetime", "Seconds for which one stays, on average", Expression),
+    (
+        "targets.present",
+        "Targets that are expected at the start; births times lifetime by default",
+        Expression,
+    ),
+    (
+        "targets.region.*",
+        "The range of this state in which targets appear and stay",
+        List(&Expression, 2, 2),
+    ),
+    (
+        "targets.known.*.*",
+        "The mean and standard deviation of a state of a target that is known at the start",
+        List(&Expression, 2, 2),
+    ),
+    ("targets.occlusion.interval", "Seconds until a target is hidden, on average", Expression),
+    ("targets.occlusion.duration", "Seconds for which it stays hidden, on average", Expression),
+    ("targets.confirm", "The existence at which a track is confirmed", Expression),
+    ("targets.keep", "The existence down to which it is then reported", Expression),
+    ("targets.tentative", "Whether to report all other tracks too", Flag),
+    ("targets.most", "The most tracks", Whole(1, 10_000_000)),
+    ("targets.frame_rate", "Frames a second, for MOTChallenge files", Positive),
+    ("truth.cutoff", "With many targets, how far a track may be from its own", Positive),
+    ("output.mot", "Also writes the tracks as a MOTChallenge file", Flag),
     ("output.rate", "Rows a second; a row for each input time by default", Positive),
     (
         "output.quantiles",
@@ -285,6 +359,8 @@ const LISTS: &[&str] = &[
     "origin",
     "waypoints",
     "dropouts",
+    "field_of_view",
+    "known",
     "region",
     "quantiles",
     "marginalise",
@@ -317,6 +393,7 @@ fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
         let (last, listed) = (
             pattern.len() - 1,
             pattern.iter().any(|part| *part == "**" || LISTS.contains(part))
+                && !pattern.ends_with(&["field_of_view"])
                 && !pattern.ends_with(&["values", "*"]),
         );
         return if listed || parts.len() == pattern.len() {
@@ -377,9 +454,11 @@ pub(super) fn split(all: &Definition) -> Result<Definition> {
                     "a table has keys of its own, as in `tables.rain.file = \"rain.csv\"`",
                 ));
             }
-            ["truth", name, ..] if name != "settling" => {
-                check(&parts[1..], &[LOG, &[("settling", "", Amount)]], setting)?
-            }
+            ["truth", name, ..] if !["settling", "cutoff"].contains(&name) => check(
+                &parts[1..],
+                &[LOG, &[("settling", "", Amount), ("cutoff", "", Positive)]],
+                setting,
+            )?,
             [table, _, ..] if TABLES.contains(&table) && key != "initial.time" => {
                 model.settings.push(setting.clone())
             }

@@ -8,10 +8,9 @@ use super::rows::{Dropped, Seen};
 use super::{Frame, Port, Sighted};
 use crate::damage::Place;
 use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::filter::{Landmark, Outcome};
 use crate::model::Model;
-use crate::suggest::hint;
 use crate::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
 use crate::tracker::{Supply, Tracker};
 
@@ -82,14 +81,7 @@ impl ScenarioTracker {
     }
 
     pub(crate) fn port(&self, source: &str) -> Result<usize> {
-        let names = || self.ports.iter().map(|port| port.name.as_str());
-        names().position(|name| name == source).ok_or_else(|| {
-            Error::model(
-                "sensors",
-                None,
-                format!("there is no source `{source}`{}", hint(source, names())),
-            )
-        })
+        Port::find(&self.ports, source)
     }
 
     /// The names of the values that `motion` or a sensor takes, in order. A laser takes `ranges`.
@@ -97,11 +89,7 @@ impl ScenarioTracker {
     /// # Errors
     /// There is no such source.
     pub fn columns(&self, source: &str) -> Result<Vec<&str>> {
-        let port = &self.ports[self.port(source)?];
-        Ok(port.wanted[..port.wanted.len() - usize::from(port.has_ids())]
-            .iter()
-            .map(|column| column.name.as_str())
-            .collect())
+        Ok(self.ports[self.port(source)?].columns())
     }
 
     /// Takes a row for `motion` or a sensor, with NaN for a missing value. A scan is one row; with data

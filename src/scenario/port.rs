@@ -36,8 +36,10 @@ pub(crate) struct Port {
     pub(crate) feeds: Vec<Feed>,
     pub(crate) landmarks: Option<Landmarks>,
     pub(crate) mapping: Option<Mapping>,
-    /// Whether the rows of one time are detections of which at most one is the target.
+    /// Whether the rows of one time are the detections of a scan.
     pub(crate) associates: bool,
+    /// Whether those may have their targets' ids.
+    pub(crate) identifies: bool,
     /// The columns that are counters which go round, each with its period.
     pub(crate) periods: Vec<(usize, f64)>,
     /// The fields that are angles from true east.
@@ -70,9 +72,29 @@ fn timeout(section: &Section) -> Result<Option<f64>> {
 }
 
 impl Port {
-    /// Whether each row ends with a landmark's id.
+    /// Whether each row ends with an id: a landmark's, or a target's.
     pub(crate) fn has_ids(&self) -> bool {
-        self.landmarks.is_some() || self.mapping.is_some()
+        self.landmarks.is_some() || self.mapping.is_some() || self.identifies
+    }
+
+    pub(crate) fn find(ports: &[Self], source: &str) -> Result<usize> {
+        let names = || ports.iter().map(|port| port.name.as_str());
+        let lacking = || {
+            crate::Error::model(
+                "sensors",
+                None,
+                format!("there is no source `{source}`{}", hint(source, names())),
+            )
+        };
+        names().position(|name| name == source).ok_or_else(lacking)
+    }
+
+    /// The names of a row's numbers.
+    pub(crate) fn columns(&self) -> Vec<&str> {
+        self.wanted[..self.wanted.len() - usize::from(self.has_ids())]
+            .iter()
+            .map(|column| column.name.as_str())
+            .collect()
     }
 
     /// The port for the motion's own log, and then one for each of its `inputs`.
@@ -139,6 +161,7 @@ impl Port {
             landmarks: None,
             mapping: None,
             associates: false,
+            identifies: false,
             repeats_within: 0,
         })
     }
@@ -225,6 +248,27 @@ Some(Landmarks { ignored_height, ..landmarks })
             (landmarks.is_some() || mapping.is_some())
                 .then(|| Wanted::new("landmark", Role::Label)),
         );
+        let (targets, has_targets) =
+            (section.root().section("targets"), section.root().has("targets"));
+        if has_targets && (landmarks.is_some() || spec.names("track")) {
+            return Err(crate::Error::model(
+                &section.prefix,
+                None,
+                "with `targets`, a sensor looks from its `station` and has no landmarks, and ids are in `columns.id`",
+            ));
+        }
+        for field in [
+            super::targets::columns_of(&targets, &name, "evidence")?,
+            super::targets::columns_of(&targets, &name, "clutter")?,
+        ]
+        .concat()
+        {
+            let is_new = sensor.fields.iter().all(|own| own.name != field.name)
+                && columns.iter().all(|own| own.name != field.name);
+            columns.extend((is_new && !spec.names("id")).then(|| wanted(&field)));
+        }
+        let identifies = has_targets && spec.names("id");
+        columns.extend(identifies.then(|| Wanted::new("id", Role::Label)));
         spec.check_names(&columns)?;
         let usual = if matches!(sensor.form, RowForm::Position | RowForm::Geodetic)
             && !sensor.associates()
@@ -247,7 +291,8 @@ Some(Landmarks { ignored_height, ..landmarks })
             wanted: columns,
             feeds,
             landmarks,
-            associates: sensor.associates(),
+            associates: sensor.associates() || has_targets,
+            identifies,
             repeats_within,
         })
     }

@@ -230,7 +230,10 @@ impl ScenarioTracker {
 }
 
 /// Makes NaN of what only says that nothing was measured: a noise of -1, or a quaternion of zeros.
-fn blank_unmeasured(sensor: &crate::equations::Sensor, fields: &mut [f64]) -> Option<Fault> {
+pub(super) fn blank_unmeasured(
+    sensor: &crate::equations::Sensor,
+    fields: &mut [f64],
+) -> Option<Fault> {
     let mut fault = None;
     for &field in &sensor.noises {
         if fields[field] == -1.0 {
@@ -261,7 +264,7 @@ fn off_earth(latitude: f64, longitude: f64) -> Error {
 }
 
 /// Appends the model's fields for one row.
-fn fill(
+pub(super) fn fill(
     port: &Port,
     row: &[f64],
     landmark: Sighted,

@@ -26,7 +26,7 @@ pub(crate) struct FilterSettings {
     /// Whether nothing is sampled.
     pub(crate) is_exact: bool,
     pub(crate) threads: usize,
-    pub(super) window: f64,
+    pub(crate) window: f64,
     pub(super) capacity: usize,
     pub(super) max_gap: f64,
 }

@@ -121,6 +121,7 @@ impl Setup {
         let sources = sources.chain(["motion", "truth"].map(|name| document.section(name)));
         builder.used_elsewhere =
             sources.filter_map(|source| Some(source.text("time_offset")?.trim().into())).collect();
+        builder.used_elsewhere.extend(super::targets::names_used(&document.section("targets")));
         place_intervals(&mut builder, document)?;
         let model = builder.build()?;
         let sensor = |(index, info): (usize, &crate::SensorInfo)| {
@@ -245,6 +246,13 @@ impl Setup {
     }
 
     pub(crate) fn live_tracker(&self) -> Result<ScenarioTracker> {
+        if self.has_targets() {
+            return Err(Error::model(
+                "targets",
+                None,
+                "this scenario has many targets: ask for its `targets`, and not its `tracker`",
+            ));
+        }
         self.filter.check_memory(4.5).map_err(|error| self.blame(error))?;
         // A robot's own threads come first, unless the scenario asks for more.
         let threads =

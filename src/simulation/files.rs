@@ -308,7 +308,7 @@ pub(super) fn lay_out<'a>(
             spec.offset = (seconds * 1e9).round() as i64;
         }
         let ids =
-            port.landmarks.as_ref().map_or(&[][..], |landmarks| &landmarks.table.labels.texts);
+            port.landmarks.as_ref().map_or(&world.ids, |landmarks| &landmarks.table.labels.texts);
         add(&spec, &port.wanted.iter().enumerate().collect::<Vec<_>>(), rows, ids)?;
     }
     if with_truth {

@@ -14,6 +14,8 @@ mod rows;
 mod sensor;
 mod simulator;
 #[cfg(feature = "scenario")]
+mod targets;
+#[cfg(feature = "scenario")]
 mod world;
 
 pub use simulator::Simulator;

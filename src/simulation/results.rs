@@ -87,11 +87,13 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
         };
         let mut log = sheet(&port.name, &mut port.wanted.iter().flat_map(names))?;
         for (row, &time) in rows.times.iter().enumerate() {
-            let id = port.landmarks.as_ref().map(|landmarks| {
-                Cell::Text(
-                    rows.landmark(row).map_or("", |index| &landmarks.table.labels.texts[index]),
-                )
-            });
+            let ids = port
+                .landmarks
+                .as_ref()
+                .map_or(&world.ids, |landmarks| &landmarks.table.labels.texts);
+            let id = port
+                .has_ids()
+                .then(|| Cell::Text(rows.landmark(row).map_or("", |index| &ids[index])));
             log.push(
                 [Cell::Time(time)]
                     .into_iter()
@@ -107,7 +109,7 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
 impl World {
     /// The scenario with these logs in place of its own.
     pub(crate) fn supply(&self, setup: &Setup) -> Result<Scenario> {
-        let logs = files::lay_out(setup, self, false)?;
+        let logs = files::lay_out(setup, self, setup.has_targets())?;
         Ok(logs.iter().fold(setup.scenario.clone(), |scenario, log| {
             scenario.supply(&log.name, log.contents())
         }))

@@ -27,9 +27,9 @@ struct Channel {
 pub(super) struct Sensor<'a> {
     section: Section<'a>,
     pub(super) port: &'a Port,
-    model: &'a EquationModel,
-    index: usize,
-    generator: Generator,
+    pub(super) model: &'a EquationModel,
+    pub(super) index: usize,
+    pub(super) generator: Generator,
     pub(super) rate: f64,
     first: f64,
     jitter: f64,
@@ -39,7 +39,7 @@ pub(super) struct Sensor<'a> {
     turn: usize,
     /// The share of outliers and their size.
     outliers: [f64; 2],
-    missed: f64,
+    pub(super) missed: f64,
     delay: f64,
     clutter: Option<f64>,
     dropouts: Vec<[f64; 2]>,
@@ -212,6 +212,14 @@ impl<'a> Sensor<'a> {
         times
     }
 
+    pub(super) fn is_out(&self, elapsed: f64) -> bool {
+        self.dropouts.iter().any(|[from, to]| (*from..*to).contains(&elapsed))
+    }
+
+    pub(super) fn arrival(&mut self, time: i64) -> i64 {
+        time.saturating_add((2e6 * self.delay * self.generator.uniform()) as i64 * 1000)
+    }
+
     pub(super) fn look(
         &mut self,
         truth: &mut Simulator<EquationModel>,
@@ -219,7 +227,7 @@ impl<'a> Sensor<'a> {
         elapsed: f64,
         frame: &mut Option<Frame>,
     ) -> Result<()> {
-        if self.dropouts.iter().any(|[from, to]| (*from..*to).contains(&elapsed)) {
+        if self.is_out(elapsed) {
             return Ok(());
         }
         let (count, mut seen) =
@@ -264,8 +272,7 @@ impl<'a> Sensor<'a> {
             }
             seen.insert(self.generator.random_range(0..=seen.len()), (landmark, reading));
         }
-        let arrival =
-            time.saturating_add((2e6 * self.delay * self.generator.uniform()) as i64 * 1000);
+        let arrival = self.arrival(time);
         let mean = |name| Some(truth.state[self.model.0.description.index(name)?][0]);
         let position = mean("x").zip(mean("y")).filter(|_| !self.port.geographic.is_empty());
         let convergence =
@@ -281,7 +288,12 @@ impl<'a> Sensor<'a> {
     }
 
     /// A reading with all but its observed values.
-    fn template(&self, landmark: usize, elapsed: f64, frame: &mut Option<Frame>) -> Reading {
+    pub(super) fn template(
+        &self,
+        landmark: usize,
+        elapsed: f64,
+        frame: &mut Option<Frame>,
+    ) -> Reading {
         let value = |(feed, script): (&Feed, &Option<Formula>)| match (feed, &self.port.landmarks) {
             (Feed::Landmark(column), Some(landmarks)) => landmarks.value(landmark, *column, frame),
             _ => script.as_ref().map_or(0.0, |script| script.evaluate(&[elapsed])),
@@ -304,7 +316,7 @@ impl<'a> Sensor<'a> {
         Ok(distance <= self.max_range && wrap_angle(direction).abs() <= self.field_of_view / 2.0)
     }
 
-    fn draw(
+    pub(super) fn draw(
         &mut self,
         truth: &mut Simulator<EquationModel>,
         like: &Reading,
@@ -338,11 +350,11 @@ impl<'a> Sensor<'a> {
     }
 
     /// From the model's fields back to the log's columns.
-    fn row(&self, reading: Reading, frame: Option<Frame>) -> Vec<f64> {
+    pub(super) fn row(&self, reading: Reading, frame: Option<Frame>) -> Vec<f64> {
         if self.port.is_scan() {
             return reading.values;
         }
-        let (mut row, mut fix) = (vec![0.0; self.port.width()], [0.0; 3]);
+        let (mut row, mut fix) = (vec![f64::NAN; self.port.width()], [0.0; 3]);
         for (feed, value) in self.port.feeds.iter().zip(reading.values) {
             match *feed {
                 Feed::Column(column) => row[column] = value,

@@ -29,6 +29,8 @@ pub(crate) struct World {
     /// For each port, in order of time.
     pub(super) logs: Vec<Rows>,
     pub(super) frame: Option<Frame>,
+    /// Those of many targets.
+    pub(super) ids: Vec<String>,
 }
 
 /// The scenario's model with every parameter known, and with the changes that `simulate` makes.
@@ -65,7 +67,20 @@ fn true_model(setup: &Setup, seed: u64) -> Result<(EquationModel, Vec<(String, f
         .filter(|axis| description.starts_unknown && description.index(axis).is_some())
     {
         if !builder.definition.section("initial").has(axis) {
-            builder = builder.set(&format!("initial.{axis}"), 0);
+            let end =
+                |end: u8| setup.document.section("targets").text(&format!("region.{axis}.{end}"));
+            let anywhere = end(0).zip(end(1)).map(|(low, high)| format!("uniform({low}, {high})"));
+            if setup.has_targets() && anywhere.is_none() && !section.has(&format!("initial.{axis}"))
+            {
+                return Err(Error::model(
+                    "simulate",
+                    None,
+                    format!(
+                        "where do targets appear? Give `targets.region.{axis}` or `simulate.initial.{axis}`"
+                    ),
+                ));
+            }
+            builder = builder.set(&format!("initial.{axis}"), anywhere.as_deref().unwrap_or("0"));
         }
     }
     if let Some(path) = super::path::Path::read(setup)? {
@@ -106,9 +121,29 @@ fn true_model(setup: &Setup, seed: u64) -> Result<(EquationModel, Vec<(String, f
 }
 
 impl World {
+    pub(super) fn empty(setup: &Setup, names: Vec<String>, parameters: Vec<(String, f64)>) -> Self {
+        let frame = setup.frame.or(setup
+            .ports
+            .iter()
+            .any(|port| port.is_geodetic())
+            .then_some(Frame([45.0, 0.0, 0.0])));
+        Self {
+            names,
+            shown: None,
+            truth: Rows::default(),
+            parameters,
+            logs: Vec::new(),
+            frame,
+            ids: Vec::new(),
+        }
+    }
+
     pub(crate) fn simulate(setup: &Setup, seed: u64, run: &Run) -> Result<Self> {
         let (section, (model, parameters)) =
             (setup.document.section("simulate"), true_model(setup, seed)?);
+        if setup.has_targets() {
+            return Self::of_targets(setup, (model, parameters), seed, run);
+        }
         let (description, mut truth) = (&model.0.description, Simulator::new(model.clone(), seed)?);
         let mut driver = Driver::new(setup, &model)?;
         let (start, end) = (driver.start, driver.end);
@@ -161,19 +196,7 @@ impl World {
         });
         let names: Vec<_> =
             description.components.iter().map(|component| component.name().to_owned()).collect();
-        let frame = setup.frame.or(setup
-            .ports
-            .iter()
-            .any(|port| port.is_geodetic())
-            .then_some(Frame([45.0, 0.0, 0.0])));
-        let mut world = Self {
-            names,
-            shown: None,
-            truth: Rows::default(),
-            parameters,
-            logs: Vec::new(),
-            frame,
-        };
+        let mut world = Self::empty(setup, names, parameters);
         let (mut now, mut steps) = (start, 0.0);
         truth.time = seconds(start);
         for (index, (time, source)) in events.enumerate() {

@@ -75,7 +75,7 @@ pub(super) fn smooth<M: Model>(
         }
         notes.push(note);
     }
-    let mut later: Option<Estimate> = None;
+    let (mut later, strapdown): (Option<Estimate>, _) = (None, pass.description.strapdown);
     for index in (0..stages.len()).rev() {
         if filtered.is_empty() {
             progress(1.0 - 0.8 * index as f64 / stages.len() as f64)?;
@@ -108,6 +108,8 @@ pub(super) fn smooth<M: Model>(
                 .zip(&next.covariance)
                 .for_each(|(own, next)| *own = VAGUE * next);
         }
+        // A covariance that is only vague says nothing of what slopes miss.
+        pass.description.strapdown = strapdown.filter(|_| !notes[index].is_levelling);
         pass.back(estimator.model(), next, &mut estimate, (index, trajectories), generator)?;
         sink(index, &estimate);
         later = Some(estimate);

@@ -15,11 +15,11 @@ use crate::suggest::hint;
 
 /// One source's values at one time.
 #[derive(Default)]
-struct Row {
-    port: usize,
+pub(super) struct Row {
+    pub(super) port: usize,
     time: String,
     /// Each with its landmark's id, if the source has landmarks.
-    readings: Vec<(Vec<f64>, Option<String>)>,
+    pub(super) readings: Vec<(Vec<f64>, Option<String>)>,
     flaw: Option<(Fault, f64)>,
     is_filtered: bool,
 }
@@ -48,8 +48,7 @@ pub(crate) struct RowParser {
 }
 
 impl RowParser {
-    pub(crate) fn new(tracker: &ScenarioTracker) -> crate::Result<Self> {
-        let ports = tracker.ports.clone();
+    pub(crate) fn new(ports: Arc<[Port]>) -> crate::Result<Self> {
         let positional = |port: &Port| {
             let names = port.wanted.iter().map(|column| column.name.as_str());
             let names: Vec<_> = ["source"].into_iter().chain(names).collect();
@@ -64,6 +63,29 @@ impl RowParser {
         })
     }
 
+    /// The row in a line, if it holds one: with its time, and the clock as it will be once the row is taken.
+    pub(super) fn parse(
+        &mut self,
+        line: &str,
+        now: Option<i64>,
+    ) -> Result<Option<(Row, i64, TimeReader)>, String> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(None);
+        }
+        let row =
+            if line.starts_with('{') { Some(self.read_json(line)?) } else { self.read_csv(line)? };
+        let Some(row) = row else { return Ok(None) };
+        // A bad line must not settle the form of the times.
+        let mut clock = self.clock.clone();
+        now.into_iter().for_each(|time| clock.follow(time));
+        let time = clock.read(&row.time).map_err(|_| {
+            let like = if self.clock.form.is_some() { " like those before" } else { "" };
+            format!("`{}` is not a time{like}", row.time.escape_debug())
+        })?;
+        Ok(Some((row, time, clock)))
+    }
+
     /// Returns false for a line that holds no row.
     pub(crate) fn push(
         &mut self,
@@ -71,24 +93,9 @@ impl RowParser {
         number: u64,
         tracker: &mut ScenarioTracker,
     ) -> Result<bool, String> {
-        let line = line.trim_start_matches('\u{feff}').trim();
-        if line.is_empty() || line.starts_with('#') {
-            return Ok(false);
-        }
-        let row = if line.starts_with('{') {
-            self.read_json(line, tracker)?
-        } else if let Some(row) = self.read_csv(line, tracker)? {
-            row
-        } else {
+        let Some((row, time, clock)) = self.parse(line, tracker.tracker.time())? else {
             return Ok(false);
         };
-        // A bad line must not settle the form of the times.
-        let mut clock = self.clock.clone();
-        tracker.tracker.time().into_iter().for_each(|time| clock.follow(time));
-        let time = clock.read(&row.time).map_err(|_| {
-            let like = if self.clock.form.is_some() { " like those before" } else { "" };
-            format!("`{}` is not a time{like}", row.time.escape_debug())
-        })?;
         let port = &self.ports[row.port];
         if let Some((fault, size)) = row.flaw {
             tracker.tracker.intake.ledgers[row.port].note(
@@ -131,7 +138,7 @@ impl RowParser {
     }
 
     /// Returns no row for a header.
-    fn read_csv(&mut self, line: &str, tracker: &ScenarioTracker) -> Result<Option<Row>, String> {
+    fn read_csv(&mut self, line: &str) -> Result<Option<Row>, String> {
         let own = line.bytes().find(|byte| b",;\t|".contains(byte)).unwrap_or(b',');
         let separator = self.header.as_ref().map(|header| header.layout.separator);
         let separator = separator.filter(|separator| line.as_bytes().contains(separator));
@@ -140,7 +147,9 @@ impl RowParser {
         let layout = Layout::of_headings(&cells, separator);
         let is_named = |name| layout.guess(name).is_ok_and(|column| column.is_some());
         let is_wordy = cells.len() > 1 && !cells.iter().any(|cell| is_value(cell));
-        if is_wordy && tracker.port(&cells[0]).is_err() && (is_named("source") || is_named("time"))
+        if is_wordy
+            && Port::find(&self.ports, &cells[0]).is_err()
+            && (is_named("source") || is_named("time"))
         {
             let header = Header::new(layout, &self.ports)?;
             if self.clock.form.is_none() {
@@ -154,7 +163,8 @@ impl RowParser {
         if cells.len() <= time.max(source.unwrap_or(0)) {
             return Err("a line is `source,time,values…`".into());
         }
-        let index = source.map_or(Ok(0), |column| tracker.port(&cells[column]).map_err(plain))?;
+        let index = source
+            .map_or(Ok(0), |column| Port::find(&self.ports, &cells[column]).map_err(plain))?;
         let port = &self.ports[index];
         let mut row = Row { port: index, time: cells[time].clone(), ..Row::default() };
         let named = self.header.as_mut().map(|header| header.reader(index, port, cells.len()));
@@ -189,7 +199,7 @@ impl RowParser {
         Ok(Some(row))
     }
 
-    fn read_json(&mut self, line: &str, tracker: &ScenarioTracker) -> Result<Row, String> {
+    fn read_json(&mut self, line: &str) -> Result<Row, String> {
         // Raw values keep every digit of the time.
         let object: BTreeMap<String, &RawValue> =
             serde_json::from_str(line).map_err(|cause| cause.to_string().replace(" line 1", ""))?;
@@ -201,7 +211,7 @@ impl RowParser {
         let layout = Layout::of_headings(&keys, b',');
         let source = layout.find("source")?.ok_or("a line needs `source`")?;
         let time = layout.guess("time")?.ok_or("a line needs `time`")?;
-        let index = tracker.port(&cells[source]).map_err(plain)?;
+        let index = Port::find(&self.ports, &cells[source]).map_err(plain)?;
         let port = &self.ports[index];
         if self.clock.form.is_none() {
             self.clock = layout.time_reader(time);

@@ -2,6 +2,7 @@
 
 mod account;
 mod results;
+pub(crate) mod targets;
 mod trial;
 
 pub(crate) use account::write;

@@ -19,7 +19,7 @@ pub(crate) struct Results {
     pub(super) over_time: Vec<[f64; 5]>,
 }
 
-fn mean_and_error(values: impl Iterator<Item = f64>) -> [f64; 2] {
+pub(super) fn mean_and_error(values: impl Iterator<Item = f64>) -> [f64; 2] {
     let values: Vec<_> = values.collect();
     let (mean, variance) = moments(&values);
     [mean, if values.len() > 1 { (variance / values.len() as f64).sqrt() } else { f64::NAN }]

@@ -29,6 +29,9 @@ pub(crate) struct Score {
     pub(crate) lost: bool,
     pub(crate) warned: bool,
     pub(crate) cpu_seconds: f64,
+    /// With many targets, their scores.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) targets: Vec<f64>,
 }
 
 /// Every setting's result in one trial of a [`Study`](crate::Study). It can be serialised, to come
@@ -93,7 +96,11 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
         crate::replay::Offsets::of(setup).refuse(setup)?;
         let seed = Key::new(setup.filter.seed()).with(trial as u64).bits(0) >> 1;
         let world = World::simulate(setup, seed, &Run::new())?;
-        let setup = &Setup::new(&world.supply(setup)?.set("filter.seed", seed).set("truth", "{}"))?;
+        let scenario = world.supply(setup)?.set("filter.seed", seed);
+        if setup.has_targets() {
+            return super::targets::score(setup, scenario, run, share);
+        }
+        let setup = &Setup::new(&scenario.set("truth", "{}"))?;
         let (components, inputs) = (setup.model.components(), Inputs::read(setup, &Run::new())?);
         let has_position = components.iter().any(|component| component.name() == "x");
         let has_rotation = setup.model.0.description.has(Kind::Rotation);

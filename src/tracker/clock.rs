@@ -86,16 +86,9 @@ impl<Input: Clone> Clock<Input> {
     }
 
     /// The number of steps to a time, the length of each, and the end of the last in seconds.
-    /// A fixed-step model takes an event at its nearest step.
     pub(super) fn steps(&self, description: &Description, time: i64) -> (f64, f64, f64) {
         let (start, now) = self.span.unwrap_or((time, time));
-        let Some(step) = description.fixed_step else {
-            let gap = seconds(time.saturating_sub(now));
-            let parts = description.parts(gap);
-            return (parts, gap / parts, seconds(time));
-        };
-        let [from, to] = [now, time].map(|time| nearest_step(start, time, step));
-        (to - from, if to > from { step } else { 0.0 }, seconds(start) + to * step)
+        description.steps(start, now, time)
     }
 
     /// The part of the present increment that falls between now and this time.

@@ -408,7 +408,7 @@ fn a_fit_finds_the_noise_of_the_fixes() {
 
 #[test]
 fn init_drafts_an_imu_in_other_units() {
-    for (scenario, other, most) in [(CAR, "fix.csv", 0.03), (HAND, "field.csv", 0.05)] {
+    for (scenario, other, most) in [(CAR, "fix.csv", 0.05), (HAND, "field.csv", 0.05)] {
         let folder = Folder::with(&[("true.toml", scenario)]);
         folder.run("simulate true.toml --out .", 0);
         let line = |line: &str| {

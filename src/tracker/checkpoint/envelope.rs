@@ -11,12 +11,12 @@ pub(super) fn refuse(fault: CheckpointFault, reason: impl core::fmt::Display) ->
     Error::Checkpoint { fault, message: format!("cannot resume from this checkpoint: {reason}") }
 }
 
-pub(super) fn seal(body: &[u8]) -> Vec<u8> {
+pub(crate) fn seal(body: &[u8]) -> Vec<u8> {
     [MAGIC, &FORMAT.to_le_bytes()[..], &crc32fast::hash(body).to_le_bytes(), body].concat()
 }
 
 /// The format and the CBOR.
-pub(super) fn open(checkpoint: &[u8]) -> Result<(u16, &[u8])> {
+pub(crate) fn open(checkpoint: &[u8]) -> Result<(u16, &[u8])> {
     let Some(([low, high, check @ ..], body)) =
         checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk::<6>)
     else {

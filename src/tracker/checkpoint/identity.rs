@@ -7,13 +7,13 @@ use crate::model::{Component, Description};
 pub(crate) struct Identity {
     /// Format 1 covers the exact text, so that is all that its checkpoints can be held against.
     pub(crate) text: u64,
-    pub(super) tokens: u64,
+    pub(crate) tokens: u64,
     pub(super) maps: u64,
     pub(crate) landmarks: u64,
 }
 
 impl Identity {
-    pub(in crate::tracker) fn of(description: &Description) -> Self {
+    pub(crate) fn of(description: &Description) -> Self {
         let digests = description.digests;
         Self {
             text: fingerprint(description, digests.text),

@@ -2,7 +2,7 @@
 //! still take a late value after it is restored.
 
 mod convert;
-mod envelope;
+pub(crate) mod envelope;
 pub(crate) mod format1;
 mod format2;
 mod identity;

@@ -1,0 +1,224 @@
+//! Replays the detections of many targets.
+
+mod metrics;
+pub(crate) mod mot;
+mod smooth;
+pub(crate) mod table;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::metrics::MEASURES;
+use self::table::Table;
+use super::{Account, Inputs, summary};
+use crate::error::{Error, Result};
+use crate::output::{Cell, Output, Run, Sheet, brief, with_provenance};
+use crate::scenario::Setup;
+use crate::{Health, ScenarioTargets};
+
+/// Pushes every scan in the order of time. After each, `watch` gets its time and sensor, and whether it is the last
+/// at that time.
+pub(crate) fn drive(
+    setup: &Setup,
+    inputs: &Inputs,
+    targets: &mut ScenarioTargets,
+    watch: &mut dyn FnMut(&ScenarioTargets, i64, usize, bool) -> Result<()>,
+) -> Result<()> {
+    let first = |log: &crate::logs::Log| {
+        (0..log.len()).find(|&row| Some(log.time(row)) >= inputs.start).unwrap_or(log.len())
+    };
+    let mut cursors: Vec<_> = inputs.logs.iter().map(first).collect();
+    let next = |cursors: &[usize]| {
+        let logs = inputs.logs.iter().zip(cursors).enumerate();
+        logs.filter(|(_, (log, row))| **row < log.len())
+            .map(|(sensor, (log, &row))| (log.time(row), sensor))
+            .min()
+    };
+    while let Some((time, sensor)) = next(&cursors) {
+        let (log, port, first) = (&inputs.logs[sensor], &setup.ports[sensor], cursors[sensor]);
+        let (mut values, mut ids) = (Vec::new(), Vec::new());
+        for row in (first..log.len()).take_while(|&row| log.time(row) == time) {
+            let (own, id) = log.row(row).split_at(port.width());
+            values.extend(own);
+            ids.extend(
+                id.first()
+                    .map(|&id| if id.is_nan() { "" } else { log.label(id).unwrap_or_default() }),
+            );
+            cursors[sensor] += 1;
+        }
+        // In a file of sparse columns, the other sensors' rows are no scans of this one.
+        if !port.shares_rows || values.iter().any(|value: &f64| !value.is_nan()) {
+            let taken = targets.take(sensor, time, &values, &ids);
+            taken.map_err(|error| match error {
+                Error::Model(_) => error,
+                error => inputs.sources[sensor]
+                    .error_at(log.line(first), format!("in the scan that begins here, {error}")),
+            })?;
+        } else {
+            targets.taken.clear();
+        }
+        watch(targets, time, sensor, next(&cursors).is_none_or(|next| next.0 > time))?;
+    }
+    Ok(())
+}
+
+pub(crate) fn log_likelihood(
+    setup: &Setup,
+    inputs: &Inputs,
+    mut settings: (
+        crate::TargetBuilder<crate::EquationModel>,
+        Vec<crate::scenario::targets::Weighing>,
+    ),
+) -> Result<f64> {
+    settings.0.settings.window = 0.0;
+    let mut targets = ScenarioTargets::new(setup, settings, inputs.frame)?;
+    drive(setup, inputs, &mut targets, &mut |_, _, _, _| Ok(()))
+        .map(|()| targets.tracker.log_likelihood())
+}
+
+pub(super) fn refuse_what_is_for_one(setup: &Setup, run: &Run) -> Result<()> {
+    super::Offsets::of(setup).refuse(setup)?;
+    if run.forecast.is_some() {
+        return Err(Error::model("targets", None, "many targets have no forecast"));
+    }
+    let keys = ["output.rate", "output.tum", "output.mcap", "output.geojson", "smooth"];
+    match keys.into_iter().find(|key| setup.document.section("").has(key)) {
+        Some(key) => Err(Error::model(
+            key,
+            None,
+            format!("`{key}` is for one object, and not for `targets`"),
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
+    refuse_what_is_for_one(setup, run)?;
+    let mut settings = setup.targets(&setup.model, &[])?;
+    (settings.0.settings.window, settings.0.settings.remembers) = (0.0, run.smooth);
+    let inputs = &Inputs::read(setup, run)?;
+    let mut targets = ScenarioTargets::new(setup, settings, inputs.frame)?;
+    let (mut folder, mut output) = (run.folder(setup), Output::default());
+    let mut table = Table::new("tracks", setup, inputs, folder.as_ref())?;
+    let headings = ["time", "sensor", "detection", "track", "probability"].map(String::from);
+    let mut associations = Sheet::new("associations", &headings, &inputs.form, folder.as_ref())?;
+    let (mut scans, mut counts) = (smooth::Scans::new(), vec![[0; 2]; setup.ports.len()]);
+    let mut confirmed = std::collections::BTreeSet::new();
+    #[cfg(feature = "report")]
+    let mut traces = crate::report::Traces::new(setup, inputs, run.draws());
+    let mut taken = 0;
+    drive(setup, inputs, &mut targets, &mut |own, time, sensor, is_last| {
+        run.tell(
+            "filtering",
+            time.saturating_sub(inputs.span.0) as f64
+                / inputs.span.1.saturating_sub(inputs.span.0).max(1) as f64,
+        )?;
+        let all = own.tracker.targets();
+        if core::mem::replace(&mut taken, own.tracker.scans()) < taken {
+            counts[sensor] = [counts[sensor][0] + 1, counts[sensor][1] + own.taken.len()];
+            scans.extend(
+                run.smooth.then(|| (time, own.taken.iter().map(|own| own.1.clone()).collect())),
+            );
+            for (target, (place, probability)) in
+                all.iter().filter_map(|own| Some((own, own.detection.filter(|own| own.1 > 0.5)?)))
+            {
+                let numbers = [own.taken[place].0 as f64 + 1.0, target.id as f64, probability]
+                    .map(Cell::Number);
+                associations.push(
+                    [Cell::Time(time), Cell::Text(&setup.ports[sensor].name)]
+                        .into_iter()
+                        .chain(numbers),
+                )?;
+            }
+        }
+        confirmed.extend(all.iter().filter(|own| own.is_confirmed).map(|own| own.id));
+        if !is_last {
+            return Ok(());
+        }
+        #[cfg(feature = "report")]
+        traces.push(time, all, false);
+        table.push(time, all, &|target| own.label(target))
+    })?;
+    let rows = table.rows;
+    let scores = table.finish(folder.as_mut(), &mut output);
+    associations.finish(folder.as_mut(), &mut output);
+    let mut smoothed = None;
+    if run.smooth {
+        let mut table = Table::new("smoothed-tracks", setup, inputs, folder.as_ref())?;
+        for (time, all) in &smooth::smooth(&targets.tracker, &scans, setup.filter.threads, run)? {
+            #[cfg(feature = "report")]
+            traces.push(*time, all, true);
+            table.push(*time, all, &|target| targets.label(target))?;
+        }
+        smoothed = table.finish(folder.as_mut(), &mut output);
+    }
+
+    let account = Account::new(setup, inputs, Health::default(), &[&targets.tracker.health()]);
+    let named = |scores: [f64; 8]| MEASURES.into_iter().zip(scores).collect::<Value>();
+    let sensor = |(port, [scans, used]): (&crate::scenario::Port, [usize; 2])| {
+        (port.name.clone(), json!({ "scans": scans, "used": used, "missing": 0, "outliers": 0 }))
+    };
+    let particles = targets.tracker.particles();
+    let json = json!({
+        "log_likelihood": targets.tracker.log_likelihood(),
+        "parameters": {},
+        "sensors": setup.ports.iter().zip(counts).map(sensor).collect::<Value>(),
+        "health": { "verdict": account.verdict, "findings": account.json(setup, inputs) },
+        "targets": confirmed.len(),
+        "scores": scores.map(named),
+        "smoothed_scores": smoothed.map(named),
+        "rows": rows,
+        "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
+        "origin": inputs.frame.map(|frame| frame.0),
+        "notes": inputs.notes,
+        "filter": { "method": match particles { Some(_) => "particle", None if setup.filter.extended => "extended", None => "unscented" }, "particles": particles },
+    });
+    let facts = facts(&json, [("scores", scores), ("smoothed", smoothed)]);
+    output.text = summary::with_health(facts.clone(), &json);
+    #[cfg(feature = "report")]
+    if run.draws() {
+        run.tell("drawing", 0.0)?;
+        let (start, traces) = (
+            inputs.form.text(inputs.span.0),
+            traces.finish(&|row| super::score::true_state(setup, inputs, row)),
+        );
+        let page = crate::report::Replay {
+            setup,
+            frame: inputs.frame,
+            start,
+            traces,
+            verdict: account.verdict,
+            findings: summary::findings(&json),
+            facts,
+        };
+        output.contents.extend(page.files()?);
+    }
+    output.finish(with_provenance(json, setup, "replay"), folder)
+}
+
+fn facts(summary: &Value, scores: [(&str, Option<[f64; 8]>); 2]) -> Vec<(String, String)> {
+    let sensors = summary["sensors"].as_object().into_iter().flatten();
+    let mut facts: Vec<_> = sensors
+        .map(|(name, own)| {
+            (name.clone(), format!("{} detections in {} scans", own["used"], own["scans"]))
+        })
+        .collect();
+    let beliefs = summary["filter"]["particles"]
+        .as_u64()
+        .map_or("Gaussians".into(), |count| format!("{count} particles each"));
+    facts.push((
+        "tracked".into(),
+        format!(
+            "{} targets in {} rows, with {beliefs}; log-likelihood {:.2}",
+            summary["targets"],
+            summary["rows"],
+            summary["log_likelihood"].as_f64().unwrap_or(f64::NAN)
+        ),
+    ));
+    for (label, scores) in scores.into_iter().filter_map(|own| Some((own.0, own.1?))) {
+        let [gospa, near, missed, stray, ospa, mota, idf1, _] = scores.map(|own| brief(own, 3));
+        facts.push((label.into(), format!("GOSPA {gospa} (localisation {near}, missed {missed}, false {stray}), OSPA {ospa}, MOTA {mota}, IDF1 {idf1}, {} switches", scores[7])));
+    }
+    let notes = summary["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    facts.extend(notes.map(|note| ("note".into(), note.into())));
+    facts
+}

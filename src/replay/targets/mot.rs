@@ -1,0 +1,103 @@
+//! MOTChallenge files: a line for each box, with its frame, id, left, top, width, height and score.
+
+use std::io::{BufRead, BufReader, Write};
+
+use crate::error::{Error, Result};
+use crate::logs::Source;
+use crate::math::seconds;
+use crate::model::Description;
+use crate::scenario::Setup;
+
+const MOST_FRAMES: f64 = 1e7;
+
+fn frame_rate(setup: &Setup, key: &str) -> Result<f64> {
+    let lacking = || Error::model(key, None, "a MOTChallenge file needs `targets.frame_rate`");
+    setup.document.section("targets").positive("frame_rate")?.ok_or_else(lacking)
+}
+
+/// As CSV with the boxes' centres, if the table under this key says that it is such a file. Frame 1 is at time 0,
+/// and a frame without a box is an empty scan.
+pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
+    if setup.document.section(key).choice("format", &[("mot", ())])?.is_none() {
+        return Ok(source);
+    }
+    let (rate, is_truth) = (frame_rate(setup, &format!("{key}.format"))?, key == "truth");
+    let mut rows = Vec::new();
+    for (line, text) in (1..).zip(BufReader::new(source.text(None)?).lines()) {
+        let text = text.map_err(|cause| source.error_at(line, cause))?;
+        let cells = text.split([',', ' ', '\t', ';']).filter(|cell| !cell.is_empty());
+        let numbers: Option<Vec<f64>> =
+            cells.map(|cell| cell.parse().ok().filter(|own: &f64| own.is_finite())).collect();
+        match numbers.as_deref() {
+            Some([]) => {}
+            Some(&[frame, id, left, top, width, height, ref rest @ ..])
+                if (1.0..MOST_FRAMES).contains(&frame) && frame.fract() == 0.0 =>
+            {
+                // In a file of truth, a score of 0 marks a box that is not to count.
+                let score = rest.first().copied().unwrap_or(1.0);
+                rows.extend((!is_truth || score != 0.0).then_some([
+                    frame,
+                    id,
+                    left + width / 2.0,
+                    top + height / 2.0,
+                    width,
+                    height,
+                    score,
+                ]));
+            }
+            _ => {
+                return Err(source.error_at(
+                    line,
+                    "a MOTChallenge line is a frame from 1, an id, left, top, width and height",
+                ));
+            }
+        }
+    }
+    crate::math::order::sort_by(&mut rows, |a, b| a[0].total_cmp(&b[0]));
+    let (mut text, mut last) = (b"time,track,x,y,width,height,score\n".to_vec(), 0);
+    for [frame, id, x, y, width, height, score] in rows {
+        for empty in (last + 1..frame as u32).filter(|_| !is_truth) {
+            let _ = writeln!(text, "{:.6},,,,,,", f64::from(empty - 1) / rate);
+        }
+        let _ = writeln!(text, "{:.6},{id},{x},{y},{width},{height},{score}", (frame - 1.0) / rate);
+        last = frame as u32;
+    }
+    Ok(Source { contents: Some(text.into()), ..source })
+}
+
+#[derive(Clone)]
+pub(super) struct Writer {
+    rate: f64,
+    places: [usize; 4],
+    pub(super) bytes: Vec<u8>,
+}
+
+/// The components of a box's centre and size.
+pub(super) fn box_of(description: &Description) -> Option<[usize; 4]> {
+    let [x, y, width, height] = ["x", "y", "width", "height"].map(|name| description.index(name));
+    Some([x?, y?, width?, height?])
+}
+
+impl Writer {
+    pub(super) fn new(setup: &Setup) -> Result<Option<Self>> {
+        let output = setup.document.section("output");
+        if output.flag("mot")? != Some(true) {
+            return Ok(None);
+        }
+        let places = box_of(&setup.model.0.description).ok_or_else(|| {
+            output.error("mot", "this needs the states `x`, `y`, `width` and `height`")
+        })?;
+        Ok(Some(Self { rate: frame_rate(setup, "output.mot")?, places, bytes: Vec::new() }))
+    }
+
+    pub(super) fn push(&mut self, time: i64, target: &crate::Target) {
+        let [x, y, width, height] = self.places.map(|own| target.estimate.mean[own]);
+        let (frame, left, top) =
+            ((seconds(time) * self.rate).round() + 1.0, x - width / 2.0, y - height / 2.0);
+        let _ = writeln!(
+            self.bytes,
+            "{frame},{},{left:.2},{top:.2},{width:.2},{height:.2},{:.4},-1,-1,-1",
+            target.id, target.existence
+        );
+    }
+}

@@ -1,0 +1,76 @@
+//! Smooths each confirmed track through its likeliest detections, from the first of those on.
+
+use crate::error::Result;
+use crate::math::seconds;
+use crate::smooth::{Method, Smoother};
+use crate::{
+    Control, EquationModel, ParticleFilter, Reading, Recording, Run, Target, TargetTracker,
+};
+
+/// The steps of lag for particles: long enough for a manoeuvre to show, and short enough to keep ancestors.
+const LAG: usize = 10;
+
+/// Each scan's time and detections.
+pub(super) type Scans = Vec<(i64, Vec<Reading>)>;
+
+/// The tracks at each distinct time of a scan.
+pub(super) fn smooth(
+    tracker: &TargetTracker<EquationModel>,
+    scans: &Scans,
+    threads: usize,
+    run: &Run,
+) -> Result<Vec<(i64, Vec<Target>)>> {
+    let mut frames: Vec<_> = scans.iter().map(|scan| (scan.0, Vec::new())).collect();
+    frames.dedup_by_key(|frame| frame.0);
+    let (lives, model) = (tracker.lives(), tracker.model());
+    let place = |scan: usize| frames.partition_point(|frame| frame.0 < scans[scan].0);
+    let one = |index: usize| {
+        run.tell("smoothing", index as f64 / lives.len() as f64)?;
+        let life = &lives[index];
+        let first = place(life.detections[0].0);
+        let last = if life.lasts {
+            frames.len() - 1
+        } else {
+            place(life.detections[life.detections.len() - 1].0)
+        };
+        let (mut recording, mut stages) = (Recording::new(seconds(frames[first].0)), Vec::new());
+        let mut detections = life.detections.iter().peekable();
+        for frame in first..=last {
+            let (count, dt, _) = model.0.description.steps(
+                frames[0].0,
+                frames[frame.saturating_sub(1).max(first)].0,
+                frames[frame].0,
+            );
+            (0..count as usize).for_each(|_| recording.predict(dt, Control::default()));
+            while let Some(&(scan, own)) =
+                detections.next_if(|own| scans[own.0].0 == frames[frame].0)
+            {
+                recording.update(scans[scan].1[own].clone());
+            }
+            stages.push(recording.stages.len() - 1);
+        }
+        let smoother = match tracker.particles() {
+            Some(count) => {
+                let filter = ParticleFilter::builder(model.clone())
+                    .particles(3 * count)
+                    .seed(tracker.settings.seed ^ life.id);
+                Smoother::new(filter.recovery(f64::INFINITY)).method(Method::FixedLag(LAG))
+            }
+            None => Smoother::unscented(model.clone()),
+        };
+        let estimates = smoother.run(&recording)?.estimates;
+        let target = |stage: usize| Target {
+            id: life.id,
+            existence: life.existence,
+            is_confirmed: true,
+            estimate: estimates[stage].clone(),
+            label: life.label,
+            detection: None,
+        };
+        Ok((first, stages.into_iter().map(target).collect::<Vec<_>>()))
+    };
+    for (first, targets) in crate::parallel::map(threads, lives.len(), &one)? {
+        frames[first..].iter_mut().zip(targets).for_each(|(frame, target)| frame.1.push(target));
+    }
+    Ok(frames)
+}
