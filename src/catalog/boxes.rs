@@ -13,7 +13,7 @@ pub(super) const MOTION: Entry = Entry {
     settings: &[&[
         spread("noise.velocity", "0.3"),
         spread("noise.position", "0.03"),
-        spread("noise.size", "0.08"),
+        spread("noise.size", "0.1"),
     ]],
     write: |_, _| {
         let axis = |axis: &str| {
@@ -44,9 +44,9 @@ pub(super) const SENSOR: Entry = Entry {
     name: "box",
     needs: &[],
     settings: &[&[
-        spread("noise.position", "0.05"),
-        spread("noise.size", "0.08"),
-        spread("speed", "0.7"),
+        spread("noise.position", "0.04"),
+        spread("noise.size", "0.07"),
+        spread("speed", "0.5"),
     ]],
     write: |section, states| {
         if !states.contains(&"height") || !states.contains(&"vx") {

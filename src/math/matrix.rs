@@ -91,6 +91,21 @@ pub(crate) fn checked_cholesky(
     Ok(())
 }
 
+/// Adds `sign * a * b` to `out`.
+pub(crate) fn add_product(sign: f64, a: &[f64], b: &[f64], size: usize, out: &mut [f64]) {
+    for (a, out) in a.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
+        for (factor, row) in a.iter().zip(b.chunks_exact(size)) {
+            out.iter_mut().zip(row).for_each(|(sum, entry)| *sum += sign * factor * entry);
+        }
+    }
+}
+
+pub(crate) fn transpose(matrix: &mut [f64], size: usize) {
+    (0..size).for_each(|row| {
+        (0..row).for_each(|column| matrix.swap(row * size + column, column * size + row))
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use nalgebra::Matrix3;
@@ -107,19 +122,4 @@ mod tests {
             assert!(f64::abs(own - exact) < 1e-12, "{own} against {exact}");
         }
     }
-}
-
-/// Adds `sign * a * b` to `out`.
-pub(crate) fn add_product(sign: f64, a: &[f64], b: &[f64], size: usize, out: &mut [f64]) {
-    for (a, out) in a.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
-        for (factor, row) in a.iter().zip(b.chunks_exact(size)) {
-            out.iter_mut().zip(row).for_each(|(sum, entry)| *sum += sign * factor * entry);
-        }
-    }
-}
-
-pub(crate) fn transpose(matrix: &mut [f64], size: usize) {
-    (0..size).for_each(|row| {
-        (0..row).for_each(|column| matrix.swap(row * size + column, column * size + row))
-    });
 }

@@ -224,7 +224,7 @@ fn fit_targets(
             &names.clone().zip(values.iter().copied()).collect::<Vec<_>>(),
         )
     };
-    settings(&setup.model.0.prior.values(&vec![0.0; setup.model.0.prior.draws]))?;
+    let _ = settings(&setup.model.0.prior.values(&vec![0.0; setup.model.0.prior.draws]))?;
     let likelihood =
         |values: &[f64]| super::targets::log_likelihood(setup, &inputs, settings(values)?);
     let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();

@@ -201,23 +201,6 @@ impl Trace {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn thinning_is_bounded_and_keeps_spikes() {
-        let mut series = super::Thinned::new(600);
-        (0..1_000_000).for_each(|time| {
-            series.push([
-                f64::from(time),
-                f64::from(time % 7) + if time % 100_003 == 500 { 50.0 } else { 0.0 },
-                1.0,
-            ])
-        });
-        assert!(series.points.len() <= 600);
-        assert_eq!(series.points.iter().filter(|point| point[1] >= 50.0).count(), 10);
-    }
-}
-
 /// The traces of many targets, by their ids.
 pub(crate) struct Traces<'a> {
     description: &'a Description,
@@ -269,5 +252,22 @@ impl<'a> Traces<'a> {
             }
         }
         truths.into_values().chain(self.all.take().unwrap_or_default().into_values()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thinning_is_bounded_and_keeps_spikes() {
+        let mut series = super::Thinned::new(600);
+        (0..1_000_000).for_each(|time| {
+            series.push([
+                f64::from(time),
+                f64::from(time % 7) + if time % 100_003 == 500 { 50.0 } else { 0.0 },
+                1.0,
+            ])
+        });
+        assert!(series.points.len() <= 600);
+        assert_eq!(series.points.iter().filter(|point| point[1] >= 50.0).count(), 10);
     }
 }

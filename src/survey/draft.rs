@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::detections::Detections;
 use super::noise::Series;
 use super::sources::{File, Sources, absolute, relative};
 use super::tuning::{Knob, tune};
@@ -25,6 +26,7 @@ pub(super) struct Draft {
     initial: String,
     /// Whether there is to be just one sensor.
     is_alone: bool,
+    has_targets: bool,
     pub(super) rest: String,
     names: Vec<String>,
     pub(super) edits: Vec<String>,
@@ -253,6 +255,30 @@ impl Draft {
         let files = &sources.files;
         let is_truth = |file: &&File| file.is_truth() && files.len() > 1;
         let truth = files.iter().find(is_truth);
+        let detections: Vec<_> = files.iter().filter_map(Detections::of).collect();
+        if !detections.is_empty() {
+            self.targets(&detections);
+            self.has_targets = true;
+            if let Some(file) = truth {
+                let columns = [&file.position().unwrap_or_default()[..], &["track"]].concat();
+                self.rest += &format!(
+                    "\n[truth]  # guess, from its name; for scoring only\n{}",
+                    file.place(&columns)
+                );
+            }
+            let is_used = |file: &File| {
+                detections
+                    .iter()
+                    .map(|own| own.file)
+                    .chain(truth)
+                    .any(|own| std::ptr::eq(own, file))
+            };
+            return Ok(files
+                .iter()
+                .filter(|file| !is_used(file))
+                .map(|file| file.label().into())
+                .collect());
+        }
         let landmarks = files.iter().find(|file| !file.has(&["time"]) && file.position().is_some());
         let odometry = files
             .iter()
@@ -393,7 +419,10 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
     let is_fitted = draft.edits.is_empty()
         && !draft.knobs.is_empty()
         && !draft.names.iter().any(|name| name == "laser")
-        && tune(&scenario, &mut draft.knobs);
+        && if draft.has_targets { super::detections::tune } else { tune }(
+            &scenario,
+            &mut draft.knobs,
+        );
     let data = if sources.folder == home {
         String::new()
     } else {

@@ -1,6 +1,7 @@
 //! Surveying logs that have no scenario yet: what their columns are, and how noisy.
 
 mod columns;
+mod detections;
 mod draft;
 mod inertial;
 mod motion;

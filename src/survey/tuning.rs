@@ -67,7 +67,7 @@ fn recordings(setup: &Setup) -> Result<Vec<Recording<Control, Reading>>> {
     Ok(recordings)
 }
 
-/// A pattern search (Hooke and Jeeves, 1961). Returns whether the unscented filter could serve.
+/// Returns whether the unscented filter could serve.
 pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> bool {
     let Ok((recordings, setup)) =
         Setup::new(scenario).and_then(|setup| Ok((recordings(&setup)?, setup)))
@@ -88,10 +88,14 @@ pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> bool {
             .build();
         model.and_then(|model| log_likelihood(&model, &recordings)).unwrap_or(f64::NEG_INFINITY)
     };
+    stages.filter(|stage| !stage.observations.is_empty()).count() >= FEWEST_READINGS
+        && search(knobs, &score)
+}
+
+/// A pattern search (Hooke and Jeeves, 1961). Returns whether the first guesses had a score.
+pub(super) fn search(knobs: &mut [Knob], score: &dyn Fn(&[Knob]) -> f64) -> bool {
     let mut best = score(knobs);
-    if !best.is_finite()
-        || stages.filter(|stage| !stage.observations.is_empty()).count() < FEWEST_READINGS
-    {
+    if !best.is_finite() {
         return false;
     }
     for stride in [1.0_f64, 1.0, 0.45, 0.45, 0.15] {

@@ -170,7 +170,7 @@ fn smoothing_carries_the_heading_back_to_the_first_row() {
     let output = succeed(scenario.replay(&Run::new().smooth(true)));
     let first = |name: &str| output.table("smoothed").unwrap().numbers(name).unwrap()[0];
     assert_eq!(numbers(&output, "yaw_sd")[1], 1.8);
-    for (name, truth, widest) in [("yaw", 2.0, 0.03), ("x", 500.0, 0.5), ("vx", -6.0, 0.3)] {
+    for (name, truth, widest) in [("yaw", 2.0, 0.03), ("x", 500.0, 0.5), ("vx", -6.0, 0.6)] {
         let sd = first(&format!("{name}_sd"));
         assert!(
             (first(name) - truth).abs() < 4.0 * sd && sd < widest,

@@ -88,7 +88,12 @@ fn every_shipped_scenario_is_an_example_that_replays() {
         let folder = Folder::with(&[]);
         folder.run(&format!("init --example {name}"), 0);
         folder.run(&format!("replay {file} --no-report --particles 300"), 0);
-        assert!(folder.read("out/estimates.csv").lines().count() > 20, "{name}");
+        let table = if folder.read(&file).contains("[targets]") {
+            "out/tracks.csv"
+        } else {
+            "out/estimates.csv"
+        };
+        assert!(folder.read(table).lines().count() > 20, "{name}");
     }
 }
 

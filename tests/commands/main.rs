@@ -19,6 +19,7 @@ mod simulate;
 mod stream;
 mod support;
 mod tables;
+mod targets;
 mod times;
 mod tracks;
 mod trip;

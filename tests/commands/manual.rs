@@ -32,7 +32,12 @@ fn every_scenario_compiles() {
     let scenarios = blocks("toml");
     assert!(scenarios.len() >= 4);
     for text in scenarios {
-        Scenario::from_text(text, "page.toml").data("scenarios/rover").tracker().map(drop).unwrap();
+        let (has_targets, scenario) = (
+            text.contains("[targets]"),
+            Scenario::from_text(text, "page.toml").data("scenarios/rover"),
+        );
+        if has_targets { scenario.targets().map(drop) } else { scenario.tracker().map(drop) }
+            .unwrap();
     }
 }
 

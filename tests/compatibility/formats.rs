@@ -80,3 +80,18 @@ fn checkpoint_2_resumes_with_its_gaussians_and_its_map() {
         "{map:?}"
     );
 }
+
+#[test]
+fn a_checkpoint_of_many_targets_resumes_with_its_ids() {
+    let mut radar =
+        Scenario::open("tests/compatibility/scenario-1-targets.toml").unwrap().targets().unwrap();
+    radar.restore(include_bytes!("checkpoint-2-targets.bin")).unwrap();
+    assert_eq!(radar.push("radar", 6_000_000_000, &[18.0, 40.0, -100.0, 6.0], &[]), Ok(true));
+    let places: Vec<_> = radar
+        .tracker()
+        .targets()
+        .iter()
+        .map(|own| (own.id, own.estimate.mean()[0].round()))
+        .collect();
+    assert_eq!(places, [(1, 18.0), (2, -100.0)]);
+}

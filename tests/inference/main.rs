@@ -25,5 +25,6 @@ mod sensors;
 mod smoothing;
 mod support;
 mod tables;
+mod targets;
 mod tracking;
 mod unscented;

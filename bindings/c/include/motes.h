@@ -1,4 +1,4 @@
-// The motes tracker. Generated from src/lib.rs by `cargo run -p motes-header`.
+// The motes tracker. Generated from src/ by `cargo run -p motes-header`.
 //
 // Every pointer is null or valid for its stated length, and text is UTF-8. A null pointer or a wrong
 // length is an error, and a call that fails leaves the tracker as it was. Values are in metres,
@@ -23,6 +23,13 @@ typedef enum MotesStatus {
   MOTES_STATUS_INTERNAL_ERROR = 4,
 } MotesStatus;
 
+// How far to trust the track.
+typedef enum MotesVerdict {
+  MOTES_VERDICT_OK = 0,
+  MOTES_VERDICT_WARNING = 1,
+  MOTES_VERDICT_LOST = 2,
+} MotesVerdict;
+
 // What became of a row.
 typedef enum MotesOutcome {
   // Taken into the estimate.
@@ -41,15 +48,29 @@ typedef enum MotesOutcome {
   MOTES_OUTCOME_SKIPPED = 6,
 } MotesOutcome;
 
-// How far to trust the track.
-typedef enum MotesVerdict {
-  MOTES_VERDICT_OK = 0,
-  MOTES_VERDICT_WARNING = 1,
-  MOTES_VERDICT_LOST = 2,
-} MotesVerdict;
+// A scenario. Its mistakes show when a tracker is created from it.
+typedef struct MotesScenario MotesScenario;
+
+// A tracker of many targets. Use it from one thread at a time.
+typedef struct MotesTargetTracker MotesTargetTracker;
 
 // A tracker. Use it from one thread at a time.
 typedef struct MotesTracker MotesTracker;
+
+// One track.
+typedef struct MotesTarget {
+  // From 1 up. It is never used again.
+  uint64_t id;
+  // The probability that it is a real target.
+  double existence;
+  // False for a tentative track.
+  bool is_confirmed;
+  // The id that detections gave it, or empty. It lasts until the next call for a target.
+  const char *label;
+  // The likeliest detection of the latest scan to be its own, or -1, and the probability of that.
+  int64_t detection;
+  double probability;
+} MotesTarget;
 
 #ifdef __cplusplus
 extern "C" {
@@ -58,6 +79,92 @@ extern "C" {
 // Why the last failed call on this thread failed. It lasts until the next one fails.
 const char *motes_error(void);
 
+// Reads a scenario file.
+enum MotesStatus motes_scenario_open(const char *path, struct MotesScenario **scenario);
+
+// Takes TOML as a scenario in the current folder.
+enum MotesStatus motes_scenario_from_text(const char *toml, struct MotesScenario **scenario);
+
+// Gives a dotted key a TOML value.
+enum MotesStatus motes_scenario_set(struct MotesScenario *scenario,
+                                    const char *key,
+                                    const char *value);
+
+// Makes the names of landmarks and maps relative to this folder.
+enum MotesStatus motes_scenario_data(struct MotesScenario *scenario, const char *folder);
+
+// Copies the contents of a file that the scenario names, such as its landmarks, in place of the disk.
+enum MotesStatus motes_scenario_supply(struct MotesScenario *scenario,
+                                       const char *name,
+                                       const uint8_t *bytes,
+                                       size_t length);
+
+// Destroys a scenario, which its trackers do not need. Null is allowed.
+void motes_scenario_destroy(struct MotesScenario *scenario);
+
+// Creates a tracker for a scenario that has `targets`.
+enum MotesStatus motes_targets_create(struct MotesScenario *scenario,
+                                      struct MotesTargetTracker **tracker);
+
+// Destroys it. Null is allowed.
+void motes_targets_destroy(struct MotesTargetTracker *tracker);
+
+// Pushes a scan: a row for each detection, one after another. There are no `ids`, or one for each row, which may
+// be null. `taken` is false if the scan came too late; it may be null.
+enum MotesStatus motes_targets_push(struct MotesTargetTracker *tracker,
+                                    const char *source,
+                                    int64_t nanoseconds,
+                                    const double *values,
+                                    size_t value_count,
+                                    const char *const *ids,
+                                    size_t id_count,
+                                    bool *taken);
+
+// The number of components of a target's state.
+enum MotesStatus motes_targets_dimension(struct MotesTargetTracker *tracker, size_t *dimension);
+
+// A component's name, which lasts as long as the tracker.
+enum MotesStatus motes_targets_component(struct MotesTargetTracker *tracker,
+                                         size_t index,
+                                         const char **name);
+
+// The number of tracks after the latest scan.
+enum MotesStatus motes_targets_count(struct MotesTargetTracker *tracker, size_t *count);
+
+// One of those, in the order of their ids, with its mean and covariance as `motes_estimate` gives them.
+enum MotesStatus motes_targets_get(struct MotesTargetTracker *tracker,
+                                   size_t index,
+                                   struct MotesTarget *target,
+                                   double *mean,
+                                   size_t mean_length,
+                                   double *covariance,
+                                   size_t covariance_length);
+
+// As `motes_to_geodetic`.
+enum MotesStatus motes_targets_to_geodetic(struct MotesTargetTracker *tracker,
+                                           double x,
+                                           double y,
+                                           double *latitude,
+                                           double *longitude);
+
+// As `motes_health`.
+enum MotesStatus motes_targets_health(struct MotesTargetTracker *tracker,
+                                      enum MotesVerdict *verdict,
+                                      const char **findings);
+
+// As `motes_checkpoint`.
+enum MotesStatus motes_targets_checkpoint(struct MotesTargetTracker *tracker,
+                                          const uint8_t **bytes,
+                                          size_t *length);
+
+// As `motes_restore_bytes`.
+enum MotesStatus motes_targets_restore_bytes(struct MotesTargetTracker *tracker,
+                                             const uint8_t *bytes,
+                                             size_t length);
+
+// As `motes_save`.
+enum MotesStatus motes_targets_save(struct MotesTargetTracker *tracker, const char *path);
+
 // Creates a tracker from a scenario file. `data` is the folder of its landmarks and maps, or null for
 // the scenario's own. Each of the `settings` is `KEY=VALUE`.
 enum MotesStatus motes_create(const char *scenario,
@@ -65,6 +172,9 @@ enum MotesStatus motes_create(const char *scenario,
                               const char *const *settings,
                               size_t setting_count,
                               struct MotesTracker **tracker);
+
+// Creates a tracker from a scenario that may be in memory.
+enum MotesStatus motes_create_from(struct MotesScenario *scenario, struct MotesTracker **tracker);
 
 // Destroys a tracker. Null is allowed.
 void motes_destroy(struct MotesTracker *tracker);
@@ -103,6 +213,16 @@ enum MotesStatus motes_estimate_at(struct MotesTracker *tracker,
                                    size_t mean_length,
                                    double *covariance,
                                    size_t covariance_length);
+
+// The rotation state with this name, usually "attitude", at the latest time pushed. `quaternion` takes w, x, y
+// and z, which turn the body's axes into east, north and up. `angles` takes roll, pitch and yaw, and then their
+// standard deviations.
+enum MotesStatus motes_attitude(struct MotesTracker *tracker,
+                                const char *name,
+                                double *quaternion,
+                                size_t quaternion_length,
+                                double *angles,
+                                size_t angles_length);
 
 // Forecasts one state, or one column that a sensor observes, for a later time. `outlook` takes its mean,
 // its standard deviation, and then a quantile for each of the `count` probabilities. It allocates.
@@ -150,6 +270,16 @@ enum MotesStatus motes_save(struct MotesTracker *tracker, const char *path);
 
 // Goes on from a checkpoint of the same scenario.
 enum MotesStatus motes_restore(struct MotesTracker *tracker, const char *path);
+
+// A checkpoint in memory, which lasts until this is called again.
+enum MotesStatus motes_checkpoint(struct MotesTracker *tracker,
+                                  const uint8_t **bytes,
+                                  size_t *length);
+
+// Goes on from a checkpoint in memory.
+enum MotesStatus motes_restore_bytes(struct MotesTracker *tracker,
+                                     const uint8_t *bytes,
+                                     size_t length);
 
 #ifdef __cplusplus
 }  // extern "C"

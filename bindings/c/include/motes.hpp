@@ -17,6 +17,12 @@ struct Error : std::runtime_error {
   MotesStatus status;
 };
 
+inline void check(MotesStatus status) {
+  if (status != MOTES_STATUS_OK) throw Error(status);
+}
+
+using Bytes = std::vector<uint8_t>;
+
 // The covariance runs row after row.
 struct Estimate {
   std::vector<double> mean, covariance;
@@ -29,8 +35,8 @@ struct Particles {
 
 // The quaternion is w, x, y, z, and the angles roll, pitch, yaw.
 struct Attitude {
-    std::array<double, 4> quaternion;
-    std::array<double, 3> angles, sds;
+  std::array<double, 4> quaternion;
+  std::array<double, 3> angles, sds;
 };
 
 struct Outlook {
@@ -42,6 +48,86 @@ struct Outlook {
 struct Health {
   MotesVerdict verdict;
   std::string findings;
+};
+
+namespace detail {
+
+template <class Handle, class Count, class Name>
+std::vector<std::string> names(Handle* handle, Count count, Name name) {
+  size_t size = 0;
+  check(count(handle, &size));
+  std::vector<std::string> all;
+  for (size_t index = 0; index < size; ++index) {
+    const char* own = nullptr;
+    check(name(handle, index, &own));
+    all.emplace_back(own);
+  }
+  return all;
+}
+
+inline Estimate blank(size_t size) {
+  return {std::vector<double>(size), std::vector<double>(size * size)};
+}
+
+template <class Handle, class Call>
+Health health(Handle* handle, Call call) {
+  MotesVerdict verdict = MOTES_VERDICT_LOST;
+  const char* findings = nullptr;
+  check(call(handle, &verdict, &findings));
+  return {verdict, findings};
+}
+
+template <class Handle, class Call>
+Bytes checkpoint(Handle* handle, Call call) {
+  const uint8_t* bytes = nullptr;
+  size_t length = 0;
+  check(call(handle, &bytes, &length));
+  return {bytes, bytes + length};
+}
+
+// Calls a function from one pair of coordinates to another.
+template <class Handle, class Call>
+std::array<double, 2> convert(Handle* handle, Call call, double first, double second) {
+  std::array<double, 2> pair{};
+  check(call(handle, first, second, &pair[0], &pair[1]));
+  return pair;
+}
+
+}  // namespace detail
+
+// A scenario from a file or from memory. Each change returns it, for the next.
+class Scenario {
+ public:
+  static Scenario open(const std::string& path) { return {motes_scenario_open, path}; }
+  static Scenario from_text(const std::string& toml) { return {motes_scenario_from_text, toml}; }
+
+  Scenario& set(const std::string& key, const std::string& value) {
+    check(motes_scenario_set(get(), key.c_str(), value.c_str()));
+    return *this;
+  }
+
+  Scenario& data(const std::string& folder) {
+    check(motes_scenario_data(get(), folder.c_str()));
+    return *this;
+  }
+
+  Scenario& supply(const std::string& name, const std::string& contents) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(contents.data());
+    check(motes_scenario_supply(get(), name.c_str(), bytes, contents.size()));
+    return *this;
+  }
+
+  MotesScenario* get() const { return handle_.get(); }
+
+ private:
+  Scenario(decltype(&motes_scenario_open) make, const std::string& text) {
+    MotesScenario* created = nullptr;
+    check(make(text.c_str(), &created));
+    handle_.reset(created);
+  }
+
+  std::unique_ptr<MotesScenario, decltype(&motes_scenario_destroy)> handle_{nullptr,
+                                                                            motes_scenario_destroy};
 };
 
 // It can be moved but not copied. Use it from one thread at a time.
@@ -57,15 +143,13 @@ class Tracker {
     MotesTracker* created = nullptr;
     check(motes_create(scenario.c_str(), data.empty() ? nullptr : data.c_str(), texts.data(),
                        texts.size(), &created));
-    handle_.reset(created);
-    size_t size = 0;
-    check(motes_dimension(get(), &size));
-    for (size_t index = 0; index < size; ++index) {
-      const char* name = nullptr;
-      check(motes_component(get(), index, &name));
-      components_.emplace_back(name);
-    }
-    estimate_ = {std::vector<double>(size), std::vector<double>(size * size)};
+    adopt(created);
+  }
+
+  explicit Tracker(const Scenario& scenario) {
+    MotesTracker* created = nullptr;
+    check(motes_create_from(scenario.get(), &created));
+    adopt(created);
   }
 
   MotesOutcome push(const char* source, Time time, const double* values, size_t count,
@@ -102,13 +186,13 @@ class Tracker {
   }
 
   Attitude attitude(const char* name = "attitude") {
-        std::array<double, 4> quaternion{};
-        std::array<double, 6> both{};
-        check(motes_attitude(get(), name, quaternion.data(), quaternion.size(), both.data(), both.size()));
-        return {quaternion, {both[0], both[1], both[2]}, {both[3], both[4], both[5]}};
-    }
+    std::array<double, 4> quaternion{};
+    std::array<double, 6> both{};
+    check(motes_attitude(get(), name, quaternion.data(), 4, both.data(), 6));
+    return {quaternion, {both[0], both[1], both[2]}, {both[3], both[4], both[5]}};
+  }
 
-    // One state, or one column that a sensor observes, at a later time.
+  // One state, or one column that a sensor observes, at a later time.
   Outlook forecast(Time time, const char* name, const std::vector<double>& probabilities = {}) {
     std::vector<double> numbers(2 + probabilities.size());
     check(motes_forecast(get(), time.count(), name, probabilities.data(), probabilities.size(),
@@ -131,11 +215,11 @@ class Tracker {
     return lost;
   }
 
-  Health health() {
-    MotesVerdict verdict = MOTES_VERDICT_LOST;
-    const char* findings = nullptr;
-    check(motes_health(get(), &verdict, &findings));
-    return {verdict, findings};
+  Health health() { return detail::health(get(), motes_health); }
+
+  // The latitude and longitude of a local position.
+  std::array<double, 2> to_geodetic(double x, double y) {
+    return detail::convert(get(), motes_to_geodetic, x, y);
   }
 
   // The mapped landmarks, as a JSON list.
@@ -145,6 +229,10 @@ class Tracker {
     return text;
   }
 
+  Bytes checkpoint() { return detail::checkpoint(get(), motes_checkpoint); }
+  void restore_bytes(const Bytes& bytes) {
+    check(motes_restore_bytes(get(), bytes.data(), bytes.size()));
+  }
   void save(const std::string& path) { check(motes_save(get(), path.c_str())); }
   void restore(const std::string& path) { check(motes_restore(get(), path.c_str())); }
   const std::vector<std::string>& components() const { return components_; }
@@ -153,13 +241,81 @@ class Tracker {
   MotesTracker* get() { return handle_.get(); }
 
  private:
-  static void check(MotesStatus status) {
-    if (status != MOTES_STATUS_OK) throw Error(status);
+  void adopt(MotesTracker* created) {
+    handle_.reset(created);
+    components_ = detail::names(created, motes_dimension, motes_component);
+    estimate_ = detail::blank(components_.size());
   }
 
   std::unique_ptr<MotesTracker, decltype(&motes_destroy)> handle_{nullptr, motes_destroy};
   std::vector<std::string> components_;
   Estimate estimate_;
+};
+
+// `detection` is the likeliest of the latest scan to be its own, or -1.
+struct Target {
+  uint64_t id;
+  double existence;
+  bool is_confirmed;
+  std::string label;
+  int64_t detection;
+  double probability;
+  Estimate estimate;
+};
+
+// Many targets, for a scenario that has `targets`. Use it from one thread at a time.
+class TargetTracker {
+ public:
+  explicit TargetTracker(const Scenario& scenario) {
+    MotesTargetTracker* created = nullptr;
+    check(motes_targets_create(scenario.get(), &created));
+    handle_.reset(created);
+    components_ = detail::names(created, motes_targets_dimension, motes_targets_component);
+  }
+
+  // Takes a scan's rows, one after another. Returns false if it came too late.
+  bool push(const char* source, Tracker::Time time, const std::vector<double>& values,
+            const std::vector<std::string>& ids = {}) {
+    std::vector<const char*> texts;
+    for (const auto& id : ids) texts.push_back(id.c_str());
+    bool taken = false;
+    check(motes_targets_push(get(), source, time.count(), values.data(), values.size(),
+                             texts.data(), texts.size(), &taken));
+    return taken;
+  }
+
+  std::vector<Target> targets() {
+    size_t count = 0;
+    check(motes_targets_count(get(), &count));
+    std::vector<Target> all;
+    for (size_t index = 0; index < count; ++index) {
+      MotesTarget own{};
+      auto estimate = detail::blank(components_.size());
+      check(motes_targets_get(get(), index, &own, estimate.mean.data(), estimate.mean.size(),
+                              estimate.covariance.data(), estimate.covariance.size()));
+      all.push_back({own.id, own.existence, own.is_confirmed, own.label, own.detection,
+                     own.probability, std::move(estimate)});
+    }
+    return all;
+  }
+
+  std::array<double, 2> to_geodetic(double x, double y) {
+    return detail::convert(get(), motes_targets_to_geodetic, x, y);
+  }
+
+  Health health() { return detail::health(get(), motes_targets_health); }
+  Bytes checkpoint() { return detail::checkpoint(get(), motes_targets_checkpoint); }
+  void restore_bytes(const Bytes& bytes) {
+    check(motes_targets_restore_bytes(get(), bytes.data(), bytes.size()));
+  }
+  void save(const std::string& path) { check(motes_targets_save(get(), path.c_str())); }
+  const std::vector<std::string>& components() const { return components_; }
+  MotesTargetTracker* get() { return handle_.get(); }
+
+ private:
+  std::unique_ptr<MotesTargetTracker, decltype(&motes_targets_destroy)> handle_{
+      nullptr, motes_targets_destroy};
+  std::vector<std::string> components_;
 };
 
 }  // namespace motes

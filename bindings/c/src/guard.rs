@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::MotesStatus;
+use motes::{Component, Estimate, Health, Verdict};
+
+use crate::{MotesStatus, MotesVerdict};
 
 pub struct Failure(pub MotesStatus, pub String);
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -76,4 +78,60 @@ pub unsafe fn fill(pointer: *mut f64, length: usize, values: &[f64], name: &str)
     }
     unsafe { pointer.copy_from_nonoverlapping(values.as_ptr(), length) };
     Ok(())
+}
+
+pub unsafe fn give(
+    estimate: &Estimate,
+    mean: (*mut f64, usize),
+    covariance: (*mut f64, usize),
+) -> Result<()> {
+    if covariance.1 > 0 {
+        unsafe { fill(covariance.0, covariance.1, estimate.covariance(), "covariance") }?;
+    }
+    unsafe { fill(mean.0, mean.1, estimate.mean(), "mean") }
+}
+
+/// Writes into the caller's variable, which may hold anything before.
+pub unsafe fn put<T>(pointer: *mut T, value: T, name: &str) -> Result<()> {
+    (!pointer.is_null())
+        .then(|| unsafe { pointer.write(value) })
+        .ok_or_else(|| invalid(format!("`{name}` is null")))
+}
+
+pub unsafe fn lend(own: &[u8], bytes: *mut *const u8, length: *mut usize) -> Result<()> {
+    unsafe { put(bytes, own.as_ptr(), "bytes").and_then(|()| put(length, own.len(), "length")) }
+}
+
+/// The handle is null after a failure.
+pub unsafe fn create<T>(handle: *mut *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
+    unsafe { put(handle, std::ptr::null_mut(), "the new handle") }?;
+    unsafe { put(handle, Box::into_raw(Box::new(make()?)), "the new handle") }
+}
+
+pub unsafe fn destroy<T>(handle: *mut T) {
+    if !handle.is_null() {
+        drop(unsafe { Box::from_raw(handle) });
+    }
+}
+
+pub fn names_of(components: &[Component]) -> Vec<CString> {
+    components.iter().map(|component| c_string(component.name())).collect()
+}
+
+pub unsafe fn give_health(
+    health: &Health,
+    kept: &mut CString,
+    verdict: *mut MotesVerdict,
+    findings: *mut *const c_char,
+) -> Result<()> {
+    *kept = c_string(&serde_json::json!(health.findings).to_string());
+    if !findings.is_null() {
+        unsafe { findings.write(kept.as_ptr()) };
+    }
+    let answer = match health.verdict {
+        Verdict::Ok => MotesVerdict::Ok,
+        Verdict::Lost => MotesVerdict::Lost,
+        _ => MotesVerdict::Warning,
+    };
+    unsafe { put(verdict, answer, "verdict") }
 }

@@ -4,6 +4,7 @@ from ._commands import check, export, fit, replay, replay_many, simulate, study
 from ._errors import Error, FileError, FilterError
 from ._output import Output
 from ._scenario import Scenario
+from ._targets import Target, TargetTracker
 from ._tracker import Attitude, Estimate, Tracker
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "FilterError",
     "Output",
     "Scenario",
+    "Target",
+    "TargetTracker",
     "Tracker",
     "check",
     "export",

@@ -1,10 +1,10 @@
 """The online tracker."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,7 @@ from ._output import Table
 from ._scenario import Data, PathLike, Scenario, resolve
 
 Array = NDArray[np.float64]
+Native = TypeVar("Native", _native.Tracker, _native.TargetTracker)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +46,64 @@ class Attitude:
     """Their standard deviations."""
 
 
-class Tracker:
+class Online(Generic[Native]):
+    """What the trackers of one object and of many targets have in common."""
+
+    _make: Callable[[Scenario], Native]
+
+    def __init__(self, scenario: Scenario | PathLike, data: Data = None) -> None:
+        self._scenario = resolve(scenario, data)
+        self._native: Native = type(self)._make(self._scenario)
+        self.components = tuple(self._native.components())
+
+    def columns(self, source: str) -> list[str]:
+        """The names of the values that `"motion"` or a sensor takes, in order."""
+        return self._native.columns(source)
+
+    def time(self) -> int | None:
+        """The latest time pushed."""
+        return self._native.status()[0]
+
+    def log_likelihood(self) -> float:
+        """The log-density of all readings so far."""
+        return self._native.status()[1]
+
+    def health(self) -> dict[str, Any]:
+        """The `verdict` on the run so far, and its `findings`."""
+        return dict(json.loads(self._native.health()))
+
+    def to_geodetic(self, x: float, y: float) -> tuple[float, float] | None:
+        """The latitude and longitude of a local position, once the frame has an origin."""
+        return self._native.to_geodetic(x, y)
+
+    def checkpoint(self) -> bytes:
+        """All that it remembers."""
+        return self._native.checkpoint()
+
+    def restore(self, checkpoint: bytes) -> None:
+        """Go on from a checkpoint of the same scenario."""
+        self._native.restore(checkpoint)
+
+    def save(self, path: PathLike) -> None:
+        """Write a checkpoint, replacing the file only once it is whole."""
+        self._native.save(Path(path))
+
+    def __getstate__(self) -> tuple[Scenario, bytes]:
+        return self._scenario, self.checkpoint()
+
+    def __setstate__(self, state: tuple[Scenario, bytes]) -> None:
+        Online.__init__(self, state[0])
+        self.restore(state[1])
+
+
+class Tracker(Online[_native.Tracker]):
     """A scenario's filter, to push rows into as they come. It gives the same bits as a replay.
 
     Times are whole nanoseconds. Values are in metres, seconds and radians, or degrees of latitude
     and longitude. Threads may share a tracker, and a call that fails leaves it as it was.
     """
 
-    def __init__(self, scenario: Scenario | PathLike, data: Data = None) -> None:
-        self._scenario = resolve(scenario, data)
-        self._native = _native.Tracker(self._scenario)
-        self.components = tuple(self._native.components())
-
-    def columns(self, source: str) -> list[str]:
-        """The names of the values that `"motion"` or a sensor takes, in order."""
-        return self._native.columns(source)
+    _make = _native.Tracker
 
     def push(self, source: str, time: int, values: ArrayLike, landmark: object = None) -> str:
         """Take a row or a scan, with NaN for a missing value.
@@ -107,21 +151,9 @@ class Tracker:
         states, weights = (np.frombuffer(values) for values in self._native.particles())
         return states.reshape(len(weights), -1), weights
 
-    def time(self) -> int | None:
-        """The latest time pushed."""
-        return self._native.status()[0]
-
-    def log_likelihood(self) -> float:
-        """The log-density of all readings so far."""
-        return self._native.status()[1]
-
     def is_lost(self) -> bool:
         """Whether the latest readings say that the filter is lost."""
         return self._native.status()[2]
-
-    def health(self) -> dict[str, Any]:
-        """The `verdict` on the run so far, and its `findings`."""
-        return dict(json.loads(self._native.health()))
 
     def landmarks(self) -> dict[str, Estimate]:
         """The landmarks that its sensors have mapped, by id. One with no place yet is NaN."""
@@ -131,26 +163,3 @@ class Tracker:
             )
             for own in json.loads(self._native.landmarks())
         }
-
-    def to_geodetic(self, x: float, y: float) -> tuple[float, float] | None:
-        """The latitude and longitude of a local position, once the frame has an origin."""
-        return self._native.to_geodetic(x, y)
-
-    def checkpoint(self) -> bytes:
-        """All that it remembers."""
-        return self._native.checkpoint()
-
-    def restore(self, checkpoint: bytes) -> None:
-        """Go on from a checkpoint of the same scenario."""
-        self._native.restore(checkpoint)
-
-    def save(self, path: PathLike) -> None:
-        """Write a checkpoint, replacing the file only once it is whole."""
-        self._native.save(Path(path))
-
-    def __getstate__(self) -> tuple[Scenario, bytes]:
-        return self._scenario, self.checkpoint()
-
-    def __setstate__(self, state: tuple[Scenario, bytes]) -> None:
-        Tracker.__init__(self, state[0])
-        self.restore(state[1])

@@ -1,6 +1,7 @@
 //! The native half of the Python package: plain values in and out, for `motes/` to dress.
 
 mod commands;
+mod targets;
 mod tracker;
 
 use std::path::PathBuf;
@@ -24,6 +25,16 @@ fn raise(error: motes::Error) -> PyErr {
         motes::Error::Interrupted => PyKeyboardInterrupt::new_err(message),
         _ => FilterError::new_err(message),
     }
+}
+
+/// Works on a tracker without the interpreter's lock. Callbacks on several threads take turns.
+fn in_turn<Own: Send, T: Send>(
+    py: Python,
+    own: &std::sync::Mutex<Own>,
+    work: impl FnOnce(&mut Own) -> motes::Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| work(&mut own.lock().unwrap_or_else(|poisoned| poisoned.into_inner())))
+        .map_err(raise)
 }
 
 /// The fields of the Python `Scenario`.
@@ -69,5 +80,5 @@ mod _native {
     #[pymodule_export]
     use super::commands::{check, export, is_recording, run, study, topics, trial};
     #[pymodule_export]
-    use super::tracker::Tracker;
+    use super::{targets::TargetTracker, tracker::Tracker};
 }

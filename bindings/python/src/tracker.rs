@@ -7,24 +7,12 @@ use motes::ScenarioTracker;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
-use crate::{Scenario, floats, raise};
+use crate::{Scenario, floats, in_turn, raise};
 
 type Pair<'py> = (Bound<'py, PyByteArray>, Bound<'py, PyByteArray>);
 
-/// Callbacks on several threads take turns.
 #[pyclass(frozen)]
 pub struct Tracker(Mutex<ScenarioTracker>);
-
-impl Tracker {
-    fn with<T: Send>(
-        &self,
-        py: Python,
-        work: impl FnOnce(&mut ScenarioTracker) -> motes::Result<T> + Send,
-    ) -> PyResult<T> {
-        py.detach(|| work(&mut self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())))
-            .map_err(raise)
-    }
-}
 
 #[pymethods]
 impl Tracker {
@@ -35,13 +23,13 @@ impl Tracker {
     }
 
     fn components(&self, py: Python) -> PyResult<Vec<String>> {
-        self.with(py, |own| {
+        in_turn(py, &self.0, |own| {
             Ok(own.tracker().components().iter().map(|component| component.name().into()).collect())
         })
     }
 
     fn columns(&self, py: Python, source: &str) -> PyResult<Vec<String>> {
-        self.with(py, |own| Ok(own.columns(source)?.into_iter().map(String::from).collect()))
+        in_turn(py, &self.0, |own| Ok(own.columns(source)?.into_iter().map(String::from).collect()))
     }
 
     fn push(
@@ -52,16 +40,16 @@ impl Tracker {
         values: Vec<f64>,
         landmark: Option<&str>,
     ) -> PyResult<String> {
-        self.with(py, |own| own.push(source, time, &values, landmark))
+        in_turn(py, &self.0, |own| own.push(source, time, &values, landmark))
             .map(|outcome| format!("{outcome:?}").to_lowercase())
     }
 
     fn advance_to(&self, py: Python, time: i64) -> PyResult<()> {
-        self.with(py, |own| own.tracker().advance_to(time))
+        in_turn(py, &self.0, |own| own.tracker().advance_to(time))
     }
 
     fn estimate<'py>(&self, py: Python<'py>, time: Option<i64>) -> PyResult<Pair<'py>> {
-        let estimate = self.with(py, |own| match time {
+        let estimate = in_turn(py, &self.0, |own| match time {
             Some(time) => own.tracker().estimate_at(time).cloned(),
             None => Ok(own.tracker().estimate().clone()),
         })?;
@@ -69,17 +57,21 @@ impl Tracker {
     }
 
     /// The quaternion, the angles and their standard deviations, for the rotation that begins at this component.
- fn attitude(&self, py: Python, first: usize) -> PyResult<([f64; 4], [f64; 3], [f64; 3])> {
- self.with(py, |own| { let attitude = own.tracker().estimate().attitude(first); Ok((attitude.quaternion, attitude.angles, attitude.sds)) }) }
+    fn attitude(&self, py: Python, first: usize) -> PyResult<([f64; 4], [f64; 3], [f64; 3])> {
+        in_turn(py, &self.0, |own| {
+            let attitude = own.tracker().estimate().attitude(first);
+            Ok((attitude.quaternion, attitude.angles, attitude.sds))
+        })
+    }
 
- /// The names, and for each time and name the mean, the standard deviation and the quantiles.
+    /// The names, and for each time and name the mean, the standard deviation and the quantiles.
     fn forecast<'py>(
         &self,
         py: Python<'py>,
         times: Vec<i64>,
         probabilities: Vec<f64>,
     ) -> PyResult<(Vec<String>, Bound<'py, PyByteArray>)> {
-        let forecast = self.with(py, |own| own.tracker().forecast(&times, &probabilities))?;
+        let forecast = in_turn(py, &self.0, |own| own.tracker().forecast(&times, &probabilities))?;
         let outlooks = forecast.rows.into_iter().flatten();
         let numbers: Vec<_> =
             outlooks.flat_map(|own| [own.mean, own.sd].into_iter().chain(own.quantiles)).collect();
@@ -87,7 +79,7 @@ impl Tracker {
     }
 
     fn particles<'py>(&self, py: Python<'py>) -> PyResult<Pair<'py>> {
-        let (states, weights): (Vec<_>, Vec<_>) = self.with(py, |own| {
+        let (states, weights): (Vec<_>, Vec<_>) = in_turn(py, &self.0, |own| {
             let filter = own
                 .tracker()
                 .filter()
@@ -105,32 +97,32 @@ impl Tracker {
 
     /// The time, the log-likelihood, and whether it is lost.
     fn status(&self, py: Python) -> PyResult<(Option<i64>, f64, bool)> {
-        self.with(py, |own| {
+        in_turn(py, &self.0, |own| {
             Ok((own.tracker().time(), own.tracker().log_likelihood(), own.tracker().is_lost()))
         })
     }
 
     fn health(&self, py: Python) -> PyResult<String> {
-        self.with(py, |own| Ok(serde_json::json!(own.tracker().health()).to_string()))
+        in_turn(py, &self.0, |own| Ok(serde_json::json!(own.tracker().health()).to_string()))
     }
 
     fn landmarks(&self, py: Python) -> PyResult<String> {
-        self.with(py, |own| Ok(serde_json::json!(own.landmarks()).to_string()))
+        in_turn(py, &self.0, |own| Ok(serde_json::json!(own.landmarks()).to_string()))
     }
 
     fn to_geodetic(&self, py: Python, x: f64, y: f64) -> PyResult<Option<(f64, f64)>> {
-        self.with(py, |own| Ok(own.to_geodetic(x, y).map(Into::into)))
+        in_turn(py, &self.0, |own| Ok(own.to_geodetic(x, y).map(Into::into)))
     }
 
     fn checkpoint(&self, py: Python) -> PyResult<Vec<u8>> {
-        self.with(py, |own| own.checkpoint())
+        in_turn(py, &self.0, |own| own.checkpoint())
     }
 
     fn restore(&self, py: Python, checkpoint: &[u8]) -> PyResult<()> {
-        self.with(py, |own| own.restore(checkpoint))
+        in_turn(py, &self.0, |own| own.restore(checkpoint))
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        self.with(py, |own| own.save(path))
+        in_turn(py, &self.0, |own| own.save(path))
     }
 }

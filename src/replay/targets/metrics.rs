@@ -120,3 +120,46 @@ impl Metrics {
         [gospa, near, missed, stray, ospa, mota, 2.0 * shared / (real + tracks).max(1.0), switches]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn they_agree_with_stone_soup_and_motmetrics() {
+        let mut metrics = Metrics::new(20.0, false);
+        for frame in 0..30 {
+            let real = |own: usize| {
+                (own, [10.0 * own as f64 + frame as f64, 5.0 * own as f64, f64::NAN, f64::NAN])
+            };
+            let track = |own: usize| {
+                let ([x, y, ..], time) = (real(own).1, frame as f64);
+                (
+                    (own + frame / 12) % 5,
+                    [
+                        x + 9.0 * (1.7 * time + own as f64).sin(),
+                        y + 14.0 * (0.9 * time * own as f64).cos(),
+                        f64::NAN,
+                        f64::NAN,
+                    ],
+                )
+            };
+            let truth: Vec<_> = (0..4).filter(|own| (frame + own) % 11 > 0).map(real).collect();
+            metrics.push(
+                &truth,
+                &mut (0..5).filter(|own| (frame + 2 * own) % 7 > 0).map(track).collect::<Vec<_>>(),
+            );
+        }
+        // From `score` in benches/targets.py.
+        let [gospa, _, _, _, ospa, mota, idf1, switches] = metrics.finish();
+        for (own, theirs) in [gospa, ospa, mota, idf1, switches].into_iter().zip([
+            27.024003141,
+            14.064044432,
+            0.504504505,
+            0.652719665,
+            20.0,
+        ]) {
+            assert!((own - theirs).abs() < 1e-8, "{own} is not {theirs}");
+        }
+    }
+}

@@ -12,11 +12,13 @@ use crate::replay::score::true_state;
 use crate::replay::{Inputs, Row};
 use crate::scenario::Setup;
 
+/// An id, and its positions or boxes with their times.
+type Path = (usize, Vec<(i64, [f64; 4])>);
+
 /// The true objects, in the order in which they appear.
 struct Truth {
-    /// Each one's id, and its positions or boxes with their times.
-    waiting: Vec<(usize, Vec<(i64, [f64; 4])>)>,
-    present: Vec<(usize, Vec<(i64, [f64; 4])>)>,
+    waiting: Vec<Path>,
+    present: Vec<Path>,
     places: [Option<usize>; 4],
     from: i64,
     metrics: Metrics,
@@ -70,7 +72,7 @@ impl Truth {
             self.present.push(path);
         }
         self.present.retain(|own| own.1[own.1.len() - 1].0.saturating_add(SAME_FRAME) >= time);
-        let at = |(id, path): &(usize, Vec<(i64, [f64; 4])>)| {
+        let at = |(id, path): &Path| {
             let next = path.partition_point(|own| own.0 < time).min(path.len() - 1);
             let (from, to) = (path[next.saturating_sub(1)], path[next]);
             let share = ((time - from.0) as f64 / (to.0 - from.0).max(1) as f64).clamp(0.0, 1.0);

@@ -1,0 +1,203 @@
+//! Many targets through each command.
+
+use motes::{Output, Run, Scenario};
+use serde_json::Value;
+
+use crate::support::*;
+
+/// A scenario with the logs that another simulates.
+fn with_logs(scenario: Scenario, world: &Scenario) -> Scenario {
+    let logs = succeed(world.simulate(&Run::new())).contents;
+    logs.into_iter().fold(scenario, |scenario, (name, bytes)| scenario.supply(&name, bytes))
+}
+
+fn crossing() -> Scenario {
+    shipped("crossing").set("simulate.duration", 200)
+}
+
+fn score(output: &Output, name: &str) -> f64 {
+    summary(output)["scores"][name].as_f64().unwrap()
+}
+
+fn kinds(output: &Output) -> Vec<Value> {
+    summary(output)["health"]["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|own| own["kind"].clone())
+        .collect()
+}
+
+#[test]
+fn simulated_targets_are_tracked_and_smoothing_helps() {
+    let output = succeed(with_logs(crossing(), &crossing()).replay(&Run::new().smooth(true)));
+    assert!(score(&output, "mota") > 0.8 && kinds(&output).is_empty(), "{}", output.text);
+    assert!(
+        summary(&output)["smoothed_scores"]["gospa"].as_f64().unwrap()
+            < 0.7 * score(&output, "gospa")
+    );
+    let parts: f64 =
+        ["localisation", "missed", "false"].iter().map(|name| score(&output, name).powi(2)).sum();
+    assert!((parts.sqrt() - score(&output, "gospa")).abs() < 1e-9);
+    assert!(output.table("associations").unwrap().numbers("probability").unwrap().len() > 300);
+}
+
+#[test]
+fn health_names_the_setting_that_is_wrong() {
+    for (key, value, kind) in [
+        ("targets.clutter", 60.0, "clutter"),
+        ("targets.clutter", 5.0, "clutter"),
+        ("targets.detection", 0.6, "detection"),
+        ("sensors.radar.noise", 8.0, "noise"),
+        ("sensors.radar.noise", 1.5, "noise"),
+    ] {
+        let output = replay(&with_logs(crossing(), &crossing().set(key, value)));
+        assert!(kinds(&output).contains(&kind.into()), "{key} is {value}: {}", output.text);
+    }
+}
+
+#[test]
+fn fit_finds_the_clutter_and_the_detection_probability() {
+    let world =
+        crossing().set("simulate.duration", 60).set("targets.present", 5).set("targets.clutter", 8);
+    let unknown = world
+        .clone()
+        .set("parameters.rate", "uniform(1, 40)")
+        .set("parameters.chance", "uniform(0.3, 1)")
+        .set("targets.clutter", "rate")
+        .set("targets.detection", "chance");
+    let scenario = with_logs(unknown, &world);
+    assert_refused(&scenario, &["fit"]);
+    let fitted = summary(&succeed(scenario.fit(&Run::new())));
+    // Sixty Poisson counts give the rate to the root of 8/60, and 300 chances the probability to 0.021.
+    for (name, truth, error) in [("rate", 8.0, 0.37), ("chance", 0.85, 0.021)] {
+        let [mean, sd] =
+            ["mean", "sd"].map(|own| fitted["parameters"][name][own].as_f64().unwrap());
+        assert!(
+            (mean - truth).abs() < 4.0 * error && (sd / error).ln().abs() < 0.7,
+            "{name}: {mean} ± {sd}"
+        );
+    }
+}
+
+#[test]
+fn a_moving_radar_with_elevation_and_doppler_is_simulated_and_tracked() {
+    let text = r#"version = 1
+        motion = { model = "constant_velocity", dimensions = 3, noise = 0.3 }
+        truth = { file = "truth.csv", cutoff = 50 }
+        [sensors.radar]
+        model = "radar"
+        file = "radar.csv"
+        station = { x = "ship_x", y = 0, z = 10, vx = 5 }
+        noise = { range = 5, bearing = 0.005, doppler = 0.5 }
+        [targets]
+        births = 0.05
+        lifetime = 200
+        present = 4
+        detection = "0.95 - 0.2 * (x > 0)"
+        clutter = "20 * (1 - range / 4000)"
+        field_of_view = { range = [0, 4000], bearing = [0, "pi"], elevation = [0, 0.8], doppler = [-50, 50] }
+        [simulate]
+        duration = 60
+        initial = { x = "normal(0, 500)", y = "normal(2000, 200)", z = "normal(700, 50)", vz = "normal(0, 1)" }
+        sensors.radar.values.ship_x = "5 * t""#;
+    let scenario = Scenario::from_text(text, "radar.toml");
+    let output = replay(&with_logs(scenario.clone(), &scenario));
+    assert!(score(&output, "mota") > 0.85 && kinds(&output).is_empty(), "{}", output.text);
+}
+
+#[test]
+fn a_transponders_ids_reach_the_tracks() {
+    let scenario = crossing()
+        .set("simulate.duration", 40)
+        .set("targets.present", 5)
+        .set(
+            "sensors.ais",
+            r#"{ model = "position", file = "ais.csv", noise = 2, columns.id = "mmsi" }"#,
+        )
+        .set("simulate.sensors.ais.rate", 0.2);
+    let output = replay(&with_logs(scenario.clone(), &scenario));
+    let motes::Column::Texts(ids) = &output.table("tracks").unwrap().columns.last().unwrap().1
+    else {
+        panic!()
+    };
+    assert!(
+        score(&output, "idf1") > 0.9
+            && 2 * ids.iter().filter(|id| !id.is_empty()).count() > ids.len(),
+        "{}",
+        output.text
+    );
+}
+
+#[test]
+fn motchallenge_files_are_read_and_written() {
+    let line = |frame: usize| format!("{frame},-1,{},100,40,120,0.99,-1,-1,-1\n", 50 + 2 * frame);
+    let scenario = |text: String| {
+        shipped("recorded/pedestrians")
+            .set("sensors.camera.format", "mot")
+            .set("targets.frame_rate", 25)
+            .set("output.mot", true)
+            .supply("detections.csv", text.into_bytes())
+    };
+    let output = replay(&scenario((1..=30).filter(|frame| *frame != 20).map(line).collect()));
+    let written = String::from_utf8(
+        output.contents.iter().find(|own| own.0 == "tracks.txt").unwrap().1.clone(),
+    )
+    .unwrap();
+    let last: Vec<f64> =
+        written.lines().last().unwrap().split(',').map(|cell| cell.parse().unwrap()).collect();
+    assert!(
+        last.iter()
+            .zip([30.0, 1.0, 110.0, 100.0, 40.0, 120.0])
+            .all(|(own, truth)| (own - truth).abs() < 1.0),
+        "{written}"
+    );
+    assert_mentions(&written, &["\n20,1,"]);
+    assert_refused(&scenario(line(1) + "2,-1,left\n"), &["detections.csv", "2", "MOTChallenge"]);
+}
+
+#[test]
+fn init_stream_and_study_know_targets() {
+    let folder = Folder::with(&[]);
+    folder.run("init --example crossing", 0);
+    folder.run("simulate crossing.toml --out logs --set targets.present=4", 0);
+    folder.run("init logs/detections.csv logs/truth.csv", 0);
+    folder.run("replay scenario.toml", 0);
+    let drafted: Value = serde_json::from_str(&folder.read("out/summary.json")).unwrap();
+    assert!(drafted["scores"]["mota"].as_f64().unwrap() > 0.8, "{}", folder.read("scenario.toml"));
+
+    folder.run("replay crossing.toml --data logs --no-report", 0);
+    folder.write(
+        "rows",
+        &folder
+            .read("logs/detections.csv")
+            .lines()
+            .skip(1)
+            .map(|line| format!("radar,{line}\n"))
+            .collect::<String>(),
+    );
+    let streamed = folder
+        .command("stream crossing.toml --csv")
+        .stdin(std::fs::File::open(folder.path().join("rows")).unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(String::from_utf8(streamed.stdout).unwrap(), folder.read("out/tracks.csv"));
+
+    assert_mentions(
+        &folder.run("study crossing.toml --runs 2 --sweep targets.clutter=1,20", 0),
+        &["gospa", "idf1"],
+    );
+}
+
+#[test]
+fn what_is_for_one_object_is_refused_by_name() {
+    let scenario = with_logs(crossing(), &crossing());
+    for (key, value) in [
+        ("filter.quasi", "true"),
+        ("output.rate", "2"),
+        ("targets.detection", "1.5"),
+        ("targets.field_of_view.x", "[5, 1]"),
+    ] {
+        assert_refused(&scenario.clone().set(key, value), &[key.split('.').nth(1).unwrap()]);
+    }
+}
