@@ -118,13 +118,13 @@ impl Draft {
             let detection = self.noise(&format!("{table}.detection"), 0.8, 0.1, None);
             let clutter = self.noise(&format!("{table}.clutter"), 0.5 * own.count, 0.01, None);
             let [first, second] = [0, 1].map(|axis| {
-                format!(
-                    "{} = [{}, {}]",
-                    names[axis],
-                    brief(view[axis][0], 9),
-                    brief(view[axis][1], 9)
-                )
+                format!("{} = [{}, {}]", names[axis], view[axis][0] as f32, view[axis][1] as f32)
             });
+            if logs.len() == 1 && own.sensor != "range_bearing" {
+                region = format!(
+                    "region = {{ {first}, {second} }}  # guess: a target that leaves the view has ended\n"
+                );
+            }
             coverages += &format!(
                 "\n[{table}]\ndetection = {detection}  # guess, METHOD\nclutter = {clutter}  # guess, METHOD; in a scan\nfield_of_view = {{ {first}, {second} }}  # guess, from the detections\n"
             );
