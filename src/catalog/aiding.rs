@@ -1,12 +1,12 @@
 //! The sensors that aid an IMU: of velocity, height, the magnetic field, standing still, and a whole pose.
 
-use alloc::{format, string::String, vec, vec::Vec};
+use alloc::{format, string::String, vec::Vec};
 
 use super::axes::{Axes, is_north_east_down, world_axes};
 use super::inertial::axes_of;
 use super::key::{Domain, key, positive, shaped, spread};
 use super::sensors::{Body, MOUNT, TILT};
-use super::{Entry, Measures, Moved, RowForm, Section, Vague, Written};
+use super::{Entry, Measures, Moved, Section, Vague, Written};
 use crate::Result;
 use crate::model::Quantity::{Length, MagneticField, Pressure, Speed};
 
@@ -82,7 +82,7 @@ fn constraints(
 }
 
 impl Body<'_> {
-    fn needs(&self, names: &[&str]) -> Result<()> {
+    pub(super) fn needs(&self, names: &[&str]) -> Result<()> {
         let has = |name: &&str| {
             if *name == "attitude" { self.is_spatial() } else { self.states.contains(name) }
         };
@@ -259,14 +259,19 @@ pub(super) const STANDSTILL: Entry = Entry {
     },
 };
 
-const CONVENTIONS: super::Keys = &[
+pub(super) const CONVENTIONS: super::Keys = &[
     shaped("frame", Domain::Structure),
     shaped("axes", Domain::Structure),
     shaped("turns", Domain::Structure),
 ];
 
 /// A sensor of the attitude, whose noise is this setting. It places the attitude if nothing else has to.
-fn orientation(section: &Section, states: &[&str], noise: &str) -> Result<Written> {
+pub(super) fn orientation(
+    section: &Section,
+    states: &[&str],
+    score: &str,
+    (draws, error): (&str, &str),
+) -> Result<Written> {
     Body { section, states }.needs(&["attitude"])?;
     let is_down = is_north_east_down(section)?;
     let world = if is_down { "quaternion(0, 1, 1, 0)" } else { "quaternion(1, 0, 0, 0)" };
@@ -279,16 +284,19 @@ fn orientation(section: &Section, states: &[&str], noise: &str) -> Result<Writte
     let measured = format!(
         "{frames}measured = world * {undo}(quaternion(row.qw, row.qx, row.qy, row.qz)) * inverse(mount)\n"
     );
-    let error = format!("rotation(normal(vector(0, 0, 0), {noise}))");
+    let error = format!("rotation({error})");
     let written = constraints(
         section,
-        &format!("{measured}0 ~ normal(rotation_vector(attitude * inverse(measured)), {noise})\n"),
+        &format!("{measured}{score}"),
         &format!(
-            "{frames}drawn.qw, drawn.qx, drawn.qy, drawn.qz = {undo}(inverse(world) * {error} * attitude * mount)"
+            "{frames}{draws}drawn.qw, drawn.qx, drawn.qy, drawn.qz = {undo}(inverse(world) * {error} * attitude * mount)"
         ),
         &["turn about east", "turn about north", "turn about up"],
     );
-    Ok(Written { locate: format!("{measured}attitude = {error} * measured\n"), ..written })
+    Ok(Written {
+        locate: format!("{measured}{draws}attitude = inverse({error}) * measured\n"),
+        ..written
+    })
 }
 
 pub(super) const ORIENTATION: Entry = Entry {
@@ -296,37 +304,15 @@ pub(super) const ORIENTATION: Entry = Entry {
     needs: &[&["noise"]],
     settings: &[&[spread("noise", ""), key("mount.heading", "0")], TILT, CONVENTIONS],
     write: |section, states| {
-        let mut written = orientation(section, states, "$noise")?;
+        let mut written = orientation(
+            section,
+            states,
+            "0 ~ normal(rotation_vector(attitude * inverse(measured)), $noise)\n",
+            ("", "normal(vector(0, 0, 0), $noise)"),
+        )?;
         if states.contains(&"x") {
             written.locate.clear();
         }
         Ok(written)
-    },
-};
-
-pub(super) const POSE: Entry = Entry {
-    name: "pose",
-    needs: &[&["noise"]],
-    settings: &[
-        &[spread("noise.position", ""), spread("noise.angle", "")],
-        MOUNT,
-        TILT,
-        CONVENTIONS,
-    ],
-    write: |section, states| {
-        let body = Body { section, states };
-        body.needs(&["x", "y", "z"])?;
-        let mut written = orientation(section, states, "$noise.angle")?;
-        let (mut equations, mut locate) = (vec![body.arm()?], vec![written.locate, body.arm()?]);
-        for (column, (axis, sign)) in ["x", "y", "z"].into_iter().zip(world_axes(section)?) {
-            equations
-                .push(format!("{column} ~ normal({sign}({axis} + arm.{axis}), $noise.position)\n"));
-            locate.push(format!(
-                "{axis} = {sign}normal(row.{column}, $noise.position) - arm.{axis}\n"
-            ));
-        }
-        equations.push(written.equations);
-        (written.equations, written.locate) = (equations.concat(), locate.concat());
-        Ok(Written { form: RowForm::Position, ..written })
     },
 };

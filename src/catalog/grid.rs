@@ -55,6 +55,25 @@ impl OccupancyGrid {
         Ok(Self { height: cells.len() / width, cells, width, resolution, origin })
     }
 
+    /// As [`new`](Self::new), from the `data` of a ROS message: percentages, or -1 where unknown. The thresholds are
+    /// those that map_saver writes.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn from_percentages(
+        data: &[i8],
+        width: usize,
+        resolution: f64,
+        origin: [f64; 3],
+    ) -> Result<Self> {
+        let cell = |percentage: &i8| match percentage {
+            0..25 => Occupancy::Free,
+            66..=100 => Occupancy::Occupied,
+            _ => Occupancy::Unknown,
+        };
+        Self::new(data.iter().map(cell).collect(), width, resolution, origin)
+    }
+
     pub(crate) fn digest(&self, digest: Digest) -> Digest {
         let geometry = [self.width as f64, self.resolution].into_iter().chain(self.origin);
         geometry.fold(digest, Digest::number).bytes(self.cells.iter().map(|&cell| cell as u8))

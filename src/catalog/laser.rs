@@ -176,6 +176,27 @@ impl Laser {
         0.5 * ln(self.floor) * self.ends(scan).count() as f64
     }
 
+    /// Something in the way only shortens beams. From a wrong pose, many would pass through walls.
+    pub(crate) fn is_obstructed(&self, state: crate::Particle, scan: Scan) -> bool {
+        let [x, y, heading] = self.pose.map(|index| state.component(index));
+        let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
+        let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
+        let (slack, [mut beams, mut fitting, mut through]) =
+            (3.0 * self.noise + self.grid.resolution, [0.0; 3]);
+        for end in self.ends(scan) {
+            let (forward, left) = (end[0] - ahead, end[1] - aside);
+            let range = crate::math::sqrt(forward * forward + left * left);
+            match self.grid.cast([x, y, heading + crate::math::atan2(left, forward)], range + slack)
+            {
+                Some(wall) if wall < range - slack => through += 1.0,
+                Some(_) => fitting += 1.0,
+                None => {}
+            }
+            beams += 1.0;
+        }
+        fitting >= 0.15 * beams && through <= 0.1 * beams
+    }
+
     pub(crate) fn score(&self, states: &[Column], scan: Scan, len: usize, out: &mut Column) {
         let ([x, y, heading], grid) = (self.pose.map(|index| &states[index]), &*self.grid);
         let ((sine, cosine), scale) = (sin_cos(grid.origin[2]), 1.0 / grid.resolution);

@@ -13,6 +13,7 @@ mod key;
 mod kinematic;
 mod laser;
 mod linear;
+mod pose;
 mod sensors;
 mod wheeled;
 
@@ -192,7 +193,7 @@ pub(crate) const SENSORS: &[Entry] = &[
     aiding::WHEEL_SPEED,
     aiding::STANDSTILL,
     aiding::ORIENTATION,
-    aiding::POSE,
+    pose::POSE,
     Entry {
         name: "laser",
         needs: &[&["map"], &["angle_min"], &["angle_increment"], &["range_max"]],

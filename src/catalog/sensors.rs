@@ -32,7 +32,7 @@ const FAR_END: Keys = &[
     key("station.heading", "0"),
 ];
 
-const MEASURES: Measures = &[
+pub(super) const MEASURES: Measures = &[
     ("x", Length),
     ("y", Length),
     ("z", Length),

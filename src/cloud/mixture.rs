@@ -50,20 +50,27 @@ impl Cloud {
 
     /// Multiplies these components by a factor, and their covariances to match. The weights' sums go stale.
     pub(crate) fn scale(&mut self, components: &[usize], factor: f64) {
-        let (carried, own) = (self.carried.clone(), self.own_columns());
-        let of = |component: &usize| if components.contains(component) { factor } else { 1.0 };
+        let of = |component: usize| if components.contains(&component) { factor } else { 1.0 };
         for block in self.strip() {
             components
                 .iter()
                 .for_each(|&own| block.states[own].iter_mut().for_each(|value| *value *= factor));
-            for (row, column, slot) in carried.iter().flat_map(|carried| &carried.entries) {
-                let entries = match *slot {
+        }
+        self.change_carried(&|row, column, entry| entry * of(row) * of(column));
+    }
+
+    /// Gives each carried covariance of two components the value that `change` makes of it.
+    pub(crate) fn change_carried(&mut self, change: &dyn Fn(usize, usize, f64) -> f64) {
+        let (carried, own) = (self.carried.clone(), self.own_columns());
+        for block in self.strip() {
+            for &(row, column, slot) in carried.iter().flat_map(|carried| &carried.entries) {
+                let entries = match slot {
                     Slot::Column(place) => &mut block.states[place][..],
                     Slot::Shared(place) => {
                         &mut block.states[own..].as_flattened_mut()[place..=place]
                     }
                 };
-                entries.iter_mut().for_each(|entry| *entry *= of(row) * of(column));
+                entries.iter_mut().for_each(|entry| *entry = change(row, column, *entry));
             }
         }
     }

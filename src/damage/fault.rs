@@ -59,6 +59,9 @@ faults! {
     RanBack = "ran_back", Clock, Warning,
         "SOURCE's stamps ran back by SIZE s, so that ROWS came too late to be used",
         "stamp values from a clock that is never set, or lengthen the `window` if they are only delayed";
+    SetBack = "set_back", Clock, Warning,
+        "the clock was set back by SIZE s, TIMES, as SOURCE's stamps showed; the track follows on from where it was",
+        "stamp values from a clock that is never set";
     Wrapped = "wrapped", Clock, Remark,
         "SOURCE's clock wraps round after SIZE s, TIMES; its stamps were counted on past that",
         "nothing needs doing, unless another log's clock does not wrap with it";

@@ -102,6 +102,18 @@ impl Inspector {
             .then(|| columns.map(doubt))
     }
 
+    /// Stops the speeds that have been stale for long, for a step between these times.
+    pub(crate) fn stop_stale(
+        &self,
+        description: &Description,
+        (from, to): (i64, i64),
+        values: &mut [f64],
+    ) {
+        values.iter_mut().enumerate().for_each(|(column, value)| {
+            *value *= self.controls.held(description, column, from, to)
+        });
+    }
+
     pub(crate) fn pass_time(&mut self, from: i64, to: i64) {
         if self.latest_fix == i64::MIN {
             self.latest_fix = from;

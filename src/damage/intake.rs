@@ -6,6 +6,7 @@ use alloc::{format, vec, vec::Vec};
 use super::archive::Archive;
 use super::fault::Fault;
 use super::ledger::{Incident, Ledger, Place};
+use super::resync::Resync;
 use super::rhythm::Rhythm;
 use crate::math::columns::reusable;
 use crate::math::seconds;
@@ -62,6 +63,7 @@ reusable! {
         /// For each column of controls that come in parts.
 pub(crate) inputs: Vec<Ledger>,
 pub(crate) leap: Leap,
+        pub(crate) resync: Resync,
         pace: Rhythm,
         late_run: u64,
         late_start: Place,
@@ -85,6 +87,7 @@ impl Intake {
             ledgers: vec![Ledger::default(); description.sensors.len() + 1],
             inputs: vec![Ledger::default(); description.controls.len()],
             leap: Leap::default(),
+            resync: Resync::default(),
             pace: Rhythm::default(),
             late_run: 0,
             late_start: Place::default(),
@@ -129,6 +132,7 @@ impl Intake {
     /// Takes note of a value that was in time.
     pub(crate) fn accept(&mut self, source: usize, now: Option<i64>, place: Place) {
         self.late_run = 0;
+        self.resync.accept();
         if self.is_leap(now, place.time) {
             self.leap = Leap {
                 is_open: true,
@@ -156,6 +160,7 @@ impl Intake {
     }
 
     pub(crate) fn refuse_late(&mut self, source: usize, now: i64, place: Place) {
+        self.resync.refuse_late(source, place.time);
         self.late_run = self.late_run.saturating_add(1);
         if self.late_run == 1 {
             self.late_start = place;
@@ -350,6 +355,7 @@ impl Intake {
             self.suspect.place.archive("place", archive);
             archive.field("from", &mut self.suspect.from);
         });
+        archive.within("resync", &mut |archive| self.resync.archive(archive));
         archive.field("late_run", &mut self.late_run);
         self.late_start.archive("late_start", archive);
         archive.field("controls", &mut self.controls);

@@ -11,6 +11,7 @@ mod inspector;
 mod intake;
 mod ledger;
 mod readings;
+mod resync;
 mod rhythm;
 mod silence;
 mod stamps;

@@ -21,6 +21,27 @@ const MEMORY: u64 = 1000;
 const AT_REST: f64 = 0.1;
 /// A shorter silence, in seconds, is only a remark.
 const GRAVE: f64 = 1.5;
+/// Until its rhythm is known, a held speed goes stale after this many seconds.
+const FIRST_TIMEOUT: f64 = 10.0;
+/// A stale speed is held for this many seconds more. By then the robot has as likely stopped as not.
+const COASTING: f64 = 10.0;
+
+/// Whether a column is a speed or a rate of turn that holds until the next.
+fn is_held_rate(description: &Description, column: usize) -> bool {
+    description.timing == Timing::Held
+        && !description.is_inertial
+        && matches!(
+            description.controls[column].quantity,
+            Some(Quantity::Speed | Quantity::TurnRate)
+        )
+}
+
+fn limit(rhythm: &Rhythm, description: &Description) -> f64 {
+    let is_new = description.timeout.is_none()
+        && !rhythm.is_known()
+        && (0..description.controls.len()).any(|own| is_held_rate(description, own));
+    if is_new { FIRST_TIMEOUT.max(10.0 * rhythm.mean) } else { rhythm.limit(description.timeout) }
+}
 
 /// One column of controls that come in parts, which can fall silent while the others go on.
 #[derive(Clone, Copy, Default)]
@@ -81,6 +102,26 @@ impl ControlWatch {
 
     /// The seconds of silence up to this time, if they are too many: of whole controls, or of one column.
     fn silence(&self, description: &Description, column: Option<usize>, time: i64) -> Option<f64> {
+        self.silence_and_limit(description, column, time).map(|own| own.0)
+    }
+
+    /// The share of a step between these times in which a column still holds.
+    pub(super) fn held(&self, description: &Description, column: usize, from: i64, to: i64) -> f64 {
+        let silence = self
+            .silence_and_limit(description, Some(column), to)
+            .filter(|_| is_held_rate(description, column));
+        silence.map_or(1.0, |(silence, limit)| {
+            (1.0 - (silence - limit - COASTING) / seconds(to.saturating_sub(from).max(1)))
+                .clamp(0.0, 1.0)
+        })
+    }
+
+    fn silence_and_limit(
+        &self,
+        description: &Description,
+        column: Option<usize>,
+        time: i64,
+    ) -> Option<(f64, f64)> {
         let (since, rhythm, has_begun) = match column.filter(|_| self.is_in_parts()) {
             // A source that says zero may well say no more.
             Some(column) => {
@@ -90,8 +131,8 @@ impl ControlWatch {
             None => (self.accounted, &self.rhythm, self.count > 0 && !self.is_in_parts()),
         };
         let silence = seconds(time.saturating_sub(since));
-        (has_begun && !self.at_rest && silence > rhythm.limit(description.timeout))
-            .then_some(silence)
+        let limit = limit(rhythm, description);
+        (has_begun && !self.at_rest && silence > limit).then_some((silence, limit))
     }
 
     pub(super) fn is_in_parts(&self) -> bool {

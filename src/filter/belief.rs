@@ -1,6 +1,7 @@
 //! A belief: all that a particle filter knows, and so all that a rewind or a checkpoint restores.
 
 use super::atlas::Atlas;
+use super::former::Former;
 use super::moves::Moves;
 use super::plan::Plan;
 use super::recovery::Recovery;
@@ -21,6 +22,7 @@ reusable! {
         pub(crate) moves: Moves,
         pub(crate) regularisation: Regularisation,
         pub(crate) recovery: Recovery,
+        pub(crate) former: Former,
         pub(crate) atlas: Atlas,
     }
 }
@@ -38,6 +40,7 @@ impl Belief {
             moves: Moves::new(plan)?,
             regularisation: Regularisation::new(dimension)?,
             recovery: Recovery::new(plan),
+            former: Former::new(plan)?,
         })
     }
 

@@ -8,7 +8,7 @@ use super::candidates::Proposing;
 use super::engine::{Change, Effect, Engine};
 use super::plan::Purpose;
 use super::regularisation::Resampling;
-use super::report::Report;
+use super::report::{Outcome, Report};
 use super::tempering::MAX_STAGES;
 use super::workspace::Workspace;
 use crate::error::Result;
@@ -46,10 +46,12 @@ impl Engine<'_> {
                 self.settle(belief, model, &mut report);
             }
             Effect::Restart { time } => {
-                belief.moves.window.clear();
-                self.take_fresh_cloud(belief);
+                if report.outcome == Outcome::Recovered {
+                    belief.former.keep(&belief.cloud);
+                }
+                self.begin_again(belief);
                 belief.time = time;
-                belief.recovery.begin_again();
+                self.follow_former(belief, model, change.motion);
                 return report;
             }
         }
@@ -57,11 +59,54 @@ impl Engine<'_> {
             if !matches!(change.effect, Effect::Fuse { .. }) {
                 report.ess = belief.cloud.ess();
             }
-            report.outlier |= report.log_likelihood < change.least_plausible;
+            let is_poor = report.log_likelihood < change.least_plausible;
+            let obstructed = &mut belief.recovery.obstructed;
+            *obstructed = if is_poor {
+                obstructed.saturating_add(1)
+            } else if change.least_plausible.is_finite() {
+                0
+            } else {
+                *obstructed
+            };
+            report.outlier |= is_poor
+                && !(change.is_obstructed && *obstructed <= super::recovery::MOST_OBSTRUCTED);
             belief.log_likelihood += report.log_likelihood;
             belief.recovery.weigh(self.plan, &report);
         }
+        self.follow_former(belief, model, change.motion);
+        let Workspace { spare, workers, .. } = self.workspace;
+        if let Some(observed) = change.observed.filter(|_| {
+            belief.former.probation > 0 && super::recovery::is_heard(self.plan, &report)
+        }) && belief.former.wins(
+            observed,
+            [report.log_likelihood, change.least_plausible],
+            model,
+            &mut workers.all[0],
+        ) && belief.former.bring_back(self.plan.settings.particles, spare).is_ok()
+        {
+            self.begin_again(belief);
+            report.outcome = Outcome::Recovered;
+        }
         report
+    }
+
+    fn follow_former(&mut self, belief: &mut Belief, model: &dyn Blocks, motion: Option<Motion>) {
+        if let Some(motion) = motion.filter(|_| belief.former.probation > 0) {
+            let key = self.plan.key(belief.changes, Purpose::Former);
+            belief.former.follow(
+                motion,
+                (model, self.plan),
+                key,
+                &mut self.workspace.workers.all[0],
+            );
+        }
+    }
+
+    /// Goes on from the spare cloud, with no doubts and no past.
+    pub(super) fn begin_again(&mut self, belief: &mut Belief) {
+        belief.moves.window.clear();
+        self.take_fresh_cloud(belief);
+        belief.recovery.begin_again();
     }
 
     fn take_fresh_cloud(&mut self, belief: &mut Belief) {
@@ -195,6 +240,18 @@ impl Engine<'_> {
         }
     }
 
+    /// Writes the particles that resampling chose into the spare cloud.
+    pub(super) fn gather_children(&mut self, belief: &Belief, children: usize) -> Result<()> {
+        let Workspace { spare, workers, ancestry, .. } = self.workspace;
+        let (ancestors, cloud) = (&ancestry.ancestors[..children], &belief.cloud);
+        spare.set_len(children);
+        workers.each(spare.strip(), &|_, block| {
+            cloud.gather(&ancestors[block.index * BLOCK..][..block.len], block.states);
+            block.weigh_equally();
+        });
+        spare.normalise()
+    }
+
     /// Resamples and then moves the particles. Returns the acceptance rate of rejuvenation, if there
     /// was any. Between the stages of one reading, the cloud is not `settled`.
     pub(super) fn refresh(
@@ -212,16 +269,9 @@ impl Engine<'_> {
         if children != count {
             self.resample(belief, children)?;
         }
+        self.gather_children(belief, children)?;
         let Workspace { spare, workers, ancestry, window: room, jitter, .. } = self.workspace;
         let ancestors = &ancestry.ancestors[..children];
-        let cloud = &belief.cloud;
-        spare.set_len(children);
-        workers.each(spare.strip(), &|_, block| {
-            let chosen = &ancestors[block.index * BLOCK..][..block.len];
-            cloud.gather(chosen, block.states);
-            block.weigh_equally();
-        });
-        spare.normalise()?;
         if !belief.moves.window.is_empty() {
             belief.moves.window.follow(ancestors, plan, room);
         }

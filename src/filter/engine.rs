@@ -36,11 +36,22 @@ pub(super) struct Change {
     pub(super) report: Option<Report>,
     /// Tempering may still change the log-likelihood, so committing compares it with this.
     pub(super) least_plausible: f64,
+    /// Whether it is implausible only because something stands in front of the sensor.
+    pub(super) is_obstructed: bool,
+    pub(super) motion: Option<Motion>,
+    pub(super) observed: Option<Observed>,
 }
 
 impl Change {
     pub(super) fn new(effect: Effect, report: Option<Report>) -> Self {
-        Self { effect, report, least_plausible: f64::NEG_INFINITY }
+        Self {
+            effect,
+            report,
+            least_plausible: f64::NEG_INFINITY,
+            is_obstructed: false,
+            motion: None,
+            observed: None,
+        }
     }
 }
 

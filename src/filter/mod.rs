@@ -19,6 +19,7 @@ mod ancestry;
 mod atlas;
 mod candidates;
 mod extended;
+mod former;
 mod guided;
 mod headings;
 mod kalman;
@@ -45,6 +46,7 @@ mod commit;
 mod engine;
 mod mapping;
 mod pass;
+mod reset;
 mod score;
 
 // The parts that know a model's types.
@@ -77,6 +79,7 @@ pub(crate) use {
     atlas::Chart,
     belief::Belief,
     binding::Kept,
+    former::Former,
     moves::Moves,
     plan::split,
     recovery::Recovery,
@@ -89,6 +92,7 @@ pub(crate) use {
     headings::UNKNOWN,
     particle::Memory,
     report::{Gains, Intervention, Widening},
+    reset::Placement,
     search::Gaussian,
     sigma::Sigma,
     stepper::Stepper,

@@ -168,8 +168,19 @@ impl<M: Model> ParticleFilter<M> {
         let change = with_model(plan, &mut binding, is_glimpse, |model| {
             engine.score(belief, model, motion, measurement)
         });
-        let change = change.map_err(|error| engine.workspace.explain(error));
+        let mut change = change.map_err(|error| engine.workspace.explain(error));
         self.sighted = sighted;
+        if let (Ok(change), Some(observation)) = (&mut change, observation)
+            && change.report.is_some_and(|report| report.log_likelihood < change.least_plausible)
+        {
+            let likeliest = self
+                .workspace
+                .spare
+                .particles()
+                .max_by(|a, b| a.log_weight().total_cmp(&b.log_weight()));
+            change.is_obstructed =
+                likeliest.is_some_and(|own| self.model.is_obstructed(observation, own));
+        }
         change
     }
 
@@ -307,6 +318,16 @@ impl<M: Model> ParticleFilter<M> {
         with_model(engine.plan, &mut binding, false, |model| engine.refresh(belief, model, true))?;
         self.forget_prediction();
         Ok(())
+    }
+
+    pub(crate) fn reset(&mut self, placement: &super::Placement) -> Result<()> {
+        let (mut engine, belief, _) = self.parts(None, None);
+        engine.reset(belief, placement).map(|()| self.forget_prediction())
+    }
+
+    pub(crate) fn relocalise(&mut self) -> Result<()> {
+        let (engine, belief, _) = self.parts(None, None);
+        engine.relocalise(belief)
     }
 
     /// Call when the belief has changed.

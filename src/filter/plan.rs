@@ -24,6 +24,8 @@ pub(super) enum Purpose {
     Regularisation,
     Updating,
     Sampling,
+    Former,
+    Reset,
 }
 
 pub(super) struct Plan {

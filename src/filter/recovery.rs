@@ -13,21 +13,32 @@ use crate::error::Result;
 use crate::random::{Key, fill_normals};
 
 const MOST_SUSPICION: f64 = 1e3;
+/// A smaller room can look like a crowd, so no more than this many scans in a row are put down to one.
+pub(super) const MOST_OBSTRUCTED: u64 = 40;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Recovery {
     pub(crate) suspicion: Suspicion,
     /// False while an unknown start waits for a reading that locates it.
     pub(crate) located: bool,
+    /// Whether that reading is to find the pose anywhere, and leave the parameters as they are.
+    pub(crate) relocalises: bool,
+    /// The scans in a row that have been put down to something in the way.
+    pub(crate) obstructed: u64,
 }
 
 fn none_locates(plan: &Plan) -> bool {
     plan.description.sensors.iter().all(|sensor| !sensor.locates)
 }
 
+/// Sensors that say nothing of position would only mask those that do, so they are not heard.
+pub(super) fn is_heard(plan: &Plan, report: &Report) -> bool {
+    plan.description.sensors[report.sensor].locates || none_locates(plan)
+}
+
 impl Recovery {
     pub(super) fn new(plan: &Plan) -> Self {
-        Self { suspicion: Suspicion::default(), located: !plan.description.starts_unknown }
+        Self { located: !plan.description.starts_unknown, ..Self::default() }
     }
 
     /// Whether the cloud should be drawn afresh at this reading, whose residuals are in the report.
@@ -42,9 +53,8 @@ impl Recovery {
             && (locates || none_locates(plan))
     }
 
-    /// Sensors that say nothing of position would only mask those that do, so they are not heard.
     pub(super) fn weigh(&mut self, plan: &Plan, report: &Report) {
-        if plan.description.sensors[report.sensor].locates || none_locates(plan) {
+        if is_heard(plan, report) {
             self.suspicion.weigh(report.outlier || report.collapsed, MOST_SUSPICION);
         }
     }
@@ -59,7 +69,7 @@ impl Recovery {
     }
 
     pub(super) fn begin_again(&mut self) {
-        *self = Self { suspicion: Suspicion::default(), located: true };
+        *self = Self { located: true, ..Self::default() };
     }
 }
 

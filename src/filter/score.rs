@@ -25,6 +25,17 @@ impl Engine<'_> {
         motion: Option<Motion>,
         measurement: Option<Measurement>,
     ) -> Result<Change> {
+        let change = self.work_out(belief, model, motion, measurement)?;
+        Ok(Change { motion, observed: measurement.map(|own| own.observed), ..change })
+    }
+
+    fn work_out(
+        &mut self,
+        belief: &Belief,
+        model: &dyn Proposing,
+        motion: Option<Motion>,
+        measurement: Option<Measurement>,
+    ) -> Result<Change> {
         if let Some(motion) = motion {
             self.check_density(belief, model, motion)?;
         }
@@ -48,10 +59,15 @@ impl Engine<'_> {
             let lost = belief.recovery.has_given_up();
             if lost {
                 self.draw_from_prior(belief, model)?;
+            } else if belief.recovery.relocalises {
+                // A cloud that has shrunk needs all its particles again.
+                let count = self.plan.settings.particles;
+                self.resample(belief, count)?;
+                self.gather_children(belief, count)?;
             } else {
                 Pass::coasting(parents, motion).run(self.plan, belief, model, self.workspace)?;
             }
-            self.locate(belief, model, observed, lost)?;
+            self.locate(belief, model, observed, lost || belief.recovery.relocalises)?;
             return Ok(self.restart(observed, Outcome::Located, report));
         }
         let Workspace { probe, ancestry, workers, .. } = self.workspace;
@@ -76,7 +92,10 @@ impl Engine<'_> {
         } else {
             self.fuse(belief, model, (parents, motion), observed, &mut report)?
         };
-        Ok(Change { effect, report: Some(report), least_plausible: measurement.least_plausible })
+        Ok(Change {
+            least_plausible: measurement.least_plausible,
+            ..Change::new(effect, Some(report))
+        })
     }
 
     /// A user's move is weighed by the transition density, so the model must have one.

@@ -74,7 +74,7 @@ impl Gaussian {
         Ok(())
     }
 
-    fn start_again(&mut self, description: &Description, prior: &Estimate) {
+    pub(super) fn start_again(&mut self, description: &Description, prior: &Estimate) {
         self.estimate.clone_from(prior);
         self.is_unlocated = description.starts_unknown;
         self.levelling =

@@ -183,6 +183,36 @@ impl<M: Model> UnscentedFilter<M> {
         self.stepper.kalman.sigma.noise_share = share;
     }
 
+    pub(crate) fn reset(&mut self, placement: &super::Placement) {
+        let memory = &mut self.memory;
+        placement.apply(&self.description, &mut memory.estimate);
+        memory.is_unlocated &= !placement.locates;
+        memory.levelling.is_active &= !placement.has_rotation(&self.description);
+        (memory.suspicion, memory.headings.is_open) = Default::default();
+        if memory.is_located() {
+            memory.headings.open(&memory.estimate, &self.description.components);
+        }
+    }
+
+    pub(crate) fn relocalise(&mut self) -> Result<()> {
+        if !self.description.starts_unknown {
+            return Err(Error::Unsupported(
+                "a Kalman filter can relocalise only if its model leaves the start unknown",
+            ));
+        }
+        let (mut prior, size) = (self.prior.clone(), self.prior.mean.len());
+        let is_kept = |own: usize| self.description.components[own].kind() == Kind::Parameter;
+        for row in (0..size).filter(|&own| is_kept(own)) {
+            prior.mean[row] = self.memory.estimate.mean[row];
+            prior.set_apart(row, 0.0);
+        }
+        for entry in (0..size * size).filter(|own| is_kept(own / size) && is_kept(own % size)) {
+            prior.covariance[entry] = self.memory.estimate.covariance[entry];
+        }
+        self.memory.start_again(&self.description, &prior);
+        Ok(())
+    }
+
     pub(crate) fn widen(&mut self, widening: Widening) {
         let Gaussian { estimate, headings, is_unlocated, .. } = &mut self.memory;
         let factor = widening.factor(estimate, &self.description.open_velocities);

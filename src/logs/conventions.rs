@@ -157,6 +157,10 @@ impl Layout {
 
     /// The keys under `columns.NAME` that a convention gives a column.
     fn convention(&self, name: &str) -> Option<Vec<(&'static str, String)>> {
+        if let Some(place) = name.strip_prefix("covariance_") {
+            let field = format!("pose.covariance.{place}");
+            return self.has(&field).then(|| vec![("column", field)]);
+        }
         let keys = |origin: Origin| match origin {
             Field(field, "") => self.has(field).then(|| vec![("column", field.into())]),
             Field(field, unit) => {

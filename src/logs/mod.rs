@@ -36,5 +36,5 @@ pub(crate) use writer::{push_number, push_text};
 #[cfg(feature = "recordings")]
 pub(crate) use {
     time::nanoseconds,
-    topics::{Request, read_topics},
+    topics::{Request, TopicReader, read_topics},
 };

@@ -26,7 +26,7 @@ pub(crate) struct Request<'a> {
 }
 
 /// One request, once its topic has been met.
-struct Reading {
+pub(crate) struct TopicReader {
     topic: usize,
     source: Source,
     spec: LogSpec,
@@ -44,7 +44,7 @@ struct Reading {
     unstamped: u64,
 }
 
-impl Reading {
+impl TopicReader {
     fn new(index: usize, topic: &Topic, request: &Request, recording: &Source) -> Result<Self> {
         let key = format!("{}.topic", request.spec.key);
         let mut table = Table::new(topic).map_err(|cause| Error::model(&key, None, cause))?;
@@ -121,6 +121,19 @@ impl Reading {
             lead: None,
             unstamped: 0,
         })
+    }
+
+    /// For messages that come one at a time.
+    pub(crate) fn live(topic: &Topic, request: &Request) -> Result<Self> {
+        Self::new(0, topic, request, &Source { path: "ROS".into(), contents: None })
+    }
+
+    /// The rows that one such message makes, with any damage to them.
+    pub(crate) fn rows_of(&mut self, topic: &str, received: i64, bytes: &[u8]) -> Result<&Log> {
+        self.log = Log::of_width(self.reader.width);
+        // There are no earlier rows to move onto the stamps' clock.
+        self.lead.get_or_insert(0);
+        self.hear(&Message::live(topic, self.rows + 1, received, bytes)).map(|()| &self.log)
     }
 
     fn hear(&mut self, message: &Message) -> Result<()> {
@@ -201,7 +214,7 @@ struct Readings<'a> {
     source: &'a Source,
     requests: &'a [Request<'a>],
     /// One for each request.
-    readings: Vec<Option<Reading>>,
+    readings: Vec<Option<TopicReader>>,
     topics: usize,
 }
 
@@ -212,7 +225,7 @@ impl Listener for Readings<'_> {
             if reading.is_none()
                 && request.spec.topic.as_ref().is_some_and(|name| topic.is_called(name))
             {
-                *reading = Some(Reading::new(self.topics, topic, request, self.source)?);
+                *reading = Some(TopicReader::new(self.topics, topic, request, self.source)?);
                 is_wanted = true;
             }
         }

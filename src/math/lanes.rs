@@ -4,8 +4,10 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-/// Particles in a block: a few columns of this length fit the first-level cache together.
-pub(crate) const BLOCK: usize = 256;
+/// Particles in a block: a few columns of this length fit the first-level cache together. All scratch room
+/// is counted in columns, so a microcontroller can ask for shorter ones.
+pub(crate) const BLOCK: usize =
+    if cfg!(all(feature = "compact", not(feature = "std"))) { 32 } else { 256 };
 const ACCUMULATORS: usize = 16;
 
 /// One component of a block of particles.

@@ -170,6 +170,12 @@ pub trait Model: Sealed + Send + Sync {
         f64::NEG_INFINITY
     }
 
+    /// Whether an implausible observation would fit this state if something stood in front of the sensor.
+    #[doc(hidden)]
+    fn is_obstructed(&self, _observation: &Self::Observation, _state: crate::Particle) -> bool {
+        false
+    }
+
     #[doc(hidden)]
     fn check_input(&self, _input: &Self::Input) -> Result<()> {
         Ok(())

@@ -34,7 +34,7 @@ pub(crate) struct Topic {
 }
 
 impl Topic {
-    pub(super) fn ros(name: &str, kind: &str, language: &str, text: &str) -> Self {
+    pub(crate) fn ros(name: &str, kind: &str, language: &str, text: &str) -> Self {
         Self {
             name: name.into(),
             kind: super::definitions::short_name(kind),
@@ -77,7 +77,12 @@ pub(crate) struct Message<'a> {
     origin: (&'a Path, &'a str, u64),
 }
 
-impl Message<'_> {
+impl<'a> Message<'a> {
+    /// One that comes from a subscription, as this one among its topic's.
+    pub(crate) fn live(topic: &'a str, count: u64, received: i64, bytes: &'a [u8]) -> Self {
+        Self { topic: 0, received: Some(received), bytes, origin: (Path::new("ROS"), topic, count) }
+    }
+
     pub(super) fn error(&self, cause: &str) -> Error {
         let (path, topic, count) = self.origin;
         files::error(path, format!("message {count} of {topic} is damaged: {cause}"))

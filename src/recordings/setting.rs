@@ -6,7 +6,7 @@ use nalgebra::{Isometry3, Quaternion, Translation3, UnitQuaternion};
 
 use super::scan::{Listener, Message, Scan, Topic};
 use super::table::Table;
-use crate::catalog::{Occupancy, OccupancyGrid};
+use crate::catalog::OccupancyGrid;
 use crate::error::Result;
 use crate::files;
 use crate::logs::{SECOND, Source};
@@ -185,17 +185,16 @@ impl Listener for Maps<'_> {
             return Ok(true);
         };
         table.rows(message, &mut |row| {
-            // A cell is a percentage, or -1. The thresholds are those that map_saver writes.
-            let cell = |text: &str| match text.parse::<i8>() {
-                Ok(0..25) => Occupancy::Free,
-                Ok(66..=100) => Occupancy::Occupied,
-                _ => Occupancy::Unknown,
-            };
-            let cells = row.text(*data).trim_matches(['[', ']']).split(',').map(cell).collect();
+            let cells: Vec<i8> = row
+                .text(*data)
+                .trim_matches(['[', ']'])
+                .split(',')
+                .map(|text| text.parse().unwrap_or(-1))
+                .collect();
             let parts = origin.map(|column| row.number(column));
             let turn = pose(parts).map_or(0.0, |pose| pose.rotation.euler_angles().2);
-            self.last = Some(OccupancyGrid::new(
-                cells,
+            self.last = Some(OccupancyGrid::from_percentages(
+                &cells,
                 row.number(*width) as usize,
                 row.number(*resolution),
                 [parts[0], parts[1], turn],

@@ -38,6 +38,8 @@ pub struct Scenario {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) relocated: Vec<(String, PathBuf)>,
     #[serde(skip)]
+    pub(crate) maps: Vec<(String, crate::OccupancyGrid)>,
+    #[serde(skip)]
     pub(crate) typed_errors: bool,
 }
 
@@ -68,6 +70,7 @@ impl Scenario {
             data: None,
             supplied: Vec::new(),
             relocated: Vec::new(),
+            maps: Vec::new(),
             typed_errors: false,
         }
     }
@@ -86,6 +89,13 @@ impl Scenario {
     /// Supplies the contents of a file that the scenario names, in place of the disk.
     pub fn supply(mut self, name: &str, contents: impl Into<Arc<[u8]>>) -> Self {
         self.supplied.push((name.into(), contents.into()));
+        self
+    }
+
+    /// Gives a laser its map from memory, in place of any that the scenario names.
+    pub fn map(mut self, sensor: &str, map: crate::OccupancyGrid) -> Self {
+        self.maps.retain(|own| own.0 != sensor);
+        self.maps.push((sensor.into(), map));
         self
     }
 
@@ -126,6 +136,24 @@ impl Scenario {
         self.with_setup(|setup| {
             super::ScenarioTargets::new(setup, setup.targets(&setup.model, &[])?, setup.frame)
         })
+    }
+
+    /// For each source or map that comes from a recording: its key, as in `sensors.laser.map`, its `topic` and its `file`.
+    ///
+    /// # Errors
+    /// The scenario is not TOML.
+    pub fn topics(&self) -> Result<Vec<[String; 3]>> {
+        let document = super::document::Document::new(self)
+            .map_err(|error| error.typed_if(self.typed_errors))?;
+        let top = document.section("");
+        let entry = |key: &str| {
+            let (key, topic) =
+                (key.strip_suffix(".topic").filter(|own| *own != "truth")?, top.text(key)?);
+            let owners = core::iter::successors(Some(key), |own| Some(own.rsplit_once('.')?.0));
+            let file = owners.filter_map(|own| top.text(&format!("{own}.file"))).next();
+            Some([key, topic, file.unwrap_or_default()].map(String::from))
+        };
+        Ok(top.settings().filter_map(|(key, _)| entry(key)).collect())
     }
 
     /// A JSON Schema of the file, for editors.

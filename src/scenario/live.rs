@@ -43,6 +43,11 @@ pub struct ScenarioTracker {
     pub(super) control: Control,
     pub(super) reading: Reading,
     pub(super) unwrapped: Vec<f64>,
+    /// The report of the last row that was pushed.
+    latest: crate::Report,
+    /// For each port, once a message has come for it.
+    #[cfg(feature = "recordings")]
+    pub(super) readers: Vec<Option<crate::logs::TopicReader>>,
 }
 
 impl ScenarioTracker {
@@ -69,6 +74,9 @@ impl ScenarioTracker {
             convergence: (None, 0.0),
             unwrapped,
             names: BTreeMap::new(),
+            latest: Default::default(),
+            #[cfg(feature = "recordings")]
+            readers: Vec::new(),
             seen,
             control: control.unwrap_or_default(),
             reading: reading.unwrap_or_default(),
@@ -130,7 +138,44 @@ impl ScenarioTracker {
         if report.is_none() {
             self.tracker.advance_to(place.time)?;
         }
+        self.latest = report.unwrap_or_default();
         Ok(report.map_or(Outcome::Skipped, |report| report.outcome))
+    }
+
+    /// The residuals of the last row that was pushed, if it was a reading that has any.
+    pub fn residuals(&self) -> &[crate::PredictiveResidual] {
+        self.latest.residuals()
+    }
+
+    /// Goes on under a changed scenario, with all that it has learnt: one with a new map, other landmarks, or another
+    /// mount or noise. The values in the window are filtered again. It allocates.
+    ///
+    /// # Errors
+    /// The scenario has a mistake, or other states, sources, columns or particles.
+    pub fn reload(&mut self, scenario: &crate::Scenario) -> Result<()> {
+        let mut next = scenario.tracker()?;
+        let shape = |own: &Self| {
+            let sources = own
+                .ports
+                .iter()
+                .map(|port| format!("{}: {:?} {}", port.name, port.columns(), port.feeds.len()));
+            own.tracker
+                .components()
+                .iter()
+                .map(|own| own.name().into())
+                .chain(sources)
+                .collect::<Vec<_>>()
+        };
+        require(
+            shape(&next) == shape(self),
+            "a scenario to go on under",
+            "of the same states, sources and columns",
+        )?;
+        let identity = core::mem::replace(&mut next.tracker.identity, self.tracker.identity);
+        next.restore(&self.checkpoint()?)?;
+        next.tracker.identity = identity;
+        *self = next;
+        Ok(())
     }
 
     pub(crate) fn dropped(&self) -> impl Iterator<Item = Dropped> + '_ {
@@ -153,6 +198,13 @@ impl ScenarioTracker {
     /// The latitude and longitude of a local position, once the frame has an origin.
     pub fn to_geodetic(&self, x: f64, y: f64) -> Option<[f64; 2]> {
         self.frame.map(|frame| frame.to_geodetic(x, y))
+    }
+
+    /// The local position of a latitude and longitude, once the frame has an origin and if they are on the Earth.
+    pub fn to_local(&self, latitude: f64, longitude: f64) -> Option<[f64; 2]> {
+        self.frame
+            .filter(|_| Frame::is_on_earth(latitude, longitude))
+            .map(|frame| frame.to_local(latitude, longitude))
     }
 
     /// All that it remembers, as bytes.

@@ -9,6 +9,8 @@ mod live;
 mod live_targets;
 mod map;
 mod mapping;
+#[cfg(feature = "recordings")]
+mod messages;
 mod port;
 #[cfg(feature = "recordings")]
 pub(crate) mod recorded;

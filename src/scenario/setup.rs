@@ -79,6 +79,9 @@ impl Setup {
             builder = builder.table(name, table);
             tables.extend(file.map(String::from));
         }
+        if let Some((name, _)) = scenario.maps.iter().find(|own| !sensors.has(&own.0)) {
+            return Err(top.error("sensors", format!("there is no sensor `{name}` for this map")));
+        }
         for name in sensors.names() {
             let section = sensors.section(name);
             if !section.has("model") && !section.has("equations") {
@@ -97,6 +100,10 @@ impl Setup {
             }
             if super::mapping::is_asked(&section)? {
                 builder = builder.set(&section.key("mapping"), true);
+            }
+            if let Some((_, grid)) = scenario.maps.iter().find(|own| own.0 == name) {
+                builder = builder.map(name, grid.clone());
+                continue;
             }
             if let Some(file) = section.text("map") {
                 find(file).require(&section.key("map"), "")?;

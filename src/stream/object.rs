@@ -43,7 +43,10 @@ impl Follower for OneObject<'_> {
 
     fn warn(&mut self, number: u64, log: &mut dyn Write) {
         self.warnings.update(&self.tracker, log);
-        if self.tracker.tracker.is_lost() && number >= self.next_search {
+        if self.tracker.tracker.is_lost()
+            && self.tracker.tracker.is_located()
+            && number >= self.next_search
+        {
             self.warnings.search_units(&self.tracker, log);
             self.next_search = 2 * number;
         }

@@ -58,7 +58,8 @@ impl<M: Model> TrackerBuilder<M> {
     }
 
     /// Refuses a value stamped more than this many seconds after the latest; no limit by default.
-    /// One corrupt stamp would otherwise make all that follow it late.
+    /// One corrupt stamp would otherwise make all that follow it late. The third such value in a row shows a
+    /// real pause, and is taken.
     pub fn max_gap(self, seconds: f64) -> Self {
         Self { max_gap: seconds, ..self }
     }

@@ -131,6 +131,7 @@ impl<Input: Clone> Clock<Input> {
         if let Some(amounts) = self.inspector.doubts(description, now, time).filter(|_| dt > 0.0) {
             stale.clone_from(&self.control);
             let [values, doubts] = estimator.model().control_numbers_mut(stale);
+            self.inspector.stop_stale(description, (now, time), values);
             // Past the end of an increment nothing is travelled, but the doubt still has to act.
             if is_increment && share == 0.0 && !values.is_empty() {
                 values.fill(0.0);

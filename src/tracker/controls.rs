@@ -70,6 +70,8 @@ impl<M: Model> Tracker<M> {
     }
 
     fn take_checked(&mut self, place: Place, control: &M::Input, supply: Supply) -> Result<bool> {
+        let place =
+            Place { time: self.follow_clock(self.description.sensors.len(), place), ..place };
         self.check_gap(place.time)?;
         self.despite_leap(place.time, |tracker| tracker.place_control(place, control, supply))
     }

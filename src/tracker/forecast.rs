@@ -144,10 +144,12 @@ impl<M: Model> Tracker<M> {
         let is_inside = levels.iter().all(|&level| level > 0.0 && level < 1.0);
         require(is_inside, "a quantile's probability", "between 0 and 1")?;
         let equations = crate::equations::as_equations(self.model()).cloned();
+        let shift = self.own_time(0);
         let Self { driven, description, clock, .. } = self;
         let now = Snapshot { belief: driven.estimator.belief(), clock: clock.clone() };
         let row = |(index, &time): (usize, &i64)| {
             progress(index as f64 / times.len() as f64)?;
+            let time = time.saturating_add(shift);
             clock.apply(driven, description, time, Action::Wait, Origin::default())?;
             let (estimator, components) = (&mut driven.estimator, &description.components);
             let mut row = match estimator.particles() {

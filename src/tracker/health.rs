@@ -101,6 +101,12 @@ impl Monitor {
         }
     }
 
+    pub(super) fn clear_suspicion(&mut self) {
+        self.sensors
+            .iter_mut()
+            .for_each(|watch| (watch.suspicion, watch.lost) = Default::default());
+    }
+
     pub(super) fn is_lost(&self) -> bool {
         self.sensors.iter().any(|watch| watch.lost)
     }
@@ -119,9 +125,7 @@ impl Monitor {
         self.corrections.record(report, gains);
         if report.outcome == Outcome::Recovered {
             self.recoveries.note(true, time);
-            self.sensors
-                .iter_mut()
-                .for_each(|watch| (watch.suspicion, watch.lost) = Default::default());
+            self.clear_suspicion();
         }
         let watch = &mut self.sensors[report.sensor];
         match report.outcome {

@@ -17,6 +17,7 @@ mod leaps;
 #[cfg(feature = "std")]
 mod motion_noise;
 mod online;
+mod poses;
 mod recording;
 mod rewind;
 mod tape;

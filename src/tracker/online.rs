@@ -111,9 +111,36 @@ impl<M: Model> Tracker<M> {
     }
 
     /// Refuses a stamp so far ahead that taking it would make every sound one late.
-    pub(super) fn check_gap(&self, time: i64) -> Result<()> {
-        let near = self.time().is_none_or(|now| seconds(time.saturating_sub(now)) <= self.max_gap);
-        require(near, "a time", "at most `max_gap` after the latest")
+    pub(super) fn check_gap(&mut self, time: i64) -> Result<()> {
+        let near =
+            self.clock.now().is_none_or(|now| seconds(time.saturating_sub(now)) <= self.max_gap);
+        require(
+            near || self.intake.resync.believes(time, self.max_gap),
+            "a time",
+            "at most `max_gap` after the latest",
+        )
+    }
+
+    /// A stamp on the tracker's own clock, which differs from the caller's once that has been set back.
+    pub(super) fn own_time(&self, time: i64) -> i64 {
+        time.saturating_add(self.intake.resync.shift)
+    }
+
+    /// The same for a value from a source, which may be the one to show that.
+    pub(super) fn follow_clock(&mut self, source: usize, Place { time, line }: Place) -> i64 {
+        self.intake.resync.hear(source);
+        let own = self.own_time(time);
+        if let Some(now) = self.clock.now()
+            && let Some(back) = self.intake.resync.set_back(own, now).filter(|_| own < self.reach())
+        {
+            self.intake.resync.shift = self.intake.resync.shift.saturating_add(back);
+            self.intake.ledgers[source].note(
+                crate::damage::Fault::SetBack,
+                Place { time: now, line },
+                seconds(back),
+            );
+        }
+        self.own_time(time)
     }
 
     /// Whether the controls so far describe all the time up to this.
@@ -138,6 +165,7 @@ impl<M: Model> Tracker<M> {
     ) -> Result<Report> {
         let sensor = self.model().source(reading)?;
         self.description.sensor(sensor)?;
+        let time = self.follow_clock(sensor, Place { time, line: origin.line });
         self.despite_leap(time, |tracker| {
             if time < tracker.reach() {
                 tracker.refuse_late(sensor, Place { time, line: origin.line });
@@ -157,8 +185,9 @@ impl<M: Model> Tracker<M> {
     /// # Errors
     /// The model produces a state that is not finite.
     pub fn advance_to(&mut self, time: i64) -> Result<()> {
+        let time = self.own_time(time);
         self.despite_leap(time, |tracker| {
-            if time < tracker.reach() || Some(time) == tracker.time() {
+            if time < tracker.reach() || Some(time) == tracker.clock.now() {
                 return Ok(());
             }
             tracker
@@ -172,7 +201,8 @@ impl<M: Model> Tracker<M> {
     }
 
     pub(super) fn reach(&self) -> i64 {
-        self.time()
+        self.clock
+            .now()
             .map_or(i64::MIN, |now| self.history.as_ref().map_or(now, |history| history.reach(now)))
     }
 
@@ -213,29 +243,9 @@ impl<M: Model> Tracker<M> {
         self.driven.estimator.estimate()
     }
 
-    /// The estimate at a later time, under the present control. The tracker is not disturbed.
-    ///
-    /// # Errors
-    /// The time is past, or the model produces a state that is not finite.
-    pub fn estimate_at(&mut self, time: i64) -> Result<&Estimate> {
-        require(
-            self.time().is_none_or(|now| time >= now),
-            "the time of an estimate",
-            "the present or later",
-        )?;
-        let Self { driven, description, clock, spare: Some(spare), ahead, .. } = self else {
-            return Err(crate::Error::Unsupported("this tracker cannot look ahead"));
-        };
-        spare.take(&driven.estimator, clock);
-        let moved = clock.apply(driven, description, time, Action::Wait, Origin::default());
-        ahead.clone_from(driven.estimator.estimate());
-        spare.restore(&mut driven.estimator, clock);
-        moved.map(|_| &*ahead)
-    }
-
     /// The latest time pushed, if any.
     pub fn time(&self) -> Option<i64> {
-        self.clock.now()
+        self.clock.now().map(|now| now.saturating_sub(self.intake.resync.shift))
     }
 
     /// The log-density of all readings so far.
@@ -268,15 +278,21 @@ impl<M: Model> Tracker<M> {
             .map(|(sensor, &late)| Counts { late, ..sensor.counts })
     }
 
-    /// Whether the latest readings say that the filter is lost. It is cheap enough for every cycle.
+    /// Whether the latest readings say that the filter is lost, or none has located it yet. It is cheap enough
+    /// for every cycle.
     pub fn is_lost(&self) -> bool {
-        self.clock.monitor.is_lost()
+        self.clock.monitor.is_lost() || !self.is_located()
+    }
+
+    /// False while an unknown start waits for a reading that locates it.
+    pub fn is_located(&self) -> bool {
+        self.driven.estimator.is_located()
     }
 
     /// All that the checks on the data know against a source. The motion comes after the sensors.
     pub(crate) fn ledger(&self, source: usize) -> Ledger {
         let mut ledger =
-            self.clock.inspector.account(&self.description, source, self.time().unwrap_or(0));
+            self.clock.inspector.account(&self.description, source, self.clock.now().unwrap_or(0));
         ledger.merge(&self.intake.ledgers[source]);
         ledger
     }
@@ -296,7 +312,7 @@ impl<M: Model> Tracker<M> {
             let mut ledger = self.clock.inspector.account_input(
                 &self.description,
                 column,
-                self.time().unwrap_or(0),
+                self.clock.now().unwrap_or(0),
             );
             ledger.merge(&self.intake.inputs[column]);
             ledger.report(

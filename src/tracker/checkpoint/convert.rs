@@ -210,12 +210,14 @@ impl<I, O> From<stored::Particles<I, O>> for Memory<I, O> {
             changes: progress.changes,
             log_likelihood: progress.log_likelihood,
             cloud: cloud.into(),
+            former: crate::filter::Former::with_room(Columns::default()),
             atlas: Default::default(),
             moves,
             regularisation: Regularisation { spreads: each(spreads) },
             recovery: Recovery {
                 suspicion: Suspicion(progress.suspicion),
                 located: progress.located,
+                ..Recovery::default()
             },
         };
         Self { belief, kept: Kept { inputs: window.inputs, observations: window.observations } }

@@ -23,7 +23,7 @@ use super::tape::Mark;
 use crate::damage::{Archive, Intake};
 use crate::error::{CheckpointFault, Error, Result};
 use crate::files;
-use crate::filter::{Chart, Gaussian, Headings};
+use crate::filter::{Belief, Chart, Gaussian, Headings};
 use crate::model::Model;
 
 /// What a scenario's tracker remembers of its rows.
@@ -256,6 +256,25 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
                     archive.list(&format!("headings.{index}.mean"), &mut sector.mean);
                     archive.list(&format!("headings.{index}.covariance"), &mut sector.covariance);
                 }
+            }
+        }
+        if let Some(memory) = &mut snapshot.belief.particles {
+            let Belief { recovery, former, cloud, .. } = &mut memory.belief;
+            archive.field("recovery.relocalises", &mut recovery.relocalises);
+            archive.field("recovery.obstructed", &mut recovery.obstructed);
+            archive.field("former.probation", &mut former.probation);
+            archive.field("former.favour", &mut former.favour);
+            if former.probation > 0 {
+                if former.states.is_empty() {
+                    former.states = crate::math::columns::Columns::from_values(
+                        cloud
+                            .columns()
+                            .get(..cloud.stride().saturating_sub(2))
+                            .unwrap_or_default()
+                            .as_flattened(),
+                    );
+                }
+                archive.list("former.states", former.states.as_flattened_mut());
             }
         }
         let kept = snapshot.belief.particles.iter_mut().flat_map(|memory| &mut memory.kept.inputs);
