@@ -49,7 +49,7 @@ fn resident() -> String {
 }
 
 fn main() -> motes::Result<()> {
-    for scans in [300, 3000] {
+    for scans in [2000, 10_000] {
         run(100, scans)?;
         println!("peak memory after {scans} scans of 100 targets: {}", resident());
     }

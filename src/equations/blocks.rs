@@ -292,6 +292,7 @@ impl Model for EquationModel {
                 "a reading",
                 "given all the columns of at least one statement",
             )?;
+            sensor.requirements.check_row(values)?;
         }
         let is_spread = |row: &[f64]| !sensor.noises.iter().any(|&field| row[field] <= 0.0);
         require(

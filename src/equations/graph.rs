@@ -38,6 +38,18 @@ pub(super) struct Graph {
     /// Derivatives that are known in closed form: a sum of other nodes' derivatives, each with a factor.
     pub(super) rules: BTreeMap<Id, Vec<(Id, Id)>>,
     known: BTreeMap<Node, Id>,
+    arithmetic: Arithmetic,
+}
+
+/// The scalar operations, behind a pointer so that a program which makes no graph does not link them.
+#[derive(Clone, Copy, Debug)]
+struct Arithmetic(Apply);
+type Apply = fn(Operation, [f64; 3], &[Arc<Lookup>]) -> f64;
+
+impl Default for Arithmetic {
+    fn default() -> Self {
+        Self(Operation::apply)
+    }
 }
 
 impl Graph {
@@ -163,9 +175,11 @@ impl Graph {
         for &node in &self.nodes {
             values.push(match node {
                 Node::Constant(bits) => f64::from_bits(bits),
-                Node::Apply(operation, operands) => {
-                    operation.apply(operands.map(|operand| values[operand]), &self.tables)
-                }
+                Node::Apply(operation, operands) => self.arithmetic.0(
+                    operation,
+                    operands.map(|operand| values[operand]),
+                    &self.tables,
+                ),
                 _ => leaf(node),
             });
         }

@@ -5,7 +5,7 @@ use alloc::{format, vec::Vec};
 use super::compiler::{Compiler, Field, Part, Scope, Variate};
 use super::graph::{CLOCK, Id, Node};
 use super::library::{Family, STUDENT_T, WRAPPED_STUDENT_T};
-use super::misuse::Requirements;
+use super::misuse::{Requirement, Requirements};
 use super::operation::Operation::*;
 use super::program::Program;
 use super::sensor::{Channel, Context, Sensor};
@@ -123,6 +123,30 @@ fn ranks(compiler: &mut Compiler, variate: &Variate, limits: Limits) -> Result<O
     ]))
 }
 
+/// A noise that comes from the row alone is checked with the row, so that the message can be about that.
+fn require_noise(compiler: &mut Compiler, section: &Section, sd: Id, value: Id) -> Result<()> {
+    let (fields, needed) = (compiler.fields_of(&[sd]), compiler.graph.needed(&[sd], |_| false));
+    let reads_clock =
+        compiler.graph.nodes.iter().zip(needed).any(|own| matches!(own, (Node::Input(..3), true)));
+    if !(fields.is_empty() || reads_clock || compiler.graph.varies[sd]) {
+        let value = if compiler.graph.varies[value] { compiler.graph.constant(0.0) } else { value };
+        let holds = compiler.formula("a > 0 or v != v", &[("a", sd), ("v", value)])?;
+        let names: Vec<_> =
+            fields.iter().map(|&field| compiler.fields[field].name.as_str()).collect();
+        let message = format!(
+            "a reading's noise must be above 0, but this one has `{}` = {{}}",
+            names.join("`, `")
+        );
+        let shown = fields
+            .iter()
+            .map(|field| compiler.graph.node(Node::Input(CLOCK.len() + field)))
+            .collect();
+        let key = section.prefix.trim_end_matches('.').into();
+        compiler.requirements.push(Requirement { key, span: None, holds, message, shown });
+    }
+    Ok(())
+}
+
 impl Context<'_> {
     pub(super) fn observations(
         &self,
@@ -199,6 +223,11 @@ impl Context<'_> {
                 && let Node::Input(index @ 3..) = compiler.graph.nodes[sd]
             {
                 sensor.noises.push(index - CLOCK.len());
+            }
+            if let (Family::Normal | Family::StudentT, Some(&sd)) =
+                (variate.distribution.family, variate.arguments.get(1))
+            {
+                require_noise(&mut compiler, section, sd, variate.value)?;
             }
             let mut term = density;
             for &field in &needs {
@@ -300,7 +329,7 @@ impl Context<'_> {
                 Some((Program::new(&compiler.graph, &values, description), compiler.draws));
         }
         sensor.ranks = Program::new(&compiler.graph, &ranked, description);
-        sensor.requirements = Requirements::of(&compiler);
+        sensor.requirements = Requirements::with_rows(&mut compiler, description)?;
         sensor.score = Program::new(&compiler.graph, &[score], description);
         sensor.residuals = Program::new(&compiler.graph, &residuals, description);
         if clutter.is_some() || sensor.association.is_some() {

@@ -53,6 +53,17 @@ pub(super) struct Program {
     /// Whether an instruction writes each output in that way.
     has_sink: Vec<bool>,
     tables: Vec<Arc<Lookup>>,
+    interpreter: Interpreter,
+}
+
+/// Behind a pointer, so that firmware with a model in Rust does not link the operations.
+#[derive(Clone, Copy, Debug)]
+struct Interpreter(fn(&Program, &Arguments, &mut Scratch, &mut [Column]));
+
+impl Default for Interpreter {
+    fn default() -> Self {
+        Self(Program::interpret)
+    }
 }
 
 /// The results of a run.
@@ -257,6 +268,16 @@ impl Program {
         scratch: &'a mut Scratch,
         sinks: &mut [Column],
     ) -> Outputs<'a> {
+        self.interpreter.0(self, arguments, scratch, sinks);
+        let (scalars, registers) =
+            (&scratch.scalars[self.offset + 1..], [&scratch.registers[..], &[]]);
+        Outputs {
+            places: &self.outputs,
+            banks: Banks { scalars, states: arguments.states, next: arguments.next, registers },
+        }
+    }
+
+    fn interpret(&self, arguments: &Arguments, scratch: &mut Scratch, sinks: &mut [Column]) {
         let (ready, scalars) =
             scratch.scalars[self.offset..][..=self.prelude.len()].split_at_mut(1);
         let unchanged = |(node, value): (&Node, &f64)| match *node {
@@ -287,7 +308,6 @@ impl Program {
                 len,
             );
         });
-        Outputs { places: &self.outputs, banks: Banks { registers: [registers, &[]], ..shared } }
     }
 }
 

@@ -119,8 +119,8 @@ impl Settings {
         let needed = if model.maps {
             model.starts_unknown
         } else {
-            sampled
-                .any(|own| model.starts_unknown || model.components[own].kind() == Kind::Parameter)
+            let searches = model.starts_unknown || self.patience(model).is_finite();
+            sampled.any(|own| searches || model.components[own].kind() == Kind::Parameter)
         };
         // Silverman's rule, at the ESS that usually sets off resampling.
         let (dimension, ess) = (model.dimension() as f64, 0.5 * self.particles as f64);

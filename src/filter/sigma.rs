@@ -70,7 +70,7 @@ impl Sigma {
             (description.dimension(), description.draws.max(description.start_draws));
         if 2 * (size + draws) >= BLOCK {
             return Err(Error::Unsupported(
-                "sigma points serve at most 127 components and draws together",
+                "sigma points serve at most 127 components and draws together, or 15 with `compact`",
             ));
         }
         let (points, moved, noise) =

@@ -1,4 +1,6 @@
 //! The exponential, the logarithm and rounding. Coefficients are Chebyshev fits.
+//!
+//! They are inlined so that they vectorise, except on a bare board, where that would only cost flash.
 
 use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use core::ops::{Add, Mul};
@@ -63,7 +65,7 @@ fn power_of_two(biased: u64) -> f64 {
 }
 
 /// `e^x`, within 2 units in the last place of `std` for every input.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn exp(x: f64) -> f64 {
     let (mantissa, k) = exp_parts(x.clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
     // Two factors reach the subnormals and infinity, which one exponent field cannot.
@@ -72,7 +74,7 @@ pub fn exp(x: f64) -> f64 {
 }
 
 /// `e^x` for `x ≤ 0`, flushed to zero where its square would be a slow subnormal. NaN stays NaN.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(crate) fn exp_weight(x: f64) -> f64 {
     let (mantissa, k) = exp_parts(x, EXPONENT_BIAS);
     if x < -350.0 { 0.0 } else { mantissa * power_of_two(k) }
@@ -101,7 +103,7 @@ pub(crate) fn exp_weights(log_weights: &Column, shift: f64, out: &mut Column, le
 }
 
 /// The natural logarithm, within 2 units in the last place of `std` for every input.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn ln(x: f64) -> f64 {
     let subnormal = x < f64::MIN_POSITIVE;
     let scaled = if subnormal { x * TWO_52 } else { x };
@@ -139,7 +141,7 @@ pub fn log_add_exp(a: f64, b: f64) -> f64 {
 }
 
 /// The correctly rounded square root, also without `std`.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn sqrt(x: f64) -> f64 {
     #[cfg(feature = "std")]
     return x.sqrt();

@@ -1,4 +1,6 @@
 //! Sine, cosine, arctangent and angle wrapping. Coefficients are Chebyshev fits.
+//!
+//! They are inlined so that they vectorise, except on a bare board, where that would only cost flash.
 
 use core::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
 
@@ -11,7 +13,7 @@ const QUARTER_TURN: [f64; 3] = [1.570796325802803, 9.920935739593517e-10, 5.7211
 ///
 /// Up to 1e15 the error is at most the spacing of floats near `x`. Past that the values mean
 /// nothing, but stay in `[-1, 1]`. An infinite or NaN angle gives NaN.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn sin_cos(x: f64) -> (f64, f64) {
     let shifted = x * FRAC_2_PI + ROUNDER;
     let (k, quadrant) = (shifted - ROUNDER, shifted.to_bits());
@@ -49,7 +51,7 @@ pub fn sin_cos(x: f64) -> (f64, f64) {
 /// The angle of the point `(x, y)` in `[-π, π]`, within 3 units in the last place of `std`.
 ///
 /// Zeros, infinities and NaN give what `std` gives.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn atan2(y: f64, x: f64) -> f64 {
     let steep = y.abs() > x.abs();
     let (low, high) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
@@ -87,7 +89,7 @@ pub fn atan2(y: f64, x: f64) -> f64 {
 ///
 /// An angle already in range is unchanged; otherwise the error is at most twice the spacing of
 /// floats near `angle`. An infinite or NaN angle gives NaN, which a filter refuses.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn wrap_angle(angle: f64) -> f64 {
     let turns = (angle * (1.0 / TAU) + ROUNDER) - ROUNDER;
     (angle - turns * TAU).clamp(-PI, PI)

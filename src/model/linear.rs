@@ -11,6 +11,7 @@ use alloc::vec::Vec;
 pub struct LinearPart {
     pub(crate) components: Vec<usize>,
     pub(crate) draws: [Vec<usize>; 2],
+    pub(crate) compiler: crate::equations::marginal::PartCompiler,
 }
 
 impl LinearPart {
@@ -20,6 +21,7 @@ impl LinearPart {
         Self {
             components: components.into(),
             draws: [initial_draws.into(), transition_draws.into()],
+            compiler: Default::default(),
         }
     }
 }

@@ -411,7 +411,16 @@ impl<'a, M: Model> Update<'a, M> {
                 .for_each(|own| tally.squares = [tally.squares[0] + own, tally.squares[1] + 1.0]);
         }
         standing.existence = (hit + lurks).min(1.0);
-        if standing.existence <= if standing.is_confirmed { GONE } else { standing.floor } {
+        // Nothing would end a doubtful track that no sensor sees, until its whole lifetime had passed several times.
+        let is_unseen = standing.unseen.count_ones() as usize == self.settings.sensors.len();
+        let floor = if is_unseen {
+            FADED
+        } else if standing.is_confirmed {
+            GONE
+        } else {
+            standing.floor
+        };
+        if standing.existence <= floor {
             self.memory
                 .ended
                 .extend((self.settings.remembers && standing.is_confirmed).then_some(standing));

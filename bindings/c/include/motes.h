@@ -57,6 +57,32 @@ typedef struct MotesTargetTracker MotesTargetTracker;
 // A tracker. Use it from one thread at a time.
 typedef struct MotesTracker MotesTracker;
 
+// What became of one sensor's readings.
+typedef struct MotesCounts {
+  uint64_t used;
+  // Far from their prediction, whether used or not.
+  uint64_t outliers;
+  // Outside the gate, or impossible for every particle.
+  uint64_t rejected;
+  // Left out because the robot had hardly moved.
+  uint64_t skipped;
+  // Older than the window.
+  uint64_t late;
+} MotesCounts;
+
+// One number of a reading against its prediction, taken before the update.
+typedef struct MotesResidual {
+  // Which of the sensor's numbers this is.
+  size_t channel;
+  double expected;
+  // The observed value less the expected one.
+  double miss;
+  // The predicted standard deviation of the miss.
+  double sd;
+  // The sensor's noise alone.
+  double noise_sd;
+} MotesResidual;
+
 // One track.
 typedef struct MotesTarget {
   // From 1 up. It is never used again.
@@ -79,6 +105,83 @@ extern "C" {
 // Why the last failed call on this thread failed. It lasts until the next one fails.
 const char *motes_error(void);
 
+// False while an unknown start waits for a reading that locates it.
+enum MotesStatus motes_is_located(struct MotesTracker *tracker, bool *located);
+
+// The latest time pushed, or `INT64_MIN` if there is none.
+enum MotesStatus motes_time(struct MotesTracker *tracker, int64_t *nanoseconds);
+
+// The log-density of all readings so far.
+enum MotesStatus motes_log_likelihood(struct MotesTracker *tracker, double *value);
+
+// The number of names among the values that "motion" or a sensor takes.
+enum MotesStatus motes_column_count(struct MotesTracker *tracker,
+                                    const char *source,
+                                    size_t *count);
+
+// One of those names, which lasts until this is called again.
+enum MotesStatus motes_column(struct MotesTracker *tracker,
+                              const char *source,
+                              size_t index,
+                              const char **name);
+
+// What became of this sensor's readings.
+enum MotesStatus motes_counts(struct MotesTracker *tracker,
+                              const char *sensor,
+                              struct MotesCounts *counts);
+
+// The number of residuals of the last row that was pushed.
+enum MotesStatus motes_residual_count(struct MotesTracker *tracker, size_t *count);
+
+// One of those.
+enum MotesStatus motes_residual(struct MotesTracker *tracker,
+                                size_t index,
+                                struct MotesResidual *residual);
+
+// Finds the separate hypotheses, for `motes_mode`, and gives their number. It allocates.
+enum MotesStatus motes_find_modes(struct MotesTracker *tracker, size_t *count);
+
+// One of the hypotheses last found, heaviest first: its probability, and the rest as for `motes_estimate`.
+enum MotesStatus motes_mode(struct MotesTracker *tracker,
+                            size_t index,
+                            double *weight,
+                            double *mean,
+                            size_t mean_length,
+                            double *covariance,
+                            size_t covariance_length);
+
+// Says where the robot is now: `count` states by name, their mean, and their covariance row after row.
+// The other states and the learnt parameters stay. It allocates.
+enum MotesStatus motes_reset(struct MotesTracker *tracker,
+                             const char *const *names,
+                             const double *mean,
+                             size_t count,
+                             const double *covariance,
+                             size_t covariance_length);
+
+// Forgets where the robot is, and keeps the learnt parameters. It is lost until a reading locates it.
+enum MotesStatus motes_relocalise(struct MotesTracker *tracker);
+
+// Goes on under a changed scenario, such as one with a new map, with all that it has learnt. It allocates.
+enum MotesStatus motes_reload(struct MotesTracker *tracker,
+                              struct MotesScenario *scenario);
+
+// Given the odometry's own pose at a time, `frame` takes the x, y and heading of the odometry's frame in the map's.
+enum MotesStatus motes_odometry_frame(struct MotesTracker *tracker,
+                                      int64_t nanoseconds,
+                                      double x,
+                                      double y,
+                                      double heading,
+                                      double *frame,
+                                      size_t frame_length);
+
+// The position in the local frame of a latitude and longitude in degrees.
+enum MotesStatus motes_to_local(struct MotesTracker *tracker,
+                                double latitude,
+                                double longitude,
+                                double *x,
+                                double *y);
+
 // Reads a scenario file.
 enum MotesStatus motes_scenario_open(const char *path, struct MotesScenario **scenario);
 
@@ -98,6 +201,18 @@ enum MotesStatus motes_scenario_supply(struct MotesScenario *scenario,
                                        const char *name,
                                        const uint8_t *bytes,
                                        size_t length);
+
+// Copies a laser's map from memory, as a ROS `OccupancyGrid` has it: percentages, or -1 where unknown, row after row
+// from the corner at `x` and `y`, with the rows along `heading`.
+enum MotesStatus motes_scenario_map(struct MotesScenario *scenario,
+                                    const char *sensor,
+                                    const int8_t *cells,
+                                    size_t cell_count,
+                                    size_t width,
+                                    double resolution,
+                                    double x,
+                                    double y,
+                                    double heading);
 
 // Destroys a scenario, which its trackers do not need. Null is allowed.
 void motes_scenario_destroy(struct MotesScenario *scenario);
@@ -189,6 +304,18 @@ enum MotesStatus motes_push(struct MotesTracker *tracker,
                             const char *landmark,
                             enum MotesOutcome *outcome);
 
+// Pushes a serialised ROS 2 message for every source that names its topic. `kind` is its type, as in
+// "nav_msgs/msg/Odometry". `definition` is the text of its `.msg` files, or null for a standard type.
+// `received` stands in for a missing stamp. `outcome` may be null. It allocates.
+enum MotesStatus motes_push_message(struct MotesTracker *tracker,
+                                    const char *topic,
+                                    const char *kind,
+                                    const char *definition,
+                                    int64_t received,
+                                    const uint8_t *bytes,
+                                    size_t length,
+                                    enum MotesOutcome *outcome);
+
 // Lets time pass with nothing new.
 enum MotesStatus motes_advance_to(struct MotesTracker *tracker, int64_t nanoseconds);
 
@@ -206,7 +333,7 @@ enum MotesStatus motes_estimate(struct MotesTracker *tracker,
                                 double *covariance,
                                 size_t covariance_length);
 
-// As `motes_estimate` at a later time, without disturbing the tracker.
+// As `motes_estimate` at a later time, or an earlier one within the window, without disturbing the tracker.
 enum MotesStatus motes_estimate_at(struct MotesTracker *tracker,
                                    int64_t nanoseconds,
                                    double *mean,
@@ -251,8 +378,9 @@ enum MotesStatus motes_particles(struct MotesTracker *tracker,
                                  double *weights,
                                  size_t weights_length);
 
-// Whether the latest readings say that the filter is lost. It is cheap enough for every cycle.
-enum MotesStatus motes_is_lost(struct MotesTracker *tracker, bool *lost);
+// Whether the latest readings say that the filter is lost, or none has located it yet. It is cheap enough for every cycle.
+enum MotesStatus motes_is_lost(struct MotesTracker *tracker,
+                               bool *lost);
 
 // The verdict on the run so far, and its findings as a JSON list, which lasts until this is called
 // again. `findings` may be null. It allocates.

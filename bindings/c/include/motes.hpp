@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -26,6 +27,11 @@ using Bytes = std::vector<uint8_t>;
 // The covariance runs row after row.
 struct Estimate {
   std::vector<double> mean, covariance;
+};
+
+struct Mode {
+  double weight;
+  Estimate estimate;
 };
 
 // The states follow one another.
@@ -63,6 +69,20 @@ std::vector<std::string> names(Handle* handle, Count count, Name name) {
     all.emplace_back(own);
   }
   return all;
+}
+
+inline std::vector<const char*> pointers(const std::vector<std::string>& texts) {
+  std::vector<const char*> all;
+  for (const auto& text : texts) all.push_back(text.c_str());
+  return all;
+}
+
+// Calls a function that gives one value.
+template <class Value, class Handle>
+Value ask(Handle* handle, MotesStatus (*call)(Handle*, Value*)) {
+  Value value{};
+  check(call(handle, &value));
+  return value;
 }
 
 inline Estimate blank(size_t size) {
@@ -117,6 +137,14 @@ class Scenario {
     return *this;
   }
 
+  // A laser's map as a ROS OccupancyGrid has it. `origin` is x, y and heading.
+  Scenario& map(const std::string& sensor, const std::vector<int8_t>& cells, size_t width,
+                double resolution, std::array<double, 3> origin) {
+    check(motes_scenario_map(get(), sensor.c_str(), cells.data(), cells.size(), width, resolution,
+                             origin[0], origin[1], origin[2]));
+    return *this;
+  }
+
   MotesScenario* get() const { return handle_.get(); }
 
  private:
@@ -138,8 +166,7 @@ class Tracker {
   // Each setting is KEY=VALUE. `data` is the folder of the landmarks and maps, if not the scenario's.
   explicit Tracker(const std::string& scenario, const std::vector<std::string>& settings = {},
                    const std::string& data = {}) {
-    std::vector<const char*> texts;
-    for (const auto& setting : settings) texts.push_back(setting.c_str());
+    const auto texts = detail::pointers(settings);
     MotesTracker* created = nullptr;
     check(motes_create(scenario.c_str(), data.empty() ? nullptr : data.c_str(), texts.data(),
                        texts.size(), &created));
@@ -169,7 +196,39 @@ class Tracker {
     return push(source, time, values.data(), values.size(), landmark);
   }
 
+  // A serialised ROS 2 message. A standard type needs no definition.
+  MotesOutcome push_message(const char* topic, const char* kind, Time received, const Bytes& bytes,
+                            const char* definition = nullptr) {
+    MotesOutcome outcome = MOTES_OUTCOME_SKIPPED;
+    check(motes_push_message(get(), topic, kind, definition, received.count(), bytes.data(),
+                             bytes.size(), &outcome));
+    return outcome;
+  }
+
   void advance_to(Time time) { check(motes_advance_to(get(), time.count())); }
+
+  // Says where the robot is now. The other states and the learnt parameters stay.
+  void reset(const std::vector<std::pair<std::string, double>>& mean,
+             const std::vector<double>& covariance) {
+    std::vector<const char*> names;
+    std::vector<double> values;
+    for (const auto& [name, value] : mean) {
+      names.push_back(name.c_str());
+      values.push_back(value);
+    }
+    check(motes_reset(get(), names.data(), values.data(), names.size(), covariance.data(),
+                      covariance.size()));
+  }
+
+  void relocalise() { check(motes_relocalise(get())); }
+  void reload(const Scenario& scenario) { check(motes_reload(get(), scenario.get())); }
+
+  // The odometry's frame in the map's, from the odometry's own pose. Both are x, y and heading.
+  std::array<double, 3> odometry_frame(Time time, std::array<double, 3> pose) {
+    std::array<double, 3> frame{};
+    check(motes_odometry_frame(get(), time.count(), pose[0], pose[1], pose[2], frame.data(), 3));
+    return frame;
+  }
 
   // Neither estimate allocates: the next call overwrites what it returns.
   const Estimate& estimate() {
@@ -209,17 +268,57 @@ class Tracker {
     return cloud;
   }
 
-  bool is_lost() {
-    bool lost = false;
-    check(motes_is_lost(get(), &lost));
-    return lost;
+  // The separate hypotheses, heaviest first.
+  std::vector<Mode> modes() {
+    std::vector<Mode> all(detail::ask(get(), motes_find_modes),
+                          {0, detail::blank(components_.size())});
+    for (size_t index = 0; index < all.size(); ++index) {
+      auto& [mean, covariance] = all[index].estimate;
+      check(motes_mode(get(), index, &all[index].weight, mean.data(), mean.size(),
+                       covariance.data(), covariance.size()));
+    }
+    return all;
   }
+
+  // Those of the last row that was pushed.
+  std::vector<MotesResidual> residuals() {
+    std::vector<MotesResidual> all(detail::ask(get(), motes_residual_count));
+    for (size_t index = 0; index < all.size(); ++index) {
+      check(motes_residual(get(), index, &all[index]));
+    }
+    return all;
+  }
+
+  MotesCounts counts(const char* sensor) {
+    MotesCounts own{};
+    check(motes_counts(get(), sensor, &own));
+    return own;
+  }
+
+  std::vector<std::string> columns(const char* source) {
+    return detail::names(
+        get(), [=](auto* own, size_t* count) { return motes_column_count(own, source, count); },
+        [=](auto* own, size_t index, auto* name) { return motes_column(own, source, index, name); });
+  }
+
+  std::optional<Time> time() {
+    const Time latest(detail::ask(get(), motes_time));
+    return latest == Time::min() ? std::nullopt : std::optional(latest);
+  }
+
+  double log_likelihood() { return detail::ask(get(), motes_log_likelihood); }
+  bool is_lost() { return detail::ask(get(), motes_is_lost); }
+  bool is_located() { return detail::ask(get(), motes_is_located); }
 
   Health health() { return detail::health(get(), motes_health); }
 
   // The latitude and longitude of a local position.
   std::array<double, 2> to_geodetic(double x, double y) {
     return detail::convert(get(), motes_to_geodetic, x, y);
+  }
+
+  std::array<double, 2> to_local(double latitude, double longitude) {
+    return detail::convert(get(), motes_to_local, latitude, longitude);
   }
 
   // The mapped landmarks, as a JSON list.
@@ -276,8 +375,7 @@ class TargetTracker {
   // Takes a scan's rows, one after another. Returns false if it came too late.
   bool push(const char* source, Tracker::Time time, const std::vector<double>& values,
             const std::vector<std::string>& ids = {}) {
-    std::vector<const char*> texts;
-    for (const auto& id : ids) texts.push_back(id.c_str());
+    const auto texts = detail::pointers(ids);
     bool taken = false;
     check(motes_targets_push(get(), source, time.count(), values.data(), values.size(),
                              texts.data(), texts.size(), &taken));

@@ -2,7 +2,9 @@
 // The header's preamble states the one contract that all these functions share.
 #![allow(clippy::missing_safety_doc)]
 
+mod account;
 mod guard;
+mod poses;
 mod scenario;
 mod targets;
 mod tracker;

@@ -77,6 +77,30 @@ pub unsafe extern "C" fn motes_scenario_supply(
     }
 }
 
+/// Copies a laser's map from memory, as a ROS `OccupancyGrid` has it: percentages, or -1 where unknown, row after row
+/// from the corner at `x` and `y`, with the rows along `heading`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_scenario_map(
+    scenario: *mut MotesScenario,
+    sensor: *const c_char,
+    cells: *const i8,
+    cell_count: usize,
+    width: usize,
+    resolution: f64,
+    x: f64,
+    y: f64,
+    heading: f64,
+) -> MotesStatus {
+    unsafe {
+        change(scenario, |own| {
+            let cells = items(cells, cell_count, "cells")?;
+            let map =
+                motes::OccupancyGrid::from_percentages(cells, width, resolution, [x, y, heading])?;
+            Ok(own.map(text(sensor, "sensor")?, map))
+        })
+    }
+}
+
 /// Destroys a scenario, which its trackers do not need. Null is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn motes_scenario_destroy(scenario: *mut MotesScenario) {

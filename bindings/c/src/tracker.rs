@@ -13,7 +13,10 @@ use crate::{MotesOutcome, MotesStatus, MotesVerdict};
 
 /// A tracker. Use it from one thread at a time.
 pub struct MotesTracker {
-    inner: ScenarioTracker,
+    pub inner: ScenarioTracker,
+    /// What the latest calls have lent out.
+    pub column: CString,
+    pub modes: Vec<motes::Mode>,
     names: Vec<CString>,
     findings: CString,
     landmarks: CString,
@@ -23,10 +26,12 @@ pub struct MotesTracker {
 impl MotesTracker {
     fn new(scenario: &Scenario) -> crate::guard::Result<Self> {
         let mut inner = scenario.tracker()?;
-        let (findings, landmarks, checkpoint) = Default::default();
+        let (column, modes, findings, landmarks, checkpoint) = Default::default();
         Ok(Self {
             names: names_of(inner.tracker().components()),
             inner,
+            column,
+            modes,
             findings,
             landmarks,
             checkpoint,
@@ -89,23 +94,58 @@ pub unsafe extern "C" fn motes_push(
 ) -> MotesStatus {
     guarded(|| unsafe {
         let inner = &mut place(tracker, "tracker")?.inner;
-        let result = match inner.push(
+        let result = inner.push(
             text(source, "source")?,
             nanoseconds,
             items(values, value_count, "values")?,
             optional_text(landmark, "landmark")?,
-        )? {
-            Outcome::Fused => MotesOutcome::Fused,
-            Outcome::Gated => MotesOutcome::Gated,
-            Outcome::Impossible => MotesOutcome::Impossible,
-            Outcome::Located => MotesOutcome::Located,
-            Outcome::Recovered => MotesOutcome::Recovered,
-            Outcome::Late => MotesOutcome::Late,
-            _ => MotesOutcome::Skipped,
-        };
-        if !outcome.is_null() {
-            outcome.write(result);
-        }
+        )?;
+        tell(result, outcome);
+        Ok(())
+    })
+}
+
+unsafe fn tell(result: Outcome, outcome: *mut MotesOutcome) {
+    let result = match result {
+        Outcome::Fused => MotesOutcome::Fused,
+        Outcome::Gated => MotesOutcome::Gated,
+        Outcome::Impossible => MotesOutcome::Impossible,
+        Outcome::Located => MotesOutcome::Located,
+        Outcome::Recovered => MotesOutcome::Recovered,
+        Outcome::Late => MotesOutcome::Late,
+        _ => MotesOutcome::Skipped,
+    };
+    if !outcome.is_null() {
+        unsafe { outcome.write(result) };
+    }
+}
+
+/// Pushes a serialised ROS 2 message for every source that names its topic. `kind` is its type, as in
+/// "nav_msgs/msg/Odometry". `definition` is the text of its `.msg` files, or null for a standard type.
+/// `received` stands in for a missing stamp. `outcome` may be null. It allocates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn motes_push_message(
+    tracker: *mut MotesTracker,
+    topic: *const c_char,
+    kind: *const c_char,
+    definition: *const c_char,
+    received: i64,
+    bytes: *const u8,
+    length: usize,
+    outcome: *mut MotesOutcome,
+) -> MotesStatus {
+    guarded(|| unsafe {
+        let kind =
+            (text(kind, "kind")?, optional_text(definition, "definition")?.unwrap_or_default());
+        let (topic, bytes) = (text(topic, "topic")?, items(bytes, length, "bytes")?);
+        #[cfg(feature = "recordings")]
+        let result = place(tracker, "tracker")?.inner.push_message(topic, kind, received, bytes);
+        #[cfg(not(feature = "recordings"))]
+        let (_, result) = (
+            (tracker, topic, kind, received, bytes),
+            Err(motes::Error::Unsupported("this library was built without `recordings`")),
+        );
+        tell(result?, outcome);
         Ok(())
     })
 }
@@ -167,7 +207,7 @@ pub unsafe extern "C" fn motes_estimate(
     })
 }
 
-/// As `motes_estimate` at a later time, without disturbing the tracker.
+/// As `motes_estimate` at a later time, or an earlier one within the window, without disturbing the tracker.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn motes_estimate_at(
     tracker: *mut MotesTracker,
@@ -314,7 +354,7 @@ pub unsafe extern "C" fn motes_particles(
     })
 }
 
-/// Whether the latest readings say that the filter is lost. It is cheap enough for every cycle.
+/// Whether the latest readings say that the filter is lost, or none has located it yet. It is cheap enough for every cycle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn motes_is_lost(tracker: *mut MotesTracker, lost: *mut bool) -> MotesStatus {
     guarded(|| unsafe {

@@ -5,7 +5,7 @@ from ._errors import Error, FileError, FilterError
 from ._output import Output
 from ._scenario import Scenario
 from ._targets import Target, TargetTracker
-from ._tracker import Attitude, Estimate, Tracker
+from ._tracker import Attitude, Estimate, Mode, Tracker
 
 __all__ = [
     "Attitude",
@@ -13,6 +13,7 @@ __all__ = [
     "Estimate",
     "FileError",
     "FilterError",
+    "Mode",
     "Output",
     "Scenario",
     "Target",

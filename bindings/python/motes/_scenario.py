@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _native
 from ._errors import FileError
@@ -91,6 +92,7 @@ class Scenario:
     changes: tuple[tuple[str, str], ...] = ()
     folder: Path | None = None
     supplied: tuple[tuple[str, bytes | Path], ...] = field(default=(), repr=False)
+    maps: tuple[tuple[str, bytes, int, float, list[float]], ...] = field(default=(), repr=False)
 
     @classmethod
     def open(cls, path: PathLike) -> Scenario:
@@ -130,6 +132,24 @@ class Scenario:
             log = Path(log).read_bytes()
         contents = log if isinstance(log, bytes) else to_csv(log)
         return replace(self, supplied=(*self.supplied, (name, contents)))
+
+    def map(
+        self, sensor: str, cells: ArrayLike, resolution: float, origin: ArrayLike = (0, 0, 0)
+    ) -> Scenario:
+        """Give a laser its map, as ROS has it: rows of percentages, with -1 where unknown.
+
+        `origin` is the x, y and heading of the first row's first corner.
+        """
+        grid = np.asarray(cells)
+        if grid.ndim != 2 or grid.dtype == bool or not np.all((grid >= -1) & (grid <= 100)):
+            raise ValueError("a map must be rows of percentages, with -1 where unknown")
+        corner = np.asarray(origin, float).tolist()
+        own = (sensor, grid.astype(np.int8).tobytes(), grid.shape[1], resolution, corner)
+        return replace(self, maps=(*(old for old in self.maps if old[0] != sensor), own))
+
+    def topics(self) -> list[tuple[str, str, str]]:
+        """The key, `topic` and `file` of each source or map that comes from a recording."""
+        return _native.scenario_topics(self)
 
 
 def resolve(scenario: Scenario | PathLike, data: Data = None) -> Scenario:

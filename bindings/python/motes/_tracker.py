@@ -1,7 +1,7 @@
 """The online tracker."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -44,6 +44,14 @@ class Attitude:
     """Roll, pitch and yaw in radians."""
     sds: Array
     """Their standard deviations."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One hypothesis of a cloud that may hold several, and its probability."""
+
+    weight: float
+    estimate: Estimate
 
 
 class Online(Generic[Native]):
@@ -113,21 +121,65 @@ class Tracker(Online[_native.Tracker]):
         row = np.asarray(values, np.float64).ravel().tolist()
         return self._native.push(source, time, row, None if landmark is None else str(landmark))
 
+    def push_message(
+        self, topic: str, kind: str, received: int, message: bytes, definition: str = ""
+    ) -> str:
+        """Take a serialised ROS 2 message for every source that names its topic.
+
+        `kind` is as in `nav_msgs/msg/Odometry`, and a standard type needs no `definition`.
+        `received` stands in for a missing stamp.
+        """
+        return self._native.push_message(topic, (kind, definition), received, message)
+
+    def reset(self, mean: Mapping[str, float], covariance: ArrayLike) -> None:
+        """Say where the robot is now. The other states and the learnt parameters stay."""
+        self._native.reset(list(mean.items()), np.asarray(covariance, float).ravel().tolist())
+
+    def relocalise(self) -> None:
+        """Forget where the robot is, and keep the learnt parameters."""
+        self._native.relocalise()
+
+    def reload(self, scenario: Scenario | PathLike) -> None:
+        """Go on under a changed scenario, such as one with a new map."""
+        resolved = resolve(scenario)
+        self._native.reload(resolved)
+        self._scenario = resolved
+
     def advance_to(self, time: int) -> None:
         """Let time pass with nothing new."""
         self._native.advance_to(time)
 
     def estimate(self) -> Estimate:
         """The estimate at the latest time pushed."""
-        return self._estimate(None)
+        return self._dress(self._native.estimate(None))
 
     def estimate_at(self, time: int) -> Estimate:
-        """The estimate at a later time, without disturbing the tracker."""
-        return self._estimate(time)
+        """The estimate at a later time, or an earlier one in the window. It disturbs nothing."""
+        return self._dress(self._native.estimate(time))
 
-    def _estimate(self, time: int | None) -> Estimate:
-        mean, covariance = (np.frombuffer(values) for values in self._native.estimate(time))
+    def _dress(self, moments: tuple[bytearray, bytearray]) -> Estimate:
+        mean, covariance = (np.frombuffer(values) for values in moments)
         return Estimate(self.components, mean, covariance.reshape(len(mean), -1))
+
+    def odometry_frame(self, time: int, pose: ArrayLike) -> tuple[float, float, float]:
+        """The odometry's frame in the map's, from the odometry's own x, y and heading."""
+        return self._native.odometry_frame(time, np.asarray(pose, float).tolist())
+
+    def to_local(self, latitude: float, longitude: float) -> tuple[float, float] | None:
+        """The local position of a latitude and longitude, once the frame has an origin."""
+        return self._native.to_local(latitude, longitude)
+
+    def modes(self) -> list[Mode]:
+        """The separate hypotheses, heaviest first."""
+        return [Mode(weight, self._dress(moments)) for weight, moments in self._native.modes()]
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """For each sensor: its readings `used`, `outliers`, `rejected`, `skipped` and `late`."""
+        return dict(json.loads(self._native.counts()))
+
+    def residuals(self) -> list[dict[str, float]]:
+        """For each number of the last row: `channel`, `expected`, `miss`, `sd` and `noise_sd`."""
+        return list(json.loads(self._native.residuals()))
 
     def attitude(self, name: str = "attitude") -> Attitude:
         """The rotation state with this name, at the latest time pushed."""
@@ -152,8 +204,12 @@ class Tracker(Online[_native.Tracker]):
         return states.reshape(len(weights), -1), weights
 
     def is_lost(self) -> bool:
-        """Whether the latest readings say that the filter is lost."""
+        """Whether the latest readings say that the filter is lost, or none has located it."""
         return self._native.status()[2]
+
+    def is_located(self) -> bool:
+        """False while an unknown start waits for a reading that locates it."""
+        return self._native.status()[3]
 
     def landmarks(self) -> dict[str, Estimate]:
         """The landmarks that its sensors have mapped, by id. One with no place yet is NaN."""

@@ -82,7 +82,7 @@ pub fn run<'py>(
     forecast: Option<&str>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (scenario, run) = (
-        motes::Scenario::from(scenario),
+        scenario.into_native()?,
         forecast.iter().fold(options(out, report).smooth(smooth), Run::forecast),
     );
     let command = match command {
@@ -95,7 +95,7 @@ pub fn run<'py>(
 
 #[pyfunction]
 pub fn check(py: Python, scenario: Scenario) -> PyResult<String> {
-    let scenario = motes::Scenario::from(scenario);
+    let scenario = scenario.into_native()?;
     py.detach(|| scenario.check()).map_err(raise)
 }
 
@@ -116,10 +116,10 @@ pub fn export(py: Python, recording: PathBuf, out: Option<PathBuf>) -> PyResult<
 
 type Sweeps = Vec<(String, Vec<String>)>;
 
-fn design(scenario: Scenario, runs: usize, sweeps: Sweeps) -> Study {
+fn design(scenario: motes::Scenario, runs: usize, sweeps: Sweeps) -> Study {
     sweeps
         .into_iter()
-        .fold(Study::new(scenario.into(), runs), |study, (key, values)| study.sweep(&key, values))
+        .fold(Study::new(scenario, runs), |study, (key, values)| study.sweep(&key, values))
 }
 
 /// One trial, as JSON.
@@ -131,7 +131,7 @@ pub fn trial(
     sweeps: Sweeps,
     index: usize,
 ) -> PyResult<String> {
-    let study = design(scenario, runs, sweeps);
+    let study = design(scenario.into_native()?, runs, sweeps);
     Ok(serde_json::json!(interruptible(py, Run::new(), |run| study.trial(index, run))?).to_string())
 }
 
@@ -150,7 +150,7 @@ pub fn study(
         trials.iter().map(|trial| serde_json::from_str(trial)).collect::<Result<Vec<_>, _>>()
     };
     let (study, trials) = (
-        design(scenario, runs, sweeps),
+        design(scenario.into_native()?, runs, sweeps),
         trials.map(parse).transpose().map_err(|cause| PyValueError::new_err(cause.to_string()))?,
     );
     fields(
@@ -159,4 +159,9 @@ pub fn study(
             trials.map_or_else(|| study.run(run), |trials| study.summarise(&trials, run))
         })?,
     )
+}
+
+#[pyfunction]
+pub fn scenario_topics(scenario: Scenario) -> PyResult<Vec<(String, String, String)>> {
+    Ok(scenario.into_native()?.topics().map_err(raise)?.into_iter().map(Into::into).collect())
 }

@@ -45,7 +45,11 @@ struct Scenario {
     changes: Vec<(String, String)>,
     folder: Option<PathBuf>,
     supplied: Vec<(String, Supplied)>,
+    maps: Vec<Map>,
 }
+
+/// A laser, and the cells, width, resolution and origin of its map.
+type Map = (String, PyBackedBytes, usize, f64, [f64; 3]);
 
 #[derive(FromPyObject)]
 enum Supplied {
@@ -53,16 +57,24 @@ enum Supplied {
     Path(PathBuf),
 }
 
-impl From<Scenario> for motes::Scenario {
-    fn from(given: Scenario) -> Self {
-        let scenario =
-            given.folder.into_iter().fold(Self::from_text(given.text, given.path), Self::data);
-        let scenario =
-            given.changes.iter().fold(scenario, |scenario, (key, value)| scenario.set(key, value));
-        given.supplied.iter().fold(scenario, |scenario, (name, supplied)| match supplied {
-            Supplied::Contents(contents) => scenario.supply(name, &contents[..]),
-            Supplied::Path(path) => scenario.relocate(name, path),
-        })
+impl Scenario {
+    fn into_native(self) -> PyResult<motes::Scenario> {
+        let mut scenario = motes::Scenario::from_text(self.text, self.path);
+        scenario = self.folder.into_iter().fold(scenario, motes::Scenario::data);
+        scenario =
+            self.changes.iter().fold(scenario, |scenario, (key, value)| scenario.set(key, value));
+        for (name, supplied) in &self.supplied {
+            scenario = match supplied {
+                Supplied::Contents(contents) => scenario.supply(name, &contents[..]),
+                Supplied::Path(path) => scenario.relocate(name, path),
+            };
+        }
+        for (sensor, cells, width, resolution, origin) in self.maps {
+            let cells: Vec<_> = cells.iter().map(|cell| cell.cast_signed()).collect();
+            let map = motes::OccupancyGrid::from_percentages(&cells, width, resolution, origin);
+            scenario = scenario.map(&sensor, map.map_err(raise)?);
+        }
+        Ok(scenario)
     }
 }
 
@@ -78,7 +90,9 @@ fn floats<'py>(py: Python<'py>, numbers: &[f64]) -> Bound<'py, PyByteArray> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::commands::{check, export, is_recording, run, study, topics, trial};
+    use super::commands::{
+        check, export, is_recording, run, scenario_topics, study, topics, trial,
+    };
     #[pymodule_export]
     use super::{targets::TargetTracker, tracker::Tracker};
 }

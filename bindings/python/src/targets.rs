@@ -18,7 +18,7 @@ pub struct TargetTracker(Mutex<ScenarioTargets>);
 impl TargetTracker {
     #[new]
     fn new(py: Python, scenario: Scenario) -> PyResult<Self> {
-        let scenario = motes::Scenario::from(scenario);
+        let scenario = scenario.into_native()?;
         py.detach(|| scenario.targets()).map(|tracker| Self(Mutex::new(tracker))).map_err(raise)
     }
 

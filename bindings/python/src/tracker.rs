@@ -11,6 +11,10 @@ use crate::{Scenario, floats, in_turn, raise};
 
 type Pair<'py> = (Bound<'py, PyByteArray>, Bound<'py, PyByteArray>);
 
+fn moments<'py>(py: Python<'py>, estimate: &motes::Estimate) -> Pair<'py> {
+    (floats(py, estimate.mean()), floats(py, estimate.covariance()))
+}
+
 #[pyclass(frozen)]
 pub struct Tracker(Mutex<ScenarioTracker>);
 
@@ -18,7 +22,7 @@ pub struct Tracker(Mutex<ScenarioTracker>);
 impl Tracker {
     #[new]
     fn new(py: Python, scenario: Scenario) -> PyResult<Self> {
-        let scenario = motes::Scenario::from(scenario);
+        let scenario = scenario.into_native()?;
         py.detach(|| scenario.tracker()).map(|tracker| Self(Mutex::new(tracker))).map_err(raise)
     }
 
@@ -44,6 +48,57 @@ impl Tracker {
             .map(|outcome| format!("{outcome:?}").to_lowercase())
     }
 
+    fn push_message(
+        &self,
+        py: Python,
+        topic: &str,
+        kind: (String, String),
+        received: i64,
+        bytes: &[u8],
+    ) -> PyResult<String> {
+        in_turn(py, &self.0, |own| own.push_message(topic, (&kind.0, &kind.1), received, bytes))
+            .map(|outcome| format!("{outcome:?}").to_lowercase())
+    }
+
+    fn reset(&self, py: Python, mean: Vec<(String, f64)>, covariance: Vec<f64>) -> PyResult<()> {
+        let mean: Vec<_> = mean.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        in_turn(py, &self.0, |own| own.tracker().reset(&mean, &covariance))
+    }
+
+    fn relocalise(&self, py: Python) -> PyResult<()> {
+        in_turn(py, &self.0, |own| own.tracker().relocalise())
+    }
+
+    fn reload(&self, py: Python, scenario: Scenario) -> PyResult<()> {
+        let scenario = scenario.into_native()?;
+        in_turn(py, &self.0, |own| own.reload(&scenario))
+    }
+
+    fn odometry_frame(&self, py: Python, time: i64, pose: [f64; 3]) -> PyResult<(f64, f64, f64)> {
+        in_turn(py, &self.0, |own| own.tracker().odometry_frame(time, pose).map(Into::into))
+    }
+
+    fn to_local(&self, py: Python, latitude: f64, longitude: f64) -> PyResult<Option<(f64, f64)>> {
+        in_turn(py, &self.0, |own| Ok(own.to_local(latitude, longitude).map(Into::into)))
+    }
+
+    fn modes<'py>(&self, py: Python<'py>) -> PyResult<Vec<(f64, Pair<'py>)>> {
+        let modes = in_turn(py, &self.0, |own| own.tracker().modes())?;
+        Ok(modes.iter().map(|mode| (mode.weight, moments(py, &mode.estimate))).collect())
+    }
+
+    fn counts(&self, py: Python) -> PyResult<String> {
+        in_turn(py, &self.0, |own| {
+            let tracker = own.tracker();
+            let names = tracker.model().sensors().iter().map(|sensor| sensor.name());
+            Ok(serde_json::json!(names.zip(tracker.counts()).collect::<Vec<_>>()).to_string())
+        })
+    }
+
+    fn residuals(&self, py: Python) -> PyResult<String> {
+        in_turn(py, &self.0, |own| Ok(serde_json::json!(own.residuals()).to_string()))
+    }
+
     fn advance_to(&self, py: Python, time: i64) -> PyResult<()> {
         in_turn(py, &self.0, |own| own.tracker().advance_to(time))
     }
@@ -53,7 +108,7 @@ impl Tracker {
             Some(time) => own.tracker().estimate_at(time).cloned(),
             None => Ok(own.tracker().estimate().clone()),
         })?;
-        Ok((floats(py, estimate.mean()), floats(py, estimate.covariance())))
+        Ok(moments(py, &estimate))
     }
 
     /// The quaternion, the angles and their standard deviations, for the rotation that begins at this component.
@@ -95,10 +150,11 @@ impl Tracker {
         Ok((floats(py, &states), floats(py, &weights)))
     }
 
-    /// The time, the log-likelihood, and whether it is lost.
-    fn status(&self, py: Python) -> PyResult<(Option<i64>, f64, bool)> {
+    /// The time, the log-likelihood, whether it is lost, and whether it is located.
+    fn status(&self, py: Python) -> PyResult<(Option<i64>, f64, bool, bool)> {
         in_turn(py, &self.0, |own| {
-            Ok((own.tracker().time(), own.tracker().log_likelihood(), own.tracker().is_lost()))
+            let own = own.tracker();
+            Ok((own.time(), own.log_likelihood(), own.is_lost(), own.is_located()))
         })
     }
 

@@ -71,7 +71,23 @@ fn take(layout: &Layout) -> (Written, Id) {
     (Written { graph, leading, joint, draws: 0 }, score)
 }
 
-pub(super) fn compile(plain: &Description, part: &LinearPart, locates: bool) -> Result<Marginal> {
+/// A linear part carries its compiler, so that firmware which declares none does not link it.
+#[derive(Clone, Debug)]
+pub(crate) struct PartCompiler(pub(super) fn(&Description, &LinearPart, bool) -> Result<Marginal>);
+
+impl Default for PartCompiler {
+    fn default() -> Self {
+        Self(compile)
+    }
+}
+
+impl PartialEq for PartCompiler {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+fn compile(plain: &Description, part: &LinearPart, locates: bool) -> Result<Marginal> {
     let counts = [plain.start_draws, plain.draws];
     let is_set = |all: &[usize], count: usize| {
         all.iter().enumerate().all(|(place, own)| *own < count && !all[..place].contains(own))

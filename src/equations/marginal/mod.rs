@@ -16,7 +16,7 @@ mod split;
 
 use alloc::{boxed::Box, string::String, vec, vec::Vec};
 
-pub(crate) use self::declared::{Function, Sensing};
+pub(crate) use self::declared::{Function, PartCompiler, Sensing};
 pub(crate) use self::layout::MAP_COLUMNS;
 use self::layout::Writer;
 use super::EquationModel;
@@ -96,8 +96,7 @@ impl Marginal {
         if let Some(equations) = equations {
             return compile::compile(equations, request, locates);
         }
-        let marginal =
-            plain.linear_part.as_ref().map(|part| declared::compile(plain, part, locates));
+        let marginal = plain.linear_part.as_ref().map(|part| part.compiler.0(plain, part, locates));
         Ok((vec![None; plain.dimension()], marginal.transpose()?))
     }
 

@@ -130,3 +130,33 @@ filter.particles = 20000
     // One cell is as near as the map can say.
     assert_ends(&replay(&scenario(tables, &messages)), &[("x", 1.2), ("y", 1.9)], 0.1);
 }
+
+#[test]
+fn live_messages_give_the_bits_of_their_recording() {
+    let tables = r#"
+motion = { model = "unicycle", file = "run.db3", topic = "/wheels", noise = { forward = 0.1, slip = 0.1, turn = 0.1 }, inputs.turn_rate.topic = "/imu" }
+sensors.gps = { model = "gps", file = "run.db3", topic = "/gps" }
+filter.particles = 200
+"#;
+    let step = |step: i32| {
+        let time = 0.3 * f64::from(step);
+        let status = if step == 7 { -1 } else { 0 };
+        [
+            twist(time, 1.0, 9.0),
+            imu(time + 0.1, 0.0),
+            fix(time + 0.2, status, [48.0 + 9e-6 * time, 11.0], 0.25),
+        ]
+    };
+    let messages: Vec<_> = (0..20).flat_map(step).collect();
+    let scenario = scenario(tables, &messages);
+    let mut robot = succeed(scenario.tracker());
+    for Message { topic, kind, received, bytes } in &messages {
+        succeed(robot.push_message(topic, (kind, ""), *received, bytes));
+        assert!(robot.push_message(topic, (kind, ""), *received, &bytes[..9]).is_err());
+    }
+    assert_eq!(
+        numbers(&replay(&scenario), "y").last(),
+        Some(&robot.tracker().estimate().mean()[1])
+    );
+    assert!(robot.push_message("/other", ("sensor_msgs/Imu", ""), 0, &[]).is_err());
+}
