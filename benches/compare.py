@@ -1,7 +1,7 @@
 """Time motes beside its peers, in alternating runs: `python3 benches/compare.py [TABLE...]`.
 
-The tables are peers, sizes, threads and avx2; by default all. It builds and installs what it needs
-under target/compare.
+The tables are peers, sizes, threads, error and avx2; by default all. It builds and installs what it
+needs under target/compare.
 """
 
 import json
@@ -9,11 +9,12 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import ROOT, call, in_turns, print_table, usage
+import measure
+from measure import MOTES, ROOT, call, in_turns, print_table, usage
 
 WORK = ROOT / "target/compare"
 DATA = ROOT / "benches/data"
@@ -54,12 +55,16 @@ def side_by_side(programs: dict[str, Program], particles: int, rounds: int) -> N
     print_table([f"ns, N = {particles:,}", *STEPS, f"Times {first}"], rows)
 
 
-def peers() -> None:
+def peers_python() -> Path:
     python = Path(os.environ.get("PEERS_PYTHON", WORK / "venv/bin/python"))
     if not python.exists():
         call(sys.executable, "-m", "venv", WORK / "venv")
         call(python, "-m", "pip", "install", "-r", ROOT / "benches/peers/requirements.txt")
-    script = [python, ROOT / "benches/peers/peers.py"]
+    return python
+
+
+def peers() -> None:
+    script = [peers_python(), ROOT / "benches/peers/peers.py"]
     names = {"numba": "numba", "particles": "particles", "Stone Soup": "stonesoup"}
     others = {name: [*script, argument] for name, argument in names.items()}
     side_by_side({"motes": build(), "Scalar Rust": scalar(), **others}, 10_000, 5)
@@ -97,12 +102,59 @@ def threads() -> None:
     print_table(["Particles", "Two threads", "Two processes", "Share of that"], rows)
 
 
+def error() -> None:
+    """The CPU time for a log-likelihood of one standard deviation, by each side's best method."""
+    measure.build()
+    seeds, out, rows = 24, WORK / "out", []
+
+    def ours(workload: str, settings: list[str], particles: int) -> tuple[list[float], float]:
+        values, seconds = [], []
+        for seed in range(seeds):
+            words = [MOTES, "replay", ROOT / f"benches/scenarios/{workload}.toml", "--out", out]
+            words += ["--particles", str(particles), "--seed", str(seed), "--threads", "1"]
+            sets = (word for setting in settings for word in ("--set", f"filter.{setting}"))
+            seconds.append(usage(*words, *sets, "--no-report").cpu_seconds)
+            values.append(json.loads((out / "summary.json").read_text())["log_likelihood"])
+        return values, statistics.median(seconds)
+
+    def theirs(workload: str, method: str, particles: int) -> tuple[list[float], float]:
+        script = ROOT / "benches/peers/likelihoods.py"
+        values, seconds = json.loads(
+            call(peers_python(), script, workload, particles, seeds, method, DATA)
+        )
+        return values, seconds
+
+    def best(methods: dict[str, Callable[[int], tuple[list[float], float]]], bar: float) -> str:
+        found, least = "", float("inf")
+        for name, run in methods.items():
+            particles, seconds = 512, 0.0
+            while seconds < least:
+                values, seconds = run(particles)
+                if statistics.stdev(values) <= bar and seconds < least:
+                    found, least = f"{1000 * seconds:.0f} ms; {name}, {particles:,}", seconds
+                particles *= 2
+        return found
+
+    for workload, bar in {"sv": 0.03, "cv": 0.5, "rb": 0.5}.items():
+        options = {
+            "plain": [],
+            "quasi": ["quasi=true"],
+            "guided": ["proposal=guided"],
+            "marginalised": ["marginalise=true"],
+        }
+        own = best({name: partial(ours, workload, sets) for name, sets in options.items()}, bar)
+        order = ["sqmc", "smc"] if workload == "sv" else ["smc", "sqmc"]
+        other = best({name.upper(): partial(theirs, workload, name) for name in order}, bar)
+        rows.append([workload, str(bar), own, other])
+    print_table(["Model", "Error", "motes", "particles 0.4"], rows)
+
+
 def avx2() -> None:
     narrow = build(WORK / "avx2", "--cfg disable_dispatch_avx512")
     side_by_side({"AVX2": narrow, "AVX-512": build(), "Scalar Rust": scalar()}, 10_000, 5)
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (peers, sizes, threads, avx2)}
+    tables = {table.__name__: table for table in (peers, sizes, threads, error, avx2)}
     for wanted in sys.argv[1:] or tables:
         tables[wanted]()

@@ -85,6 +85,8 @@ pub use finding::{Finding, FindingKind, Health, Verdict};
 pub use model::{
     Component, Kind, LinearPart, Model, Residuals, SensorInfo, State, StateSpaceModel, Step, Timing,
 };
+#[cfg(feature = "std")]
+pub use model::{Cost, Profile};
 #[cfg(feature = "scenario")]
 pub use output::{Column, Output, Run, Table};
 pub use random::{Generator, Noise};

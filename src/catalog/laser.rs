@@ -206,16 +206,17 @@ impl Laser {
         let [mut columns, mut rows, mut sines, mut cosines, mut totals] = [[0.0f32; BLOCK]; 5];
         let mut cells = [0u32; BLOCK];
         let (field, last) = (&self.field[..], self.field.len() - 1);
-        vectorised!({
+        let [mut northward, mut eastward] = [[0.0; BLOCK]; 2];
+        vectorised!(with simd => {
+            crate::math::angles::sines_and_cosines(simd, heading, &mut northward, &mut eastward, len);
             for lane in lanes(len) {
                 let (east, north) =
                     ((x[lane] - grid.origin[0]) * scale, (y[lane] - grid.origin[1]) * scale);
                 // The half turns rounding into flooring, and steps over the border.
                 columns[lane] = (east * cosine + north * sine + 0.5) as f32;
                 rows[lane] = (north * cosine - east * sine + 0.5) as f32;
-                let facing = sin_cos(heading[lane] - grid.origin[2]);
-                (sines[lane], cosines[lane]) =
-                    ((facing.0 * scale) as f32, (facing.1 * scale) as f32);
+                sines[lane] = ((northward[lane] * cosine - eastward[lane] * sine) * scale) as f32;
+                cosines[lane] = ((eastward[lane] * cosine + northward[lane] * sine) * scale) as f32;
             }
             for end in self.ends(scan) {
                 let (ahead, aside) = (end[0] as f32, end[1] as f32);

@@ -4,11 +4,12 @@ use alloc::vec::Vec;
 
 use super::{Cloud, Estimate};
 use crate::error::{Result, require};
+use crate::math::angles::resultant;
 use crate::math::columns::Columns;
-use crate::math::lanes::{BLOCK, Column, dot, lanes, sum, vectorised};
+use crate::math::lanes::{BLOCK, Column, dot, lanes, scatter_about, sum, vectorised};
 use crate::math::rotation;
 use crate::math::traffic::{Residence, prefetch};
-use crate::math::{atan2, sin_cos};
+use crate::math::{atan2, wrap_angle};
 use crate::model::groups::{rotations, triple};
 use crate::model::{Component, Kind};
 
@@ -19,6 +20,8 @@ pub(crate) struct Moments {
     /// The probabilities of the quantiles to find for a whole cloud, and room to sort it.
     levels: Vec<f64>,
     points: Vec<[f64; 2]>,
+    /// Set while only the variances are wanted. The rest of a covariance then means nothing.
+    pub(crate) is_diagonal: bool,
 }
 
 /// Gives the weights of a block's particles, and a factor for them all.
@@ -26,7 +29,12 @@ pub(crate) type Weigher<'a> = &'a dyn Fn(usize, &mut Column) -> f64;
 
 impl Moments {
     pub(crate) fn new(dimension: usize) -> Result<Self> {
-        Ok(Self { deviations: Columns::new(dimension)?, levels: Vec::new(), points: Vec::new() })
+        Ok(Self {
+            deviations: Columns::new(dimension)?,
+            levels: Vec::new(),
+            points: Vec::new(),
+            is_diagonal: false,
+        })
     }
 
     pub(crate) fn with_quantiles(self, levels: &[f64]) -> Self {
@@ -69,7 +77,7 @@ impl Moments {
         if total > 0.0 {
             for (index, (mean, component)) in out.mean.iter_mut().zip(components).enumerate() {
                 *mean = if component.kind() == Kind::Angle {
-                    cloud.circular_mean(index, Some(weigh))
+                    cloud.circular_mean(index, *mean / total, Some(weigh))
                 } else {
                     *mean / total
                 };
@@ -93,7 +101,7 @@ impl Moments {
             out.mean[first..][..3].copy_from_slice(&cloud.mean_rotation(first, part));
         }
         let (mut buffer, mut weighted) = ([0.0; BLOCK], [0.0; BLOCK]);
-        let deviations = &mut self.deviations[..size];
+        let (deviations, is_diagonal) = (&mut self.deviations[..size], self.is_diagonal);
         out.covariance.fill(0.0);
         for block in 0..cloud.blocks() {
             let (weights, scale) = cloud.weights_of(part, block, &mut buffer);
@@ -124,16 +132,20 @@ impl Moments {
                     }
                 } else if component.kind() == Kind::Angle {
                     for lane in lanes(len) {
-                        deviation[lane] = crate::math::wrap_angle(column[lane] - mean);
+                        deviation[lane] = wrap_angle(column[lane] - mean);
                         weighted[lane] = deviation[lane] * weights[lane];
                     }
+                } else if is_diagonal {
+                    out.covariance[row * size + row] +=
+                        scale * scatter_about(simd, &column[..len], mean, &weights[..len]);
+                    continue;
                 } else {
                     for lane in lanes(len) {
                         deviation[lane] = column[lane] - mean;
                         weighted[lane] = deviation[lane] * weights[lane];
                     }
                 }
-                for other in 0..=row {
+                for other in if is_diagonal { row } else { 0 }..row + 1 {
                     out.covariance[row * size + other] +=
                         scale * dot(simd, &weighted[..len], &deviations[other][..len]);
                 }
@@ -168,7 +180,7 @@ impl Cloud {
 
     pub(crate) fn mean(&self, index: usize, component: &Component) -> f64 {
         if component.kind() == Kind::Angle {
-            self.circular_mean(index, None)
+            self.circular_mean(index, self.linear_mean[index], None)
         } else {
             self.linear_mean[index]
         }
@@ -189,22 +201,16 @@ impl Cloud {
         rotation::mean(products)
     }
 
-    fn circular_mean(&self, index: usize, part: Option<Weigher>) -> f64 {
-        let (mut buffer, mut sines, mut cosines) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
-        let (mut north, mut east) = (0.0, 0.0);
+    /// It is quickest with a `centre` near the answer.
+    fn circular_mean(&self, index: usize, centre: f64, part: Option<Weigher>) -> f64 {
+        let (mut buffer, mut room, mut sums) = ([0.0; BLOCK], [[0.0; BLOCK]; 2], [0.0; 2]);
         for block in 0..self.blocks() {
             let (weights, scale) = self.weights_of(part, block, &mut buffer);
-            let len = self.block_len(block).min(BLOCK);
-            let angles = &self.states(block)[index];
-            vectorised!(with simd => {
-                for lane in lanes(len) {
-                    (sines[lane], cosines[lane]) = sin_cos(angles[lane]);
-                }
-                north += scale * dot(simd, &sines[..len], &weights[..len]);
-                east += scale * dot(simd, &cosines[..len], &weights[..len]);
-            });
+            let (angles, weights) = (&self.states(block)[index], &weights[..self.block_len(block)]);
+            let own = vectorised!(with simd => resultant(simd, angles, centre, weights, &mut room));
+            sums = [sums[0] + scale * own[0], sums[1] + scale * own[1]];
         }
-        atan2(north, east)
+        wrap_angle(centre + atan2(sums[0], sums[1]))
     }
 
     /// An angle is cut opposite its mean.

@@ -115,7 +115,6 @@ operations! {
     Ln(a) => ln(a),
     Sin(a) => sin_cos(a).0,
     Cos(a) => sin_cos(a).1,
-    Sinc(a) => if a == 0.0 { 1.0 } else { sin_cos(a).0 / a },
     Atan2(a, b) => math::atan2(a, b),
     Wrap(a) => wrap_angle(a),
     LnGamma(a) => math::ln_gamma(a),
@@ -128,6 +127,7 @@ operations! {
     StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
     UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
     ;
+    Sinc(a) => math::angles::sinc(a),
     PoissonDraw(a, b) => quantiles::poisson_quantile(a, b),
     BinomialDraw(a, b, c) => quantiles::binomial_quantile(a, b, c),
     LogGammaDraw(a, b) => quantiles::log_gamma_quantile(a, b),

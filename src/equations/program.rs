@@ -6,8 +6,9 @@ use super::Lookup;
 use super::fusion::{as_scatter, fuse, uses};
 use super::graph::{Graph, Id, Node};
 use super::operation::{Operand, Operation, scatter};
+use crate::math::angles::{sincs, sines_and_cosines};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use crate::math::{normal_log_density, sin_cos, wrap_angle};
+use crate::math::{normal_log_density, wrap_angle};
 use crate::model::{Description, Scratch};
 
 #[derive(Clone, Copy, Debug)]
@@ -297,16 +298,23 @@ impl Program {
         };
         // Whole vectors only: the spare lanes are computed and ignored.
         let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
-        vectorised!(for (&(instruction, register), sink) in self.body.iter().zip(&self.sinks) {
+        let used = scratch.len;
+        vectorised!(with simd => for (&(instruction, register), sink) in self.body.iter().zip(&self.sinks) {
+            if let Instruction::SinCos { angle, cosine } = instruction {
+                let (angles, outputs) = match angle {
+                    Place::Register(own) => match registers.get_disjoint_mut([own, register, cosine]) {
+                        Ok([angles, sines, cosines]) => (Operand::Column(angles), Ok([sines, cosines])),
+                        Err(_) => continue,
+                    },
+                    _ => (shared.fetch(angle), registers.get_disjoint_mut([register, cosine])),
+                };
+                if let (Operand::Column(angles), Ok([sines, cosines])) = (angles, outputs) {
+                    sines_and_cosines(simd, angles, sines, cosines, used);
+                }
+                continue;
+            }
             let sink = sink.and_then(|output| sinks.get_mut(output));
-            execute(
-                instruction,
-                (register, sink),
-                &shared,
-                (arguments.noise, &self.tables),
-                registers,
-                len,
-            );
+            execute(instruction, (register, sink), &shared, (arguments.noise, &self.tables), registers, len);
         });
     }
 }
@@ -344,17 +352,10 @@ fn execute(
                         out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
                     }
                 }
+                (Operation::Sinc, [Operand::Column(angles), ..]) => sincs(angles, out, len),
                 (_, operands) => operation.apply_to_columns(operands, tables, out, len),
             }
         }
-        Instruction::SinCos { angle, cosine } => {
-            let (Operand::Column(angles), mut cosines) = (banks.fetch(angle), [0.0; BLOCK]) else {
-                return;
-            };
-            for lane in lanes(len) {
-                (out[lane], cosines[lane]) = sin_cos(angles[lane]);
-            }
-            registers[cosine] = cosines;
-        }
+        Instruction::SinCos { .. } => {}
     }
 }

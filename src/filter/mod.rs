@@ -18,6 +18,8 @@ mod workers;
 mod ancestry;
 mod atlas;
 mod candidates;
+#[cfg(feature = "threads")]
+mod crew;
 mod extended;
 mod former;
 mod guided;

@@ -18,6 +18,14 @@ impl<M: Model> ParticleFilter<M> {
         &self.estimate
     }
 
+    /// As `estimate`, but only the diagonal of its covariance is right.
+    pub(crate) fn spreads(&mut self) -> &Estimate {
+        self.moments.is_diagonal = true;
+        self.estimate();
+        self.moments.is_diagonal = false;
+        &self.estimate
+    }
+
     /// The value that a component is under with this probability. An angle is cut opposite its mean.
     /// It sorts a copy of the particles, so it allocates.
     ///

@@ -12,6 +12,9 @@ use crate::model::{Description, ResidualBlock, Scratch};
 
 /// Fewer blocks than this do not repay waking a thread.
 const BLOCKS_PER_THREAD: usize = 48;
+/// One that is awake is worth this many.
+#[cfg(feature = "threads")]
+const BLOCKS_TO_SHARE: usize = 8;
 
 pub(super) struct Worker {
     pub(super) scratch: Scratch,
@@ -29,7 +32,7 @@ pub(super) struct Worker {
 pub(super) struct Workers {
     pub(super) all: Vec<Worker>,
     #[cfg(feature = "threads")]
-    pool: Option<rayon_core::ThreadPool>,
+    crew: Option<super::crew::Crew>,
 }
 
 /// Stored noise, with the same number of columns for each block of a cloud. It may have none.
@@ -63,11 +66,9 @@ impl Workers {
         };
         Ok(Self {
             all: (0..threads).map(worker).collect::<Result<_>>()?,
-            // Without a pool the caller does all the work, with the same result.
+            // Without a crew the caller does all the work, with the same result.
             #[cfg(feature = "threads")]
-            pool: (threads > 1)
-                .then(|| rayon_core::ThreadPoolBuilder::new().num_threads(threads - 1).build().ok())
-                .flatten(),
+            crew: (threads > 1).then(|| super::crew::Crew::new(threads - 1)).flatten(),
         })
     }
 
@@ -82,7 +83,7 @@ impl Workers {
     ) {
         let blocks = strip.blocks();
         let portion =
-            if self.all.len() == 1 { blocks } else { (blocks / self.all.len() / 8).clamp(8, 64) };
+            if self.all.len() == 1 { blocks } else { (blocks / self.all.len() / 8).clamp(4, 64) };
         let portions = core::iter::from_fn(|| {
             let part = strip.take_front(portion);
             let noise = noise.split_off_mut(..part.blocks() * stride)?;
@@ -105,28 +106,22 @@ impl Workers {
         });
     }
 
-    /// Each thread takes the next task when it is free, since one is often slower, or wakes later.
     /// `blocks` measures the work.
     #[cfg_attr(not(feature = "threads"), allow(unused_variables))]
-    pub(super) fn share<T>(
+    pub(super) fn share<T: Send>(
         &mut self,
         blocks: usize,
-        tasks: impl Iterator<Item = T> + Send,
+        tasks: impl Iterator<Item = T>,
         work: &(dyn Fn(&mut Worker, T) + Sync),
     ) {
         #[cfg(feature = "threads")]
-        if let (Some(pool), threads @ 2..) =
-            (&self.pool, self.all.len().min(blocks / BLOCKS_PER_THREAD))
+        if let (Some(crew), threads @ 2..) =
+            (&self.crew, self.all.len().min(blocks / BLOCKS_TO_SHARE))
         {
-            let tasks = std::sync::Mutex::new(tasks);
-            let take = || tasks.lock().ok()?.next();
-            let drain = &|worker: &mut Worker| {
-                core::iter::from_fn(take).for_each(|task| work(worker, task))
-            };
-            let (own, others) = self.all[..threads].split_at_mut(1);
-            return pool.in_place_scope(|scope| {
-                others.iter_mut().for_each(|worker| scope.spawn(move |_| drain(worker)));
-                drain(&mut own[0]);
+            let tasks: Vec<_> = tasks.map(|task| std::sync::Mutex::new(Some(task))).collect();
+            return crew.run(&mut self.all[..threads], tasks.len(), &|worker, task| {
+                let task = tasks[task].try_lock().ok().and_then(|mut task| task.take());
+                task.into_iter().for_each(|task| work(worker, task));
             });
         }
         tasks.for_each(|task| work(&mut self.all[0], task));

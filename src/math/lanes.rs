@@ -118,6 +118,37 @@ pub(crate) fn dot(simd: impl Simd, a: &[f64], b: &[f64]) -> f64 {
     rest(a).iter().zip(rest(b)).fold(total(partial), |all, (a, b)| all + a * b)
 }
 
+/// The sum of the weighted squares about a mean, with the bits that [`dot`] would give.
+#[inline(always)]
+pub(crate) fn scatter_about(simd: impl Simd, values: &[f64], mean: f64, weights: &[f64]) -> f64 {
+    let partial = reduce(
+        simd,
+        [values, weights],
+        0.0,
+        #[inline(always)]
+        |all, a, weight| all + (a - mean) * weight * (a - mean),
+    );
+    let terms = rest(values).iter().zip(rest(weights));
+    terms.fold(total(partial), |all, (a, weight)| all + (a - mean) * weight * (a - mean))
+}
+
+/// The middle and the width of the values that are not NaN.
+#[inline(always)]
+pub(crate) fn extent(simd: impl Simd, values: &[f64]) -> (f64, f64) {
+    let [low, high] = reduce(
+        simd,
+        [values; 2],
+        f64::INFINITY,
+        #[inline(always)]
+        |all, a, _| a.min_precise(all),
+    );
+    let least = rest(values)
+        .iter()
+        .fold(low.min(high).reduce_min(), |all, &a| if a < all { a } else { all });
+    let most = peak(simd, values);
+    (0.5 * (least + most), most - least)
+}
+
 /// The largest value that is not NaN.
 #[inline(always)]
 pub(crate) fn peak(simd: impl Simd, values: &[f64]) -> f64 {

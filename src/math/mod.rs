@@ -11,6 +11,7 @@
 //! assert!(normal_log_density(miss, 0.0, 0.05) > 0.0);
 //! ```
 
+pub(crate) mod angles;
 #[cfg(feature = "scenario")]
 pub(crate) mod assignment;
 pub(crate) mod columns;

@@ -6,6 +6,8 @@ mod blocks;
 mod description;
 pub(crate) mod groups;
 mod linear;
+#[cfg(feature = "std")]
+mod profile;
 mod residuals;
 mod state;
 mod state_space;
@@ -18,6 +20,8 @@ pub(crate) use description::{
 pub use description::{Component, Kind, SensorInfo, Timing};
 pub use linear::LinearPart;
 pub(crate) use linear::{Carried, Slot};
+#[cfg(feature = "std")]
+pub use profile::{Cost, Profile};
 pub use residuals::Residuals;
 pub(crate) use residuals::{MAX_RESIDUALS, ResidualBlock};
 pub use state::State;

@@ -31,6 +31,12 @@ impl Key {
         Self(mix(self.0 ^ mix(label.wrapping_add(1))))
     }
 
+    /// As `with` at half the cost, for labels that are random already.
+    #[inline(always)]
+    pub(super) fn absorb(self, label: u32) -> Self {
+        Self(mix(self.0 ^ u64::from(label)))
+    }
+
     #[inline(always)]
     pub(crate) fn bits(self, position: u64) -> u64 {
         mix(self.0.wrapping_add(position.wrapping_mul(GOLDEN_RATIO)))

@@ -21,13 +21,15 @@ pub struct Noise<'a> {
     lane: usize,
     used: usize,
     extra: u64,
+    /// Set at the first hashed draw.
+    key: Key,
     jumps: bool,
 }
 
 impl<'a> Noise<'a> {
     #[inline(always)]
     pub(crate) fn new(columns: &'a [Draws], lane: usize) -> Self {
-        Self { columns, lane: lane % BLOCK, used: 0, extra: 0, jumps: false }
+        Self { columns, lane: lane % BLOCK, used: 0, extra: 0, key: Key::new(0), jumps: false }
     }
 
     /// A standard normal draw, accurate to 1e-6, with tails right to 7 standard deviations.
@@ -122,12 +124,11 @@ impl<'a> Noise<'a> {
     /// Hashed from this particle's normals, so that the state still depends on those alone.
     #[inline(always)]
     pub(super) fn bits(&mut self) -> u64 {
-        self.extra += 1;
-        let mut key = Key::new(0);
-        for column in self.columns {
-            key = key.with(column[self.lane].to_bits().into());
+        for column in self.columns.iter().filter(|_| self.extra == 0) {
+            self.key = self.key.absorb(column[self.lane].to_bits());
         }
-        key.bits(self.extra)
+        self.extra += 1;
+        self.key.bits(self.extra)
     }
 
     /// Whether any draw was hashed or discrete, and so is not a smooth function of the normals.

@@ -229,6 +229,10 @@ impl<'a> Driver<'a> {
                 self.setup.model.components()[component].name()
             ),
             Error::Unsupported(_) => return self.setup.blame(error),
+            // The fault is in the row alone, so the scenario is not quoted.
+            Error::Model(error) if error.span.is_none() && error.key == self.setup.ports[port].spec.key => {
+                format!("for `{name}`, {}", error.message)
+            }
             Error::Model(error) => {
                 let place = format!(
                     "line {} of {}",

@@ -73,6 +73,10 @@ impl Job<'_> {
             Smoother::new(setup.filter.builder.clone().threads(self.threads))
         };
         (smoother.seed, smoother.is_extended) = (setup.filter.seed(), setup.filter.extended);
+        if finished.filtered.len() == stages && rows.iter().map(|row| row.1).eq(0..stages) {
+            smoother.filtered = std::mem::take(&mut finished.filtered);
+        }
+        finished.filtered = Vec::new();
         let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
         let smoothed = smoother
             .run_with(

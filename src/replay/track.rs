@@ -9,6 +9,7 @@ use super::forecast::Horizon;
 use super::score::{Errors, Scorer};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
+use crate::filter::Intervention;
 use crate::finding::Health;
 use crate::output::Run;
 use crate::output::Sheet;
@@ -59,6 +60,8 @@ pub(super) struct Finished {
     pub(super) smoothed: Option<(crate::smooth::Method, Errors)>,
     pub(crate) exports: Exports,
     pub(crate) smoothed_exports: Exports,
+    /// Each row's estimate and whether the filter recovered there, if a smoother may go on from those.
+    pub(super) filtered: Vec<(Estimate, bool)>,
     #[cfg(feature = "report")]
     pub(crate) trace: Option<Trace>,
 }
@@ -72,12 +75,19 @@ struct Recorder<'a> {
     rows: usize,
     unlocated: usize,
     acceptance: [f64; 2],
+    filtered: Option<Vec<(Estimate, bool)>>,
+    has_recovered: bool,
+    /// Whether anything reads more of a covariance than its diagonal.
+    needs_covariance: bool,
     #[cfg(feature = "report")]
     trace: Option<Trace>,
 }
 
 impl Observer for Recorder<'_> {
     fn reading(&mut self, _time: i64, report: &crate::Report) {
+        self.has_recovered |= report.outcome == crate::Outcome::Recovered;
+        // A smoother makes its own sense of a cloud that was widened.
+        self.filtered.take_if(|_| matches!(report.intervention, Some(Intervention::Widened(_))));
         report.acceptance_rate.iter().for_each(|rate| {
             self.acceptance = [self.acceptance[0] + rate, self.acceptance[1] + 1.0]
         });
@@ -95,7 +105,19 @@ impl Observer for Recorder<'_> {
         {
             trace.cloud(time, &|| filter.cloud());
         }
-        let estimate = estimate_for(time, tracker)?;
+        let is_present = tracker.tracker.time() >= Some(time);
+        let estimate = if is_present && !self.needs_covariance {
+            let estimate = tracker.tracker.estimator_mut().spreads();
+            estimate.check_spread().map(|()| estimate)
+        } else {
+            estimate_for(time, tracker)
+        }?;
+        if let Some(filtered) = &mut self.filtered {
+            filtered.push((
+                Estimate { quantiles: Vec::new(), ..estimate.clone() },
+                std::mem::take(&mut self.has_recovered),
+            ));
+        }
         let fix = row.fix(estimate);
         (self.rows, self.unlocated) = (self.rows + 1, self.unlocated + usize::from(!located));
         if located {
@@ -113,7 +135,18 @@ impl Observer for Recorder<'_> {
 impl Job<'_> {
     pub(super) fn track(&self, track: u32, sheets: &mut Sheets) -> Result<Finished> {
         let Driver { setup, inputs, .. } = self.driver;
+        let description = &setup.filter.description;
+        let is_kept = sheets.smoothed.is_some()
+            && !setup.filter.unscented
+            && self.driver.rate.is_none()
+            && (description.carried.is_some() || !setup.model.has_density());
         let mut recorder = Recorder {
+            filtered: is_kept.then(Vec::new),
+            has_recovered: false,
+            needs_covariance: is_kept
+                || self.run.draws()
+                || setup.document.section("output").has("mcap")
+                || description.has(crate::Kind::Rotation),
             job: self,
             name: inputs.tracks.get(track as usize).map(String::as_str),
             sheet: &mut sheets.estimates,
@@ -144,6 +177,7 @@ impl Job<'_> {
             errors: recorder.scorer.errors,
             acceptance: recorder.acceptance,
             smoothed: None,
+            filtered: recorder.filtered.unwrap_or_default(),
             exports: recorder.exports,
             smoothed_exports: if sheets.smoothed.is_some() {
                 self.exports.clone()

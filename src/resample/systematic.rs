@@ -22,7 +22,7 @@ const FRACTION: u32 = 32;
 const ONE: f64 = (1u64 << FRACTION) as f64;
 const GROUP: usize = 8;
 /// The blocks in a stretch, whose children stay in cache while they are placed.
-const STRETCH: usize = 32;
+const STRETCH: usize = 16;
 
 impl Resampler for Systematic {
     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
@@ -165,7 +165,7 @@ mod tests {
         for mut block in cloud.strip() {
             // Whole stretches without weight, and weightless ends on the others.
             let is_empty =
-                [0, 3, 6].contains(&(block.index / STRETCH)) || block.index % STRETCH > 29;
+                [0, 3, 6].contains(&(block.index / STRETCH)) || block.index % STRETCH > 13;
             block
                 .log_weights
                 .fill_with(|| if is_empty { f64::NEG_INFINITY } else { 3.0 * generator.normal() });

@@ -83,7 +83,13 @@ impl FilterSettings {
             ("auxiliary", |builder, _| builder.proposal(Auxiliary)),
         ];
         builder = section.choice("resampler", &resamplers)?.unwrap_or(resamplers[0].1)(builder);
-        builder = section.choice("proposal", &proposals)?.unwrap_or(proposals[0].1)(builder, tries);
+        // No proposal can better Kalman's answer, which a wholly linear model gets unless it is told to sample.
+        let is_exact = section.has("proposal")
+            && builder.settings.marginalise == Some(Request::All)
+            && split(&model.0.description, Some(model), &builder.settings, false)
+                .is_ok_and(|(_, marginal)| marginal.is_some_and(|marginal| marginal.is_gaussian));
+        let propose = section.choice("proposal", &proposals)?.filter(|_| !is_exact);
+        builder = propose.unwrap_or(proposals[0].1)(builder, tries);
         let methods = [
             ("particle", (false, false)),
             ("unscented", (true, false)),

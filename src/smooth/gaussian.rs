@@ -33,9 +33,14 @@ struct Note {
     sector: Option<u8>,
 }
 
+/// A particle filter's estimate at a stage, and whether it began again there.
+pub(crate) type Filtered = (Estimate, bool);
+
+/// It filters the stages that are not `known`, which are all of them or none.
 pub(super) fn smooth<M: Model>(
     mut estimator: Estimator<M>,
     stages: &[Stage<M::Input, M::Observation>],
+    known: Vec<Filtered>,
     (sink, trajectories): (Sink, &mut [Vec<f64>]),
     generator: &mut Generator,
     progress: Progress,
@@ -55,7 +60,11 @@ pub(super) fn smooth<M: Model>(
         pass.stepper.extend(estimator.model())?;
     }
     let (mut saved, mut notes, mut filtered) = (Vec::new(), Vec::<Note>::new(), Vec::new());
-    for (index, stage) in stages.iter().enumerate() {
+    for (estimate, restarts) in known {
+        filtered.push(estimate);
+        notes.push(Note { restarts, ..Note::default() });
+    }
+    for (index, stage) in stages.iter().enumerate().skip(notes.len()) {
         progress(if is_kalman { 0.2 } else { 0.9 } * index as f64 / stages.len() as f64)?;
         saved.extend((is_kalman && index % STRETCH == 0).then(|| estimator.belief()));
         let mut note = Note {

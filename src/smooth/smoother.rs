@@ -62,6 +62,8 @@ pub struct Smoother<M: Model> {
     trajectories: usize,
     pub(crate) seed: u64,
     pub(crate) is_extended: bool,
+    /// An entry for each stage, if the same filter has been through the log already.
+    pub(crate) filtered: Vec<gaussian::Filtered>,
 }
 
 impl<M: Model> Smoother<M> {
@@ -73,6 +75,7 @@ impl<M: Model> Smoother<M> {
             method: None,
             trajectories: 0,
             is_extended: false,
+            filtered: Vec::new(),
         }
     }
 
@@ -84,6 +87,7 @@ impl<M: Model> Smoother<M> {
             trajectories: 0,
             seed: 0,
             is_extended: false,
+            filtered: Vec::new(),
         }
     }
 
@@ -154,6 +158,7 @@ impl<M: Model> Smoother<M> {
             (Method::Gaussian, estimator) => gaussian::smooth(
                 estimator,
                 stages,
+                self.filtered,
                 (sink, &mut smoothed.trajectories),
                 &mut generator,
                 progress,

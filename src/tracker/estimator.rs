@@ -144,6 +144,14 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    /// An estimate whose covariance may be right only on its diagonal.
+    pub(crate) fn spreads(&mut self) -> &Estimate {
+        match self {
+            Self::Particle(filter) => filter.spreads(),
+            other => other.estimate(),
+        }
+    }
+
     /// Its particles, or this many draws from its Gaussian.
     pub(crate) fn cloud(
         &mut self,

@@ -84,8 +84,12 @@ fn it_is_lost_until_the_first_fix_and_a_bad_variance_is_blamed_on_its_reading() 
     let model = build(
         "motion.model: random_walk | motion.noise: 1 | sensors.fix.model: position | sensors.fix.noise: sqrt(row.variance)",
     );
-    let fix =
-        |variance| model.reading("fix", &[("x", 1.0), ("y", 2.0), ("variance", variance)]).unwrap();
+    let sound = model.reading("fix", &[("x", 1.0), ("y", 2.0), ("variance", 7.0)]).unwrap();
+    let fix = |variance| {
+        let mut reading = sound.clone();
+        reading.values_mut().iter_mut().filter(|value| **value == 7.0).for_each(|value| *value = variance);
+        reading
+    };
     for builder in both(&model) {
         let mut tracker = builder.build().unwrap();
         assert!(tracker.is_lost());
