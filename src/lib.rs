@@ -72,7 +72,7 @@ pub use cloud::{Attitude, Cloud, Estimate, Mode, Particle};
 #[cfg(feature = "recordings")]
 pub use commands::recorded;
 #[cfg(feature = "scenario")]
-pub use commands::{Stream, Study, init};
+pub use commands::{Stream, Study, compare, init};
 pub use equations::{Control, EquationModel, Lookup, ModelBuilder, Outside, Reading};
 #[cfg(feature = "scenario")]
 pub use error::CheckpointFault;

@@ -176,6 +176,16 @@ impl Laser {
         0.5 * ln(self.floor) * self.ends(scan).count() as f64
     }
 
+    /// Where its beams end in the world, from the state whose components `state` gives.
+    pub(crate) fn hits(&self, state: &dyn Fn(usize) -> f64, scan: Scan) -> Vec<[f64; 2]> {
+        let [x, y, heading] = self.pose.map(state);
+        let (sine, cosine) = sin_cos(heading);
+        let place = |[ahead, aside]: [f64; 2]| {
+            [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
+        };
+        self.ends(scan).map(place).collect()
+    }
+
     /// Something in the way only shortens beams. From a wrong pose, many would pass through walls.
     pub(crate) fn is_obstructed(&self, state: crate::Particle, scan: Scan) -> bool {
         let [x, y, heading] = self.pose.map(|index| state.component(index));

@@ -1,6 +1,7 @@
 //! Each command as a library call, shared by the command line and the bindings.
 
 mod check;
+mod compare;
 mod examples;
 mod fit;
 pub mod init;
@@ -11,5 +12,6 @@ mod simulate;
 mod stream;
 mod study;
 
+pub use compare::compare;
 pub use stream::Stream;
 pub use study::Study;

@@ -253,7 +253,7 @@ impl Sensor {
     }
 
     /// A laser's reading, whose ranges follow any settings that its rows give.
-    pub(super) fn scan<'a>(&self, values: &'a [f64]) -> Scan<'a> {
+    pub(crate) fn scan<'a>(&self, values: &'a [f64]) -> Scan<'a> {
         let (fields, ranges) = values.split_at(self.fields.len().min(values.len()));
         let arguments = Arguments { fields, ..Arguments::default() };
         let geometry = self

@@ -36,8 +36,8 @@ fn gather_group<T: Copy, const WIDTH: usize>(
 ) -> usize {
     let (out, from) = (&mut out[..WIDTH], from.as_flattened());
     let reach = (WIDTH - 1) * BLOCK + 1;
-        let find = |place: usize| &from[place..place + reach];
-let (groups, rest) = chosen[..chosen.len().min(BLOCK)].as_chunks::<4>();
+    let find = |place: usize| &from[place..place + reach];
+    let (groups, rest) = chosen[..chosen.len().min(BLOCK)].as_chunks::<4>();
     // Four particles at a time, so that the stores are vectors.
     for (group, &[a, b, c, d]) in groups.iter().enumerate().take(BLOCK / 4) {
         let (a, b, c, d) = (find(a), find(b), find(c), find(d));

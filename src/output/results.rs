@@ -82,6 +82,9 @@ const OPTIONAL: &[&str] = &[
     "parameters.svg",
     "residuals.png",
     "residuals.svg",
+    "errors.csv",
+    "errors.png",
+    "errors.svg",
     "ess.png",
     "ess.svg",
 ];

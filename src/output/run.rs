@@ -62,7 +62,6 @@ impl Run {
         }
     }
 
-    #[cfg(feature = "recordings")]
     pub(crate) fn destination(&self) -> Option<&std::path::Path> {
         self.out.as_deref()
     }

@@ -34,6 +34,9 @@ impl Interventions {
 pub(crate) trait Observer {
     fn reading(&mut self, _time: i64, _report: &Report) {}
 
+    /// A sensor's row has been through the tracker. It has no report if it was missing.
+    fn taken(&mut self, _time: i64, _report: Option<&Report>, _tracker: &ScenarioTracker) {}
+
     /// A row of output is due, at the tracker's time or, with an output rate, a little after it.
     /// `rows` have been read since the last.
     fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()>;
@@ -155,11 +158,18 @@ impl<'a> Driver<'a> {
                     if port.associates && rows.start < rows.end && log.time(rows.start) == time {
                         continue;
                     }
+                    let missing = |tracker: &ScenarioTracker| {
+                        tracker.dropped().nth(index).map(|own| own.missing)
+                    };
+                    let before = missing(&tracker);
                     let report =
                         self.take_reading(&mut tracker, index, row, &scan, earlier.at(index, row));
                     if let Some(report) = report.map_err(|error| self.at_row(index, row, error))? {
                         interventions.0[index].extend(report.intervention.map(|done| (row, done)));
                         observer.reading(time, &report);
+                        observer.taken(time, Some(&report), &tracker);
+                    } else if missing(&tracker) > before && !port.shares_rows {
+                        observer.taken(time, None, &tracker);
                     }
                     scan.clear();
                 }
@@ -230,7 +240,9 @@ impl<'a> Driver<'a> {
             ),
             Error::Unsupported(_) => return self.setup.blame(error),
             // The fault is in the row alone, so the scenario is not quoted.
-            Error::Model(error) if error.span.is_none() && error.key == self.setup.ports[port].spec.key => {
+            Error::Model(error)
+                if error.span.is_none() && error.key == self.setup.ports[port].spec.key =>
+            {
                 format!("for `{name}`, {}", error.message)
             }
             Error::Model(error) => {

@@ -29,6 +29,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         row: Row::new(setup, inputs.frame),
         horizon: Horizon::new(setup, inputs, run)?,
         exports: Exports::new(setup, inputs)?,
+        scored: super::score::Scored::new(setup, inputs),
         threads: setup.filter.threads / at_once,
         done: (0.into(), (0..count).map(|track| inputs.rows_of(track)).sum()),
     };
@@ -46,6 +47,16 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         .collect();
     let mut sheets = Sheets {
         estimates: sheet("estimates", &headings)?,
+        errors: job
+            .scored
+            .as_ref()
+            .map(|own| {
+                sheet(
+                    "errors",
+                    &[&headings[..1 + usize::from(tracked)], &own.headings(setup)].concat(),
+                )
+            })
+            .transpose()?,
         smoothed: run.smooth.then(|| sheet("smoothed", &headings)).transpose()?,
         trajectories: (run.smooth && super::smooth::trajectories(setup)? > 0)
             .then(|| sheet("trajectories", &path_headings))
@@ -61,9 +72,15 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     } else {
         all_tracks(&job, at_once, &mut sheets)?
     };
-    for sheet in [Some(sheets.estimates), sheets.smoothed, sheets.trajectories, sheets.forecast]
-        .into_iter()
-        .flatten()
+    for sheet in [
+        Some(sheets.estimates),
+        sheets.smoothed,
+        sheets.trajectories,
+        sheets.forecast,
+        sheets.errors,
+    ]
+    .into_iter()
+    .flatten()
     {
         sheet.finish(folder.as_mut(), &mut output);
     }
@@ -114,14 +131,16 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     #[cfg(feature = "report")]
     if run.draws() {
         run.tell("drawing", 0.0)?;
-        let traces = tracks.into_iter().filter_map(|track| track.trace).collect();
+        let (traces, readings): (Vec<_>, Vec<_>) =
+            tracks.into_iter().map(|track| (track.trace, track.readings)).unzip();
         let page = crate::report::Replay {
             setup,
             frame: inputs.frame,
             start: inputs.form.text(inputs.span.0),
-            traces,
+            traces: traces.into_iter().flatten().collect(),
+            readings: readings.into_iter().flatten().collect(),
             verdict: health.verdict,
-            findings: summary::findings(&json),
+            findings: health.entries(setup, inputs),
             facts: summary::facts(&json),
         };
         output.contents.extend(page.files()?);
@@ -164,6 +183,7 @@ fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Fini
                 smoothed: sheets.smoothed.as_ref().map(Sheet::part),
                 trajectories: sheets.trajectories.as_ref().map(Sheet::part),
                 forecast: sheets.forecast.as_ref().map(Sheet::part),
+                errors: sheets.errors.as_ref().map(Sheet::part),
             };
             job.track(batch[index], &mut part).map(|finished| (finished, part))
         };
@@ -173,6 +193,7 @@ fn all_tracks(job: &Job, threads: usize, sheets: &mut Sheets) -> Result<Vec<Fini
                 (&mut sheets.smoothed, part.smoothed),
                 (&mut sheets.trajectories, part.trajectories),
                 (&mut sheets.forecast, part.forecast),
+                (&mut sheets.errors, part.errors),
             ] {
                 sheet.as_mut().zip(part).map(|(sheet, part)| sheet.append(part)).transpose()?;
             }

@@ -117,7 +117,7 @@ impl Horizon {
         track: Option<&str>,
         sheet: &mut Sheet,
         run: &Run,
-    ) -> Result<()> {
+    ) -> Result<(Vec<i64>, crate::Forecast)> {
         let now = tracker.time().unwrap_or(0);
         let times: Vec<_> = (1..=self.rows)
             .map(|row| now.saturating_add((row as f64 * self.gap).round() as i64))
@@ -141,9 +141,10 @@ impl Horizon {
             }
             error => error,
         })?;
-        for (time, row) in times.into_iter().zip(forecast.rows) {
-            let numbers =
-                row.into_iter().flat_map(|own| [own.mean, own.sd].into_iter().chain(own.quantiles));
+        for (&time, row) in times.iter().zip(&forecast.rows) {
+            let numbers = row.iter().flat_map(|own| {
+                [own.mean, own.sd].into_iter().chain(own.quantiles.iter().copied())
+            });
             sheet.push(
                 [Cell::Time(time)]
                     .into_iter()
@@ -151,6 +152,6 @@ impl Horizon {
                     .chain(numbers.map(Cell::Number)),
             )?;
         }
-        Ok(())
+        Ok((times, forecast))
     }
 }

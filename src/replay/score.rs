@@ -40,6 +40,52 @@ impl Errors {
     }
 }
 
+type Note<'a> = &'a mut dyn FnMut(i64, &[f64], &[f64]) -> Result<()>;
+
+/// The columns of `errors.csv`: the states that the truth has, and those of them that are the position.
+pub(super) struct Scored {
+    states: Vec<usize>,
+    position: Vec<usize>,
+}
+
+impl Scored {
+    pub(super) fn new(setup: &Setup, inputs: &Inputs) -> Option<Self> {
+        let (truth, mut is_known) = (inputs.truth.as_ref()?, [false; MAX_COMPONENTS]);
+        for row in (0..truth.len()).step_by(truth.len().div_ceil(1000).max(1)) {
+            let state = true_state(setup, inputs, truth.row(row));
+            is_known
+                .iter_mut()
+                .zip(state)
+                .for_each(|(is_known, value)| *is_known |= !value.is_nan());
+        }
+        let states: Vec<_> = (0..MAX_COMPONENTS).filter(|&own| is_known[own]).collect();
+        let is_axis =
+            |own: &usize| ["x", "y", "z"].contains(&setup.model.components()[*own].name());
+        let position: Vec<_> = states.iter().copied().filter(is_axis).collect();
+        Some(Self { states, position: if position.len() > 1 { position } else { Vec::new() } })
+    }
+
+    pub(super) fn headings(&self, setup: &Setup) -> Vec<String> {
+        let names = self.states.iter().map(|&own| setup.model.components()[own].name());
+        let position = (!self.position.is_empty()).then(|| "position_error".into());
+        names.flat_map(|name| [name.into(), format!("{name}_error")]).chain(position).collect()
+    }
+
+    pub(super) fn numbers<'a>(
+        &'a self,
+        state: &'a [f64],
+        errors: &'a [f64],
+    ) -> impl Iterator<Item = f64> + 'a {
+        let distance = self
+            .position
+            .iter()
+            .map(|&own| errors[own] * errors[own])
+            .reduce(|a, b| a + b)
+            .map(f64::sqrt);
+        self.states.iter().flat_map(|&own| [state[own], errors[own]]).chain(distance)
+    }
+}
+
 pub(super) struct Scorer<'a> {
     setup: &'a Setup,
     inputs: &'a Inputs,
@@ -93,8 +139,9 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    pub(super) fn push(&mut self, time: i64, mean: &[f64]) {
-        let Some(truth) = &self.inputs.truth else { return };
+    /// `note` gets the time, the state and the errors of each row of truth that is scored.
+    pub(super) fn push(&mut self, time: i64, mean: &[f64], note: Note) -> Result<()> {
+        let Some(truth) = &self.inputs.truth else { return Ok(()) };
         let (from, before, earlier) = self
             .previous
             .get_or_insert_with(|| (time.saturating_add(self.settling), time, mean.into()));
@@ -115,6 +162,9 @@ impl<'a> Scorer<'a> {
             minus(components, mean, earlier, &mut error);
             plus(components, &mut between, &error.map(|change| share * change));
             minus(components, if time == *before { mean } else { &between }, &state, &mut error);
+            if when >= *from {
+                note(when, &state, &error[..state.len()])?;
+            }
             // A rotation is scored once, by its whole angle.
             for first in rotations(components) {
                 let angle = rotation::length(triple(&error, first));
@@ -138,5 +188,6 @@ impl<'a> Scorer<'a> {
         }
         *before = time;
         earlier.copy_from_slice(mean);
+        Ok(())
     }
 }

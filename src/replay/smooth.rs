@@ -98,7 +98,7 @@ impl Job<'_> {
             let estimate = estimates.get(stage);
             sheet.push(self.row.cells(time, name, estimate, self.row.fix(estimate)))?;
             if index >= unlocated {
-                scorer.push(time, &estimate.mean);
+                scorer.push(time, &estimate.mean, &mut |_, _, _| Ok(()))?;
                 finished.smoothed_exports.push(&self.row, time, estimate, self.row.fix(estimate));
                 #[cfg(feature = "report")]
                 finished.trace.iter_mut().for_each(|trace| {

@@ -8,6 +8,7 @@ use super::score::Errors;
 use super::track::Finished;
 use crate::cloud::Estimate;
 use crate::finding::{Finding, FindingKind, Health, Verdict};
+use crate::logs::TimeForm;
 use crate::model::Kind;
 use crate::output::{aligned, brief, with_error, with_provenance};
 use crate::scenario::Setup;
@@ -111,6 +112,7 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         "rows": total(&|track| track.rows as u64),
         "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
+        "clock": clock(inputs),
         "notes": notes,
         "filter": if setup.filter.unscented { json!({ "method": if setup.filter.extended { "extended" } else { "unscented" } }) } else { json!({
             "method": "particle",
@@ -141,6 +143,15 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     with_provenance(summary, setup, "replay")
 }
 
+/// How to read the tables' times: the first in seconds, and the seconds in their unit or else their format.
+pub(super) fn clock(inputs: &Inputs) -> Value {
+    let start = crate::math::seconds(inputs.span.0);
+    match &inputs.form {
+        TimeForm::Number(unit) => json!({ "start": start, "unit": crate::math::seconds(*unit) }),
+        TimeForm::Date(format, _) => json!({ "start": start, "format": format }),
+    }
+}
+
 fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
@@ -161,7 +172,7 @@ pub(super) fn finding(finding: &Value) -> String {
         + finding["message"].as_str().unwrap_or_default()
 }
 
-pub(super) fn findings(summary: &Value) -> Vec<String> {
+fn findings(summary: &Value) -> Vec<String> {
     items(&summary["health"]["findings"]).iter().map(finding).collect()
 }
 

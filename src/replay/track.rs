@@ -6,15 +6,15 @@ use super::Row;
 use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
 use super::forecast::Horizon;
-use super::score::{Errors, Scorer};
+use super::score::{Errors, Scored, Scorer};
 use crate::cloud::{Estimate, Mode};
 use crate::error::Result;
 use crate::filter::Intervention;
 use crate::finding::Health;
 use crate::output::Run;
-use crate::output::Sheet;
+use crate::output::{Cell, Sheet};
 #[cfg(feature = "report")]
-use crate::report::Trace;
+use crate::report::{Fate, Readings, Trace};
 use crate::scenario::{Dropped, ScenarioTracker};
 use crate::tracker::Counts;
 #[cfg(feature = "report")]
@@ -29,6 +29,7 @@ pub(crate) struct Job<'a> {
     pub(crate) run: &'a Run,
     pub(crate) row: Row<'a>,
     pub(crate) exports: Exports,
+    pub(super) scored: Option<Scored>,
     pub(crate) threads: usize,
     pub(crate) horizon: Option<Horizon>,
     /// Rows read so far, and in all.
@@ -40,6 +41,7 @@ pub(crate) struct Sheets {
     pub(crate) smoothed: Option<Sheet>,
     pub(crate) trajectories: Option<Sheet>,
     pub(crate) forecast: Option<Sheet>,
+    pub(crate) errors: Option<Sheet>,
 }
 
 /// How one track went.
@@ -64,12 +66,15 @@ pub(super) struct Finished {
     pub(super) filtered: Vec<(Estimate, bool)>,
     #[cfg(feature = "report")]
     pub(crate) trace: Option<Trace>,
+    #[cfg(feature = "report")]
+    pub(crate) readings: Option<Readings>,
 }
 
 struct Recorder<'a> {
     job: &'a Job<'a>,
     name: Option<&'a str>,
     sheet: &'a mut Sheet,
+    errors: Option<&'a mut Sheet>,
     scorer: Scorer<'a>,
     exports: Exports,
     rows: usize,
@@ -81,6 +86,8 @@ struct Recorder<'a> {
     needs_covariance: bool,
     #[cfg(feature = "report")]
     trace: Option<Trace>,
+    #[cfg(feature = "report")]
+    readings: Option<Readings>,
 }
 
 impl Observer for Recorder<'_> {
@@ -93,6 +100,18 @@ impl Observer for Recorder<'_> {
         });
         #[cfg(feature = "report")]
         self.trace.iter_mut().for_each(|trace| trace.reading(_time, report));
+    }
+
+    #[cfg(feature = "report")]
+    fn taken(&mut self, time: i64, report: Option<&crate::Report>, tracker: &ScenarioTracker) {
+        use crate::Outcome::{Fused, Located, Recovered, Skipped};
+        let fate = match report.map(|report| (report.outcome, report.intervention)) {
+            None => Fate::Missing,
+            Some((Skipped, None)) => return,
+            Some((Fused | Located | Recovered, _)) => Fate::Used,
+            Some(_) => Fate::Gated,
+        };
+        self.readings.iter_mut().for_each(|readings| readings.row(time, fate, tracker));
     }
 
     fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
@@ -121,7 +140,16 @@ impl Observer for Recorder<'_> {
         let fix = row.fix(estimate);
         (self.rows, self.unlocated) = (self.rows + 1, self.unlocated + usize::from(!located));
         if located {
-            self.scorer.push(time, &estimate.mean);
+            self.scorer.push(time, &estimate.mean, &mut |time, state, errors| {
+                #[cfg(feature = "report")]
+                self.trace.iter_mut().for_each(|trace| trace.error(time, errors, estimate));
+                let Some((sheet, scored)) = self.errors.as_mut().zip(self.job.scored.as_ref())
+                else {
+                    return Ok(());
+                };
+                let first = [Cell::Time(time)].into_iter().chain(self.name.map(Cell::Text));
+                sheet.push(first.chain(scored.numbers(state, errors).map(Cell::Number)))
+            })?;
             self.exports.push(row, time, estimate, fix);
             #[cfg(feature = "report")]
             self.trace.iter_mut().for_each(|trace| {
@@ -140,7 +168,15 @@ impl Job<'_> {
             && !setup.filter.unscented
             && self.driver.rate.is_none()
             && (description.carried.is_some() || !setup.model.has_density());
+        #[cfg(feature = "report")]
+        let trace = self.trace(track);
         let mut recorder = Recorder {
+            #[cfg(feature = "report")]
+            readings: trace
+                .as_ref()
+                .filter(|trace| trace.is_detailed())
+                .map(|_| Readings::new(setup, inputs.span))
+                .transpose()?,
             filtered: is_kept.then(Vec::new),
             has_recovered: false,
             needs_covariance: is_kept
@@ -150,13 +186,14 @@ impl Job<'_> {
             job: self,
             name: inputs.tracks.get(track as usize).map(String::as_str),
             sheet: &mut sheets.estimates,
+            errors: sheets.errors.as_mut(),
             scorer: Scorer::new(setup, inputs, track)?,
             exports: self.exports.clone(),
             rows: 0,
             unlocated: 0,
             acceptance: [0.0; 2],
             #[cfg(feature = "report")]
-            trace: self.trace(track),
+            trace,
         };
         let (mut tracker, interventions) =
             self.driver.run(setup.tracker_builder(self.threads), track, &mut recorder)?;
@@ -186,9 +223,14 @@ impl Job<'_> {
             },
             #[cfg(feature = "report")]
             trace: recorder.trace,
+            #[cfg(feature = "report")]
+            readings: recorder.readings,
         };
         if let Some((horizon, sheet)) = self.horizon.as_ref().zip(sheets.forecast.as_mut()) {
-            horizon.write(setup, &mut tracker.tracker, recorder.name, sheet, self.run)?;
+            let _forecast =
+                horizon.write(setup, &mut tracker.tracker, recorder.name, sheet, self.run)?;
+            #[cfg(feature = "report")]
+            finished.trace.iter_mut().for_each(|trace| trace.forecast(&_forecast.0, &_forecast.1));
         }
         #[cfg(feature = "report")]
         finished.trace.iter_mut().for_each(|trace| trace.landmarks.clone_from(&finished.landmarks));

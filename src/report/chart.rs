@@ -14,6 +14,7 @@ pub(super) const BLUE: RGBColor = RGBColor(31, 111, 196);
 pub(super) const ORANGE: RGBColor = RGBColor(224, 122, 16);
 pub(super) const GREEN: RGBColor = RGBColor(16, 142, 98);
 pub(super) const RED: RGBColor = RGBColor(200, 45, 60);
+pub(super) const PURPLE: RGBColor = RGBColor(133, 88, 190);
 pub(super) const INK: RGBColor = RGBColor(40, 44, 52);
 pub(super) const GREY: RGBColor = RGBColor(150, 156, 166);
 const SERIES: [RGBColor; 8] = [
@@ -21,7 +22,7 @@ const SERIES: [RGBColor; 8] = [
     ORANGE,
     GREEN,
     RED,
-    RGBColor(133, 88, 190),
+    PURPLE,
     RGBColor(20, 160, 180),
     RGBColor(140, 100, 60),
     RGBColor(210, 90, 170),
@@ -30,6 +31,9 @@ const FONT: &str = "sans-serif";
 const LEFT: u32 = 78;
 const BOTTOM: u32 = 40;
 const MARGIN: u32 = 10;
+/// Plotters rounds to whole pixels, so a figure is drawn this many times its size.
+const SVG_SCALE: u32 = 8;
+const PNG_SCALE: u32 = 2;
 
 pub(super) fn colour(index: usize) -> RGBColor {
     SERIES[index % SERIES.len()]
@@ -129,12 +133,14 @@ impl Panel {
     fn draw<B: DrawingBackend>(
         &self,
         area: &DrawingArea<B, Shift>,
+        scale: u32,
     ) -> Result<(), DrawingAreaErrorKind<B::ErrorType>> {
         let points = || self.layers.iter().flat_map(|layer| &layer.points);
         let mut x = self.x.clone().unwrap_or_else(|| around(points().map(|point| point.0)));
         let mut y = self.y.clone().unwrap_or_else(|| around(points().map(|point| point.1)));
+        let (width, height) = (area.dim_in_pixel().0 / scale, area.dim_in_pixel().1 / scale);
+        let (unit, font) = (scale as i32, (FONT, 14 * scale));
         if self.equal_axes {
-            let (width, height) = area.dim_in_pixel();
             let pixels =
                 [f64::from(width - LEFT - 2 * MARGIN), f64::from(height - BOTTOM - 2 * MARGIN)];
             let scale = ((x.end - x.start) / pixels[0]).max((y.end - y.start) / pixels[1]);
@@ -145,9 +151,9 @@ impl Panel {
             (x, y) = (widen(x, pixels[0]), widen(y, pixels[1]));
         }
         let mut chart = ChartBuilder::on(area)
-            .margin(MARGIN)
-            .x_label_area_size(BOTTOM)
-            .y_label_area_size(LEFT)
+            .margin(MARGIN * scale)
+            .x_label_area_size(BOTTOM * scale)
+            .y_label_area_size(LEFT * scale)
             .build_cartesian_2d(x.clone(), y.clone())?;
         let (across, up) = (|value: &f64| tick(*value, &x), |value: &f64| tick(*value, &y));
         let mut mesh = chart.configure_mesh();
@@ -155,44 +161,44 @@ impl Panel {
             .y_desc(clean(&self.y_label))
             .x_label_formatter(&across)
             .y_label_formatter(&up);
-        mesh.x_labels(area.dim_in_pixel().0 as usize / 80)
-            .y_labels(area.dim_in_pixel().1 as usize / 36)
-            .max_light_lines(0);
-        mesh.bold_line_style(RGBColor(232, 234, 238))
-            .axis_style(GREY)
-            .label_style((FONT, 14).into_font().color(&INK))
+        mesh.x_labels(width as usize / 80).y_labels(height as usize / 36).max_light_lines(0);
+        mesh.bold_line_style(RGBColor(232, 234, 238).stroke_width(scale.div_ceil(2)))
+            .axis_style(GREY.stroke_width(scale.div_ceil(2)))
+            .set_all_tick_mark_size(5 * scale)
+            .label_style(font.into_font().color(&INK))
             .draw()?;
         for Layer { shape, points, colour, label } in &self.layers {
             let points: Vec<_> = points
                 .iter()
                 .map(|point| (point.0.clamp(x.start, x.end), point.1.clamp(y.start, y.end)))
                 .collect();
-            let radius = if points.len() > 60 { 2 } else { 3 };
-            let series = match shape {
-                _ if points.is_empty() => continue,
-                Shape::Line if points.len() > 1 => {
-                    chart.draw_series([PathElement::new(points, colour)])?
-                }
-                Shape::Line => chart.draw_series([Circle::new(points[0], 2, colour.filled())])?,
-                Shape::Area => chart.draw_series([Polygon::new(points, colour.mix(0.2))])?,
-                Shape::Dots => chart.draw_series(
-                    points
-                        .into_iter()
-                        .map(|point| Circle::new(point, radius, colour.mix(0.7).filled())),
-                )?,
-                Shape::Boxes => chart.draw_series(
-                    points
-                        .chunks_exact(2)
-                        .map(|corners| Rectangle::new([corners[0], corners[1]], colour.filled())),
-                )?,
-                Shape::Mark(name) => chart.draw_series([EmptyElement::at(points[0])
-                    + TriangleMarker::new((0, 0), 6, colour.filled())
-                    + Text::new(clean(name), (8, -14), (FONT, 14))])?,
-            };
+            let radius = if points.len() > 60 { 2 * scale } else { 3 * scale };
+            let series =
+                match shape {
+                    _ if points.is_empty() => continue,
+                    Shape::Line if points.len() > 1 => {
+                        chart.draw_series([PathElement::new(points, colour.stroke_width(scale))])?
+                    }
+                    Shape::Line => {
+                        chart.draw_series([Circle::new(points[0], 2 * scale, colour.filled())])?
+                    }
+                    Shape::Area => chart.draw_series([Polygon::new(points, colour.mix(0.2))])?,
+                    Shape::Dots => chart.draw_series(
+                        points
+                            .into_iter()
+                            .map(|point| Circle::new(point, radius, colour.mix(0.7).filled())),
+                    )?,
+                    Shape::Boxes => chart.draw_series(points.chunks_exact(2).map(|corners| {
+                        Rectangle::new([corners[0], corners[1]], colour.filled())
+                    }))?,
+                    Shape::Mark(name) => chart.draw_series([EmptyElement::at(points[0])
+                        + TriangleMarker::new((0, 0), 6 * scale, colour.filled())
+                        + Text::new(clean(name), (8 * unit, -14 * unit), font)])?,
+                };
             if !label.is_empty() {
                 let colour = *colour;
                 series.label(clean(label)).legend(move |(x, y)| {
-                    Rectangle::new([(x, y - 2), (x + 18, y + 1)], colour.filled())
+                    Rectangle::new([(x, y - 2 * unit), (x + 18 * unit, y + unit)], colour.filled())
                 });
             }
         }
@@ -200,7 +206,9 @@ impl Panel {
             chart
                 .configure_series_labels()
                 .position(SeriesLabelPosition::UpperRight)
-                .label_font((FONT, 14))
+                .label_font(font)
+                .margin(10 * scale)
+                .legend_area_size(30 * scale)
                 .background_style(WHITE.mix(0.85))
                 .border_style(GREY.mix(0.5))
                 .draw()?;
@@ -223,13 +231,13 @@ pub(super) struct Figure {
 }
 
 impl Figure {
-    fn draw<B: DrawingBackend>(&self, backend: B) -> Result<()> {
+    fn draw<B: DrawingBackend>(&self, backend: B, scale: u32) -> Result<()> {
         let root = backend.into_drawing_area();
         let areas = root.split_evenly((self.panels.len().div_ceil(self.columns), self.columns));
         let drawn = root
             .fill(&WHITE)
             .and_then(|()| {
-                self.panels.iter().zip(&areas).try_for_each(|(panel, area)| panel.draw(area))
+                self.panels.iter().zip(&areas).try_for_each(|(panel, area)| panel.draw(area, scale))
             })
             .and_then(|()| root.present());
         drawn.map_err(|cause| Error::File(format!("cannot draw {}: {cause}", self.name)))
@@ -242,10 +250,14 @@ impl Figure {
             _ = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
         });
         let size = (WIDTH, self.row_height * self.panels.len().div_ceil(self.columns) as u32);
+        let [fine, size] = [SVG_SCALE, PNG_SCALE].map(|scale| (scale * size.0, scale * size.1));
         let (mut svg, mut pixels, mut png) =
             (String::new(), vec![0; 3 * (size.0 * size.1) as usize], Vec::new());
-        self.draw(SVGBackend::with_string(&mut svg, size))?;
-        self.draw(BitMapBackend::with_buffer(&mut pixels, size))?;
+        self.draw(SVGBackend::with_string(&mut svg, fine), SVG_SCALE)?;
+        let sized =
+            |scale: u32| format!("width=\"{}\" height=\"{}\"", fine.0 / scale, fine.1 / scale);
+        let svg = svg.replacen(&sized(1), &(sized(SVG_SCALE) + " stroke-linejoin=\"round\""), 1);
+        self.draw(BitMapBackend::with_buffer(&mut pixels, size), PNG_SCALE)?;
         let encoded = image::codecs::png::PngEncoder::new(&mut png).write_image(
             &pixels,
             size.0,

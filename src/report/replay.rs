@@ -1,19 +1,45 @@
 //! The report of a replay: the verdict first, then the evidence.
 
-use std::f64::consts::PI;
-
-use super::chart::{BLUE, Figure, GREEN, GREY, INK, Layer, Panel, RED, Shape, around};
-use super::map::Map;
-use super::page::{Files, Page, escape, prose};
-use super::trace::{MOST_TRACKS, Thinned, Trace, Versions};
+use super::chart::{BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED};
+use super::page::{Files, Page, escape, prose, table};
+use super::plot::{Mark, Plot, Series};
+use super::readings::Readings;
+use super::trace::{BAND, History, MOST_TRACKS, Trace};
+use super::viewer::Section;
 use crate::error::Result;
 use crate::finding::Verdict;
+use crate::model::groups::in_euler_angles;
 use crate::model::{Component, Kind};
 use crate::scenario::{Frame, Setup};
 
-const MOST_PANELS: usize = 12;
-const MOST_FINDINGS: usize = 200;
+pub(crate) const MOST_FINDINGS: usize = 200;
 const RESIDUAL_EDGE: f64 = 8.0;
+
+/// A finding as the page shows it.
+pub(crate) struct Entry {
+    pub(crate) message: String,
+    /// Its first and last time, in seconds from the start.
+    pub(crate) span: Option<[f64; 2]>,
+    /// Headings, and then the log's rows round the one concerned, whose place among them is given.
+    pub(crate) rows: Vec<Vec<String>>,
+    pub(crate) concerned: Option<usize>,
+}
+
+impl Entry {
+    fn html(&self) -> String {
+        let message = prose(&self.message.chars().take(600).collect::<String>());
+        if self.span.is_none() && self.rows.is_empty() {
+            return format!("<li>{message}</li>");
+        }
+        let span = self.span.map_or(String::new(), |[from, until]| {
+            format!(" data-from=\"{from}\" data-until=\"{until}\"")
+        });
+        let rows = table(&self.rows, self.concerned);
+        format!(
+            "<li><details class=\"finding\"{span}><summary>{message}</summary>{rows}</details></li>"
+        )
+    }
+}
 
 pub(crate) struct Replay<'a> {
     pub(crate) setup: &'a Setup,
@@ -21,40 +47,67 @@ pub(crate) struct Replay<'a> {
     /// The first time, as the logs write it.
     pub(crate) start: String,
     pub(crate) traces: Vec<Trace>,
+    pub(crate) readings: Vec<Readings>,
     pub(crate) verdict: Verdict,
-    pub(crate) findings: Vec<String>,
+    pub(crate) findings: Vec<Entry>,
     /// Each under a short label.
     pub(crate) facts: Vec<(String, String)>,
 }
 
-fn curves(
-    series: &Thinned,
-    component: &Component,
-    colour: plotters::style::RGBColor,
-    label: &str,
-) -> Vec<Layer> {
-    // An angle's line is lifted where it wraps.
-    let pieces = series
-        .points
-        .chunk_by(|a, b| component.kind() != Kind::Angle || (a[1] - b[1]).abs() < PI)
-        .enumerate();
-    let layers = |(index, piece): (usize, &[[f64; 3]])| {
-        let band: Vec<_> = piece
-            .iter()
-            .filter(|point| point[2] > 0.0 && component.kind() != Kind::Discrete)
-            .map(|&[time, mean, sd]| [time, mean - 1.96 * sd, mean + 1.96 * sd])
-            .collect();
-        [
-            Layer::band(&band, colour),
-            Layer::new(
-                Shape::Line,
-                piece.iter().map(|point| (point[0], point[1])),
+fn state(component: &Component, history: &History) -> Vec<Series> {
+    let mark = if component.kind() == Kind::Angle { Mark::Angle } else { Mark::Line };
+    let share = f64::from(component.kind() != Kind::Discrete);
+    let versions =
+        history.versions.iter().zip([("filtered", BLUE), ("smoothed", GREEN), ("truth", INK)]);
+    let mut series: Vec<_> = versions
+        .map(|(own, (group, colour))| {
+            Series::new(
+                mark,
+                group,
                 colour,
-                if index == 0 { label } else { "" },
-            ),
-        ]
-    };
-    pieces.flat_map(layers).collect()
+                own.points.iter().map(|&[time, mean, sd]| [time, mean, share * sd]),
+            )
+        })
+        .collect();
+    // The bands of a fan lie one inside another.
+    let levels = history.forecast.first().map_or(0, |row| row.1.len());
+    for (low, high) in (0..levels.div_ceil(2)).map(|low| (low, levels - 1 - low)) {
+        let edges = history
+            .forecast
+            .iter()
+            .map(|(time, own)| [*time, own[low], if low < high { own[high] } else { 0.0 }]);
+        series.push(Series::new(
+            if low < high { Mark::Band } else { mark },
+            "forecast",
+            PURPLE,
+            edges,
+        ));
+    }
+    series
+}
+
+/// A state's band round zero, where it can be seen, and its error if there is truth.
+fn error(component: &Component, history: &History) -> Plot {
+    let (errors, [inside, count]) = (&history.errors.points, history.coverage);
+    let claimed = if count > 0 { errors } else { &history.versions[0].points };
+    let band = Series::new(
+        Mark::Band,
+        "filtered",
+        BLUE,
+        claimed.iter().map(|&[time, _, sd]| [time, -BAND * sd, BAND * sd]),
+    );
+    let line = Series::new(
+        Mark::Line,
+        "truth",
+        INK,
+        errors.iter().map(|&[time, error, _]| [time, error, 0.0]),
+    );
+    let remark = (count > 0)
+        .then(|| format!("{:.0}% inside the band", 100.0 * inside as f64 / count as f64));
+    Plot {
+        remark: remark.unwrap_or_default(),
+        ..Plot::over_time(component.name(), vec![band, line])
+    }
 }
 
 impl Replay<'_> {
@@ -65,193 +118,159 @@ impl Replay<'_> {
             Verdict::Warning => "<b>Warning.</b> The estimate or its uncertainty may be wrong.",
             Verdict::Lost => "<b>Lost.</b> The last readings contradict the estimate.",
         };
-        let list = |findings: &[String]| {
-            findings
-                .iter()
-                .take(MOST_FINDINGS)
-                .map(|entry| {
-                    format!("<li>{}</li>", prose(&entry.chars().take(600).collect::<String>()))
-                })
-                .collect::<String>()
+        let list = |findings: &[Entry]| {
+            format!("<ul>{}</ul>", findings.iter().map(Entry::html).collect::<String>())
         };
         let (first, rest) = findings.split_at(findings.len().min(6));
-        let rest = if rest.is_empty() {
-            String::new()
-        } else {
-            format!(
-                "<details><summary>{} more</summary><ul>{}</ul></details>",
-                rest.len(),
-                list(rest)
-            )
-        };
-        let first =
-            if first.is_empty() { String::new() } else { format!("<ul>{}</ul>", list(first)) };
-        let rows: String = facts
-            .iter()
-            .map(|(label, fact)| {
-                format!("<tr><th>{}</th><td>{}</td></tr>", escape(label), escape(fact))
-            })
-            .collect();
-        page.html += &format!(
-            "<div class=\"verdict {verdict}\">{headline}{first}{rest}</div>\n<table>{rows}</table>\n"
-        );
-    }
-
-    fn over_time(
-        &self,
-        name: &'static str,
-        trace: &Trace,
-        panels: impl Iterator<Item = Panel>,
-    ) -> Figure {
-        let label = |panel| Panel {
-            x_label: format!("seconds from {}", self.start),
-            x: Some(0.0..trace.duration.max(1e-6)),
-            ..panel
-        };
-        let panels: Vec<_> = panels.take(MOST_PANELS).map(label).collect();
-        Figure { name, row_height: if panels.len() == 1 { 300 } else { 200 }, panels, columns: 1 }
-    }
-
-    fn components(&self, trace: &Trace, parameters: bool) -> Figure {
-        let panel = |(index, (component, [filtered, smoothed, truth])): (
-            usize,
-            (&Component, &Versions),
-        )| {
-            let label = |label| {
-                if index == 0 && smoothed.points.len() + truth.points.len() > 0 {
-                    label
-                } else {
-                    ""
-                }
-            };
-            let versions = [
-                (filtered, BLUE, label("estimate")),
-                (smoothed, GREEN, label("smoothed")),
-                (truth, INK, label("truth")),
-            ];
-            let layers = versions
-                .into_iter()
-                .flat_map(|(series, colour, label)| curves(series, component, colour, label))
-                .collect();
-            // A vague start would flatten the rest, so its band may run off the edge.
-            let later = filtered.points.iter().filter(|point| {
-                point[0] >= 0.03 * trace.duration && component.kind() != Kind::Discrete
-            });
-            let edges =
-                later.flat_map(|point| [point[1] - 1.96 * point[2], point[1] + 1.96 * point[2]]);
-            let means = [filtered, smoothed, truth]
-                .into_iter()
-                .flat_map(|series| &series.points)
-                .map(|point| point[1]);
-            Panel {
-                y: Some(around(means.chain(edges))),
-                ..Panel::new("", component.name(), layers)
-            }
-        };
-        let shown = crate::model::groups::in_euler_angles(self.setup.model.components());
-        let chosen = shown.iter().zip(&trace.states).filter(|pair| {
-            (pair.0.kind() == Kind::Parameter) == parameters && !pair.0.is_auxiliary
+        let rest = (!rest.is_empty()).then(|| {
+            format!("<details><summary>{} more</summary>{}</details>", rest.len(), list(rest))
         });
-        self.over_time(
-            if parameters { "parameters" } else { "states" },
-            trace,
-            chosen.enumerate().map(panel),
-        )
+        let lists: String =
+            (!first.is_empty()).then(|| list(first)).into_iter().chain(rest).collect();
+        let row = |(label, fact): &(String, String)| {
+            format!("<tr><th>{}</th><td>{}</td></tr>", escape(label), escape(fact))
+        };
+        let rows: String = facts.iter().map(row).collect();
+        page.html += &format!(
+            "<div class=\"verdict {verdict}\">{headline}{lists}</div>\n<table id=\"facts\">{rows}</table>\n"
+        );
     }
 
-    fn residuals(&self, trace: &Trace) -> Figure {
-        let channels = self.setup.model.sensors().iter().zip(&trace.residuals).flat_map(
-            |(sensor, channels)| {
-                sensor.channels.iter().zip(channels).map(move |pair| (sensor, pair))
-            },
-        );
-        let panel = |(sensor, (channel, series)): (&crate::SensorInfo, (&String, &Thinned))| {
-            let dots = |far: bool| {
-                series
+    fn residuals(&self, trace: &Trace) -> Vec<Plot> {
+        let mut plots = Vec::new();
+        for (sensor, channels) in self.setup.model.sensors().iter().zip(&trace.residuals) {
+            for (channel, own) in
+                sensor.channels.iter().zip(channels).filter(|own| !own.1.points.is_empty())
+            {
+                let dots = |far: bool| {
+                    own.points
+                        .iter()
+                        .copied()
+                        .filter(move |point| (point[1].abs() > crate::filter::OUTLIER) == far)
+                };
+                let reach = own
                     .points
                     .iter()
-                    .filter(move |point| (point[1].abs() > crate::filter::OUTLIER) == far)
-                    .map(|point| (point[0], point[1]))
-            };
-            let reach = series
-                .points
-                .iter()
-                .fold(3.5f64, |reach, point| reach.max(1.05 * point[1].abs()))
-                .min(RESIDUAL_EDGE);
-            let layers = vec![
-                Layer::band(&[[0.0, -1.96, 1.96], [trace.duration, -1.96, 1.96]], GREY),
-                Layer::new(Shape::Dots, dots(false), BLUE, ""),
-                Layer::new(Shape::Dots, dots(true), RED, ""),
-            ];
-            Panel {
-                y: Some(-reach..reach),
-                ..Panel::new("", &format!("{} {channel}", sensor.name()), layers)
+                    .fold(3.5f64, |reach, point| reach.max(1.05 * point[1].abs()))
+                    .min(RESIDUAL_EDGE);
+                let series = vec![
+                    Series::new(
+                        Mark::Band,
+                        "",
+                        GREY,
+                        [[0.0, -BAND, BAND], [trace.duration, -BAND, BAND]],
+                    ),
+                    Series::new(Mark::Dots, "", BLUE, dots(false)),
+                    Series::new(Mark::Dots, "", RED, dots(true)),
+                ];
+                let mut plot = Plot::over_time(&format!("{} {channel}", sensor.name()), series);
+                plot.bounds[1] = [-reach, reach];
+                plots.push(plot);
             }
-        };
-        self.over_time(
-            "residuals",
-            trace,
-            channels.filter(|channel| !channel.1.1.points.is_empty()).take(8).map(panel),
-        )
+        }
+        plots
     }
 
-    pub(crate) fn files(&self) -> Result<Files> {
-        let (mut page, map) =
-            (Page::new(self.setup, "replay"), Map::new(self.setup, self.frame, &self.traces));
-        self.verdict(&mut page);
-        let planar = self.traces.iter().any(|trace| !trace.path[0].points.is_empty());
-        if planar {
-            let which = if self.traces.len() == MOST_TRACKS {
-                format!(" The first {MOST_TRACKS} tracks are drawn.")
-            } else {
-                String::new()
+    fn over_time(&self, trace: &Trace, has_map: bool) -> [Section; 5] {
+        let own = self.setup.model.components();
+        let shown = in_euler_angles(own);
+        let chosen = |parameters: bool| {
+            let is_chosen = |index: &usize| {
+                (shown[*index].kind() == Kind::Parameter) == parameters
+                    && !shown[*index].is_auxiliary
             };
-            page.figure(
-                "Track",
-                &format!("Seen from above, on equal axes. A dot marks the end.{which}"),
-                map.figure(),
-            )?;
-        }
-        map.player(&mut page, planar, self.setup.model.components()[0].name());
-        let Some(trace) = self.traces.iter().find(|trace| !trace.states.is_empty()) else {
-            return Ok(page.finish());
+            let mut chosen: Vec<_> = (0..shown.len()).filter(is_chosen).collect();
+            // In three dimensions, the height and the attitude come before the rest.
+            let is_pose = |index: usize| {
+                own[index].kind() == Kind::Rotation || ["x", "y", "z"].contains(&own[index].name())
+            };
+            crate::math::order::sort_by(&mut chosen, |&a, &b| is_pose(b).cmp(&is_pose(a)));
+            chosen.into_iter()
         };
+        let plot = |index: usize| {
+            let mut series = state(&shown[index], &trace.states[index]);
+            series.extend(
+                (index == 0 && !has_map)
+                    .then(|| Series::new(Mark::Frames, "particles", ORANGE, trace.frames.clone())),
+            );
+            Plot::over_time(shown[index].name(), series)
+        };
+        let has_truth = trace.states.iter().any(|state| state.coverage[1] > 0);
+        let is_scored = |index: &usize| {
+            own[*index].kind() != Kind::Discrete
+                && (!has_truth || trace.states[*index].coverage[1] > 0)
+        };
+        let errors = chosen(false).filter(is_scored).take(6);
+        let errors = errors.map(|index| {
+            error(if has_truth { &own[index] } else { &shown[index] }, &trace.states[index])
+        });
+        let ess = trace.ess.points.iter().copied().filter(|_| !self.setup.filter.is_exact);
+        let mut ess = Plot::over_time("particles", vec![Series::new(Mark::Line, "", BLUE, ess)]);
+        ess.bounds[1][0] = 0.0;
         let whose = trace.name.as_ref().map_or(String::new(), |name| {
             format!(" For the longest track, {}.", name.chars().take(60).collect::<String>())
         });
-        page.figure(
-            "States",
-            &format!("Each with its 95% band.{whose}"),
-            self.components(trace, false),
-        )?;
-        page.figure("Parameters", &format!("A band that does not narrow means that the log says little of that parameter.{whose}"), self.components(trace, true))?;
         let thinned = if trace.residuals.iter().flatten().any(|series| series.is_thinned) {
             " The log is long, so the extremes of each stretch are overrepresented."
         } else {
             ""
         };
+        let section = |name, title, caption: &str, plots| Section {
+            name,
+            title,
+            caption: format!("{caption}{whose}"),
+            plots,
+        };
+        let (title, caption) = if has_truth {
+            (
+                "Errors",
+                "The estimate less the truth. An honest filter keeps about 95% of that inside its band.",
+            )
+        } else {
+            ("Uncertainty", "Each state's 95% band, round zero.")
+        };
+        let residuals = format!(
+            "Each reading less its prediction, in predicted standard deviations. With a sound model 95% fall in the grey band, without pattern. Outliers are red, and drawn at the edge if beyond it.{thinned}"
+        );
+        [
+            section("errors", title, caption, errors.collect()),
+            section("residuals", "Residuals", &residuals, self.residuals(trace)),
+            section(
+                "states",
+                "States",
+                "Each with its 95% band.",
+                chosen(false).map(plot).collect(),
+            ),
+            section(
+                "parameters",
+                "Parameters",
+                "A band that does not narrow means that the log says little of that parameter.",
+                chosen(true).map(plot).collect(),
+            ),
+            section(
+                "ess",
+                "Effective sample size",
+                "After each reading, before resampling. Near zero, a few particles carry the whole estimate.",
+                vec![ess],
+            ),
+        ]
+    }
+
+    pub(crate) fn files(&self) -> Result<Files> {
+        let mut page = Page::new(self.setup, "replay");
+        self.verdict(&mut page);
+        let map = super::map::plot(self.setup, self.frame, &self.traces, &self.readings);
+        let detailed = self.traces.iter().find(|trace| trace.is_detailed());
+        let over_time = detailed.map(|trace| self.over_time(trace, map.is_map));
+        let which = (self.traces.len() >= MOST_TRACKS)
+            .then(|| format!(" The first {MOST_TRACKS} tracks are drawn."));
         let caption = format!(
-            "Each reading less its prediction, in predicted standard deviations. With a sound model 95% fall in the grey band, without pattern. Outliers are red, and drawn at the edge if beyond it.{thinned}{whose}"
+            "Seen from above. A reading that gives no position is marked on the track if it was not used.{}",
+            which.unwrap_or_default()
         );
-        page.figure("Residuals", &caption, self.residuals(trace))?;
-        let line = Layer::new(
-            Shape::Line,
-            trace.ess.points.iter().map(|point| (point[0], point[1])),
-            BLUE,
-            "",
-        );
-        let ess = (!line.points.is_empty() && !self.setup.filter.is_exact).then(|| Panel {
-            y: Some(0.0..around(line.points.iter().map(|point| point.1)).end),
-            ..Panel::new("", "particles", vec![line])
-        });
-        let caption = format!(
-            "After each reading, before resampling. Near zero, a few particles carry the whole estimate.{whose}"
-        );
-        page.figure(
-            "Effective sample size",
-            &caption,
-            Figure { row_height: 200, ..self.over_time("ess", trace, ess.into_iter()) },
-        )?;
+        let track = Section { name: "track", title: "Track", caption, plots: vec![map] };
+        let sections = [track].into_iter().chain(over_time.into_iter().flatten()).collect();
+        super::viewer::add(&mut page, sections, &format!("seconds from {}", self.start))?;
         Ok(page.finish())
     }
 }

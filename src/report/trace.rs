@@ -1,5 +1,6 @@
-//! What the report keeps of a run: a bounded number of points, among which are all the spikes.
+//! What the report keeps of one track.
 
+use super::thinned::Thinned;
 use crate::cloud::{Cloud, Estimate};
 use crate::filter::Report;
 use crate::math::seconds;
@@ -7,80 +8,64 @@ use crate::model::{Description, MAX_RESIDUALS};
 use crate::resample::{Resampler, Systematic};
 
 pub(crate) const MOST_TRACKS: usize = 500;
-pub(super) const FRAMES: usize = 150;
-const POINTS: usize = 1600;
-const PATH_POINTS: usize = 6000;
-const ALL_PATH_POINTS: usize = 30_000;
-const FRAME_PARTICLES: usize = 400;
-
-/// Points of a time and two values. When there are too many, each stretch of time keeps those at which
-/// either value is lowest or highest.
-#[derive(Clone)]
-pub(super) struct Thinned {
-    pub(super) points: Vec<[f64; 3]>,
-    limit: usize,
-    pub(super) is_thinned: bool,
-}
-
-impl Thinned {
-    fn new(limit: usize) -> Self {
-        Self { points: Vec::new(), limit, is_thinned: false }
-    }
-
-    fn push(&mut self, point: [f64; 3]) {
-        if self.points.len() >= self.limit {
-            let (first, stretches) = (self.points[0][0], (self.limit / 6) as f64);
-            let width = (self.points[self.points.len() - 1][0] - first).max(1e-9) / stretches;
-            let extremes = |stretch: &[[f64; 3]]| {
-                let extreme = |(value, sign): (usize, f64)| {
-                    (0..stretch.len()).max_by(|&a, &b| {
-                        (sign * stretch[a][value]).total_cmp(&(sign * stretch[b][value]))
-                    })
-                };
-                let kept = [(1, 1.0), (1, -1.0), (2, 1.0), (2, -1.0)].map(extreme);
-                (0..stretch.len())
-                    .filter(|&index| kept.contains(&Some(index)))
-                    .map(|index| stretch[index])
-                    .collect::<Vec<_>>()
-            };
-            self.points = self
-                .points
-                .chunk_by(|a, b| {
-                    ((a[0] - first) / width).floor() == ((b[0] - first) / width).floor()
-                })
-                .flat_map(extremes)
-                .collect();
-            self.is_thinned = true;
-        }
-        if point.iter().all(|value| value.is_finite()) {
-            self.points.push(point);
-        }
-    }
-}
+/// These keep a page under 10 MB. The points are shared among all the plots against time, and among all the paths.
+const PLOT_POINTS: usize = 160_000;
+const PATH_POINTS: usize = 20_000;
+const FRAMES: usize = 300;
+const FRAME_PARTICLES: usize = 250;
+/// The standard deviations that hold 95% of a normal.
+pub(super) const BAND: f64 = 1.96;
 
 /// The filtered, smoothed and true versions of something.
 pub(super) type Versions = [Thinned; 3];
+
+/// Chooses evenly spaced moments of a run.
+pub(super) struct Shutter {
+    interval: f64,
+    last: f64,
+}
+
+impl Shutter {
+    pub(super) fn new(duration: f64) -> Self {
+        Self { interval: duration.max(1e-9) / FRAMES as f64, last: f64::NEG_INFINITY }
+    }
+
+    pub(super) fn opens(&mut self, time: f64) -> bool {
+        let frame = (time / self.interval).floor();
+        core::mem::replace(&mut self.last, frame) < frame
+    }
+}
+
+/// One component over time.
+#[derive(Clone)]
+pub(super) struct History {
+    /// Its mean and standard deviation.
+    pub(super) versions: Versions,
+    /// Its error and the standard deviation that was claimed; and how many were inside their band, of how many.
+    pub(super) errors: Thinned,
+    pub(super) coverage: [u64; 2],
+    /// Each time of a forecast, with the quantiles in rising order.
+    pub(super) forecast: Vec<(f64, Vec<f64>)>,
+}
 
 pub(crate) struct Trace {
     pub(crate) landmarks: Vec<crate::Landmark>,
     pub(crate) name: Option<String>,
     start: i64,
     pub(super) duration: f64,
-    /// The components that the picture of the cloud shows.
     plane: Option<[usize; 2]>,
     particles: usize,
     pub(super) path: Versions,
-    /// For one track only: each component's mean and standard deviation.
-    pub(super) states: Vec<Versions>,
-    /// For that track too: each sensor's channels, then the ESS.
+    /// For one track only.
+    pub(super) states: Vec<History>,
+    /// For that track too: each sensor's channels, and the effective sample size.
     pub(super) residuals: Vec<[Thinned; MAX_RESIDUALS]>,
     pub(super) ess: Thinned,
-    /// A mean and the covariance's entries xx, xy and yy.
-    pub(super) ellipses: Vec<[f64; 5]>,
-    next_ellipse: f64,
-    ellipse_spacing: f64,
-    /// Each with its time in seconds. In one dimension a particle's first coordinate is unused.
-    pub(super) frames: Vec<(f64, Vec<[f32; 2]>)>,
+    /// A time, a mean, and the covariance's entries xx, xy and yy.
+    pub(super) ellipses: Vec<[f64; 6]>,
+    /// The time and place of each particle shown. With no plane, its place is the first state twice.
+    pub(super) frames: Vec<[f64; 3]>,
+    shutters: [Shutter; 2],
 }
 
 impl Trace {
@@ -90,31 +75,39 @@ impl Trace {
         tracks: usize,
         detailed: bool,
     ) -> Self {
-        let (versions, tracks) =
-            (|limit| std::array::from_fn(|_| Thinned::new(limit)), tracks.min(MOST_TRACKS));
-        let (count, duration) = (
-            |count: usize| if detailed { count } else { 0 },
-            seconds(span.1.saturating_sub(span.0)),
-        );
+        let (tracks, duration) = (tracks.min(MOST_TRACKS), seconds(span.1.saturating_sub(span.0)));
+        let channels: usize = description.sensors.iter().map(|sensor| sensor.channels.len()).sum();
+        let limit = (PLOT_POINTS / (4 * description.dimension() + channels + 1)).max(600);
+        let versions = |limit| std::array::from_fn(|_| Thinned::new(limit));
+        let count = |count: usize| if detailed { count } else { 0 };
+        let history = History {
+            versions: versions(limit),
+            errors: Thinned::new(limit),
+            coverage: [0; 2],
+            forecast: Vec::new(),
+        };
         Self {
             landmarks: Vec::new(),
             name: None,
             start: span.0,
             duration,
             plane: description.index("x").zip(description.index("y")).map(<[usize; 2]>::from),
-            particles: FRAME_PARTICLES.min(2 * FRAME_PARTICLES / tracks).max(1),
-            path: versions(PATH_POINTS.min(ALL_PATH_POINTS / tracks)),
-            states: vec![versions(POINTS); count(description.dimension())],
+            particles: FRAME_PARTICLES.min(400 / tracks).max(1),
+            path: versions((PATH_POINTS / tracks).max(60)),
+            states: vec![history; count(description.dimension())],
             residuals: vec![
-                std::array::from_fn(|_| Thinned::new(POINTS));
+                std::array::from_fn(|_| Thinned::new(limit));
                 count(description.sensors.len())
             ],
-            ess: Thinned::new(POINTS),
+            ess: Thinned::new(limit),
             ellipses: Vec::new(),
-            next_ellipse: 0.0,
-            ellipse_spacing: if tracks == 1 { duration / 40.0 } else { f64::INFINITY },
             frames: Vec::new(),
+            shutters: [(); 2].map(|()| Shutter::new(duration)),
         }
+    }
+
+    pub(crate) fn is_detailed(&self) -> bool {
+        !self.states.is_empty()
     }
 
     fn elapsed(&self, time: i64) -> f64 {
@@ -126,29 +119,19 @@ impl Trace {
         if let Some([x, y]) = self.plane.filter(|plane| plane[0].max(plane[1]) < mean.len()) {
             self.path[version].push([time, mean[x], mean[y]]);
         }
-        self.states
-            .iter_mut()
-            .zip(mean)
-            .enumerate()
-            .for_each(|(index, (state, &mean))| state[version].push([time, mean, sd(index)]));
+        for (index, (state, &mean)) in self.states.iter_mut().zip(mean).enumerate() {
+            state.versions[version].push([time, mean, sd(index)]);
+        }
     }
 
     pub(crate) fn estimate(&mut self, time: i64, estimate: &Estimate) {
         self.add(0, time, &estimate.mean, |index| estimate.sd(index));
-        if let Some([x, y]) = self.plane.filter(|_| {
-            self.ellipse_spacing.is_finite()
-                && self.elapsed(time) >= self.next_ellipse + self.ellipse_spacing
-        }) {
-            let entry =
-                |row: usize, column: usize| estimate.covariance[row * estimate.mean.len() + column];
-            self.ellipses.push([
-                estimate.mean[x],
-                estimate.mean[y],
-                entry(x, x),
-                entry(x, y),
-                entry(y, y),
-            ]);
-            self.next_ellipse = self.elapsed(time) + 1e-9;
+        let (time, mean) = (self.elapsed(time), &estimate.mean);
+        if let Some([x, y]) =
+            self.plane.filter(|_| self.is_detailed() && self.shutters[0].opens(time))
+        {
+            let entry = |row: usize, column: usize| estimate.covariance[row * mean.len() + column];
+            self.ellipses.push([time, mean[x], mean[y], entry(x, x), entry(x, y), entry(y, y)]);
         }
     }
 
@@ -159,6 +142,29 @@ impl Trace {
     pub(crate) fn truth(&mut self, time: i64, state: &[f64]) {
         if (0.0..=self.duration).contains(&self.elapsed(time)) {
             self.add(2, time, state, |_| 0.0);
+        }
+    }
+
+    pub(crate) fn error(&mut self, time: i64, errors: &[f64], estimate: &Estimate) {
+        let time = self.elapsed(time);
+        for (index, (state, &error)) in
+            self.states.iter_mut().zip(errors).enumerate().filter(|own| !own.1.1.is_nan())
+        {
+            state.errors.push([time, error, estimate.sd(index)]);
+            state.coverage[0] += u64::from(error.abs() <= BAND * estimate.sd(index));
+            state.coverage[1] += 1;
+        }
+    }
+
+    pub(crate) fn forecast(&mut self, times: &[i64], forecast: &crate::Forecast) {
+        let rows = times.iter().zip(&forecast.rows).step_by(times.len().div_ceil(200).max(1));
+        for (&time, row) in rows {
+            let time = self.elapsed(time);
+            for (state, outlook) in self.states.iter_mut().zip(row) {
+                let mut quantiles = outlook.quantiles.clone();
+                quantiles.sort_unstable_by(f64::total_cmp);
+                state.forecast.push((time, quantiles));
+            }
         }
     }
 
@@ -177,27 +183,16 @@ impl Trace {
     }
 
     pub(crate) fn cloud<'a>(&mut self, time: i64, cloud: &dyn Fn() -> &'a Cloud) {
-        let (time, frame) = (self.elapsed(time), |time: f64| {
-            (time / self.duration.max(1e-9) * FRAMES as f64).floor()
-        });
-        if self.frames.last().is_some_and(|last| frame(last.0) >= frame(time)) {
+        let time = self.elapsed(time);
+        if !self.shutters[1].opens(time) {
             return;
         }
-        let cloud = cloud();
-        let (mut weights, mut chosen, [x, y]) =
-            (vec![0.0; cloud.len()], vec![0; self.particles], self.plane.unwrap_or([0, 0]));
+        let (cloud, [x, y]) = (cloud(), self.plane.unwrap_or([0, 0]));
+        let (mut weights, mut chosen) = (vec![0.0; cloud.len()], vec![0; self.particles]);
         cloud.copy_weights(&mut weights);
         Systematic.resample(&weights, &mut || 0.5, &mut chosen);
-        self.frames.push((
-            time,
-            chosen
-                .iter()
-                .map(|&index| {
-                    [x, y]
-                        .map(|component| cloud.particle(index as usize).component(component) as f32)
-                })
-                .collect(),
-        ));
+        let particles = chosen.iter().map(|&index| cloud.particle(index as usize));
+        self.frames.extend(particles.map(|own| [time, own.component(x), own.component(y)]));
     }
 }
 
@@ -252,22 +247,5 @@ impl<'a> Traces<'a> {
             }
         }
         truths.into_values().chain(self.all.take().unwrap_or_default().into_values()).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn thinning_is_bounded_and_keeps_spikes() {
-        let mut series = super::Thinned::new(600);
-        (0..1_000_000).for_each(|time| {
-            series.push([
-                f64::from(time),
-                f64::from(time % 7) + if time % 100_003 == 500 { 50.0 } else { 0.0 },
-                1.0,
-            ])
-        });
-        assert!(series.points.len() <= 600);
-        assert_eq!(series.points.iter().filter(|point| point[1] >= 50.0).count(), 10);
     }
 }

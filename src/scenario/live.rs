@@ -178,6 +178,11 @@ impl ScenarioTracker {
         Ok(())
     }
 
+    #[cfg(feature = "report")]
+    pub(crate) fn latest_reading(&self) -> (&Reading, &Tracker<EquationModel>) {
+        (&self.reading, &self.tracker)
+    }
+
     pub(crate) fn dropped(&self) -> impl Iterator<Item = Dropped> + '_ {
         self.seen.iter().map(|seen| seen.dropped)
     }

@@ -87,7 +87,11 @@ fn it_is_lost_until_the_first_fix_and_a_bad_variance_is_blamed_on_its_reading() 
     let sound = model.reading("fix", &[("x", 1.0), ("y", 2.0), ("variance", 7.0)]).unwrap();
     let fix = |variance| {
         let mut reading = sound.clone();
-        reading.values_mut().iter_mut().filter(|value| **value == 7.0).for_each(|value| *value = variance);
+        reading
+            .values_mut()
+            .iter_mut()
+            .filter(|value| **value == 7.0)
+            .for_each(|value| *value = variance);
         reading
     };
     for builder in both(&model) {

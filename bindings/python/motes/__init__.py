@@ -1,6 +1,6 @@
 """State-space tracking with particle filters, driven by the same scenario files as `motes`."""
 
-from ._commands import check, export, fit, replay, replay_many, simulate, study
+from ._commands import check, compare, export, fit, replay, replay_many, simulate, study
 from ._errors import Error, FileError, FilterError
 from ._output import Output
 from ._scenario import Scenario
@@ -20,6 +20,7 @@ __all__ = [
     "TargetTracker",
     "Tracker",
     "check",
+    "compare",
     "export",
     "fit",
     "replay",

@@ -55,6 +55,13 @@ def replay_many(
     return list((executor.map if executor else map)(each, scenarios))
 
 
+def compare(
+    folders: Iterable[PathLike], *, out: PathLike | None = None, report: bool = True
+) -> Output:
+    """Put the `out` folders of replays side by side: `summary["runs"]`, and the `differences`."""
+    return to_output(_native.compare(list(folders), out, report))
+
+
 def simulate(scenario: Scenario | PathLike, *, out: PathLike | None = None) -> Output:
     """Draw a table `truth` and one for each source. `contents` serves as a replay's `data`."""
     return to_output(_native.run("simulate", resolve(scenario), out, False, False, None))

@@ -114,6 +114,11 @@ pub fn export(py: Python, recording: PathBuf, out: Option<PathBuf>) -> PyResult<
     fields(py, interruptible(py, options(out, false), |run| recorded::export(recording, run))?)
 }
 
+#[pyfunction]
+pub fn compare(py: Python, folders: Vec<PathBuf>, out: Option<PathBuf>, report: bool) -> PyResult<Bound<PyDict>> {
+    fields(py, interruptible(py, options(out, report), |run| motes::compare(&folders, run))?)
+}
+
 type Sweeps = Vec<(String, Vec<String>)>;
 
 fn design(scenario: motes::Scenario, runs: usize, sweeps: Sweeps) -> Study {

@@ -32,6 +32,18 @@ pub enum Command {
         #[arg(long, value_name = "SPAN")]
         forecast: Option<String>,
     },
+    /// Put the results of replays side by side, to see whether a change helped
+    Compare {
+        /// The output folders of 2 to 8 replays; the others are held against the first
+        #[arg(required = true, value_name = "OUT")]
+        runs: Vec<PathBuf>,
+        /// The folder for the comparison, created if missing
+        #[arg(long, default_value = "comparison", value_name = "DIR")]
+        out: PathBuf,
+        /// Draw no plots and no report.html
+        #[arg(long)]
+        no_report: bool,
+    },
     /// Write truth.csv and sensor logs under the names that the scenario reads
     Simulate {
         #[command(flatten)]
@@ -81,7 +93,7 @@ pub enum Command {
         /// The logs or recordings, and any map
         #[arg(required_unless_present = "example", conflicts_with = "example")]
         logs: Vec<PathBuf>,
-        /// rover, rover-fit, nile, nile-fit, growth, volatility, bearings, radar, flu or terrain
+        /// rover, rover-fit, nile, nile-fit, growth, volatility, bearings, radar, crossing, two-radars, drone, flu or terrain
         #[arg(long, value_name = "NAME")]
         example: Option<String>,
         /// The folder to write into

@@ -36,6 +36,9 @@ fn run(command: Command) -> motes::Result<ExitCode> {
         Command::Replay { common, out, smooth, forecast } => finish(Watch::over(&out, |run| {
             common.scenario()?.replay(&forecast.iter().fold(run.smooth(smooth), Run::forecast))
         })?),
+        Command::Compare { runs, out, no_report } => {
+            finish(Watch::over(&Out { out, no_report }, |run| motes::compare(&runs, &run))?)
+        }
         Command::Simulate { common, out } => {
             finish(Watch::over(&out, |run| common.scenario()?.simulate(&run))?)
         }

@@ -105,6 +105,9 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     let mut confirmed = std::collections::BTreeSet::new();
     #[cfg(feature = "report")]
     let mut traces = crate::report::Traces::new(setup, inputs, run.draws());
+    #[cfg(feature = "report")]
+    let mut readings =
+        run.draws().then(|| crate::report::Readings::new(setup, inputs.span)).transpose()?;
     let mut taken = 0;
     drive(setup, inputs, &mut targets, &mut |own, time, sensor, is_last| {
         run.tell(
@@ -115,6 +118,8 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         let all = own.tracker.targets();
         if core::mem::replace(&mut taken, own.tracker.scans()) < taken {
             counts[sensor] = [counts[sensor][0] + 1, counts[sensor][1] + own.taken.len()];
+            #[cfg(feature = "report")]
+            readings.iter_mut().for_each(|readings| mark(readings, time, own));
             scans.extend(
                 run.smooth.then(|| (time, own.taken.iter().map(|own| own.1.clone()).collect())),
             );
@@ -169,6 +174,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         "rows": rows,
         "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
+        "clock": summary::clock(inputs),
         "notes": inputs.notes,
         "filter": { "method": match particles { Some(_) => "particle", None if setup.filter.extended => "extended", None => "unscented" }, "particles": particles },
     });
@@ -187,12 +193,28 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
             start,
             traces,
             verdict: account.verdict,
-            findings: summary::findings(&json),
+            readings: readings.into_iter().collect(),
+            findings: account.entries(setup, inputs),
             facts,
         };
         output.contents.extend(page.files()?);
     }
     output.finish(with_provenance(json, setup, "replay"), folder)
+}
+
+/// Puts the latest scan's detections on the report's map.
+#[cfg(feature = "report")]
+fn mark(readings: &mut crate::report::Readings, time: i64, targets: &ScenarioTargets) {
+    use crate::report::Fate;
+    let mut fates = vec![Fate::Gated; targets.taken.len()];
+    let claims =
+        targets.tracker.targets().iter().filter_map(|own| own.detection.filter(|own| own.1 > 0.5));
+    claims.for_each(|(place, _)| fates[place] = Fate::Used);
+    targets
+        .taken
+        .iter()
+        .zip(fates)
+        .for_each(|(own, fate)| _ = readings.detection(time, &own.1, fate));
 }
 
 fn facts(summary: &Value, scores: [(&str, Option<[f64; 8]>); 2]) -> Vec<(String, String)> {

@@ -1,0 +1,158 @@
+//! The page that puts replays side by side.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::chart::{INK, colour};
+use super::page::{Files, Page, table};
+use super::plot::{Mark, Plot, Series};
+use super::thinned::Thinned;
+use super::viewer::Section;
+use crate::error::Result;
+use crate::files;
+use crate::logs::TimeReader;
+
+const MOST_STATES: usize = 8;
+const MOST_TRACKS: usize = 100;
+/// Shared among all the series, so that the page stays small.
+const POINTS: usize = 200_000;
+
+/// For each pair of columns, the series of each track. A second name that the file lacks stands for 0.
+fn read(
+    path: &Path,
+    summary: &Value,
+    pairs: &[[String; 2]],
+    limit: usize,
+) -> Result<Vec<BTreeMap<String, Thinned>>> {
+    let mut all = vec![BTreeMap::new(); pairs.len()];
+    if !path.exists() {
+        return Ok(all);
+    }
+    let blame = |cause: csv::Error| files::error(path, cause);
+    let mut reader = csv::Reader::from_path(path).map_err(blame)?;
+    let headings = reader.headers().map_err(blame)?.clone();
+    let find = |name: &str| headings.iter().position(|own| own == name);
+    let (track, columns): (_, Vec<_>) =
+        (find("track"), pairs.iter().map(|pair| pair.each_ref().map(|name| find(name))).collect());
+    let limit = if track.is_some() { (limit / 20).max(60) } else { limit };
+    let (clock, mut row) = (&summary["clock"], csv::StringRecord::new());
+    let (mut dates, mut start) =
+        (TimeReader::new("time", None, clock["format"].as_str()), clock["start"].as_f64());
+    while reader.read_record(&mut row).map_err(blame)? {
+        let stamp = row.get(0).unwrap_or_default();
+        let time = match stamp.parse::<f64>().ok().filter(|_| clock["format"].is_null()) {
+            Some(number) => Ok(number * clock["unit"].as_f64().unwrap_or(1.0)),
+            None => dates.read(stamp).map(crate::math::seconds),
+        };
+        let line = row.position().map_or(0, csv::Position::line);
+        let time = time.map_err(|cause| files::error(path, format!("line {line}: {cause}")))?;
+        let (time, name) = (
+            time - *start.get_or_insert(time),
+            track.and_then(|own| row.get(own)).unwrap_or_default(),
+        );
+        let number =
+            |column: usize| row.get(column).and_then(|cell| cell.parse().ok()).unwrap_or(f64::NAN);
+        for (tracks, [first, second]) in all.iter_mut().zip(&columns) {
+            if let Some(first) =
+                first.filter(|_| tracks.len() < MOST_TRACKS || tracks.contains_key(name))
+            {
+                let point = [time, number(first), second.map_or(0.0, number)];
+                tracks.entry(name.into()).or_insert_with(|| Thinned::new(limit)).push(point);
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// `runs` holds each one's folder and summary, and `tables` each table with its title.
+pub(crate) fn files(
+    runs: &[(&Path, Value)],
+    answer: &str,
+    tables: [(&str, &[Vec<String>]); 2],
+) -> Result<Files> {
+    let mut page = Page::titled("Runs side by side", "compare", "");
+    page.html += &format!(
+        "<div class=\"verdict\">{}</div>\n",
+        super::page::escape(answer).replace('\n', "<br>")
+    );
+    for (title, rows) in tables.into_iter().filter(|own| own.1.len() > 1) {
+        page.heading(title, "");
+        page.html += &table(rows, None);
+    }
+    let mut names: Vec<&str> = Vec::new();
+    for name in runs
+        .iter()
+        .flat_map(|run| ["state", "parameters"].map(|key| run.1[key].as_object()))
+        .flatten()
+        .flat_map(|own| own.keys())
+    {
+        names.extend(
+            (!names.contains(&name.as_str()) && names.len() < MOST_STATES).then_some(name.as_str()),
+        );
+    }
+    let pair = |first: &str, second: &str| [first, second].map(String::from);
+    let estimated: Vec<_> = [pair("x", "y")]
+        .into_iter()
+        .chain(names.iter().map(|name| pair(name, &format!("{name}_sd"))))
+        .collect();
+    let scored = ["position"].iter().chain(&names).map(|name| pair(&format!("{name}_error"), ""));
+    let scored: Vec<_> = [pair("x", "y")].into_iter().chain(scored).collect();
+    let limit = (POINTS / runs.len() / (estimated.len() + scored.len() + 10)).max(120);
+    let [mut map, mut truth] = [Vec::new(), Vec::new()];
+    let [mut states, mut errors] = [&estimated, &scored]
+        .map(|pairs| pairs[1..].iter().map(|_| Vec::new()).collect::<Vec<_>>());
+    for (index, (folder, summary)) in runs.iter().enumerate() {
+        let group = folder.display().to_string();
+        let lines = |tracks: BTreeMap<String, Thinned>, mark, group: &str, colour| -> Vec<_> {
+            tracks
+                .into_iter()
+                .map(|(name, own)| Series::new(mark, group, colour, own.points).named(&name))
+                .collect()
+        };
+        let file = if summary["targets"].is_null() { "estimates.csv" } else { "tracks.csv" };
+        let mut own = read(&folder.join(file), summary, &estimated, limit)?.into_iter();
+        // Without a `y`, there is no map.
+        let has_plane = names.contains(&"y") || names.is_empty();
+        map.extend(
+            own.next()
+                .filter(|_| has_plane)
+                .into_iter()
+                .flat_map(|own| lines(own, Mark::Line, &group, colour(index))),
+        );
+        for ((series, own), name) in states.iter_mut().zip(own).zip(&names) {
+            let mark =
+                if ["heading", "roll", "yaw"].contains(name) { Mark::Angle } else { Mark::Line };
+            series.extend(lines(own, mark, &group, colour(index)));
+        }
+        let mut own = read(&folder.join("errors.csv"), summary, &scored, limit)?.into_iter();
+        let is_wanted = has_plane && truth.is_empty();
+        truth.extend(
+            own.next()
+                .filter(|_| is_wanted)
+                .into_iter()
+                .flat_map(|own| lines(own, Mark::Line, "truth", INK)),
+        );
+        errors
+            .iter_mut()
+            .zip(own)
+            .for_each(|(series, own)| series.extend(lines(own, Mark::Line, &group, colour(index))));
+    }
+    let plots = |all: Vec<Vec<Series>>, pairs: &[[String; 2]]| {
+        all.into_iter()
+            .zip(&pairs[1..])
+            .map(|(series, pair)| Plot::over_time(&pair[0].replace("_error", ""), series))
+            .collect()
+    };
+    truth.extend(map);
+    let section =
+        |name, title, caption: &str, plots| Section { name, title, caption: caption.into(), plots };
+    let sections = vec![
+        section("track", "Tracks", "Seen from above.", vec![Plot::map(truth)]),
+        section("errors", "Errors", "Each estimate less the truth.", plots(errors, &scored)),
+        section("states", "States", "Each with its 95% band.", plots(states, &estimated)),
+    ];
+    super::viewer::add(&mut page, sections, "seconds from the start of each run")?;
+    Ok(page.finish())
+}
