@@ -4,9 +4,23 @@ use alloc::{boxed::Box, string::String};
 use core::{fmt, ops::Range};
 
 /// A result whose error is [`Error`].
+///
+/// ```
+/// fn rover() -> motes::Result<motes::ScenarioTracker> {
+///     motes::Scenario::open("scenarios/rover.toml")?.tracker()
+/// }
+/// ```
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
 /// Why a call failed. A filter or tracker that returns one is as it was before the call.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let error = robot.push("gps", 1, &[48.137], None).unwrap_err();
+/// assert!(matches!(error, motes::Error::InvalidArgument { .. }));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Error {
@@ -130,6 +144,11 @@ pub enum CheckpointFault {
 }
 
 /// A mistake in an [`EquationModel`](crate::EquationModel), with its place.
+///
+/// ```
+/// let built = motes::EquationModel::builder().set("motion.model", "unicylce").build();
+/// assert!(matches!(built, Err(motes::Error::Model(error)) if error.key == "motion.model"));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ModelError {

@@ -5,6 +5,13 @@ use alloc::{format, string::String, vec::Vec};
 use serde::Serialize;
 
 /// How far to trust a track.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// assert!(robot.tracker().health().verdict < motes::Verdict::Lost);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -26,6 +33,16 @@ impl core::fmt::Display for Verdict {
 
 /// What a finding is about. The first seven are damage in the data, and come before the findings about
 /// residuals that they may explain.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// robot.push("motion", 0, &[1.5, 0.0], None)?;
+/// robot.tracker().advance_to(60_000_000_000)?;
+/// let findings = robot.tracker().health().findings;
+/// assert!(findings.iter().any(|finding| finding.kind == motes::FindingKind::Gap));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -87,6 +104,15 @@ impl FindingKind {
 }
 
 /// One thing that is wrong, and what to try.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// for finding in robot.tracker().health().findings {
+///     println!("{:?} at {:?}: {}", finding.kind, finding.time, finding.remedy);
+/// }
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -134,6 +160,14 @@ impl Finding {
 }
 
 /// A verdict and its reasons: damage in the data first, and then the gravest.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let health = robot.tracker().health();
+/// println!("{}, with {} findings", health.verdict, health.findings.len());
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Health {

@@ -11,6 +11,12 @@ use crate::math::{floor, sin_cos};
 pub(crate) const MAX_CELLS: usize = 256_000_000;
 
 /// What a map says of one square.
+///
+/// ```
+/// use motes::Occupancy::{Free, Occupied};
+/// let corridor = motes::OccupancyGrid::new(vec![Occupied, Free, Occupied], 3, 1.0, [0.0; 3])?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occupancy {
     /// The robot can be here.
@@ -22,6 +28,12 @@ pub enum Occupancy {
 }
 
 /// A map for a laser sensor.
+///
+/// ```
+/// // Two rows of three cells, each 5 cm wide, with a wall along the second.
+/// let map = motes::OccupancyGrid::from_percentages(&[0, 0, -1, 100, 100, 100], 3, 0.05, [0.0; 3])?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct OccupancyGrid {
     pub(crate) cells: Vec<Occupancy>,

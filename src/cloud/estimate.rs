@@ -11,6 +11,14 @@ reusable! {
     ///
     /// An angle has its circular mean, and its deviations are taken the short way round. A rotation
     /// is read with [`attitude`](Self::attitude).
+    ///
+    /// ```
+    /// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+    /// robot.push("gps", 0, &[48.137, 11.575], None)?;
+    /// let estimate = robot.tracker().estimate();
+    /// assert!(estimate.mean()[0].abs() < estimate.sd(0));
+    /// # Ok::<(), motes::Error>(())
+    /// ```
     #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Estimate {
         pub(crate) mean: Vec<f64>,

@@ -7,6 +7,14 @@ use crate::error::Result;
 use crate::model::Component;
 
 /// One hypothesis of a cloud that may hold several.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let total: f64 = robot.tracker().modes()?.iter().map(|mode| mode.weight).sum();
+/// assert!((total - 1.0).abs() < 1e-9);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mode {

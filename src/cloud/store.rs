@@ -13,6 +13,15 @@ use crate::random::Generator;
 
 reusable! {
     /// Weighted particles: a filter's belief about the state.
+    ///
+    /// ```
+    /// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+    /// let reading = model.reading("gauge", &[("volume", 1120.0)])?;
+    /// let mut filter = motes::ParticleFilter::builder(model).build()?;
+    /// filter.update(&reading)?;
+    /// assert!(filter.cloud().ess() < filter.cloud().len() as f64);
+    /// # Ok::<(), motes::Error>(())
+    /// ```
     #[derive(Debug, serde::Serialize, serde::Deserialize)]
     #[serde(from = "super::StoredCloud", into = "super::StoredCloud")]
     pub struct Cloud {
@@ -248,6 +257,17 @@ impl Cloud {
 }
 
 /// One weighted particle of a [`Cloud`].
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let reading = model.reading("gauge", &[("volume", 1120.0)])?;
+/// let mut filter = motes::ParticleFilter::builder(model).build()?;
+/// filter.update(&reading)?;
+/// let particles = filter.cloud().particles();
+/// let mean: f64 = particles.map(|particle| particle.weight() * particle.component(0)).sum();
+/// assert!((mean - filter.estimate().mean()[0]).abs() < 1e-6);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Particle<'a> {
     cloud: &'a Cloud,

@@ -13,6 +13,14 @@ use crate::scenario::Scenario;
 use crate::stream::{Follower, ManyTargets, OneObject, lines};
 
 /// The options of [`Scenario::stream`].
+///
+/// ```
+/// let (nile, mut out) = (motes::Scenario::open("scenarios/nile.toml")?, Vec::new());
+/// let options = motes::Stream::new().csv(true);
+/// nile.stream(&b"gauge,0,1120\n"[..], &mut out, &mut std::io::sink(), &options, &motes::Run::new())?;
+/// assert!(out.starts_with(b"time,level"));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Stream {

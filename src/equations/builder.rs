@@ -23,6 +23,17 @@ const MAX_SENSORS: usize = 256;
 const MAX_TABLES: usize = 256;
 
 /// The keys of an [`EquationModel`], from [`EquationModel::builder`].
+///
+/// ```
+/// let model = motes::EquationModel::builder()
+///     .set("motion.model", "constant_velocity")
+///     .set("motion.noise", 0.3)
+///     .set("sensors.fix.model", "position")
+///     .set("sensors.fix.noise", 2)
+///     .build()?;
+/// assert_eq!(model.components().len(), 4);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ModelBuilder {

@@ -7,6 +7,11 @@ use crate::error::{Result, require};
 use crate::math::lanes::{BLOCK, Column, lanes, vectorised};
 
 /// What a [`Lookup`] gives beyond its ends, and beside a value that is NaN.
+///
+/// ```
+/// let season = motes::Lookup::curve(vec![0.0, 365.0], vec![1.0, 2.0])?.outside(motes::Outside::Hold);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Outside {

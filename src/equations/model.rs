@@ -19,6 +19,14 @@ pub(crate) const MAX_DETECTIONS: usize = 256;
 
 reusable! {
     /// A control for an [`EquationModel`].
+    ///
+    /// ```
+    /// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+    /// robot.push("gps", 0, &[48.137, 11.575], None)?;
+    /// let control = robot.tracker().model().control(&[("speed", 1.5), ("turn_rate", 0.0)])?;
+    /// robot.tracker().push_control(0, &control)?;
+    /// # Ok::<(), motes::Error>(())
+    /// ```
     #[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
     pub struct Control {
         pub(crate) values: Vec<f64>,
@@ -30,6 +38,13 @@ reusable! {
 
 reusable! {
     /// A reading for an [`EquationModel`].
+    ///
+    /// ```
+    /// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+    /// let mut reading = model.reading("gauge", &[("volume", 1120.0)])?;
+    /// reading.values_mut()[0] = 1160.0; // the next one, without allocating
+    /// # Ok::<(), motes::Error>(())
+    /// ```
     #[derive(Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
     pub struct Reading {
         pub(crate) sensor: usize,

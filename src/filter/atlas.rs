@@ -6,6 +6,13 @@
 use alloc::{collections::BTreeMap, string::String, sync::Arc, vec::Vec};
 
 /// A landmark that a filter has mapped.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("tests/compatibility/scenario-1-mapping.toml")?.tracker()?;
+/// robot.push("eye", 0, &[7.0, 0.0], Some("door"))?;
+/// assert_eq!(robot.landmarks()[0].id, "door");
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Landmark {

@@ -11,6 +11,13 @@ use crate::model::Model;
 use crate::resample::Resampler;
 
 /// The settings of a [`ParticleFilter`], from [`ParticleFilter::builder`].
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).particles(500).seed(7).build()?;
+/// assert_eq!(filter.cloud().len(), 500);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[must_use]
 pub struct FilterBuilder<M: Model> {
     pub(crate) model: M,

@@ -45,6 +45,15 @@ struct Prediction<M: Model> {
 /// Call [`predict`](Self::predict) as time passes and [`update`](Self::update) for each
 /// observation, or [`step`](Self::step) for both at once. A call that fails leaves the filter as it
 /// was. On one thread, none of them allocates. [`StateSpaceModel`] has an example.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let reading = model.reading("gauge", &[("volume", 1120.0)])?;
+/// let mut filter = motes::ParticleFilter::builder(model).build()?;
+/// filter.update(&reading)?;
+/// assert!((filter.estimate().mean()[0] - 1120.0).abs() < filter.estimate().sd(0));
+/// # Ok::<(), motes::Error>(())
+/// ```
 pub struct ParticleFilter<M: Model> {
     model: M,
     proposal: Option<Arc<dyn Proposal<M>>>,

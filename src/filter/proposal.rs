@@ -32,6 +32,17 @@ use crate::model::{Model, Step};
 use crate::sampling::{accepts, keep_newest};
 
 /// A way to choose the noise of a transition. Implement it to plug in your own.
+///
+/// ```
+/// use motes::proposal::{Candidates, Proposal};
+///
+/// /// Moves by the model alone.
+/// struct Plain;
+///
+/// impl<M: motes::Model> Proposal<M> for Plain {
+///     fn propose(&self, _: &mut Candidates<M>) {}
+/// }
+/// ```
 pub trait Proposal<M: Model>: Send + Sync {
     /// Changes a block's noise, which starts standard normal, and adds to each particle's correction
     /// the logarithm of the standard normal density over the density that it was drawn from.
@@ -46,6 +57,12 @@ pub trait Proposal<M: Model>: Send + Sync {
 }
 
 /// A block of particles about to move, and the observation that they will meet.
+///
+/// ```
+/// fn draw_again<M: motes::Model>(block: &mut motes::proposal::Candidates<M>) {
+///     block.redraw();
+/// }
+/// ```
 pub struct Candidates<'a, M: Model> {
     pub(super) model: &'a M,
     pub(super) step: Step<'a, M::Input>,
@@ -107,6 +124,12 @@ impl<M: Model> Candidates<'_, M> {
 /// It is the locally optimal proposal for a linear model, and the best choice for a sharp sensor.
 /// It needs the model's [`residuals`](crate::StateSpaceModel::residuals), and without them changes
 /// nothing.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).proposal(motes::proposal::Guided).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Guided;
 
@@ -117,6 +140,12 @@ impl<M: Model> Proposal<M> for Guided {
 }
 
 /// Moves particles by the model alone. This is what a filter does when given no proposal.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).proposal(motes::proposal::Bootstrap).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bootstrap;
 
@@ -126,6 +155,12 @@ impl<M: Model> Proposal<M> for Bootstrap {
 
 /// Tries several transitions for each particle and keeps one in proportion to its likelihood.
 /// With many tries this is the locally optimal proposal.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).proposal(motes::proposal::Importance::new(8)).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Importance {
     tries: usize,
@@ -159,6 +194,12 @@ impl<M: Model> Proposal<M> for Importance {
 /// The envelope is the best likelihood in a pilot draw, and a try above it keeps its excess as
 /// weight. Each particle's share of accepted tries estimates its likelihood. The first try is always
 /// accepted, at its own likelihood, so that bad luck cannot leave the whole cloud without weight.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).proposal(motes::proposal::Rejection::new(8)).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Rejection {
     tries: usize,
@@ -199,6 +240,12 @@ impl<M: Model> Proposal<M> for Rejection {
 
 /// The auxiliary particle filter: resamples first, by the likelihood at the end of a step without
 /// noise. It helps when the cloud is wide and the process noise is small.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let filter = motes::ParticleFilter::builder(model).proposal(motes::proposal::Auxiliary).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Auxiliary;
 

@@ -15,6 +15,14 @@ pub(crate) const OUTLIER: f64 = 4.0;
 pub(crate) type Gains = [f64; MAX_RESIDUALS];
 
 /// What became of an observation.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let far_away = [48.138, 11.575];
+/// assert_eq!(robot.push("gps", 100_000_000, &far_away, None)?, motes::Outcome::Gated);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -37,6 +45,15 @@ pub enum Outcome {
 }
 
 /// One number of an observation against its prediction, taken before the update.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let reading = model.reading("gauge", &[("volume", 1120.0)])?;
+/// let mut filter = motes::ParticleFilter::builder(model).build()?;
+/// let residual = filter.update(&reading)?.residuals()[0];
+/// assert!(residual.standardised().abs() < 3.0 && residual.sd > residual.noise_sd);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PredictiveResidual {
@@ -61,6 +78,15 @@ impl PredictiveResidual {
 }
 
 /// The account of one update.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let reading = model.reading("gauge", &[("volume", 1120.0)])?;
+/// let mut filter = motes::ParticleFilter::builder(model).build()?;
+/// let report = filter.update(&reading)?;
+/// assert!(report.log_likelihood.is_finite() && !report.outlier);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {

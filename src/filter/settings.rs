@@ -15,6 +15,13 @@ const DEFAULT_PATIENCE: f64 = 6.0;
 
 /// Metropolis-Hastings moves after each resampling. They leave the posterior exactly as it is, and
 /// tune their own step size.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let builder = motes::ParticleFilter::builder(model);
+/// let filter = builder.rejuvenation(motes::Rejuvenation::in_noise_space(4).moves(2)).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Rejuvenation {
     pub(super) window: usize,
@@ -41,6 +48,14 @@ impl Rejuvenation {
 }
 
 /// Sizes the cloud by its spread at each resampling (KLD sampling), up to the filter's particles.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let builder = motes::ParticleFilter::builder(model);
+/// // At least 200 particles, counted in cells of 10 along the first state.
+/// let filter = builder.adaptive_size(motes::AdaptiveSize::new(200, [(0, 10.0)])).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct AdaptiveSize {
     pub(super) minimum: usize,

@@ -4,6 +4,18 @@ use super::{Fit, Method};
 use crate::sampling::{diagnose, moments, quantile};
 
 /// The posterior of one parameter.
+///
+/// ```
+/// # let base = motes::EquationModel::builder().set("initial.x", 0).set("motion.equations", "x = x");
+/// # let gauge = base.set("sensors.gauge.equations", "y ~ normal(x + bias, 1)");
+/// # let model = |values: &[f64]| gauge.clone().set("parameters.bias", values[0]).build();
+/// # let mut log = motes::Recording::new(0.0);
+/// # log.update(model(&[0.0])?.scan("gauge", &[2.0])?);
+/// # let fit = motes::fit::Fit::new(&[("bias", "normal(0, 1)")], model)?;
+/// let bias = &fit.run(&[log])?.parameters[0];
+/// assert!(bias.interval[0] < bias.mean && bias.mean < bias.interval[1]);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Parameter {
@@ -26,6 +38,18 @@ pub struct Parameter {
 }
 
 /// The result of a [`Fit`].
+///
+/// ```
+/// # let base = motes::EquationModel::builder().set("initial.x", 0).set("motion.equations", "x = x");
+/// # let gauge = base.set("sensors.gauge.equations", "y ~ normal(x + bias, 1)");
+/// # let model = |values: &[f64]| gauge.clone().set("parameters.bias", values[0]).build();
+/// # let mut log = motes::Recording::new(0.0);
+/// # log.update(model(&[0.0])?.scan("gauge", &[2.0])?);
+/// # let fit = motes::fit::Fit::new(&[("bias", "normal(0, 1)")], model)?;
+/// let posterior = fit.run(&[log])?;
+/// assert!(posterior.converged && posterior.parameters.len() == 1);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Posterior {

@@ -12,6 +12,17 @@ use crate::tracker::Recording;
 const LONGEST_UNASKED: usize = 2000;
 
 /// A way to find the posterior.
+///
+/// ```
+/// # let base = motes::EquationModel::builder().set("initial.x", 0).set("motion.equations", "x = x");
+/// # let gauge = base.set("sensors.gauge.equations", "y ~ normal(x + bias, 1)");
+/// # let model = |values: &[f64]| gauge.clone().set("parameters.bias", values[0]).build();
+/// # let mut log = motes::Recording::new(0.0);
+/// # log.update(model(&[0.0])?.scan("gauge", &[2.0])?);
+/// # let fit = motes::fit::Fit::new(&[("bias", "normal(0, 1)")], model)?;
+/// let posterior = fit.method(motes::fit::Method::Quick).run(&[log])?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
@@ -31,6 +42,17 @@ type Direct<'a> = &'a (dyn Fn(&[f64]) -> Result<f64> + Sync);
 type Build<'a, M> = Box<dyn Fn(&[f64]) -> Result<M> + Sync + 'a>;
 
 /// A fit of unknown parameters. The [module](crate::fit) has an example.
+///
+/// ```
+/// # let base = motes::EquationModel::builder().set("initial.x", 0).set("motion.equations", "x = x");
+/// let gauge = base.set("sensors.gauge.equations", "y ~ normal(x + bias, 1)");
+/// let model = |values: &[f64]| gauge.clone().set("parameters.bias", values[0]).build();
+/// let mut log = motes::Recording::new(0.0);
+/// log.update(model(&[0.0])?.scan("gauge", &[2.0])?);
+/// let fit = motes::fit::Fit::new(&[("bias", "normal(0, 1)")], model)?;
+/// assert!(fit.seed(1).run(&[log])?.converged);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[must_use]
 pub struct Fit<'a, M> {
     pub(super) names: Vec<String>,

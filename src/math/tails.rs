@@ -9,6 +9,11 @@ use super::counts::{binomial_term, deviance, is_count, poisson_term};
 use super::{exp, floor, ln, normal_cdf, sqrt};
 
 /// The probability of a value or less, and that of more.
+///
+/// ```
+/// let [at_most, above] = motes::math::poisson_tails(2.0, 3.5);
+/// assert!((at_most + above - 1.0).abs() < 1e-9);
+/// ```
 pub type Tails = [f64; 2];
 
 const LARGE: f64 = 1e4;

@@ -67,6 +67,13 @@ pub struct Evidence<'a, Observation> {
 
 /// Anything that a filter can run: every [`StateSpaceModel`](crate::StateSpaceModel), and an
 /// [`EquationModel`](crate::EquationModel). It cannot be implemented directly.
+///
+/// ```
+/// // This takes a model in Rust or one of equations.
+/// fn small<M: motes::Model>(model: M) -> motes::Result<motes::ParticleFilter<M>> {
+///     motes::ParticleFilter::builder(model).particles(100).build()
+/// }
+/// ```
 // Each block method works on the first `scratch.len` lanes of its columns.
 pub trait Model: Sealed + Send + Sync {
     /// The control.

@@ -13,6 +13,13 @@ use crate::math::{round, seconds, wrap_angle};
 pub(crate) const MAX_COMPONENTS: usize = 64;
 
 /// What sort of number a component is.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// assert_eq!(robot.tracker().components()[2].kind(), motes::Kind::Angle);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Kind {
@@ -30,6 +37,11 @@ pub enum Kind {
 }
 
 /// One number of the state.
+///
+/// ```
+/// let charge = motes::Component::new("charge", motes::Kind::Real).bounded(0.0, 1.0);
+/// assert_eq!(charge.name(), "charge");
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Component {
     name: String,
@@ -116,6 +128,11 @@ pub(crate) struct ColumnInfo {
 }
 
 /// How a filter treats one sensor's observations.
+///
+/// ```
+/// let gps = motes::SensorInfo::new("gps").gate(4.0).locates();
+/// assert_eq!(gps.name(), "gps");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct SensorInfo {
     pub(crate) name: String,
@@ -190,6 +207,16 @@ impl SensorInfo {
 }
 
 /// Which stretch of time a time-stamped control describes.
+///
+/// ```
+/// // In a model whose controls are the distances since the one before:
+/// # struct Gauge;
+/// # impl Gauge {
+/// fn timing(&self) -> motes::Timing {
+///     motes::Timing::Increment
+/// }
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Timing {

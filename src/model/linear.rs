@@ -6,6 +6,16 @@ use alloc::vec::Vec;
 ///
 /// With the other components and draws held still, every new component must be a constant plus multiples of
 /// these components and draws, and so must what each residual expects. The filter checks that as it runs.
+///
+/// ```
+/// // In a model whose component 1 is linear, and takes the second normal of each method:
+/// # struct Gauge;
+/// # impl Gauge {
+/// fn linear_part(&self) -> Option<motes::LinearPart> {
+///     Some(motes::LinearPart::new(&[1], &[1], &[1]))
+/// }
+/// # }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct LinearPart {

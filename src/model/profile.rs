@@ -13,7 +13,13 @@ use crate::random::{Key, Noise, fill_normals};
 /// Vectors of two lanes or more gain at least this.
 const GAIN: f64 = 1.4;
 
-/// What one method of a model costs. [`Profile`] has an example.
+/// What one method of a model costs.
+///
+/// ```
+/// fn is_slow(profile: &motes::Profile) -> bool {
+///     !profile.transition.is_vectorised && profile.transition.nanoseconds > 20.0
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Cost {

@@ -61,6 +61,15 @@ impl ResidualBlock {
 
 /// Collects one particle's residuals, in [`residuals`](crate::StateSpaceModel::residuals).
 /// A report shows the first eight.
+///
+/// ```
+/// # struct Gauge;
+/// # impl Gauge {
+/// fn residuals(&self, [level]: &[f64; 1], reading: &f64, residuals: &mut motes::Residuals) {
+///     residuals.push(*reading, *level, 0.5);
+/// }
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Residuals<'a> {
     block: &'a mut ResidualBlock,

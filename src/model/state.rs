@@ -6,6 +6,12 @@ use super::{Component, Kind};
 use crate::math::rotation;
 
 /// A fixed number of `f64`s: an array, an nalgebra vector, or a struct made by [`state!`](crate::state).
+///
+/// ```
+/// use motes::State;
+/// motes::state! { struct Pose { x: Real, heading: Angle } }
+/// assert_eq!((Pose::SIZE, Pose { x: 2.0, heading: 0.5 }.component(1)), (2, 0.5));
+/// ```
 pub trait State: Copy {
     /// How many numbers it has.
     const SIZE: usize;

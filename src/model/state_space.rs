@@ -6,6 +6,13 @@ use super::{Component, Residuals, SensorInfo, State, Timing};
 use crate::random::Noise;
 
 /// One move of the clock.
+///
+/// ```
+/// fn moved([x]: &[f64; 1], step: &motes::Step<f64>) -> [f64; 1] {
+///     [x + step.input * step.dt]
+/// }
+/// assert_eq!(moved(&[1.0], &motes::Step::new(0.5, 0.5, &4.0)), [3.0]);
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Step<'a, Input> {

@@ -6,6 +6,13 @@ use crate::error::Result;
 use crate::files::Folder;
 
 /// One column of a [`Table`].
+///
+/// ```
+/// let output = motes::Scenario::open("scenarios/nile.toml")?.replay(&motes::Run::new())?;
+/// let (heading, column) = &output.tables[0].columns[0];
+/// assert!(heading == "time" && matches!(column, motes::Column::Times(_)));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Column {
@@ -18,6 +25,13 @@ pub enum Column {
 }
 
 /// What would be a CSV file, in memory.
+///
+/// ```
+/// let output = motes::Scenario::open("scenarios/nile.toml")?.replay(&motes::Run::new())?;
+/// let levels = output.table("estimates").and_then(|table| table.numbers("level"));
+/// assert_eq!(levels.map(<[f64]>::len), Some(100));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Table {
@@ -38,6 +52,12 @@ impl Table {
 }
 
 /// The result of a command.
+///
+/// ```
+/// let output = motes::Scenario::open("scenarios/nile.toml")?.replay(&motes::Run::new())?;
+/// assert!(output.text.contains("health") && output.table("estimates").is_some());
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Output {

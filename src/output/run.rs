@@ -10,6 +10,13 @@ use crate::scenario::Setup;
 type Progress = Arc<dyn Fn(&str, f64) -> bool + Send + Sync>;
 
 /// Where a command's results go, and who watches it. By default they stay in memory.
+///
+/// ```
+/// let run = motes::Run::new().smooth(true).forecast(10);
+/// let output = motes::Scenario::open("scenarios/nile.toml")?.replay(&run)?;
+/// assert!(output.table("smoothed").is_some() && output.table("forecast").is_some());
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Run {

@@ -15,6 +15,15 @@ use crate::math::{exp, normal_cdf};
 ///
 /// It is also a `rand` generator, for any `rand_distr` distribution. Those draws do not vectorise,
 /// and the unscented filter refuses them.
+///
+/// ```
+/// # struct Gauge;
+/// # impl Gauge {
+/// fn sample_initial(&self, noise: &mut motes::Noise) -> [f64; 2] {
+///     [2.0 * noise.normal(), noise.poisson(3.0)]
+/// }
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Noise<'a> {
     columns: &'a [Draws],

@@ -96,6 +96,9 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && !setup.filter.unscented {
         notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
     }
+    if setup.filter.is_exact && setup.document.section("filter").has("proposal") {
+        notes.push("`filter.proposal` is not needed, since the answer is exact; `marginalise = false` samples with it".into());
+    }
     if setup.filter.unscented && settings.patience.is_some_and(f64::is_finite) {
         notes.push("`filter.recovery` has no effect: only a particle filter recovers".into());
     }

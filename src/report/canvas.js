@@ -3,7 +3,7 @@ const MARGIN = { left: 58, right: 8, top: 6, bottom: 22 };
 const BAND = 1.96;
 const hiddenGroups = new Set();
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const brief = (value) => String(+value.toPrecision(6));
+const brief = (value) => String(+value.toPrecision(Math.abs(value) < 1 ? 3 : 6));
 
 function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -94,7 +94,7 @@ class Canvas {
   }
 
   axes(pen) {
-    for (const [axis, range, spacing] of [[0, this.x, 70], [1, this.y, 28]]) {
+    for (const [axis, range, spacing] of [[0, this.x, 70], [1, this.y, 20]]) {
       for (const value of ticks(range, Math.max(this.inner[axis] / spacing, 2))) {
         pen.fillStyle = "#e8eaee";
         if (axis) pen.fillRect(MARGIN.left, Math.round(this.down(value)), this.inner[0], 1);

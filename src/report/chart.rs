@@ -173,28 +173,46 @@ impl Panel {
                 .map(|point| (point.0.clamp(x.start, x.end), point.1.clamp(y.start, y.end)))
                 .collect();
             let radius = if points.len() > 60 { 2 * scale } else { 3 * scale };
-            let series =
-                match shape {
-                    _ if points.is_empty() => continue,
-                    Shape::Line if points.len() > 1 => {
-                        chart.draw_series([PathElement::new(points, colour.stroke_width(scale))])?
-                    }
-                    Shape::Line => {
-                        chart.draw_series([Circle::new(points[0], 2 * scale, colour.filled())])?
-                    }
-                    Shape::Area => chart.draw_series([Polygon::new(points, colour.mix(0.2))])?,
-                    Shape::Dots => chart.draw_series(
-                        points
-                            .into_iter()
-                            .map(|point| Circle::new(point, radius, colour.mix(0.7).filled())),
-                    )?,
-                    Shape::Boxes => chart.draw_series(points.chunks_exact(2).map(|corners| {
-                        Rectangle::new([corners[0], corners[1]], colour.filled())
-                    }))?,
-                    Shape::Mark(name) => chart.draw_series([EmptyElement::at(points[0])
-                        + TriangleMarker::new((0, 0), 6 * scale, colour.filled())
-                        + Text::new(clean(name), (8 * unit, -14 * unit), font)])?,
-                };
+            let series = match shape {
+                _ if points.is_empty() => continue,
+                // Plotters smooths only a bitmap's thinnest lines, so three of those make one.
+                Shape::Line if points.len() > 1 && scale == PNG_SCALE => {
+                    let (across, up) = chart.plotting_area().dim_in_pixel();
+                    let pixel =
+                        ((x.end - x.start) / f64::from(across), (y.end - y.start) / f64::from(up));
+                    chart.draw_series([(0.0, 0.0), (pixel.0, 0.0), (0.0, pixel.1)].map(
+                        |shift| {
+                            PathElement::new(
+                                points
+                                    .iter()
+                                    .map(|own| (own.0 + shift.0, own.1 + shift.1))
+                                    .collect::<Vec<_>>(),
+                                colour,
+                            )
+                        },
+                    ))?
+                }
+                Shape::Line if points.len() > 1 => {
+                    chart.draw_series([PathElement::new(points, colour.stroke_width(scale))])?
+                }
+                Shape::Line => {
+                    chart.draw_series([Circle::new(points[0], 2 * scale, colour.filled())])?
+                }
+                Shape::Area => chart.draw_series([Polygon::new(points, colour.mix(0.2))])?,
+                Shape::Dots => chart.draw_series(
+                    points
+                        .into_iter()
+                        .map(|point| Circle::new(point, radius, colour.mix(0.7).filled())),
+                )?,
+                Shape::Boxes => chart.draw_series(
+                    points
+                        .chunks_exact(2)
+                        .map(|corners| Rectangle::new([corners[0], corners[1]], colour.filled())),
+                )?,
+                Shape::Mark(name) => chart.draw_series([EmptyElement::at(points[0])
+                    + TriangleMarker::new((0, 0), 6 * scale, colour.filled())
+                    + Text::new(clean(name), (8 * unit, -14 * unit), font)])?,
+            };
             if !label.is_empty() {
                 let colour = *colour;
                 series.label(clean(label)).legend(move |(x, y)| {

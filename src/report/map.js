@@ -6,6 +6,7 @@ class MapPlot extends Canvas {
     this.follows = element("input", label, { type: "checkbox", id: "follow", onchange: () => viewer.redraw() });
     label.append(" Follow the cursor closely");
     this.showAll();
+    this.draw();
   }
 
   paths() {
@@ -29,13 +30,13 @@ class MapPlot extends Canvas {
   zoom(factor, point = this.centre) {
     if (this.scale * factor < 1e-7 || this.scale * factor > 1e9) return;
     this.centre = this.centre.map((own, axis) => point[axis] + (own - point[axis]) * factor);
-    [this.scale, this.follows.checked] = [this.scale * factor, false];
+    [this.scale, this.isWhole, this.follows.checked] = [this.scale * factor, false, false];
     viewer.redraw(this);
   }
 
   pan(...shares) {
     this.centre = this.centre.map((own, axis) => own + shares[axis] * this.inner[axis] * this.scale);
-    this.follows.checked = false;
+    this.isWhole = this.follows.checked = false;
     viewer.redraw(this);
   }
 
@@ -44,13 +45,11 @@ class MapPlot extends Canvas {
   }
 
   showAll() {
-    this.look(this.bounds);
-    this.follows.checked = false;
+    [this.isWhole, this.follows.checked] = [true, false];
     viewer.redraw(this);
   }
 
   look(ranges) {
-    this.measure();
     this.centre = ranges.map(([low, high]) => (low + high) / 2);
     this.scale = Math.max(...ranges.map(([low, high], axis) => (high - low) / this.inner[axis]), 1e-6);
   }
@@ -70,6 +69,14 @@ class MapPlot extends Canvas {
     return [this.across(first[index]), this.down(second[index])];
   }
 
+  // Where a path is at this time, between its points.
+  at({ times, first, second }, time) {
+    const later = Math.min(countUpTo(times, time), times.length - 1);
+    const earlier = Math.max(later - 1, 0);
+    const share = clamp((time - times[earlier]) / (times[later] - times[earlier]) || 0, 0, 1);
+    return [first, second].map((values) => values[earlier] + share * (values[later] - values[earlier]));
+  }
+
   trace(pen, series, [start, end]) {
     pen.beginPath();
     for (let index = start; index < end; index++) pen.lineTo(...this.place(series, index));
@@ -78,6 +85,7 @@ class MapPlot extends Canvas {
 
   draw() {
     this.measure();
+    if (this.isWhole && !this.follows.checked) this.look(this.bounds);
     [this.x, this.y] = this.centre.map((own, axis) => [-0.5, 0.5].map((side) => own + side * this.inner[axis] * this.scale));
     this.paint(this.base, (pen) => this.shown().forEach((series) => this.drawSeries(pen, series)));
   }
@@ -117,7 +125,7 @@ class MapPlot extends Canvas {
     const robot = this.paths().find((series) => series.group === "filtered" && isAlive(series));
     this.paint(this.top, (pen) => {
       for (const series of this.shown().filter(isAlive)) {
-        const { mark, times, first, second, colour, name, group } = series;
+        const { mark, times, colour, name, group } = series;
         if (!["line", "frames", "ellipses", "sights"].includes(mark)) continue;
         const [start, end] = frameAt(times, time);
         Object.assign(pen, { strokeStyle: colour, fillStyle: colour + (mark === "ellipses" ? "20" : "b0") });
@@ -128,16 +136,18 @@ class MapPlot extends Canvas {
         }
         for (let index = start; index < end && mark === "sights" && robot && Math.abs(times[index] - time) < slack; index++) {
           this.trace(pen, series, [index, index + 1]);
-          pen.lineTo(...this.place(robot, nearest(robot.times, time)));
+          const [x, y] = this.at(robot, time);
+          pen.lineTo(this.across(x), this.down(y));
           pen.stroke();
         }
         if (mark === "line") {
-          const [x, y] = this.place(series, start);
+          const point = this.at(series, time);
+          const [x, y] = [this.across(point[0]), this.down(point[1])];
           pen.beginPath();
           pen.arc(x, y, 4, 0, 2 * Math.PI);
           pen.fill();
           if (name) pen.fillText(name, x + 7, y - 7);
-          words.push(`${name || group} ${brief(first[start])}, ${brief(second[start])}`);
+          words.push(`${name || group} ${point.map(brief).join(", ")}`);
         }
       }
     });

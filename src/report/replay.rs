@@ -98,7 +98,7 @@ fn error(component: &Component, history: &History) -> Plot {
     );
     let line = Series::new(
         Mark::Line,
-        "truth",
+        "error",
         INK,
         errors.iter().map(|&[time, error, _]| [time, error, 0.0]),
     );

@@ -101,6 +101,7 @@ for (const finding of document.querySelectorAll(".finding[data-from]")) {
     const room = Math.max(until - from, Math.min(duration / 10, 60));
     viewer.show([from - room, until + room]);
     viewer.goTo(from);
+    finding.scrollIntoView();
   });
 }
 

@@ -22,6 +22,17 @@ pub use systematic::Systematic;
 pub(crate) use systematic::stretches;
 
 /// A way to choose ancestors. Implement it to plug in your own.
+///
+/// ```
+/// /// Defers to another, which is where a scheme of your own would go.
+/// struct Own;
+///
+/// impl motes::resample::Resampler for Own {
+///     fn resample(&self, weights: &[f64], uniform: &mut dyn FnMut() -> f64, ancestors: &mut [u32]) {
+///         motes::resample::Stratified.resample(weights, uniform, ancestors);
+///     }
+/// }
+/// ```
 pub trait Resampler: Send + Sync {
     /// Fills `ancestors`, of any length, with indices into `weights`.
     ///

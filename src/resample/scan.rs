@@ -7,14 +7,35 @@ use super::{Resampler, last_positive};
 use crate::math::{exp, floor, ln};
 
 /// Independent draws: the simplest to reason about, and the noisiest.
+///
+/// ```
+/// use motes::resample::{Resampler, Multinomial};
+/// let mut ancestors = [0; 4];
+/// Multinomial.resample(&[0.0, 1.0], &mut || 0.3, &mut ancestors);
+/// assert_eq!(ancestors, [1; 4]);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Multinomial;
 
 /// One independent draw in each of as many equal strata as there are children.
+///
+/// ```
+/// use motes::resample::{Resampler, Stratified};
+/// let mut ancestors = [0; 4];
+/// Stratified.resample(&[0.0, 1.0], &mut || 0.3, &mut ancestors);
+/// assert_eq!(ancestors, [1; 4]);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stratified;
 
 /// The whole part of each particle's share for certain, and the remainders by independent draws.
+///
+/// ```
+/// use motes::resample::{Resampler, Residual};
+/// let mut ancestors = [0; 4];
+/// Residual.resample(&[0.0, 1.0], &mut || 0.3, &mut ancestors);
+/// assert_eq!(ancestors, [1; 4]);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Residual;
 

@@ -14,6 +14,13 @@ use crate::math::lanes::{BLOCK, vectorised};
 use crate::math::traffic::prefetch;
 
 /// One draw places a comb of evenly spaced teeth on the weights.
+///
+/// ```
+/// use motes::resample::{Resampler, Systematic};
+/// let mut ancestors = [0; 4];
+/// Systematic.resample(&[0.0, 1.0], &mut || 0.3, &mut ancestors);
+/// assert_eq!(ancestors, [1; 4]);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Systematic;
 

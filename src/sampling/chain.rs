@@ -5,6 +5,11 @@ use alloc::vec::Vec;
 use crate::error::{Result, require};
 
 /// How long a chain runs, and which states it keeps.
+///
+/// ```
+/// // 1,000 draws, from every fifth step after the first 200.
+/// let schedule = motes::sampling::Schedule::new(1000).burn_in(200).thinning(5);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
     draws: usize,
@@ -64,6 +69,14 @@ impl Schedule {
 }
 
 /// The draws of one Markov chain.
+///
+/// ```
+/// use motes::sampling::{Metropolis, RandomWalk, Schedule};
+/// let sampler = Metropolis::new(RandomWalk, Schedule::new(5000).burn_in(500));
+/// let chain = sampler.run(|x| -0.5 * x[0] * x[0], &[0.0], &mut motes::Generator::new(1))?;
+/// assert_eq!(chain.component(0).len(), 5000);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Chain {
     values: Vec<f64>,

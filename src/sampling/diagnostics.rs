@@ -9,6 +9,15 @@ use crate::math::order::{order, sort_numbers};
 use crate::math::{ln, normal_quantile, sqrt};
 
 /// Whether chains have sampled one quantity enough.
+///
+/// ```
+/// use motes::sampling::{Metropolis, RandomWalk, Schedule};
+/// let sampler = Metropolis::new(RandomWalk, Schedule::new(5000).burn_in(500));
+/// let chain = sampler.run(|x| -0.5 * x[0] * x[0], &[0.0], &mut motes::Generator::new(1))?;
+/// let summary = motes::sampling::diagnose(&[chain.component(0)])?;
+/// assert!(summary.mean.abs() < 4.0 * summary.standard_error);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Diagnostics {

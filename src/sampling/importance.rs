@@ -15,6 +15,12 @@ use crate::math::{exp, exp_weight, ln, log_add_exp, sqrt};
 use crate::resample::Resampler;
 
 /// Draws from a proposal, weighted towards a target.
+///
+/// ```
+/// let weighted = motes::sampling::Weighted::new(vec![1.0, 3.0], &[0.0, 0.0])?;
+/// assert!((weighted.ess() - 2.0).abs() < 1e-9);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Weighted<T> {
     samples: Vec<T>,
@@ -24,6 +30,13 @@ pub struct Weighted<T> {
 }
 
 /// A Monte Carlo estimate.
+///
+/// ```
+/// let weighted = motes::sampling::Weighted::new(vec![1.0, 3.0], &[0.0, 0.0])?;
+/// let mean = weighted.self_normalised(|&x| x);
+/// assert!((mean.value - 2.0).abs() < 1e-9 && mean.standard_error > 0.0);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Expectation {

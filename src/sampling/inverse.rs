@@ -13,6 +13,12 @@ use crate::error::{Result, require};
 use crate::math::exp;
 
 /// A distribution over `0..n`, sampled in `O(log n)`. It is a `rand` distribution.
+///
+/// ```
+/// let coin = motes::sampling::Categorical::new(&[1.0, 3.0])?;
+/// assert_eq!([0.2, 0.3].map(|uniform| coin.quantile(uniform)), [0, 1]);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Categorical {
     cumulative: Vec<f64>,

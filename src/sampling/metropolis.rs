@@ -13,6 +13,18 @@ use crate::error::{Error, Result, require};
 use crate::math::{exp, sqrt};
 
 /// A Metropolis-Hastings proposal. A closure with the arguments of `propose` is one.
+///
+/// ```
+/// /// Mirrors the first component, which is as likely one way as the other.
+/// struct Mirror;
+///
+/// impl motes::sampling::Move for Mirror {
+///     fn propose(&self, state: &mut [f64], _: f64, _: &mut dyn motes::rand::Rng) -> f64 {
+///         state[0] = -state[0];
+///         0.0
+///     }
+/// }
+/// ```
 pub trait Move: Send + Sync {
     /// Changes `state` to a proposal, with a step in proportion to `scale`, which the sampler tunes.
     ///
@@ -27,6 +39,11 @@ impl<F: Fn(&mut [f64], f64, &mut dyn Rng) -> f64 + Send + Sync> Move for F {
 }
 
 /// The symmetric move that adds normal noise to every component.
+///
+/// ```
+/// use motes::sampling::{Metropolis, RandomWalk, Schedule};
+/// let sampler = Metropolis::new(RandomWalk, Schedule::new(1000)).scale(0.5);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RandomWalk;
 
@@ -96,6 +113,14 @@ impl Stepper {
 }
 
 /// The Metropolis-Hastings sampler. See the [module](crate::sampling) for an example.
+///
+/// ```
+/// use motes::sampling::{Metropolis, RandomWalk, Schedule};
+/// let sampler = Metropolis::new(RandomWalk, Schedule::new(5000).burn_in(500));
+/// let chain = sampler.run(|x| -0.5 * x[0] * x[0], &[0.0], &mut motes::Generator::new(1))?;
+/// assert!(chain.acceptance_rate() > 0.2);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Metropolis<P> {
     proposal: P,

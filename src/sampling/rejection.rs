@@ -18,6 +18,15 @@ pub(crate) fn accepts(log_ratio: f64, uniform: f64) -> bool {
 }
 
 /// Exact draws from a target.
+///
+/// ```
+/// // The density 2x, from uniform draws under a bound of 2.
+/// let propose = |generator: &mut motes::Generator| (generator.uniform(), 0.0);
+/// let target = |x: &f64| (2.0 * x).ln();
+/// let accepted = motes::sampling::rejection(target, propose, 2f64.ln(), 100, 10_000, &mut motes::Generator::new(1))?;
+/// assert_eq!(accepted.samples.len(), 100);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Accepted<T> {

@@ -17,6 +17,16 @@ use crate::tracker::Stage;
 ///
 /// Few particles have descendants after many resamplings, so keep the lag near the time that a
 /// reading takes to be forgotten.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let (control, reading) = (model.control(&[])?, model.reading("gauge", &[("volume", 1120.0)])?);
+/// let mut smoother = motes::smooth::FixedLag::new(motes::ParticleFilter::builder(model), 5)?;
+/// smoother.predict(1.0, &control)?;
+/// smoother.update(&reading)?;
+/// assert!(smoother.estimate(1).is_some()); // one step back
+/// # Ok::<(), motes::Error>(())
+/// ```
 pub struct FixedLag<M: Model> {
     filter: ParticleFilter<M>,
     /// Newest first: the cloud before each step, and its particles' parents in the cloud before that.

@@ -17,6 +17,13 @@ const DEFAULT_LAG: usize = 20;
 const LONGEST_DEFAULT_LAG: usize = 200;
 
 /// A way to smooth.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let builder = motes::ParticleFilter::builder(model);
+/// let smoother = motes::smooth::Smoother::new(builder).method(motes::smooth::Method::FixedLag(20));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
@@ -31,6 +38,16 @@ pub enum Method {
 }
 
 /// The result of smoothing, with an entry for each stage of the recording.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let mut log = motes::Recording::new(0.0);
+/// log.predict(1.0, model.control(&[])?);
+/// log.update(model.reading("gauge", &[("volume", 1120.0)])?);
+/// let smoothed = motes::smooth::Smoother::unscented(model).trajectories(3).run(&log)?;
+/// assert_eq!((smoothed.estimates.len(), smoothed.trajectories.len()), (2, 3));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Smoothed {
@@ -55,6 +72,16 @@ enum Source<M: Model> {
 }
 
 /// Smooths a [`Recording`]. The [module](crate::smooth) has an example.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let mut log = motes::Recording::new(0.0);
+/// log.predict(1.0, model.control(&[])?);
+/// log.update(model.reading("gauge", &[("volume", 1120.0)])?);
+/// let smoothed = motes::smooth::Smoother::unscented(model).run(&log)?;
+/// assert_eq!(smoothed.estimates.len(), 2);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[must_use]
 pub struct Smoother<M: Model> {
     source: Source<M>,

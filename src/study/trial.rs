@@ -36,6 +36,14 @@ pub(crate) struct Score {
 
 /// Every setting's result in one trial of a [`Study`](crate::Study). It can be serialised, to come
 /// back from another machine.
+///
+/// ```
+/// let study = motes::Study::new(motes::Scenario::open("scenarios/growth.toml")?, 2);
+/// // Each could run on another machine.
+/// let trials = [study.trial(0, &motes::Run::new())?, study.trial(1, &motes::Run::new())?];
+/// assert!(study.summarise(&trials, &motes::Run::new())?.table("study").is_some());
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub(crate) index: usize,

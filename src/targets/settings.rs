@@ -10,6 +10,12 @@ use crate::model::{Description, MAX_RESIDUALS, Model};
 type OfState = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
 
 /// One detection of a scan. [`TargetTracker`] has an example.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/crossing.toml")?.targets()?.tracker().model().clone();
+/// let strong = motes::Detection::new(model.scan("radar", &[120.0, -40.0])?).evidence(2.0);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Detection<Observation> {
@@ -42,6 +48,11 @@ impl<Observation> Detection<Observation> {
 }
 
 /// What one sensor sees. [`TargetTracker`] has an example.
+///
+/// ```
+/// // It finds 9 targets in 10 within a square, with 20 false detections a scan.
+/// let radar = motes::Coverage::new(0.9, 20.0).field_of_view(&[[-500.0, 500.0]; 2]);
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Coverage {
@@ -189,6 +200,13 @@ impl Settings {
 }
 
 /// The settings of a [`TargetTracker`], from [`TargetTracker::builder`].
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/crossing.toml")?.targets()?.tracker().model().clone();
+/// let view = motes::Coverage::new(0.9, 20.0).field_of_view(&[[-500.0, 500.0]; 2]);
+/// let tracker = motes::TargetTracker::builder(model, 0.1, 50.0).sensor(view).present(3.0).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[must_use]
 pub struct TargetBuilder<M> {
     pub(crate) model: M,

@@ -5,6 +5,16 @@ use super::health::Tally;
 use crate::cloud::Estimate;
 
 /// One track, as a [`TargetTracker`](super::TargetTracker) reports it.
+///
+/// ```
+/// let mut radar = motes::Scenario::open("scenarios/crossing.toml")?.targets()?;
+/// for second in 0..6 {
+///     radar.push("radar", second * 1_000_000_000, &[120.0, -40.0], &[])?;
+/// }
+/// let target = &radar.tracker().targets()[0];
+/// assert!(target.id == 1 && target.existence > 0.9);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Target {

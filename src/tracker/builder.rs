@@ -12,6 +12,12 @@ use crate::error::{Result, require};
 use crate::model::{Model, Quantity};
 
 /// The settings of a [`Tracker`], from [`Tracker::builder`] or [`Tracker::unscented`].
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let tracker = motes::Tracker::unscented(model).window(0.5).max_gap(60.0).build()?;
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[must_use]
 pub struct TrackerBuilder<M: Model> {
     estimator: Result<Estimator<M>>,

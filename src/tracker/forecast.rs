@@ -17,6 +17,14 @@ use crate::random::Key;
 const DRAWS: usize = 20_000;
 
 /// What is expected of one number at one time.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let x = &robot.tracker().forecast(&[5_000_000_000], &[0.05, 0.95])?.rows[0][0];
+/// assert!(x.quantiles[0] < x.mean && x.mean < x.quantiles[1]);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outlook {
@@ -29,6 +37,14 @@ pub struct Outlook {
 }
 
 /// The result of [`Tracker::forecast`].
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// let forecast = robot.tracker().forecast(&[1_000_000_000, 2_000_000_000], &[])?;
+/// assert_eq!((forecast.rows.len(), forecast.names[0].as_str()), (2, "x"));
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Forecast {

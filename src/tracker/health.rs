@@ -20,6 +20,13 @@ const WILD: f64 = 8.0;
 const EARLY_READINGS: f64 = 100.0;
 
 /// What became of one sensor's readings.
+///
+/// ```
+/// let mut robot = motes::Scenario::open("scenarios/rover.toml")?.tracker()?;
+/// robot.push("gps", 0, &[48.137, 11.575], None)?;
+/// assert_eq!(robot.tracker().counts().map(|counts| counts.used).collect::<Vec<_>>(), [1, 0]);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counts {

@@ -30,6 +30,14 @@ impl<Input, Observation> Stage<Input, Observation> {
 /// A log for smoothing and fitting, written down with a filter's verbs.
 ///
 /// It has a stage for its start and one more for each prediction. Results have an entry for each.
+///
+/// ```
+/// # let model = motes::Scenario::open("scenarios/nile.toml")?.tracker()?.tracker().model().clone();
+/// let mut log = motes::Recording::new(0.0);
+/// log.predict(1.0, model.control(&[])?);
+/// log.update(model.reading("gauge", &[("volume", 1120.0)])?);
+/// # Ok::<(), motes::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Recording<Input, Observation> {
     pub(crate) stages: Vec<Stage<Input, Observation>>,
