@@ -9,6 +9,7 @@
 //! | Track many targets that have no ids | `TargetTracker`, with the feature `std` |
 //! | Replay, simulate, study or fit a scenario file | `Scenario`, with the feature `scenario` |
 //! | Smooth a whole log, or simulate one | [`smooth`], [`Simulator`] |
+//! | Find out whether a model vectorised | `Profile`, with the feature `std` |
 //! | Sample without a filter | [`sampling`] |
 //!
 //! A seed gives the same bits in every run and on any number of threads, but may give others in a
@@ -104,4 +105,6 @@ pub use {nalgebra, rand, rand_distr};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/sampling.md")]
+#[doc = include_str!("../docs/tutorials/particle-filter.md")]
+#[doc = include_str!("../docs/tutorials/robot-loop.md")]
 struct Manual;

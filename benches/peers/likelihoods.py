@@ -1,4 +1,4 @@
-"""Log-likelihoods from the `particles` library: `likelihoods.py WORKLOAD N SEEDS smc|sqmc DATA_DIR`.
+"""Log-likelihoods from `particles`: `likelihoods.py WORKLOAD N SEEDS smc|sqmc DATA_DIR`.
 
 It prints those and the CPU seconds of one run as JSON. Imports and compilation are not counted.
 """

@@ -34,17 +34,24 @@ def fix(header: object, row: dict[str, str]) -> Any:
 
 def main() -> None:
     messages = []
-    for topic, file, message in [("/wheel/twist", "odom.csv", wheels), ("/gps/fix", "gps.csv", fix)]:
+    for topic, file, message in [
+        ("/wheel/twist", "odom.csv", wheels),
+        ("/gps/fix", "gps.csv", fix),
+    ]:
         for row in csv.DictReader((HERE / file).read_text().splitlines()):
             time = START + int(Decimal(row["t"]) * 10**9)
             stamp = make("builtin_interfaces/Time", *divmod(time, 10**9))
-            messages.append((time, topic, message(make("std_msgs/Header", stamp, "base_link"), row)))
+            messages.append(
+                (time, topic, message(make("std_msgs/Header", stamp, "base_link"), row))
+            )
     with tempfile.TemporaryDirectory() as folder:
         bag = Writer(Path(folder, "run"), version=9, storage_plugin=StoragePlugin.MCAP)
         bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         with bag:
             kinds = {topic: own.__msgtype__ for _, topic, own in messages}
-            topics = {name: bag.add_connection(name, kinds[name], typestore=STORE) for name in kinds}
+            topics = {
+                name: bag.add_connection(name, kinds[name], typestore=STORE) for name in kinds
+            }
             for time, topic, own in sorted(messages, key=lambda entry: entry[0]):
                 bag.write(topics[topic], time, STORE.serialize_cdr(own, kinds[topic]))
         shutil.copy(Path(folder, "run/run.mcap"), HERE)

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod columns;
+mod compare;
 mod damage;
 mod files;
 mod forecasts;

@@ -7,8 +7,9 @@ use motes::Scenario;
 use serde_json::Value;
 
 fn pages() -> Vec<String> {
-    let pages = fs::read_dir("docs")
-        .unwrap()
+    let pages = ["docs", "docs/tutorials"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap())
         .map(|entry| entry.unwrap().path())
         .chain(["README.md".into()]);
     pages
@@ -17,19 +18,14 @@ fn pages() -> Vec<String> {
         .collect()
 }
 
-fn blocks(language: &str) -> Vec<String> {
-    let of_page = |page: &String| {
-        page.split(&format!("```{language}\n"))
-            .skip(1)
-            .map(|rest| rest.split("```").next().unwrap().to_owned())
-            .collect::<Vec<_>>()
-    };
-    pages().iter().flat_map(of_page).collect()
+fn blocks_of(page: &str, language: &str) -> Vec<String> {
+    let opening = format!("```{language}\n");
+    page.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }
 
 #[test]
 fn every_scenario_compiles() {
-    let scenarios = blocks("toml");
+    let scenarios = pages().iter().flat_map(|page| blocks_of(page, "toml")).collect::<Vec<_>>();
     assert!(scenarios.len() >= 4);
     for text in scenarios {
         let (has_targets, scenario) = (
@@ -44,7 +40,12 @@ fn every_scenario_compiles() {
 #[test]
 fn every_command_runs() {
     let mut count = 0;
-    for block in blocks("sh") {
+    // A tutorial's blocks follow on from one another.
+    let of_page = |page: String| match page.contains("\n## 1. ") {
+        true => vec![blocks_of(&page, "sh").concat()],
+        false => blocks_of(&page, "sh"),
+    };
+    for block in pages().into_iter().flat_map(of_page) {
         let folder = tempfile::tempdir().unwrap();
         for line in block.lines().filter_map(|line| {
             line.strip_prefix("motes ").or(line.strip_prefix("cargo run --release -- "))

@@ -93,3 +93,11 @@ def test_a_table_comes_from_a_frame():
     logs = {"rain": rain, "log.csv": {"time": [0], "depth": [0]}}
     output = motes.replay(motes.Scenario.from_dict(LEVEL | model), logs)
     assert output["estimates"]["level"].tolist() == [15]
+
+
+def test_two_replays_are_compared(scenarios, tmp_path):
+    nile = motes.Scenario.open(scenarios / "nile.toml")
+    for name, variance in [("before", 15099), ("after", 100)]:
+        motes.replay(nile.set("parameters.r", variance), out=tmp_path / name, report=False)
+    summary = motes.compare([tmp_path / "before", tmp_path / "after"]).summary
+    assert summary["differences"] == {"parameters.r": ["15099", "100"]}
