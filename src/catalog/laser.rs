@@ -218,7 +218,7 @@ impl Laser {
         let (field, last) = (&self.field[..], self.field.len() - 1);
         let [mut northward, mut eastward] = [[0.0; BLOCK]; 2];
         vectorised!(with simd => {
-            crate::math::angles::sines_and_cosines(simd, heading, &mut northward, &mut eastward, len);
+            crate::math::angles::sines_and_cosines(simd, heading, &mut northward, &mut eastward, out, len);
             for lane in lanes(len) {
                 let (east, north) =
                     ((x[lane] - grid.origin[0]) * scale, (y[lane] - grid.origin[1]) * scale);

@@ -203,7 +203,7 @@ impl Cloud {
 
     /// It is quickest with a `centre` near the answer.
     fn circular_mean(&self, index: usize, centre: f64, part: Option<Weigher>) -> f64 {
-        let (mut buffer, mut room, mut sums) = ([0.0; BLOCK], [[0.0; BLOCK]; 2], [0.0; 2]);
+        let (mut buffer, mut room, mut sums) = ([0.0; BLOCK], [[0.0; BLOCK]; 3], [0.0; 2]);
         for block in 0..self.blocks() {
             let (weights, scale) = self.weights_of(part, block, &mut buffer);
             let (angles, weights) = (&self.states(block)[index], &weights[..self.block_len(block)]);

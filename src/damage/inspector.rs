@@ -262,8 +262,9 @@ impl Inspector {
         };
         let is_covered = self.activity.fixes != heard.activity.fixes;
         // Landmarks go out of sight, so a sensor of them is often silent. An IMU is there to bridge outages.
-        let is_steady =
-            !description.is_inertial && info.columns.iter().all(|column| column.observed);
+        let is_noise = |name: &str| name == "accuracy" || name.starts_with("covariance_");
+        let is_steady = !description.is_inertial
+            && info.columns.iter().all(|column| column.observed || is_noise(&column.name));
         let fault = match (has_moved, is_covered) {
             _ if info.timeout.is_some() => Fault::Silent,
             (true, false) if is_steady && size > 1.5 * limit => Fault::Silent,

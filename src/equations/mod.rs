@@ -32,6 +32,7 @@ mod scalar;
 mod sensor;
 mod spatial;
 mod stage;
+mod staged;
 mod start;
 mod whole;
 

@@ -50,7 +50,7 @@ macro_rules! each_lane {
     };
 }
 
-/// The operations after the semicolon are too long to be worth a loop for each kind of operand.
+/// The operations after the semicolon are too long to be worth a loop for each kind of operand, or have a staged form.
 macro_rules! operations {
     ($($name:ident($($operand:ident),+) => $body:expr,)+ ; $($long:ident($($input:ident),+) => $work:expr,)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,8 +111,6 @@ operations! {
     Floor(a) => floor(a),
     Round(a) => round(a),
     Sqrt(a) => sqrt(a),
-    Exp(a) => exp(a),
-    Ln(a) => ln(a),
     Sin(a) => sin_cos(a).0,
     Cos(a) => sin_cos(a).1,
     Atan2(a, b) => math::atan2(a, b),
@@ -127,6 +125,8 @@ operations! {
     StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
     UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
     ;
+    Exp(a) => exp(a),
+    Ln(a) => ln(a),
     Sinc(a) => math::angles::sinc(a),
     PoissonDraw(a, b) => quantiles::poisson_quantile(a, b),
     BinomialDraw(a, b, c) => quantiles::binomial_quantile(a, b, c),

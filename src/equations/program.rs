@@ -6,9 +6,9 @@ use super::Lookup;
 use super::fusion::{as_scatter, fuse, uses};
 use super::graph::{Graph, Id, Node};
 use super::operation::{Operand, Operation, scatter};
-use crate::math::angles::{sincs, sines_and_cosines};
+use super::staged;
+use crate::math::angles::sines_and_cosines;
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use crate::math::{normal_log_density, wrap_angle};
 use crate::model::{Description, Scratch};
 
 #[derive(Clone, Copy, Debug)]
@@ -195,7 +195,8 @@ impl Program {
         program.has_sink =
             (0..outputs.len()).map(|output| program.sinks.contains(&Some(output))).collect();
         description.scalars += 1 + program.prelude.len();
-        description.registers = description.registers.max(registers);
+        // Two more are room for operations in stages.
+        description.registers = description.registers.max(registers + 2);
         program
     }
 
@@ -298,7 +299,10 @@ impl Program {
         };
         // Whole vectors only: the spare lanes are computed and ignored.
         let (len, registers) = (scratch.len.next_multiple_of(8), &mut scratch.registers[..]);
-        let used = scratch.len;
+        let (used, Some((registers, room))) = (scratch.len, registers.split_last_chunk_mut())
+        else {
+            return;
+        };
         vectorised!(with simd => for (&(instruction, register), sink) in self.body.iter().zip(&self.sinks) {
             if let Instruction::SinCos { angle, cosine } = instruction {
                 let (angles, outputs) = match angle {
@@ -309,12 +313,12 @@ impl Program {
                     _ => (shared.fetch(angle), registers.get_disjoint_mut([register, cosine])),
                 };
                 if let (Operand::Column(angles), Ok([sines, cosines])) = (angles, outputs) {
-                    sines_and_cosines(simd, angles, sines, cosines, used);
+                    sines_and_cosines(simd, angles, sines, cosines, &mut room[0], used);
                 }
                 continue;
             }
             let sink = sink.and_then(|output| sinks.get_mut(output));
-            execute(instruction, (register, sink), &shared, (arguments.noise, &self.tables), registers, len);
+            execute(instruction, (register, sink), &shared, (arguments.noise, &self.tables), (registers, room), len);
         });
     }
 }
@@ -325,7 +329,7 @@ fn execute(
     (register, sink): (usize, Option<&mut Column>),
     shared: &Banks,
     (noise, tables): (&[Draws], &[Arc<Lookup>]),
-    registers: &mut [Column],
+    (registers, room): (&mut [Column], &mut [Column; 2]),
     len: usize,
 ) {
     let (before, rest) = registers.split_at_mut(register);
@@ -342,18 +346,9 @@ fn execute(
             scatter(&noise[draw], [banks.fetch(scale), banks.fetch(centre)], out, len)
         }
         Instruction::Apply(operation, [a, b, c]) => {
-            match (operation, [banks.fetch(a), banks.fetch(b), banks.fetch(c)]) {
-                // So narrow a distribution has nothing left to wrap round the circle.
-                (
-                    Operation::WrappedDensity,
-                    [Operand::Column(misses), Operand::Scalar(sd @ ..0.5), _],
-                ) => {
-                    for lane in lanes(len) {
-                        out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
-                    }
-                }
-                (Operation::Sinc, [Operand::Column(angles), ..]) => sincs(angles, out, len),
-                (_, operands) => operation.apply_to_columns(operands, tables, out, len),
+            let operands = [banks.fetch(a), banks.fetch(b), banks.fetch(c)];
+            if !staged::apply(operation, operands, out, room, len) {
+                operation.apply_to_columns(operands, tables, out, len);
             }
         }
         Instruction::SinCos { .. } => {}

@@ -43,6 +43,11 @@ impl Pass {
         let proposal_key = plan.key(belief.changes, Purpose::Proposal);
         let components = &plan.description.components[..];
         let draws = plan.description.draws;
+        let used = plan
+            .marginal
+            .as_ref()
+            .zip(motion)
+            .map_or(draws, |(own, motion)| own.motion_draws(model.motion_numbers(motion)));
         let ancestors = &ancestry.ancestors[..];
         let cloud = &belief.cloud;
         let equal = -ln(cloud.len() as f64);
@@ -71,7 +76,7 @@ impl Pass {
             let mut corrections = None;
             if let Some(motion) = motion {
                 let noise = &mut if fresh.is_empty() { &mut worker.noise } else { fresh }[..draws];
-                plan.fill_noise(noise_key, (index, len), noise);
+                plan.fill_noise(noise_key, (index, len), &mut noise[..used]);
                 if let Some(observed) = observed.filter(|_| proposes) {
                     corrections = Some(model.propose(CandidateBlock {
                         target: Target { model, components, motion, observed },

@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use super::lanes::{BLOCK, Column, dot, extent, lanes};
-use super::{polynomial, sin_cos};
+use super::{polynomial, sin_cos, sin_cos_each};
 
 /// Taylor's series in the square of the angle. Within `NEAR`, they are right to 1e-14.
 const SINC: [f64; 5] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0];
@@ -35,6 +35,7 @@ pub(crate) fn sines_and_cosines(
     angles: &Column,
     sines: &mut Column,
     cosines: &mut Column,
+    room: &mut Column,
     len: usize,
 ) {
     let (centre, width) = extent(simd, &angles[lanes(len)]);
@@ -42,15 +43,16 @@ pub(crate) fn sines_and_cosines(
         let (sine, cosine) = sin_cos(centre);
         for lane in lanes(len) {
             let turn = angles[lane] - centre;
-            let (aside, ahead) =
-                (turn * polynomial(turn * turn, SINC), polynomial(turn * turn, COSINE));
+            sines[lane] = turn * polynomial(turn * turn, SINC);
+            cosines[lane] = polynomial(turn * turn, COSINE);
+        }
+        for lane in lanes(len) {
+            let (aside, ahead) = (sines[lane], cosines[lane]);
             (sines[lane], cosines[lane]) =
                 (sine * ahead + cosine * aside, cosine * ahead - sine * aside);
         }
     } else {
-        for lane in lanes(len) {
-            (sines[lane], cosines[lane]) = sin_cos(angles[lane]);
-        }
+        sin_cos_each(angles, sines, cosines, room, len);
     }
 }
 
@@ -62,19 +64,22 @@ pub(crate) fn resultant(
     angles: &Column,
     centre: f64,
     weights: &[f64],
-    [sines, cosines]: &mut [Column; 2],
+    [sines, cosines, room]: &mut [Column; 3],
 ) -> [f64; 2] {
-    let (len, mut is_near) = (weights.len().min(BLOCK), true);
-    for lane in lanes(len) {
-        let turn = angles[lane] - centre;
-        is_near &= turn * turn < 4.0 * NEAR * NEAR;
-        sines[lane] = turn * polynomial(turn * turn, [SINC[0], SINC[1], SINC[2], SINC[3]]);
-        cosines[lane] = polynomial(turn * turn, [COSINE[0], COSINE[1], COSINE[2], COSINE[3]]);
+    let (len, (middle, width)) = (weights.len().min(BLOCK), extent(simd, &angles[..weights.len()]));
+    let is_near = (middle - centre).abs() + 0.5 * width < 2.0 * NEAR;
+    if is_near {
+        for lane in lanes(len) {
+            let turn = angles[lane] - centre;
+            sines[lane] = turn * polynomial(turn * turn, [SINC[0], SINC[1], SINC[2], SINC[3]]);
+            cosines[lane] = polynomial(turn * turn, [COSINE[0], COSINE[1], COSINE[2], COSINE[3]]);
+        }
+    } else {
+        sin_cos_each(angles, sines, cosines, room, len);
     }
-    for lane in lanes(if is_near { 0 } else { len }) {
-        (sines[lane], cosines[lane]) = sin_cos(angles[lane] - centre);
-    }
-    [dot(simd, &sines[..len], weights), dot(simd, &cosines[..len], weights)]
+    let (north, east) = (dot(simd, &sines[..len], weights), dot(simd, &cosines[..len], weights));
+    let (sine, cosine) = if is_near { (0.0, 1.0) } else { sin_cos(centre) };
+    [north * cosine - east * sine, east * cosine + north * sine]
 }
 
 #[cfg(test)]
@@ -92,9 +97,9 @@ mod tests {
             let ([mut sines, mut cosines, mut ratios], weights) =
                 ([[0.0; BLOCK]; 3], angles.map(|own| 1.0 + own - centre + reach));
             let [north, east] = vectorised!(with simd => {
-                sines_and_cosines(simd, &angles, &mut sines, &mut cosines, BLOCK);
+                sines_and_cosines(simd, &angles, &mut sines, &mut cosines, &mut ratios, BLOCK);
                 sincs(&angles, &mut ratios, BLOCK);
-                resultant(simd, &angles, centre, &weights, &mut [[0.0; BLOCK]; 2])
+                resultant(simd, &angles, centre, &weights, &mut [[0.0; BLOCK]; 3])
             });
             let mut exact = [0.0; 2];
             for (lane, angle) in angles.into_iter().enumerate() {

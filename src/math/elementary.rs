@@ -1,11 +1,13 @@
 //! The exponential, the logarithm and rounding. Coefficients are Chebyshev fits.
 //!
 //! They are inlined so that they vectorise, except on a bare board, where that would only cost flash.
+//! Each is made of stages. Over a whole column, a short loop for each stage is up to twice as fast as one long loop,
+//! whose chains of dependent steps fill the processor's queues.
 
 use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use core::ops::{Add, Mul};
 
-use super::lanes::{Column, lanes};
+use super::lanes::{BLOCK, Column, lanes};
 
 /// Adding this leaves a number's nearest integer in the low bits of the sum.
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -35,12 +37,16 @@ where
     terms[0]
 }
 
-/// Splits `e^x` into `mantissa · 2^k`, with `k + bias` in the low bits of the second value.
+/// Splits `x` into `r + k ln 2`, with `k + bias` in the low bits of the second value.
 #[inline(always)]
 fn exp_parts(x: f64, bias: f64) -> (f64, u64) {
     let shifted = x * LOG2_E + (ROUNDER + bias);
     let k = shifted - (ROUNDER + bias);
-    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+    ((x - k * LN_2_HIGH) - k * LN_2_LOW, shifted.to_bits())
+}
+
+#[inline(always)]
+fn exp_near_zero(r: f64) -> f64 {
     let tail = polynomial(
         r,
         [
@@ -56,7 +62,7 @@ fn exp_parts(x: f64, bias: f64) -> (f64, u64) {
             2.5100472505694996e-08,
         ],
     );
-    (1.0 + (r + r * r * tail), shifted.to_bits())
+    1.0 + (r + r * r * tail)
 }
 
 #[inline(always)]
@@ -67,17 +73,33 @@ fn power_of_two(biased: u64) -> f64 {
 /// `e^x`, within 2 units in the last place of `std` for every input.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn exp(x: f64) -> f64 {
-    let (mantissa, k) = exp_parts(x.clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
-    // Two factors reach the subnormals and infinity, which one exponent field cannot.
-    let half = k >> 1;
-    mantissa * power_of_two(half) * power_of_two(k.wrapping_sub(half))
+    let (r, k) = exp_parts(x.clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
+    scaled(exp_near_zero(r), k)
+}
+
+/// Two factors reach the subnormals and infinity, which one exponent field cannot.
+#[inline(always)]
+fn scaled(mantissa: f64, k: u64) -> f64 {
+    mantissa * power_of_two(k >> 1) * power_of_two(k.wrapping_sub(k >> 1))
+}
+
+/// Replaces each lane by its [`exp`], with the same bits. What `room` held is lost.
+#[inline(always)]
+pub(crate) fn exp_each(values: &mut Column, room: &mut Column, len: usize) {
+    for lane in lanes(len) {
+        let (r, k) = exp_parts(values[lane].clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
+        (values[lane], room[lane]) = (r, f64::from_bits(k));
+    }
+    for lane in lanes(len) {
+        values[lane] = scaled(exp_near_zero(values[lane]), room[lane].to_bits());
+    }
 }
 
 /// `e^x` for `x ≤ 0`, flushed to zero where its square would be a slow subnormal. NaN stays NaN.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub(crate) fn exp_weight(x: f64) -> f64 {
-    let (mantissa, k) = exp_parts(x, EXPONENT_BIAS);
-    if x < -350.0 { 0.0 } else { mantissa * power_of_two(k) }
+    let (r, k) = exp_parts(x, EXPONENT_BIAS);
+    if x < -350.0 { 0.0 } else { exp_near_zero(r) * power_of_two(k) }
 }
 
 /// [`exp_weight`] of each lane less `shift`, to 2e-12, which is plenty for a weight.
@@ -93,18 +115,29 @@ pub(crate) fn exp_weights(log_weights: &Column, shift: f64, out: &mut Column, le
         1.5303700711365693e-05,
         1.325080551750225e-06,
     ];
+    let mut rests = [0.0; BLOCK];
     for lane in lanes(len) {
         let power = (log_weights[lane] - shift) * LOG2_E;
         let shifted = power + (ROUNDER + EXPONENT_BIAS);
-        let (rest, scale) =
-            (power - (shifted - (ROUNDER + EXPONENT_BIAS)), power_of_two(shifted.to_bits()));
-        out[lane] = if power < -505.0 { 0.0 } else { scale + scale * rest * polynomial(rest, fit) };
+        rests[lane] =
+            if power < -505.0 { 0.0 } else { power - (shifted - (ROUNDER + EXPONENT_BIAS)) };
+        out[lane] = if power < -505.0 { 0.0 } else { power_of_two(shifted.to_bits()) };
+    }
+    for lane in lanes(len) {
+        out[lane] *= 1.0 + rests[lane] * polynomial(rests[lane], fit);
     }
 }
 
 /// The natural logarithm, within 2 units in the last place of `std` for every input.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn ln(x: f64) -> f64 {
+    let (f, exponent) = ln_parts(x);
+    ln_joined(f, f / (2.0 + f), exponent)
+}
+
+/// Splits `x` into `(1 + f) 2^exponent`. Where its logarithm is not finite, the exponent is that.
+#[inline(always)]
+fn ln_parts(x: f64) -> (f64, f64) {
     let subnormal = x < f64::MIN_POSITIVE;
     let scaled = if subnormal { x * TWO_52 } else { x };
     // Offset so that the mantissa lands in [√½, √2).
@@ -112,7 +145,13 @@ pub fn ln(x: f64) -> f64 {
     let bias = if subnormal { TWO_52 + 1075.0 } else { TWO_52 + 1023.0 };
     let exponent = f64::from_bits(TWO_52.to_bits() | (bits >> 52)) - bias;
     let f = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
-    let s = f / (2.0 + f);
+    let unbounded = if x < f64::INFINITY { exponent } else { x };
+    let not_positive = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
+    (f, if x <= 0.0 { not_positive } else { unbounded })
+}
+
+#[inline(always)]
+fn ln_joined(f: f64, s: f64, exponent: f64) -> f64 {
     let z = s * s;
     let tail = z * polynomial(
         z,
@@ -126,10 +165,19 @@ pub fn ln(x: f64) -> f64 {
             0.14617807153417325,
         ],
     );
-    let finite = exponent * LN_2_HIGH + (f - (s * (f - tail) - exponent * LN_2_LOW));
-    let unbounded = if x < f64::INFINITY { finite } else { x };
-    let not_positive = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
-    if x <= 0.0 { not_positive } else { unbounded }
+    exponent * LN_2_HIGH + (f - (s * (f - tail) - exponent * LN_2_LOW))
+}
+
+/// Replaces each lane by its [`ln`], with the same bits. What `room` held is lost.
+#[inline(always)]
+pub(crate) fn ln_each(values: &mut Column, [exponents, ratios]: &mut [Column; 2], len: usize) {
+    for lane in lanes(len) {
+        (values[lane], exponents[lane]) = ln_parts(values[lane]);
+        ratios[lane] = values[lane] / (2.0 + values[lane]);
+    }
+    for lane in lanes(len) {
+        values[lane] = ln_joined(values[lane], ratios[lane], exponents[lane]);
+    }
 }
 
 /// `ln(e^a + e^b)` without overflow or underflow.

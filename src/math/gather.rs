@@ -1,6 +1,6 @@
 //! Copies chosen particles out of column storage.
 
-use super::lanes::{BLOCK, Column, vectorised};
+use super::lanes::{BLOCK, Column};
 
 /// Copies the chosen particles' first `out.len()` columns from storage with `stride` columns a block.
 pub(crate) fn gather<T: Copy>(
@@ -9,34 +9,30 @@ pub(crate) fn gather<T: Copy>(
     chosen: &[u32],
     out: &mut [[T; BLOCK]],
 ) {
-    let (mut places, len) = ([0; BLOCK], chosen.len().min(BLOCK));
-    vectorised!(for (place, &particle) in places.iter_mut().zip(chosen) {
-        // Both factors fit 32 bits, which makes their product one instruction.
-        let skipped = u64::from(particle / BLOCK as u32) * u64::from(((stride - 1) * BLOCK) as u32);
-        *place = (u64::from(particle) + skipped) as usize;
-    });
-    let chosen = &places[..len];
     // Several columns a visit share the work of finding the particle.
     let mut first = 0;
     while first < out.len() {
         let (from, out) = (&from[first..], &mut out[first..]);
         first += match out.len() {
-            1 => gather_group::<T, 1>(from, chosen, out),
-            2 => gather_group::<T, 2>(from, chosen, out),
-            3 => gather_group::<T, 3>(from, chosen, out),
-            _ => gather_group::<T, 4>(from, chosen, out),
+            1 => gather_group::<T, 1>(from, stride, chosen, out),
+            2 => gather_group::<T, 2>(from, stride, chosen, out),
+            3 => gather_group::<T, 3>(from, stride, chosen, out),
+            _ => gather_group::<T, 4>(from, stride, chosen, out),
         };
     }
 }
 
 fn gather_group<T: Copy, const WIDTH: usize>(
     from: &[[T; BLOCK]],
-    chosen: &[usize],
+    stride: usize,
+    chosen: &[u32],
     out: &mut [[T; BLOCK]],
 ) -> usize {
     let (out, from) = (&mut out[..WIDTH], from.as_flattened());
     let reach = (WIDTH - 1) * BLOCK + 1;
-    let find = |place: usize| &from[place..place + reach];
+    let find = |particle: u32| {
+        &from[particle as usize / BLOCK * stride * BLOCK + particle as usize % BLOCK..][..reach]
+    };
     let (groups, rest) = chosen[..chosen.len().min(BLOCK)].as_chunks::<4>();
     // Four particles at a time, so that the stores are vectors.
     for (group, &[a, b, c, d]) in groups.iter().enumerate().take(BLOCK / 4) {

@@ -41,13 +41,16 @@ pub use densities::{
     uniform_log_density, wrapped_normal_log_density,
 };
 pub use elementary::{exp, ln, log_add_exp, sqrt};
-pub(crate) use elementary::{exp_weight, exp_weights, floor, polynomial, round, sqrt_f32};
+pub(crate) use elementary::{
+    exp_each, exp_weight, exp_weights, floor, ln_each, polynomial, round, sqrt_f32,
+};
 pub(crate) use special::chi_square_quantile;
 pub use special::{ln_gamma, normal_cdf, normal_quantile};
 pub use tails::{
     Tails, beta_tails, binomial_tails, gamma_tails, negative_binomial_tails, poisson_tails,
 };
 pub use trigonometry::{atan2, sin_cos, wrap_angle};
+pub(crate) use trigonometry::{atan2_each, sin_cos_each};
 
 pub(crate) fn seconds(nanoseconds: i64) -> f64 {
     nanoseconds as f64 / 1e9

@@ -5,6 +5,7 @@
 use core::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
 
 use super::elementary::{ROUNDER, polynomial};
+use super::lanes::{Column, lanes};
 
 /// π/2 in three parts, so that multiples of the first two are exact up to 2²⁶.
 const QUARTER_TURN: [f64; 3] = [1.570796325802803, 9.920935739593517e-10, 5.721188726109832e-18];
@@ -15,10 +16,41 @@ const QUARTER_TURN: [f64; 3] = [1.570796325802803, 9.920935739593517e-10, 5.7211
 /// nothing, but stay in `[-1, 1]`. An infinite or NaN angle gives NaN.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn sin_cos(x: f64) -> (f64, f64) {
+    let (r, quadrant) = within_quadrant(x);
+    turned(sin_cos_near_zero(r), quadrant)
+}
+
+/// [`sin_cos`] of each lane, with the same bits. What `room` held is lost.
+#[inline(always)]
+pub(crate) fn sin_cos_each(
+    angles: &Column,
+    sines: &mut Column,
+    cosines: &mut Column,
+    room: &mut Column,
+    len: usize,
+) {
+    for lane in lanes(len) {
+        let (r, quadrant) = within_quadrant(angles[lane]);
+        (sines[lane], room[lane]) = (r, f64::from_bits(quadrant));
+    }
+    for lane in lanes(len) {
+        (sines[lane], cosines[lane]) = sin_cos_near_zero(sines[lane]);
+    }
+    for lane in lanes(len) {
+        (sines[lane], cosines[lane]) = turned((sines[lane], cosines[lane]), room[lane].to_bits());
+    }
+}
+
+#[inline(always)]
+fn within_quadrant(x: f64) -> (f64, u64) {
     let shifted = x * FRAC_2_PI + ROUNDER;
     let (k, quadrant) = (shifted - ROUNDER, shifted.to_bits());
     let r = ((x - k * QUARTER_TURN[0]) - k * QUARTER_TURN[1]) - k * QUARTER_TURN[2];
-    let r = r.clamp(-1.0, 1.0);
+    (r.clamp(-1.0, 1.0), quadrant)
+}
+
+#[inline(always)]
+fn sin_cos_near_zero(r: f64) -> (f64, f64) {
     let z = r * r;
     let sine_tail = polynomial(
         z,
@@ -42,7 +74,11 @@ pub fn sin_cos(x: f64) -> (f64, f64) {
             -1.138254464534925e-11,
         ],
     );
-    let (sine, cosine) = (r + r * z * sine_tail, 1.0 + z * (z * cosine_tail - 0.5));
+    (r + r * z * sine_tail, 1.0 + z * (z * cosine_tail - 0.5))
+}
+
+#[inline(always)]
+fn turned((sine, cosine): (f64, f64), quadrant: u64) -> (f64, f64) {
     let (sine, cosine) = if quadrant & 1 == 0 { (sine, cosine) } else { (cosine, sine) };
     let flip = |value: f64, quadrant: u64| f64::from_bits(value.to_bits() ^ ((quadrant & 2) << 62));
     (flip(sine, quadrant), flip(cosine, quadrant.wrapping_add(1)))
@@ -53,6 +89,27 @@ pub fn sin_cos(x: f64) -> (f64, f64) {
 /// Zeros, infinities and NaN give what `std` gives.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub fn atan2(y: f64, x: f64) -> f64 {
+    let (t, base) = tangent(y, x);
+    mirrored(atan_near_zero(t) + base, y, x)
+}
+
+/// [`atan2`] of each lane, with the same bits. What `room` held is lost.
+#[inline(always)]
+pub(crate) fn atan2_each(y: &Column, x: &Column, out: &mut Column, room: &mut Column, len: usize) {
+    for lane in lanes(len) {
+        (out[lane], room[lane]) = tangent(y[lane], x[lane]);
+    }
+    for lane in lanes(len) {
+        out[lane] = atan_near_zero(out[lane]) + room[lane];
+    }
+    for lane in lanes(len) {
+        out[lane] = mirrored(out[lane], y[lane], x[lane]);
+    }
+}
+
+/// The point's angle within its octant, as a tangent from either edge and the angle of that edge.
+#[inline(always)]
+fn tangent(y: f64, x: f64) -> (f64, f64) {
     let steep = y.abs() > x.abs();
     let (low, high) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
     // Halved when large, so that the sum cannot overflow, and otherwise lifted out of the subnormals.
@@ -60,7 +117,12 @@ pub fn atan2(y: f64, x: f64) -> f64 {
     let wide = scale * low > (SQRT_2 - 1.0) * (scale * high);
     let (top, bottom) =
         if wide { (scale * (low - high), scale * low + scale * high) } else { (low, high) };
-    let t = top / bottom;
+    let is_diagonal = (low == high) & (high > 0.0);
+    (if low == high { 0.0 } else { top / bottom }, if wide | is_diagonal { FRAC_PI_4 } else { 0.0 })
+}
+
+#[inline(always)]
+fn atan_near_zero(t: f64) -> f64 {
     let z = t * t;
     let tail = polynomial(
         z,
@@ -78,10 +140,12 @@ pub fn atan2(y: f64, x: f64) -> f64 {
             -0.019162068915902577,
         ],
     );
-    let angle = (t + t * z * tail) + if wide { FRAC_PI_4 } else { 0.0 };
-    let diagonal = if high == 0.0 { 0.0 } else { FRAC_PI_4 };
-    let angle = if low == high { diagonal } else { angle };
-    let angle = if steep { FRAC_PI_2 - angle } else { angle };
+    t + t * z * tail
+}
+
+#[inline(always)]
+fn mirrored(angle: f64, y: f64, x: f64) -> f64 {
+    let angle = if y.abs() > x.abs() { FRAC_PI_2 - angle } else { angle };
     (if x.is_sign_negative() { PI - angle } else { angle }).copysign(y)
 }
 

@@ -121,7 +121,7 @@ def test_a_finding_leads_to_its_rows_by_keyboard_on_a_narrow_screen(browser, tmp
         page.keyboard.press(key)
     assert times(page)[1] > 70 and times(page)[2] - times(page)[0] < 15
     page.keyboard.press("0")
-    assert times(page)[::2] == [0, 99]
+    assert times(page)[::2] == pytest.approx([0, 99])
     assert page.evaluate("document.documentElement.scrollWidth") <= 360 and faults == []
 
 

@@ -363,6 +363,7 @@ fn assemble(equations: &EquationModel, layout: &Layout, rewritten: Rewritten) ->
         is_gaussian: most == 0 && !plain.maps,
         plain_draws: plain.draws,
         update_draws,
+        sound_draws: rewritten.motion[0].draws,
         description,
         sampler,
         sampler_draws,

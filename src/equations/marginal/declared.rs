@@ -142,6 +142,7 @@ fn compile(plain: &Description, part: &LinearPart, locates: bool) -> Result<Marg
         is_gaussian: false,
         plain_draws: plain.draws,
         update_draws: 0,
+        sound_draws: stages[1].draws,
         description,
         sampler,
         sampler_draws,

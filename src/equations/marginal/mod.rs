@@ -67,6 +67,8 @@ pub(crate) struct Marginal {
     /// The normals for the model's own transition, for taking a reading, and for drawing a plain state.
     pub(crate) plain_draws: usize,
     pub(crate) update_draws: usize,
+    /// Those that a transition takes under a sound control. A stale one takes more.
+    sound_draws: usize,
     pub(crate) sampler_draws: usize,
     sampler: Program,
     programs: Programs,
@@ -116,6 +118,14 @@ impl Marginal {
             states,
             next: &[],
             noise,
+        }
+    }
+
+    pub(crate) fn motion_draws(&self, numbers: Numbers) -> usize {
+        if numbers.doubts.iter().any(|&doubt| doubt != 0.0) {
+            self.description.draws
+        } else {
+            self.sound_draws
         }
     }
 

@@ -160,3 +160,19 @@ filter.particles = 200
     );
     assert!(robot.push_message("/other", ("sensor_msgs/Imu", ""), 0, &[]).is_err());
 }
+
+#[test]
+fn an_outage_is_as_grave_whether_or_not_the_noise_comes_with_the_fixes() {
+    let tables = r#"version = 1
+motion = { model = "unicycle", file = "run.mcap", topic = "/wheel/twist", noise = { forward = 0.02, slip = 0.02, turn = 0.01 } }
+sensors.gps = { model = "gps", file = "run.mcap", topic = "/gps/fix", gate = 4 }
+"#;
+    let scenario = Scenario::from_text(tables, "scenarios/rover/bag.toml");
+    for scenario in [scenario.clone(), scenario.set("sensors.gps.noise", 1.5)] {
+        let health = &summary(&replay(&scenario))["health"];
+        assert!(
+            health["verdict"] == "warning" && health["findings"][0]["kind"] == "gap",
+            "{health}"
+        );
+    }
+}
