@@ -23,7 +23,6 @@ pub struct Run {
     out: Option<PathBuf>,
     pub(crate) smooth: bool,
     pub(crate) forecast: Option<String>,
-    #[cfg(feature = "report")]
     pub(crate) report: bool,
     progress: Option<Progress>,
 }
@@ -77,8 +76,7 @@ impl Run {
         self.out.as_ref().map(|out| Folder::new(out, setup.input_paths()))
     }
 
-    #[cfg(feature = "report")]
     pub(crate) fn draws(&self) -> bool {
-        self.report && self.out.is_some()
+        cfg!(feature = "report") && self.report && self.out.is_some()
     }
 }
