@@ -177,6 +177,7 @@ impl Laser {
     }
 
     /// Where its beams end in the world, from the state whose components `state` gives.
+    #[cfg(feature = "report")]
     pub(crate) fn hits(&self, state: &dyn Fn(usize) -> f64, scan: Scan) -> Vec<[f64; 2]> {
         let [x, y, heading] = self.pose.map(state);
         let (sine, cosine) = sin_cos(heading);

@@ -110,7 +110,7 @@ impl Inspector {
         values: &mut [f64],
     ) {
         values.iter_mut().enumerate().for_each(|(column, value)| {
-            *value *= self.controls.held(description, column, from, to)
+            *value *= self.controls.held(description, column, self.latest_fix, from, to)
         });
     }
 
@@ -208,6 +208,9 @@ impl Inspector {
             if widening.speed == 0.0 {
                 watch.ledger.note(Fault::BadStart, self.start, 0.0);
             }
+        }
+        if is_used {
+            self.controls.vouch(description, row.place.time);
         }
         if !is_used || !info.locates {
             return;

@@ -21,9 +21,10 @@ const MEMORY: u64 = 1000;
 const AT_REST: f64 = 0.1;
 /// A shorter silence, in seconds, is only a remark.
 const GRAVE: f64 = 1.5;
-/// Until its rhythm is known, a held speed goes stale after this many seconds.
+/// A held speed whose rhythm is not known may be a command that was sent once. It goes stale only after this many
+/// seconds with no reading either.
 const FIRST_TIMEOUT: f64 = 10.0;
-/// A stale speed is held for this many seconds more. By then the robot has as likely stopped as not.
+/// A stale speed is held for this many seconds more, or as long as fixes come. By then the robot has as likely stopped as not.
 const COASTING: f64 = 10.0;
 
 /// Whether a column is a speed or a rate of turn that holds until the next.
@@ -36,11 +37,10 @@ fn is_held_rate(description: &Description, column: usize) -> bool {
         )
 }
 
-fn limit(rhythm: &Rhythm, description: &Description) -> f64 {
-    let is_new = description.timeout.is_none()
+fn is_new(rhythm: &Rhythm, description: &Description) -> bool {
+    description.timeout.is_none()
         && !rhythm.is_known()
-        && (0..description.controls.len()).any(|own| is_held_rate(description, own));
-    if is_new { FIRST_TIMEOUT.max(10.0 * rhythm.mean) } else { rhythm.limit(description.timeout) }
+        && (0..description.controls.len()).any(|own| is_held_rate(description, own))
 }
 
 /// One column of controls that come in parts, which can fall silent while the others go on.
@@ -59,6 +59,8 @@ reusable! {
         /// The latest control, and the end of the time that it accounts for.
         last: Place,
         accounted: i64,
+        /// The time of the latest reading that was used.
+        vouched: i64,
         pub(super) at_rest: bool,
         /// Each column's latest rate, and its mean and mean square.
         rates: Vec<f64>,
@@ -78,6 +80,7 @@ impl ControlWatch {
             count: 0,
             last: Place::default(),
             accounted: 0,
+            vouched: i64::MIN,
             at_rest: false,
             rates: zeros.clone(),
             means: zeros.clone(),
@@ -106,13 +109,20 @@ impl ControlWatch {
     }
 
     /// The share of a step between these times in which a column still holds.
-    pub(super) fn held(&self, description: &Description, column: usize, from: i64, to: i64) -> f64 {
+    pub(super) fn held(
+        &self,
+        description: &Description,
+        column: usize,
+        latest_fix: i64,
+        from: i64,
+        to: i64,
+    ) -> f64 {
         let silence = self
             .silence_and_limit(description, Some(column), to)
             .filter(|_| is_held_rate(description, column));
         silence.map_or(1.0, |(silence, limit)| {
-            (1.0 - (silence - limit - COASTING) / seconds(to.saturating_sub(from).max(1)))
-                .clamp(0.0, 1.0)
+            let unchecked = (silence - limit).min(seconds(to.saturating_sub(latest_fix)));
+            (1.0 - (unchecked - COASTING) / seconds(to.saturating_sub(from).max(1))).clamp(0.0, 1.0)
         })
     }
 
@@ -130,9 +140,18 @@ impl ControlWatch {
             }
             None => (self.accounted, &self.rhythm, self.count > 0 && !self.is_in_parts()),
         };
+        let (since, limit) = match is_new(rhythm, description) {
+            true => (since.max(self.vouched), FIRST_TIMEOUT.max(10.0 * rhythm.mean)),
+            false => (since, rhythm.limit(description.timeout)),
+        };
         let silence = seconds(time.saturating_sub(since));
-        let limit = limit(rhythm, description);
         (has_begun && !self.at_rest && silence > limit).then_some((silence, limit))
+    }
+
+    pub(super) fn vouch(&mut self, description: &Description, time: i64) {
+        let gap = self.gap(description, None, time).filter(|_| is_new(&self.rhythm, description));
+        gap.into_iter().for_each(|(fault, incident)| self.ledger.add(fault, incident));
+        self.vouched = time;
     }
 
     pub(super) fn is_in_parts(&self) -> bool {
@@ -296,6 +315,7 @@ impl ControlWatch {
         self.count = self.count.min(MEMORY);
         self.last.archive("last", archive);
         archive.field("accounted", &mut self.accounted);
+        archive.field("vouched", &mut self.vouched);
         archive.field("at_rest", &mut self.at_rest);
         archive.list("rates", &mut self.rates);
         archive.list("means", &mut self.means);

@@ -35,11 +35,11 @@ mod metropolis;
 mod rejection;
 
 pub use chain::{Chain, Schedule};
-pub use diagnostics::{Diagnostics, diagnose};
 #[cfg(feature = "std")]
 pub(crate) use diagnostics::moments;
 #[cfg(feature = "threads")]
 pub(crate) use diagnostics::quantile;
+pub use diagnostics::{Diagnostics, diagnose};
 pub use gibbs::Gibbs;
 pub use importance::{Expectation, Weighted, importance};
 pub(crate) use importance::{keep_newest, log_sum_and_ess, tempering_step};

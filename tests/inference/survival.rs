@@ -111,3 +111,20 @@ fn it_is_lost_until_the_first_fix_and_a_bad_variance_is_blamed_on_its_reading() 
         }
     }
 }
+
+#[test]
+fn a_speed_that_was_sent_once_holds_while_fixes_bear_it_out() {
+    let model =
+        build(&format!("{PLACED} unicycle | sensors.fix.model: position | sensors.fix.noise: 1"));
+    for builder in both(&model) {
+        let mut tracker = builder.build().unwrap();
+        tracker.push_inputs(0, &[("speed", 1.0), ("turn_rate", 0.0)]).unwrap();
+        for second in 1..=100 {
+            tracker
+                .push_reading(second * SECOND, &model.scan("fix", &[second as f64, 0.0]).unwrap())
+                .unwrap();
+        }
+        assert_near(tracker.estimate().mean()[0], 100.0, 0.5, "the distance");
+        assert!(tracker.estimate().sd(0) < 0.1 && !finds(&tracker, FindingKind::Gap));
+    }
+}
