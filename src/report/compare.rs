@@ -33,6 +33,12 @@ fn read(
     let blame = |cause: csv::Error| files::error(path, cause);
     let mut reader = csv::Reader::from_path(path).map_err(blame)?;
     let headings = reader.headers().map_err(blame)?.clone();
+    if headings.get(0) != Some("time") {
+        return Err(files::error(
+            path,
+            "line 1: this is no longer as a replay wrote it, with commas and `time` first",
+        ));
+    }
     let find = |name: &str| headings.iter().position(|own| own == name);
     let (track, columns): (_, Vec<_>) =
         (find("track"), pairs.iter().map(|pair| pair.each_ref().map(|name| find(name))).collect());

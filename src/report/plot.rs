@@ -115,11 +115,16 @@ impl Series {
             )
         };
         let labels = || [label].into_iter().chain(std::iter::repeat(""));
+        // Longer names than a target's id would hide the tracks.
+        let end = if (1..=3).contains(&self.name.len()) {
+            Shape::Mark(self.name.clone())
+        } else {
+            Shape::Dots
+        };
         match self.mark {
-            Mark::Line if is_map => vec![
-                layer(Shape::Line, points, label),
-                layer(Shape::Dots, &points[points.len() - 1..], ""),
-            ],
+            Mark::Line if is_map => {
+                vec![layer(Shape::Line, points, label), layer(end, &points[points.len() - 1..], "")]
+            }
             Mark::Line | Mark::Angle => {
                 let pieces =
                     points.chunk_by(|a, b| self.mark == Mark::Line || (a[1] - b[1]).abs() < PI);
