@@ -115,7 +115,12 @@ pub fn export(py: Python, recording: PathBuf, out: Option<PathBuf>) -> PyResult<
 }
 
 #[pyfunction]
-pub fn compare(py: Python, folders: Vec<PathBuf>, out: Option<PathBuf>, report: bool) -> PyResult<Bound<PyDict>> {
+pub fn compare(
+    py: Python,
+    folders: Vec<PathBuf>,
+    out: Option<PathBuf>,
+    report: bool,
+) -> PyResult<Bound<PyDict>> {
     fields(py, interruptible(py, options(out, report), |run| motes::compare(&folders, run))?)
 }
 

@@ -90,7 +90,8 @@ fn floats<'py>(py: Python<'py>, numbers: &[f64]) -> Bound<'py, PyByteArray> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::commands::{check, compare, export, is_recording, run, scenario_topics, study, topics, trial,
+    use super::commands::{
+        check, compare, export, is_recording, run, scenario_topics, study, topics, trial,
     };
     #[pymodule_export]
     use super::{targets::TargetTracker, tracker::Tracker};

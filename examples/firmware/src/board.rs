@@ -20,7 +20,9 @@ fn stop(status: debug::ExitStatus) -> ! {
 #[cortex_m_rt::entry]
 fn start() -> ! {
     // SAFETY: it runs once, before any allocation. A bare board has no safe way to get a heap.
-    unsafe { embedded_alloc::init!(HEAP, HEAP_BYTES); }
+    unsafe {
+        embedded_alloc::init!(HEAP, HEAP_BYTES);
+    }
     stop(super::main().map_err(|error| hprintln!("{}", error)))
 }
 
