@@ -1,6 +1,6 @@
 //! MOTChallenge files: a line for each box, with its frame, id, left, top, width, height and score.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{Read, Write};
 
 use crate::error::{Error, Result};
 use crate::logs::Source;
@@ -15,6 +15,23 @@ fn frame_rate(setup: &Setup, key: &str) -> Result<f64> {
     setup.document.section("targets").positive("frame_rate")?.ok_or_else(lacking)
 }
 
+/// A line's cells, if all are finite numbers. Beside any other separator, a comma is a decimal point.
+fn numbers(line: &str) -> Option<Vec<f64>> {
+    let line = line.trim_end_matches([',', ';', ' ', '\t']);
+    let cells: Vec<_> = match [';', '\t', ','].into_iter().find(|&own| line.contains(own)) {
+        Some(separator) => line.split(separator).collect(),
+        None => line.split_whitespace().collect(),
+    };
+    let number = |cell: &str| {
+        cell.trim_matches([' ', '"'])
+            .replace(',', ".")
+            .parse()
+            .ok()
+            .filter(|own: &f64| own.is_finite())
+    };
+    cells.into_iter().map(number).collect()
+}
+
 /// As CSV with the boxes' centres, if the table under this key says that it is such a file. Frame 1 is at time 0,
 /// and a frame without a box is an empty scan.
 pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
@@ -23,11 +40,21 @@ pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
     }
     let (rate, is_truth) = (frame_rate(setup, &format!("{key}.format"))?, key == "truth");
     let mut rows = Vec::new();
-    for (line, text) in (1..).zip(BufReader::new(source.text(None)?).lines()) {
-        let text = text.map_err(|cause| source.error_at(line, cause))?;
-        let cells = text.split([',', ' ', '\t', ';']).filter(|cell| !cell.is_empty());
-        let numbers: Option<Vec<f64>> =
-            cells.map(|cell| cell.parse().ok().filter(|own: &f64| own.is_finite())).collect();
+    let mut all = String::new();
+    source
+        .text(None)?
+        .read_to_string(&mut all)
+        .map_err(|cause| crate::files::io_error(&source.path, cause))?;
+    for (line, text) in (1..).zip(all.lines().flat_map(|line| line.split('\r'))) {
+        // A title or a header may stand above the first row.
+        if rows.is_empty()
+            && !text
+                .trim_start_matches([' ', '"'])
+                .starts_with(|first: char| first.is_ascii_digit())
+        {
+            continue;
+        }
+        let numbers = numbers(text);
         match numbers.as_deref() {
             Some([]) => {}
             Some(&[frame, id, left, top, width, height, ref rest @ ..])
@@ -48,7 +75,7 @@ pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
             _ => {
                 return Err(source.error_at(
                     line,
-                    "a MOTChallenge line is a frame from 1, an id, left, top, width and height",
+                    "a MOTChallenge line is all numbers: a frame from 1, an id, left, top, width and height",
                 ));
             }
         }
@@ -99,5 +126,23 @@ impl Writer {
             "{frame},{},{left:.2},{top:.2},{width:.2},{height:.2},{:.4},-1,-1,-1",
             target.id, target.existence
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_means_the_same_however_it_is_saved_and_an_empty_cell_shifts_nothing() {
+        for line in [
+            "1,-1,2.5",
+            "1, -1, 2.5,",
+            "1;-1;2,5",
+            "1\t-1\t2,5",
+            " 1  -1 2.5",
+            "\"1\",\"-1\",\"2.5\"",
+        ] {
+            assert_eq!(super::numbers(line), Some(vec![1.0, -1.0, 2.5]), "{line}");
+        }
+        assert_eq!(super::numbers("1,,2.5"), None);
     }
 }
