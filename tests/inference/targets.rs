@@ -94,6 +94,30 @@ fn existence_falls_by_bayes_rule_through_empty_scans() {
 }
 
 #[test]
+fn a_doubtful_detection_is_shared_with_clutter_by_bayes_rule() {
+    let coverage = Coverage::new(0.9, 2000.0).field_of_view(&VIEW).duplicates(0.0);
+    let builder =
+        TargetTracker::builder(plane(""), 0.0, 100.0).sensor(coverage).occlusion(1e12, 1e-3);
+    let mut tracker = builder.known(&[(0, [0.0, 1.0]), (1, [0.0, 1.0])]).build().unwrap();
+    push(&mut tracker, 0, &[[8.0, 0.0]]);
+    let (chance, sd) = (0.999 * 0.9, 5f64.sqrt());
+    let (own, clutter) =
+        (chance * (normal(8.0, sd) + normal(0.0, sd)).exp(), (1.0 - chance) * 2000.0 / 4e6);
+    assert_near(
+        tracker.targets()[0].detection.unwrap().1,
+        own / (own + clutter),
+        1e-6,
+        "its probability",
+    );
+    assert_near(
+        tracker.log_likelihood(),
+        (own + clutter).ln() - 2000.0,
+        1e-6,
+        "the log-likelihood",
+    );
+}
+
+#[test]
 fn a_track_outlasts_a_miss_and_an_occlusion_and_its_id_is_not_used_again() {
     let mut tracker = builder(&plane("")).occlusion(100.0, 10.0).build().unwrap();
     for second in 0..200 {
