@@ -20,6 +20,26 @@ impl Cloud {
         self.states(0)[self.own_columns()..].as_flattened()[place]
     }
 
+    /// The component to blame for a column in which some value `is_faulty`. A carried column is no component itself.
+    pub(super) fn owner(&self, column: usize, is_faulty: &dyn Fn(f64) -> bool) -> usize {
+        let Some(carried) =
+            self.carried.as_ref().filter(|own| column >= self.dimension - own.columns)
+        else {
+            return column;
+        };
+        let holds = |entry: &(usize, usize, Slot)| match entry.2 {
+            Slot::Column(own) => own == column,
+            Slot::Shared(place) => is_faulty(self.shared(place)),
+        };
+        carried
+            .entries
+            .iter()
+            .copied()
+            .find(holds)
+            .map_or(0, |entry| entry.0)
+            .min(self.dimension - carried.columns - 1)
+    }
+
     /// Copies these particles into a block. It is quickest where neighbours choose neighbours.
     pub(crate) fn gather(&self, chosen: &[u32], out: &mut [Column]) {
         let (own, shared) = out.split_at_mut(self.own_columns());

@@ -113,7 +113,10 @@ impl Cloud {
             if let Some(component) =
                 (0..self.dimension).find(|&index| unusable(state.component(index)))
             {
-                return Error::InvalidState { particle, component };
+                return Error::InvalidState {
+                    particle,
+                    component: self.owner(component, &unusable),
+                };
             }
         }
         let score = |particle: usize| self.log_weights(particle / BLOCK)[particle % BLOCK];

@@ -392,3 +392,19 @@ fn the_extended_filter_takes_slopes_at_the_mean() {
     assert_near(tracker.estimate().mean()[0], 4.4, 1e-3, "the mean");
     assert_near(tracker.estimate().covariance()[0], 0.08, 1e-4, "the variance");
 }
+
+#[test]
+fn a_variance_that_overflows_is_blamed_on_its_state() {
+    for factor in ["1e10", "1e10 * (2 + sin(turn))"] {
+        let model = build(&format!(
+            "initial.turn: uniform(0, 1) | initial.level: normal(0, 1) | motion.step: 1
+             | motion.equations: turn = sin(turn); level = level * {factor}"
+        ));
+        let mut filter = particles(&model, 300).marginalise(true).build().unwrap();
+        let failure = (0..20).find_map(|_| filter.predict(1.0, &Default::default()).err());
+        assert!(
+            matches!(failure, Some(motes::Error::InvalidState { component: 1, .. })),
+            "{failure:?}"
+        );
+    }
+}
