@@ -171,7 +171,7 @@ pub(super) const MAGNETOMETER: Entry = Entry {
     needs: &[],
     settings: &[&[
         positive("noise", "2"),
-        key("declination", "0"),
+        super::key::angle("declination", "0"),
         key("bias.x", "0"),
         key("bias.y", "0"),
         key("bias.z", "0"),

@@ -14,6 +14,8 @@ pub(crate) enum Domain {
     /// A standard deviation.
     Spread,
     Positive,
+    /// In radians, and at most half a turn either way.
+    Angle,
     Flag,
     /// A whole number from the first to the second.
     Count(u64, u64),
@@ -71,6 +73,15 @@ pub(super) const fn spread(name: &'static str, default: &'static str) -> Key {
 
 pub(super) const fn positive(name: &'static str, default: &'static str) -> Key {
     Key { name, default, domain: Domain::Positive, units: &[] }
+}
+
+pub(super) const fn angle(name: &'static str, default: &'static str) -> Key {
+    Key {
+        name,
+        default,
+        domain: Domain::Angle,
+        units: &[("deg", core::f64::consts::PI / 180.0), ("rad", 1.0)],
+    }
 }
 
 pub(super) const fn shaped(name: &'static str, domain: Domain) -> Key {

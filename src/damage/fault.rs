@@ -68,6 +68,9 @@ faults! {
     Restarted = "restarted", Clock, Warning,
         "SOURCE's clock restarts or runs back by SIZE s, TIMES; later rows were moved to follow on from earlier ones",
         "set `clock = \"continue\"` to accept that, or `clock = \"sort\"` if the stamps are right";
+    SetForward = "set_forward", Clock, Warning,
+        "SOURCE's clock leaps from 1970 to the present, as when it is set after a boot; the rows before were moved up to those after",
+        "set `clock = \"continue\"` to accept that, or start logging once the clock is set";
     Interleaved = "interleaved", Clock, Warning,
         "SOURCE's clock restarts or runs back by SIZE s, TIMES; the values fit their stamps, so the rows were sorted",
         "set `clock = \"sort\"` to accept that, or `clock = \"continue\"` if the rows are in order";
@@ -80,6 +83,15 @@ faults! {
     FrozenAndUsed = "frozen_and_used", Frozen, Warning,
         "SOURCE stops dead and repeats one value exactly, in ROWS; with nothing else to go by, they were used",
         "if the sensor had lost its signal, leave such rows out with `keep` or `repeats = \"skip\"`";
+    Stuck = "stuck", Frozen, Warning,
+        "SOURCE repeats one moving value exactly, TIMES and for up to SIZE s, where it is noisy elsewhere; the track there follows that value",
+        "if its driver had hung, leave such rows out with `keep`, so that they count as a silence";
+    LateStart = "late_start", Gap, Warning,
+        "SOURCE's first row comes SIZE s after the start, and until then it was taken to be zero",
+        "begin later with `initial.time`";
+    NoScans = "no_scans", Gap, Warning,
+        "SOURCE made no scan, TIMES and for up to SIZE s; the tracks there are guesses",
+        "log an empty scan as a row with a time and blank cells, or set a longer `timeout`";
     Silent = "silent", Gap, Warning,
         "SOURCE fell silent while moving, TIMES and for up to SIZE s; the track there is a guess",
         "mend the log; if it is written only when something changes, set a longer `timeout`";
@@ -128,6 +140,9 @@ faults! {
     Wild = "wild", Jump, Repaired,
         "SOURCE jumps by up to SIZE standard deviations, which the motion cannot do; ROWS were left out",
         "if another object shares this log, part them with `columns.track` or `keep`";
+    Swamped = "swamped", Collapse, Warning,
+        "SOURCE is over ten million times sharper than the estimate that it corrects, TIMES; rounding spoils the estimate and its uncertainty from then on",
+        "narrow the first values under `initial`";
     BadStart = "bad_start", Jump, Remark,
         "SOURCE's first reading is far from those that follow, so the track started again without it",
         "leave it out with `keep`, or begin later with `initial.time`";

@@ -20,6 +20,10 @@ const MOST_RESTARTS: u64 = 3;
 const FASTEST: f64 = 3000.0;
 /// A reading this many standard deviations from a fresh start is of another place.
 const ELSEWHERE: f64 = 100.0;
+/// An update takes one variance from another, and rounding leaves 2% of error in the result at this ratio of their roots.
+const SHARPEST: f64 = 1e7;
+/// Controls that begin this many seconds after the start may be why a track went wrong.
+const LATE: f64 = 5.0;
 
 /// When a sensor was last heard, and what had happened by then.
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,6 +67,8 @@ reusable! {
         restarts: u64,
         /// A first fix that the second was far from, and the speed between them, until a third tells why.
         leap: (Place, f64),
+        /// The seconds before the first control.
+        unguided: f64,
     }
 }
 
@@ -78,6 +84,7 @@ impl Inspector {
             unconfirmed: CONFIRMED,
             restarts: 0,
             leap: Default::default(),
+            unguided: 0.0,
         }
     }
 
@@ -118,7 +125,9 @@ impl Inspector {
         if self.latest_fix == i64::MIN {
             self.latest_fix = from;
         }
-        if self.controls.has_begun() && !self.controls.at_rest {
+        if !self.controls.has_begun() {
+            self.unguided += seconds(to.saturating_sub(from));
+        } else if !self.controls.at_rest {
             self.activity.moving += seconds(to.saturating_sub(from));
         }
     }
@@ -144,7 +153,8 @@ impl Inspector {
     pub(crate) fn judge(&self, description: &Description, row: &Row, report: &Report) -> Ruling {
         let has_witness = self.controls.has_begun() || description.sensors.len() > 1;
         let info = &description.sensors[row.sensor];
-        let ruling = self.sensors[row.sensor].judge(row, info, report, has_witness);
+        let ruling =
+            self.sensors[row.sensor].judge(row, info, report, has_witness, description.leaps);
         let is_new = self.unconfirmed > 0 && self.restarts < MOST_RESTARTS;
         if !(is_new
             && info.locates
@@ -190,6 +200,13 @@ impl Inspector {
         watch.observe(row, info, report, ruling);
         if report.undefined {
             watch.ledger.note(Fault::Undefined, row.place, 0.0);
+        }
+        let is_swamped = |own: &crate::PredictiveResidual| {
+            own.noise_sd > 0.0 && own.sd > SHARPEST * own.noise_sd
+        };
+        if is_used && report.outcome == Outcome::Fused && report.residuals().iter().any(is_swamped)
+        {
+            watch.ledger.note(Fault::Swamped, row.place, 0.0);
         }
         if is_used && info.locates {
             let (first, speed) = core::mem::take(&mut self.leap);
@@ -290,7 +307,18 @@ impl Inspector {
         ledger
     }
 
-    /// The same for a column of controls that come in parts.
+    /// A robot may well stand silent until it is first driven, so this is a fault only of a track that went wrong.
+    pub(crate) fn late_start(&self, start: i64) -> Ledger {
+        let mut ledger = Ledger::default();
+        if self.controls.has_begun() && self.unguided > LATE {
+            let until = start.saturating_add((self.unguided * 1e9) as i64);
+            let first = Place { time: start, line: 0 };
+            ledger.add(Fault::LateStart, Incident { count: 1, first, until, size: self.unguided });
+        }
+        ledger
+    }
+
+    /// All that is known against a column of controls that come in parts.
     pub(crate) fn account_input(
         &self,
         description: &Description,
@@ -317,6 +345,7 @@ impl Inspector {
         archive.field("unconfirmed", &mut self.unconfirmed);
         self.leap.0.archive("leap", archive);
         archive.field("leap.speed", &mut self.leap.1);
+        archive.field("unguided", &mut self.unguided);
         archive.field("restarts", &mut self.restarts);
     }
 }

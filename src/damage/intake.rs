@@ -23,6 +23,8 @@ const LONGEST_SPIKE: u64 = 10;
 const LATE_RUN: u64 = 5;
 /// Rounding can repeat a peak, but hardly this many times in a row.
 const STUCK: u64 = 3;
+/// Equal controls for these seconds and this many rows come from a driver that has hung.
+const HUNG: (f64, u64) = (3.0, 20);
 const DAY: f64 = 86_400.0;
 
 /// What to do with a control.
@@ -77,6 +79,10 @@ pub(crate) leap: Leap,
         peaks: Vec<f64>,
         spike_run: u64,
         stuck_run: u64,
+        /// The present run of equal controls, and where it began.
+        repeat_run: u64,
+        repeat_start: Place,
+        has_hung: bool,
         suspect: Suspect,
     }
 }
@@ -99,6 +105,9 @@ impl Intake {
             peaks: vec![0.0; description.controls.len()],
             spike_run: 0,
             stuck_run: 0,
+            repeat_run: 0,
+            has_hung: false,
+            repeat_start: Place::default(),
             suspect: Suspect::default(),
         }
     }
@@ -309,8 +318,33 @@ impl Intake {
                 }
                 self.repeats = self.repeats.saturating_add(u64::from(repeats));
                 self.spike_run = 0;
+                // An IMU that lies still reads gravity, and a coarse one can repeat that.
+                self.watch_repeats(place, repeats && !description.is_inertial);
             }
             _ => {}
+        }
+    }
+
+    /// A driver that hangs goes on sending its last values, which a noisy source that is moving never repeats.
+    fn watch_repeats(&mut self, place: Place, repeats: bool) {
+        if !repeats {
+            (self.repeat_run, self.repeat_start, self.has_hung) = (0, place, false);
+            return;
+        }
+        self.repeat_run = self.repeat_run.saturating_add(1);
+        let [controls, repeats] =
+            [self.controls, self.repeats].map(|all| all.saturating_sub(self.repeat_run));
+        let is_moving =
+            self.rates.iter().zip(&self.peaks).any(|(rate, peak)| rate.abs() > 0.3 * peak);
+        let size = seconds(place.time.saturating_sub(self.repeat_start.time));
+        let is_long = size >= HUNG.0 && self.repeat_run >= HUNG.1;
+        if is_long && controls >= 100 && repeats <= controls / 50 && is_moving {
+            let count = u64::from(!core::mem::replace(&mut self.has_hung, true));
+            let incident = Incident { count, first: self.repeat_start, until: place.time, size };
+            self.ledgers
+                .last_mut()
+                .into_iter()
+                .for_each(|ledger| ledger.add(Fault::Stuck, incident));
         }
     }
 
@@ -364,6 +398,9 @@ impl Intake {
         archive.field("stamp", &mut self.stamp);
         archive.list("rates", &mut self.rates);
         archive.list("peaks", &mut self.peaks);
+        archive.field("has_hung", &mut self.has_hung);
+        archive.field("repeat_run", &mut self.repeat_run);
+        self.repeat_start.archive("repeat_start", archive);
         archive.field("stuck_run", &mut self.stuck_run);
         archive.field("spike_run", &mut self.spike_run);
     }

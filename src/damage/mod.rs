@@ -13,6 +13,8 @@ mod ledger;
 mod readings;
 mod resync;
 mod rhythm;
+#[cfg(feature = "std")]
+mod scans;
 mod silence;
 mod stamps;
 
@@ -27,3 +29,5 @@ pub(crate) use ledger::{Ledger, Place};
 #[cfg(feature = "std")]
 pub(crate) use readings::is_disturbed;
 pub(crate) use readings::{Row, Ruling};
+#[cfg(feature = "std")]
+pub(crate) use scans::{Cadence, ScanClock, Scanned};

@@ -5,7 +5,7 @@ use super::fault::Fault;
 use super::ledger::{Incident, Ledger, Place};
 use super::rhythm::Rhythm;
 use super::stamps::SharedStamps;
-use crate::filter::{Outcome, Report, Widening};
+use crate::filter::{Outcome, Report, Widening, gives_fixes};
 use crate::math::ln;
 use crate::model::{Quantity, SensorInfo};
 
@@ -23,6 +23,8 @@ const TRUSTED: u64 = 3;
 const RARE_RUN: f64 = 1e-4;
 /// A repeated value is frozen once its miss has grown by this many times the sensor's noise.
 const DRIFT: f64 = 3.0;
+/// This many rows show whether a sensor repeats itself by chance.
+const NOISY_ROWS: u64 = 20;
 const FEWEST_EMPTY_SCANS: u64 = 3;
 
 /// One reading, as the rules see it.
@@ -137,6 +139,7 @@ impl ReadingWatch {
         info: &SensorInfo,
         report: &Report,
         has_witness: bool,
+        can_leap: bool,
     ) -> Ruling {
         let worst = report.worst_residual();
         let least_range = row.least_range(info);
@@ -163,6 +166,10 @@ impl ReadingWatch {
                     Ruling::UseDespite(Fault::FrozenAndUsed)
                 };
             }
+            // A receiver holds its fix while parked, and that is one reading however often it is sent.
+            if is_rare && has_witness && self.rows >= NOISY_ROWS && gives_fixes(info) {
+                return Ruling::Ignore;
+            }
         }
         if row.is_echo {
             return Ruling::Ignore;
@@ -177,7 +184,7 @@ impl ReadingWatch {
             return Ruling::LeaveOut(Fault::Frozen);
         }
         let limit = info.gate.map_or(WILD, |gate| gate.max(WILD_WITH_GATE));
-        if worst > limit && self.wild_run < MOST_WILD {
+        if worst > limit && self.wild_run < MOST_WILD && !can_leap {
             Ruling::LeaveOut(Fault::Wild)
         } else {
             Ruling::Use

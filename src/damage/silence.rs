@@ -37,6 +37,10 @@ fn is_held_rate(description: &Description, column: usize) -> bool {
         )
 }
 
+fn gravity(description: &Description, silence: f64) -> Fault {
+    if silence > GRAVE || description.timeout.is_some() { Fault::Silent } else { Fault::Pause }
+}
+
 fn is_new(rhythm: &Rhythm, description: &Description) -> bool {
     description.timeout.is_none()
         && !rhythm.is_known()
@@ -229,10 +233,13 @@ impl ControlWatch {
         // One row's worth of movement after a long silence means that the rows between were lost.
         let is_short = !is_increment
             || (0..values.len()).all(|column| share(column) < 0.3 || values[column] == 0.0);
-        let follows_loss = length > self.rhythm.limit(description.timeout)
-            && !self.at_rest
-            && !description.cumulative
-            && is_short;
+        let is_long = length > self.rhythm.limit(description.timeout) && !self.at_rest;
+        let follows_loss = is_long && !description.cumulative && is_short;
+        // Running totals say how far it went in a silence, but not by which way.
+        if is_long && description.cumulative && !is_short {
+            let incident = Incident { count: 1, first: place, until, size: length };
+            self.ledger.add(gravity(description, length), incident);
+        }
         self.last = place;
         self.accounted = if follows_loss { place.time } else { until };
         if follows_loss {
@@ -266,14 +273,10 @@ impl ControlWatch {
         time: i64,
     ) -> Option<(Fault, Incident)> {
         let size = self.silence(description, column, time)?;
-        let fault = if size > GRAVE || description.timeout.is_some() {
-            Fault::Silent
-        } else {
-            Fault::Pause
-        };
-        let first = column
-            .map_or(Place { time: self.accounted, ..self.last }, |column| self.inputs[column].last);
-        Some((fault, Incident { count: 1, first, until: time, size }))
+        let whole = Place { time: self.accounted, ..self.last };
+        let first =
+            column.and_then(|column| self.inputs.get(column)).map_or(whole, |input| input.last);
+        Some((gravity(description, size), Incident { count: 1, first, until: time, size }))
     }
 
     pub(super) fn account(&self, description: &Description, now: i64) -> Ledger {
@@ -282,7 +285,7 @@ impl ControlWatch {
             .into_iter()
             .for_each(|(fault, incident)| ledger.add(fault, incident));
         // Of several commands under one stamp only the last acts, which matters if stamps are far apart.
-        if let Some(incident) = self.stamps.incident().filter(|_| self.rhythm.mean >= 0.5) {
+        if let Some(incident) = self.stamps.crowding().filter(|_| self.rhythm.mean >= 0.5) {
             ledger.add(Fault::CoarseStamps, incident);
         }
         ledger

@@ -53,16 +53,25 @@ impl SharedStamps {
         self.within = [0.0; 2];
     }
 
-    pub(super) fn incident(&self) -> Option<Incident> {
+    fn are_coarse(&self) -> bool {
         let [product, within, approach] = self.sums;
-        let is_coarse = self.stamps >= FEWEST_STAMPS.max(self.rows / 4)
-            && product > LEAST_CORRELATION * sqrt(within * approach);
-        is_coarse.then_some(Incident {
-            count: self.followers,
-            first: self.first,
-            until: self.time,
-            size: 0.0,
-        })
+        self.stamps >= FEWEST_STAMPS.max(self.rows / 4)
+            && product > LEAST_CORRELATION * sqrt(within * approach)
+    }
+
+    fn followers(&self) -> Incident {
+        Incident { count: self.followers, first: self.first, until: self.time, size: 0.0 }
+    }
+
+    pub(super) fn incident(&self) -> Option<Incident> {
+        self.are_coarse().then(|| self.followers())
+    }
+
+    /// For a source of which only the last row under a stamp counts, so that noisy rows are a loss too.
+    pub(super) fn crowding(&self) -> Option<Incident> {
+        let is_crowded =
+            self.stamps >= FEWEST_STAMPS.max(self.rows / 2) && self.followers / 3 >= self.rows;
+        (is_crowded || self.are_coarse()).then(|| self.followers())
     }
 
     pub(super) fn archive(&mut self, archive: &mut Archive) {

@@ -26,6 +26,7 @@ mod observations;
 mod operation;
 mod parser;
 mod program;
+mod ranges;
 mod reset;
 mod rotations;
 mod scalar;

@@ -4,7 +4,7 @@ use alloc::{format, string::String, vec, vec::Vec};
 
 use super::compiler::{Compiler, Field, Scope, Variate};
 use super::graph::{Id, Node};
-use super::library::distribution;
+use super::library::{Family, distribution};
 use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
@@ -349,6 +349,7 @@ impl<'d> Plan<'d> {
         for (component, is_whole) in description.components.iter_mut().zip(whole) {
             component.is_count = has_counts && is_whole;
         }
+        describe_shape(&mut compiler, start, description)?;
         Ok(Motion {
             stage,
             begins_interval,
@@ -363,6 +364,34 @@ impl<'d> Plan<'d> {
             jumps,
         })
     }
+}
+
+/// Notes the range of each state, and how far the motion is from adding normal noise.
+fn describe_shape(
+    compiler: &mut Compiler,
+    start: &Start,
+    description: &mut Description,
+) -> Result<()> {
+    let ranges = super::ranges::always(compiler, start.ranges.clone())?;
+    let mut has_real_state = false;
+    for ((component, [low, high]), id) in
+        description.components.iter_mut().zip(ranges).zip(compiler.state())
+    {
+        if matches!(component.kind(), Kind::Real | Kind::Parameter) && low <= high {
+            component.bounds = (low, high);
+        }
+        let is_moved =
+            matches!(compiler.graph.nodes[id], Node::Apply(..)) && compiler.graph.varies[id];
+        if is_moved && component.kind() == Kind::Real && !component.is_count {
+            has_real_state = true;
+            description.is_skewed |= low.is_finite() || high.is_finite();
+        }
+    }
+    let leaps = |variate: &Variate| {
+        variate.distribution.discrete || variate.distribution.family == Family::StudentT
+    };
+    description.leaps = has_real_state && compiler.variates.iter().any(leaps);
+    Ok(())
 }
 
 fn times(compiler: &mut Compiler, row: &[Id], matrix: &[Vec<Id>]) -> Vec<Id> {

@@ -176,6 +176,10 @@ impl<'t> Parser<'_, '_, 't> {
                 let message = "noise is a standard deviation, and cannot be negative";
                 return Err(Error::model(&key, None, message));
             }
+            Some((Domain::Angle, value)) if value.abs() > core::f64::consts::PI => {
+                let message = format!("`{name}` is in radians; for degrees, write \"{value} deg\"");
+                return Err(Error::model(&key, None, message));
+            }
             Some((Domain::Positive, value)) if value <= 0.0 => {
                 return Err(Error::model(&key, None, format!("`{name}` must be above 0")));
             }

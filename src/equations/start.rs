@@ -8,7 +8,6 @@ use super::lexer::{Token, is_name, targets, tokens};
 use super::library::distribution;
 use super::misuse::Requirements;
 use super::motion::{Plan, choose_regime, indicator};
-use super::operation::Operation;
 use super::program::Program;
 use super::stage::Stage;
 use crate::catalog::{Definition, Moved, Role};
@@ -155,26 +154,6 @@ pub(super) fn draw_defaults<'a>(
     Ok(())
 }
 
-/// The values that a prior can give, which regularisation has to keep within.
-fn support(compiler: &mut Compiler, id: Id) -> Result<[f64; 2]> {
-    let mut bounds = [f64::NEG_INFINITY, f64::INFINITY];
-    if let Some(variate) = compiler.variates.iter().find(|variate| variate.value == id).cloned() {
-        for (bound, text) in bounds.iter_mut().zip(variate.distribution.support) {
-            let id = compiler.about(&variate, text, &[])?;
-            *bound = compiler.graph.value(id).unwrap_or(*bound);
-        }
-    } else if let Node::Apply(operation @ (Operation::Exp | Operation::Abs), [inner, ..]) =
-        compiler.graph.nodes[id]
-    {
-        bounds = if operation == Operation::Exp {
-            support(compiler, inner)?.map(crate::math::exp)
-        } else {
-            [0.0, f64::INFINITY]
-        };
-    }
-    Ok(bounds)
-}
-
 /// How a first state is drawn.
 #[derive(Debug)]
 pub(super) struct Start {
@@ -184,6 +163,7 @@ pub(super) struct Start {
     pub(super) jumps: bool,
     /// Which components start as whole numbers.
     pub(super) whole: Vec<bool>,
+    pub(super) ranges: Vec<super::ranges::Range>,
     pub(super) requirements: Requirements,
 }
 
@@ -199,7 +179,6 @@ pub(super) fn compile(
         let id = compiler.expression(&setting.key, &setting.text, Scope::Parameter)?;
         if let Some(index) = compiler.component(name) {
             compiler.values[index] = Some(id);
-            description.components[index].bounds = support(&mut compiler, id)?.into();
         }
     }
     let prior =
@@ -250,6 +229,7 @@ pub(super) fn compile(
             program,
             jumps,
             whole,
+            ranges: super::ranges::at_start(&mut compiler)?,
             requirements: Requirements::of(&compiler),
         },
         prior,

@@ -103,10 +103,12 @@ impl Headings {
     ///
     /// A Kalman filter takes an IMU's noise for real motion, and over a long rest would learn a false heading
     /// from that. So a reading that the sectors expected much alike changes neither weights nor headings.
+    /// Nor does one that `is_blind` to the heading, whatever they expected.
     pub(super) fn weigh(
         &mut self,
         reports: &[Report; SECTORS],
         unknown: Option<Unknown>,
+        is_blind: bool,
     ) -> Report {
         let mut before = [0.0; SECTORS];
         before.copy_from_slice(&self.log_weights);
@@ -116,7 +118,7 @@ impl Headings {
             .for_each(|(own, report)| *own += report.log_likelihood);
         let report = Report { log_likelihood: self.normalise(), ..reports[self.likeliest()] };
         if let Some(Unknown { first, before: attitudes }) =
-            unknown.filter(|_| !tells_apart(reports))
+            unknown.filter(|_| is_blind || !tells_apart(reports))
         {
             self.log_weights.copy_from_slice(&before);
             for (sector, (attitude, sd)) in self.sectors.iter_mut().zip(attitudes) {

@@ -12,7 +12,7 @@ use crate::math::{HALF_LN_TAU, ln, sqrt, wrap_angle};
 use crate::model::{Description, Evidence, MAX_COMPONENTS, MAX_RESIDUALS, Model, ResidualBlock};
 
 pub(super) const INCOMPLETE: Error = Error::Unsupported(
-    "a Kalman filter needs residuals that depend on the state and describe the whole reading",
+    "a Kalman filter needs residuals that depend on the state and describe the whole reading, which a count, a censored reading or a `log_density` lacks: use particles",
 );
 
 pub(crate) struct Kalman {

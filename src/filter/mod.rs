@@ -58,6 +58,7 @@ mod particle;
 pub mod proposal;
 mod search;
 mod sigma;
+mod steady;
 mod stepper;
 mod unscented;
 mod views;
@@ -75,6 +76,8 @@ pub(crate) use search::gives_fixes;
 #[cfg(feature = "threads")]
 pub(crate) use settings::Settings;
 pub use settings::{AdaptiveSize, Rejuvenation};
+#[cfg(feature = "std")]
+pub(crate) use steady::Steadiness;
 pub use unscented::UnscentedFilter;
 #[cfg(feature = "scenario")]
 pub(crate) use {

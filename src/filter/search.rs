@@ -26,7 +26,9 @@ reusable! {
         pub(crate) headings: Headings,
         pub(crate) levelling: Levelling,
         pub(crate) rest: super::rest::Rest,
-pub(crate) suspicion: Suspicion,
+/// Followed only while headings are being tried.
+        pub(crate) steadiness: super::steady::Steadiness,
+        pub(crate) suspicion: Suspicion,
         /// The last time in seconds at which headings were being tried.
         pub(crate) searched_until: f64,
     }
@@ -43,6 +45,7 @@ impl Gaussian {
             headings,
             levelling,
             rest,
+            steadiness: Default::default(),
             suspicion,
             searched_until: 0.0,
         }
@@ -89,6 +92,8 @@ impl Gaussian {
         (self.is_unlocated, self.levelling) = (other.is_unlocated, other.levelling);
         (self.suspicion, self.searched_until) = (other.suspicion, other.searched_until);
         (self.rest, self.headings.is_open) = (other.rest, false);
+        self.steadiness =
+            if other.headings.is_open { other.steadiness } else { Default::default() };
     }
 
     /// A stored belief has sectors only while they are open, and the room for them has to stay.
@@ -239,6 +244,11 @@ impl<M: Model> Search<'_, M> {
         for (from, to) in from.headings.sectors.iter().zip(&mut headings.sectors) {
             self.stepper.predict(model, from, step, to)?;
         }
+        if let Some((row, dt)) =
+            step.and_then(|step| Some((self.model.imu_row(step.input)?, step.dt)))
+        {
+            to.steadiness.take(row, dt);
+        }
         let unknown = headings.hold_yaws(components, &from.estimate);
         let mut report = Report::default();
         if evidence.is_some() {
@@ -246,7 +256,9 @@ impl<M: Model> Search<'_, M> {
             for (sector, report) in headings.sectors.iter_mut().zip(&mut reports) {
                 *report = self.stepper.correct(model, evidence, sector)?;
             }
-            report = headings.weigh(&reports, unknown);
+            let is_blind =
+                to.steadiness.is_turning() && self.description.sensors[reports[0].sensor].locates;
+            report = headings.weigh(&reports, unknown, is_blind);
         }
         headings.merge(components, &mut to.estimate);
         to.searched_until = self.time;

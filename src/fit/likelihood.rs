@@ -42,6 +42,8 @@ pub(super) struct Likelihood<'a, M: Model> {
     pub(super) is_quasi: bool,
     /// Whether particles are no check on it, as with an IMU or with many targets.
     pub(super) stands_alone: bool,
+    /// The noise at a second peak, if one has been found.
+    pub(super) rival: Option<Vec<f64>>,
 }
 
 pub(super) fn log_prior(noise: &[f64]) -> f64 {
@@ -57,6 +59,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
         let model = (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
         Ok(Self {
             stands_alone: fit.direct.is_some() || model.description().is_inertial,
+            rival: None,
             fit,
             recordings,
             retime,
@@ -74,6 +77,11 @@ impl<'a, M: Model> Likelihood<'a, M> {
             || self.recordings.iter().map(|recording| recording.stages.len()).sum(),
             |own| own.1,
         )
+    }
+
+    /// The work in one likelihood without particles, as so many steps of one Gaussian.
+    pub(super) fn cost(&self) -> usize {
+        self.stages().max(1) * if self.stands_alone { 24 } else { 1 }
     }
 
     fn particle_filter(

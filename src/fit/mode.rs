@@ -6,10 +6,20 @@ use nalgebra::{DMatrix, DVector};
 use super::Fit;
 use super::likelihood::{Filter, Likelihood};
 use crate::error::{Error, Result};
+use crate::math::matrix::{cholesky, whiten};
+use crate::math::order::sort_by;
 use crate::model::Model;
 use crate::random::Key;
 
 const MOST_ROUNDS: usize = 25;
+/// About how many steps the search for other peaks may take, and the most draws that it spends them on.
+const SCOUTING: usize = 500_000;
+const MOST_SCOUTS: usize = 512;
+/// The best draws that are tested for a valley, and the most of them that are climbed from.
+const BEST_SCOUTS: usize = 24;
+const MOST_CLIMBS: usize = 6;
+/// A second peak matters if its mass is within this of the first's, as a logarithm.
+const RIVALRY: f64 = 3.0;
 
 /// A Gaussian in the parameters' noise.
 #[derive(Clone)]
@@ -37,6 +47,67 @@ impl Gaussian {
         let mut offset = vec![0.0; self.mean.len()];
         steps.iter().for_each(|&(axis, length)| offset[axis] += length);
         self.at(&offset)
+    }
+
+    /// Looks over the priors for a higher peak than the one that has been climbed, and moves to it. Returns whether the
+    /// climb to the highest settled, and the place of any other that holds a good share of the posterior.
+    ///
+    /// A draw is on another hill if the way to each known peak leads downwards first. Ursem (1999), "Multinational
+    /// evolutionary algorithms".
+    pub(super) fn look_round<M: Model>(
+        &mut self,
+        likelihood: &Likelihood<M>,
+        settled: bool,
+    ) -> Result<(bool, Option<Vec<f64>>)> {
+        let heights = |points: &[DVector<f64>]| {
+            let points = points.iter().map(|point| (point.as_slice().into(), Filter::Unscented));
+            likelihood.at_each("looking for other peaks", &points.collect::<Vec<_>>())
+        };
+        let mass = |peak: &Self| {
+            let (factor, size) = (peak.factor(), peak.mean.len());
+            let width: f64 = factor.iter().step_by(size + 1).map(|own| own.ln()).sum();
+            heights(std::slice::from_ref(&peak.mean)).map(|height| height[0] + width)
+        };
+        let (size, count) = (self.mean.len(), (SCOUTING / likelihood.cost()).min(MOST_SCOUTS));
+        let mut generator = Key::new(likelihood.fit.settings.seed).with(3).generator();
+        let scouts: Vec<_> =
+            (0..count).map(|_| DVector::from_fn(size, |_, _| generator.normal())).collect();
+        let mut scouts: Vec<_> =
+            heights(&scouts)?.into_iter().zip(scouts).filter(|own| own.0.is_finite()).collect();
+        sort_by(&mut scouts, |a, b| b.0.total_cmp(&a.0));
+        let (mut peaks, mut climbs) = (vec![(mass(self)?, self.clone(), settled)], 0);
+        for (height, scout) in scouts.into_iter().take(BEST_SCOUTS.min(count / 4)) {
+            let halfway: Vec<_> = peaks.iter().map(|peak| (&peak.1.mean + &scout) / 2.0).collect();
+            if climbs == MOST_CLIMBS || heights(&halfway)?.iter().any(|&own| own >= height) {
+                continue;
+            }
+            climbs += 1;
+            let mut other = Self { mean: scout, axes: DMatrix::identity(size, size) * 0.05 };
+            let settled = other.climb(likelihood, Filter::Unscented)?;
+            if peaks.iter().all(|peak| !peak.1.covers(&other.mean)) {
+                peaks.push((mass(&other)?, other, settled));
+            }
+        }
+        sort_by(&mut peaks, |a, b| b.0.total_cmp(&a.0));
+        let rival = peaks[1..].iter().find(|peak| peak.2 && peak.0 > peaks[0].0 - RIVALRY);
+        let rival = rival.map(|peak| peak.1.along(&[]));
+        let (_, highest, settled) = peaks.swap_remove(0);
+        *self = highest;
+        Ok((settled, rival))
+    }
+
+    /// The Cholesky factor of its covariance.
+    fn factor(&self) -> Vec<f64> {
+        let mut factor = (&self.axes * self.axes.transpose()).as_slice().to_vec();
+        cholesky(&mut factor, self.mean.len());
+        factor
+    }
+
+    /// Whether a point is within three standard deviations, in each of the Gaussian's own directions.
+    fn covers(&self, point: &DVector<f64>) -> bool {
+        let mut apart = (point - &self.mean).as_slice().to_vec();
+        whiten(&self.factor(), &mut apart);
+        apart.iter().all(|own| own.abs() < 3.0)
     }
 
     /// Moves to the mode, and returns whether it settled there. If interrupted, it holds the best so far.

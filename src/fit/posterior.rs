@@ -158,6 +158,23 @@ impl Posterior {
         }
     }
 
+    /// Says so if the draws never reach another peak, which has these values.
+    pub(super) fn note_rival(&mut self, values: &[f64]) {
+        let is_beyond = |(parameter, value): &(&Parameter, &f64)| {
+            let draws = || parameter.draws.iter().flatten();
+            draws().all(|draw| draw < value) || draws().all(|draw| draw > value)
+        };
+        if let Some((Parameter { name, .. }, value)) =
+            self.parameters.iter().zip(values).find(is_beyond)
+        {
+            self.converged = false;
+            self.notes.insert(0, format!(
+                "not converged: the posterior has a second peak about as likely, with `{name}` near {}, and these figures leave it out; narrow the prior to the peak that you mean",
+ format!("{value:.2e}").parse().unwrap_or(*value)
+            ));
+        }
+    }
+
     pub(super) fn cut_short(mut self, what: &str) -> Self {
         self.notes.insert(0, format!("interrupted: {what}"));
         Self { converged: false, interrupted: true, ..self }

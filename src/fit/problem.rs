@@ -213,7 +213,7 @@ impl<'a, M: Model> Fit<'a, M> {
         }
         let (posterior, gaussian) =
             quick::fit(&mut likelihood, self.method.is_none_or(|method| method == Method::Quick))?;
-        match self.method {
+        let mut posterior = match self.method {
             _ if posterior.interrupted => Ok(posterior),
             Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
             Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
@@ -224,6 +224,8 @@ impl<'a, M: Model> Fit<'a, M> {
                 chains::pmmh(&likelihood, &gaussian, posterior)
             }
             _ => Ok(posterior),
-        }
+        }?;
+        likelihood.rival.iter().for_each(|noise| posterior.note_rival(&self.prior.values(noise)));
+        Ok(posterior)
     }
 }

@@ -53,10 +53,8 @@ impl Sample {
         filter: Filter,
         generator: &mut Generator,
     ) -> Result<Self> {
-        let cost = likelihood.stages()
+        let cost = likelihood.cost()
             * if let Filter::Particle(particles, _) = filter { particles / 50 + 1 } else { 1 };
-        // Such a step is that of a dozen Gaussians or more.
-        let cost = cost * if likelihood.stands_alone { 24 } else { 1 };
         let offsets =
             offsets(gaussian.mean.len(), (BUDGET / cost).clamp(150, 4000), WIDE, generator);
         // Fresh random numbers for each draw keep the weights unbiased.
@@ -172,16 +170,21 @@ pub(super) fn fit<M: Model>(
     if let Filter::Particle(particles, _) = filter {
         posterior.particles = Some(particles);
     }
+    let remedy = if likelihood.stands_alone {
+        "narrow the priors, or fit fewer parameters"
+    } else {
+        "use the method `pmmh`"
+    };
     if !posterior.converged {
         let message = format!(
-            "not converged: the posterior is too far from Gaussian for the quick method ({:.0}% of its draws count); use the method `pmmh`",
+            "not converged: the posterior is too far from Gaussian for the quick method ({:.0}% of its draws count); {remedy}",
             100.0 * share
         );
         posterior.notes.insert(0, message);
     } else if let Some(shape) = posterior.pareto_k.filter(|&shape| shape > limit && share < EVEN) {
         posterior.converged = false;
         posterior.notes.insert(0, format!(
-            "not converged: a few draws carry the tail of the importance weights (Pareto k is {shape:.2}, over {limit:.2}), so the posterior may be wider than it shows; use the method `pmmh`"
+            "not converged: a few draws carry the tail of the importance weights (Pareto k is {shape:.2}, over {limit:.2}), so the posterior may be wider than it shows; {remedy}"
         ));
     }
     Ok((posterior, gaussian))
@@ -194,13 +197,15 @@ fn find<M: Model>(
 ) -> Result<(Filter, bool)> {
     let unscented = likelihood
         .hand_over(&gaussian.along(&[]))
-        .and_then(|()| gaussian.climb(likelihood, Filter::Unscented));
+        .and_then(|()| gaussian.climb(likelihood, Filter::Unscented))
+        .and_then(|settled| gaussian.look_round(likelihood, settled));
     match unscented {
-        Ok(settled) => {
+        Ok((settled, rival)) => {
             let ends: Vec<_> = (0..gaussian.mean.len())
                 .flat_map(|axis| [3.0, -3.0].map(|length| gaussian.along(&[(axis, length)])))
                 .collect();
             if likelihood.stands_alone || likelihood.agree(&ends, &gaussian.along(&[]))? {
+                likelihood.rival = rival;
                 return Ok((Filter::Unscented, settled));
             }
         }

@@ -134,5 +134,8 @@ pub(super) fn advice(text: &str) -> String {
     {
         return "with a two-digit year the order of the parts cannot be told; give `columns.time.format`, as in \"%d/%m/%y %H:%M:%S\"".into();
     }
-    "give `columns.time` a `unit` or a `format`".into()
+    if !text.contains(|letter: char| letter.is_ascii_digit()) {
+        return "if this line is a message or a heading, delete it or begin it with `#`".into();
+    }
+    "give `columns.time` a `unit` or a `format`, or delete the line if it is no row".into()
 }

@@ -25,13 +25,33 @@ struct Sequence<'a> {
 impl Log {
     /// Call before sorting.
     pub(super) fn mend_clock(&mut self, policy: Option<ClockPolicy>) {
-        if policy == Some(ClockPolicy::Sort) || self.times.is_sorted() {
+        if policy == Some(ClockPolicy::Sort) {
             return;
+        }
+        if self.times.is_sorted() {
+            return self.join_boot_clock(policy);
         }
         let tracks = self.tracks.clone();
         let by_track = order(self.times.len(), &|a, b| tracks.get(a).cmp(&tracks.get(b)));
         for rows in by_track.chunk_by(|&a, &b| tracks.get(a as usize) == tracks.get(b as usize)) {
             Sequence::new(self, rows.into()).mend(policy);
+        }
+    }
+
+    /// A computer with no battery counts from 1970 until the network tells it the time.
+    fn join_boot_clock(&mut self, policy: Option<ClockPolicy>) {
+        let set = self.times.partition_point(|&time| time < 365 * DAY);
+        let (before, after) = self.times.split_at(set);
+        let ([first, .., last], [next, .., end]) = (before, after) else { return };
+        let is_dense = *first >= 0 && last - first < 30 * DAY && end - next < 365 * DAY;
+        if !is_dense || *next < 30 * 365 * DAY || before.len().min(after.len()) <= 3 {
+            return;
+        }
+        let (shift, time) = (next - last - (last - first) / (set as i64 - 1), *next);
+        self.times[..set].iter_mut().for_each(|time| *time += shift);
+        if policy.is_none() {
+            let place = Place { time, line: self.line_of_stored(set) };
+            self.ledger.note(Fault::SetForward, place, seconds(shift));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::output::{Run, brief};
 use crate::recordings::{Listener, Message, Scan, Table, Topic};
 
 /// Stamps this many seconds from the recorder's clock come from another.
-const ANOTHER_CLOCK: f64 = 60.0;
+const ANOTHER_CLOCK: f64 = 10.0;
 
 /// What a source asks of a recording. Its `spec` has a topic.
 pub(crate) struct Request<'a> {

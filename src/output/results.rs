@@ -142,8 +142,8 @@ impl Output {
         let pictures = names.iter().any(|name| name.ends_with(".png"));
         names.retain(|name| !name.ends_with(".png") && !name.ends_with(".svg"));
         self.text += &format!(
-            "wrote {}, summary.json{} in {}\n",
-            names.join(", "),
+            "wrote {}summary.json{} in {}\n",
+            names.iter().map(|name| format!("{name}, ")).collect::<String>(),
             if pictures { " and plots" } else { "" },
             folder.path.display()
         );

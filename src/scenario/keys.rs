@@ -224,6 +224,12 @@ pub(super) const GENERAL: Keys = &[
         "The probability that a target is detected twice in a scan",
         Expression,
     ),
+    ("targets.sweep", "Rows within these seconds of a scan's first belong to it", Expression),
+    (
+        "targets.sensors.*.sweep",
+        "Rows within these seconds of a scan's first belong to it",
+        Expression,
+    ),
     ("targets.births", "Targets that appear in a second", Expression),
     ("targets.lifetime", "Seconds for which one stays, on average", Expression),
     (

@@ -174,6 +174,11 @@ impl ScenarioTargets {
         Ok(is_taken)
     }
 
+    /// Whether a sensor's row at this time belongs to its scan that began at `start`.
+    pub(crate) fn is_in_scan(&self, sensor: usize, start: i64, time: i64) -> bool {
+        time.abs_diff(start) <= self.weighings[sensor].sweep.unsigned_abs()
+    }
+
     /// The id that detections have given a target, as they spelled it.
     pub fn label(&self, target: &Target) -> Option<&str> {
         self.labels.get(&target.label?).map(String::as_str)

@@ -118,7 +118,7 @@ fn source(entries: &[Entry], common: &[Keys]) -> Value {
         shared().for_each(|key| _ = node(&mut own, key));
         for Key { name, domain, .. } in entry.settings.iter().copied().flatten() {
             let shape = match domain {
-                Domain::Any => Shape::Expression,
+                Domain::Any | Domain::Angle => Shape::Expression,
                 Domain::Spread => Shape::Spread,
                 Domain::Positive => Shape::Size,
                 Domain::Flag => Shape::Flag,

@@ -65,6 +65,8 @@ pub(crate) struct Weighing {
     /// With its mean and its greatest value over the field of view.
     pub(crate) clutter: Option<(Expression, [f64; 2])>,
     pub(crate) evidence: Option<Expression>,
+    /// Rows up to this many nanoseconds after the first of a scan belong to it.
+    pub(crate) sweep: i64,
 }
 
 struct Reader<'a> {
@@ -294,6 +296,16 @@ impl Reader<'_> {
             self.number(&own, "duplicates", |own| (0.0..1.0).contains(&own), "from 0 to under 1")
         });
         coverage.duplicates = duplicates.transpose()?.flatten().unwrap_or(coverage.duplicates);
+        coverage.timeout = port.timeout;
+        let sweep = find("sweep").map(|own| {
+            self.number(
+                &own,
+                "sweep",
+                |own| (0.0..1e6).contains(&own),
+                "from 0 to a million seconds",
+            )
+        });
+        weighing.sweep = (sweep.transpose()?.flatten().unwrap_or(0.0) * 1e9) as i64;
         Ok((coverage, weighing))
     }
 }

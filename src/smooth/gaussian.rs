@@ -10,7 +10,8 @@ use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::{Outcome, Stepper, is_narrow};
 use crate::math::matrix::{add_product, cholesky, solve, transpose};
-use crate::model::groups::{minus, plus};
+use crate::math::rotation;
+use crate::model::groups::{minus, plus, triple};
 use crate::model::{Description, Kind, Model, Step};
 use crate::random::Generator;
 use crate::tracker::{Estimator, Stage};
@@ -22,6 +23,8 @@ const WIDEST_ANGLE: f64 = 1.0;
 const STRETCH: usize = 2048;
 /// What is known before an attitude is level counts as this many times vaguer than what comes after.
 const VAGUE: f64 = 1e6;
+/// Two filters that have only just found the heading agree on it to within these radians.
+const SAME_HEADING: f64 = 0.4;
 
 /// What the forward pass noted of a stage.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +62,7 @@ pub(super) fn smooth<M: Model>(
     {
         pass.stepper.extend(estimator.model())?;
     }
+    let hint = first_heading(&mut estimator, stages)?;
     let (mut saved, mut notes, mut filtered) = (Vec::new(), Vec::<Note>::new(), Vec::new());
     for (estimate, restarts) in known {
         filtered.push(estimate);
@@ -68,7 +72,7 @@ pub(super) fn smooth<M: Model>(
         progress(if is_kalman { 0.2 } else { 0.9 } * index as f64 / stages.len() as f64)?;
         saved.extend((is_kalman && index % STRETCH == 0).then(|| estimator.belief()));
         let mut note = Note {
-            restarts: estimator.take(stage)?.outcome == Outcome::Recovered,
+            restarts: take(&mut estimator, index, stage, hint)? == Outcome::Recovered,
             ..Note::default()
         };
         if let Estimator::Unscented(filter) = &estimator {
@@ -90,7 +94,7 @@ pub(super) fn smooth<M: Model>(
             progress(1.0 - 0.8 * index as f64 / stages.len() as f64)?;
             saved.pop().map(|belief| estimator.restore(&belief));
             for own in index - index % STRETCH..=index {
-                estimator.take(&stages[own])?;
+                take(&mut estimator, own, &stages[own], hint)?;
                 filtered.push(match (&mut estimator, notes[own].sector) {
                     (Estimator::Unscented(filter), Some(sector)) => {
                         filter.memory.headings.sectors[usize::from(sector)].clone()
@@ -124,6 +128,61 @@ pub(super) fn smooth<M: Model>(
         later = Some(estimate);
     }
     Ok(())
+}
+
+/// The stage at which headings are first tried, and the sector to keep from then on.
+type Hint = Option<(usize, usize)>;
+
+fn take<M: Model>(
+    estimator: &mut Estimator<M>,
+    index: usize,
+    stage: &Stage<M::Input, M::Observation>,
+    hint: Hint,
+) -> Result<Outcome> {
+    let outcome = estimator.take(stage)?.outcome;
+    if let (Estimator::Unscented(filter), Some((_, sector))) =
+        (estimator, hint.filter(|own| own.0 == index))
+    {
+        filter.memory.estimate.clone_from(&filter.memory.headings.sectors[sector]);
+        filter.memory.headings.is_open = false;
+    }
+    Ok(outcome)
+}
+
+/// While an attitude's heading is unknown, its sectors are held back from learning it, and a backward pass through such
+/// covariances magnifies errors. So this finds a sector that reaches the same heading as an ordinary Kalman filter,
+/// and leaves the estimator as it was.
+fn first_heading<M: Model>(
+    estimator: &mut Estimator<M>,
+    stages: &[Stage<M::Input, M::Observation>],
+) -> Result<Hint> {
+    let description = estimator.model().description();
+    let Some([_, attitude]) = description.strapdown.filter(|_| estimator.particles().is_none())
+    else {
+        return Ok(None);
+    };
+    let (start, mut opened, mut found) = (estimator.belief(), None, None);
+    for (index, stage) in stages.iter().enumerate() {
+        let restarts = estimator.take(stage)?.outcome == Outcome::Recovered;
+        let Estimator::Unscented(filter) = &*estimator else { break };
+        let memory = &filter.memory;
+        if memory.headings.is_open && !restarts {
+            opened = opened.or(Some(index));
+        } else if memory.is_located() || restarts {
+            let hint =
+                opened.filter(|_| !restarts).map(|opened| (opened, memory.headings.likeliest()));
+            found = hint.map(|hint| (hint, index, triple(&memory.estimate.mean, attitude)));
+            break;
+        }
+    }
+    estimator.restore(&start);
+    let Some((hint, closed, goal)) = found else { return Ok(None) };
+    for (index, stage) in stages[..=closed].iter().enumerate() {
+        take(estimator, index, stage, Some(hint))?;
+    }
+    let apart = rotation::minus(triple(&estimator.estimate().mean, attitude), goal);
+    estimator.restore(&start);
+    Ok((rotation::length(apart) < SAME_HEADING).then_some(hint))
 }
 
 struct Pass {

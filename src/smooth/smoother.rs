@@ -15,6 +15,8 @@ use crate::tracker::{Estimator, Recording};
 /// In readings, and at most in steps.
 const DEFAULT_LAG: usize = 20;
 const LONGEST_DEFAULT_LAG: usize = 200;
+/// The most components that plain particles can be counted on to follow.
+const HANDFUL: usize = 6;
 
 /// A way to smooth.
 ///
@@ -161,7 +163,9 @@ impl<M: Model> Smoother<M> {
                 )
             }
         };
-        let method = self.method.map_or_else(|| suitable(&mut estimator, recording), Ok)?;
+        let method = self
+            .method
+            .map_or_else(|| suitable(&mut estimator, recording, self.trajectories), Ok)?;
         if let Estimator::Particle(filter) = &mut estimator
             && method != Method::Gaussian
             && filter.own_cloud().carried.is_some()
@@ -219,6 +223,7 @@ impl<M: Model> Smoother<M> {
 fn suitable<M: Model>(
     estimator: &mut Estimator<M>,
     recording: &Recording<M::Input, M::Observation>,
+    trajectories: usize,
 ) -> Result<Method> {
     let (description, estimate) = (estimator.model().description(), estimator.estimate().clone());
     if estimator.particles().is_none() {
@@ -238,8 +243,12 @@ fn suitable<M: Model>(
         &mut [0.0; BLOCK],
         &mut Scratch::new(&description)?,
     );
+    // One Gaussian would smear a leap over the steps before it, and cross a state's bounds.
+    let needs_particles = (description.leaps || description.is_skewed)
+        && !description.maps
+        && description.dimension() <= HANDFUL;
     // Plain particles may not be able to do what marginalised ones did, so their moments are kept to if they can be.
-    if has_density && !is_marginalised {
+    if has_density && (needs_particles || !is_marginalised) {
         return Ok(Method::Backward);
     }
     let is_smooth = Sigma::new(&description)
@@ -253,7 +262,9 @@ fn suitable<M: Model>(
             )
         })
         .is_ok();
-    Ok(if is_smooth && !description.has(Kind::Discrete) {
+    // Odometry takes too many steps between readings for a lag to reach back over them.
+    let prefers_lag = needs_particles && trajectories == 0 && description.controls.is_empty();
+    Ok(if is_smooth && !prefers_lag && !description.has(Kind::Discrete) {
         Method::Gaussian
     } else if has_density {
         Method::Backward

@@ -121,8 +121,11 @@ impl Follower for ManyTargets<'_> {
         let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else {
             return Ok(());
         };
-        let closed = if self.open == Some((row.port, time)) { Ok(()) } else { self.close_scan() };
-        (self.parser.clock, self.open) = (clock, Some((row.port, time)));
+        let open = self
+            .open
+            .filter(|own| own.0 == row.port && self.targets.is_in_scan(own.0, own.1, time));
+        let closed = if open.is_some() { Ok(()) } else { self.close_scan() };
+        (self.parser.clock, self.open) = (clock, open.or(Some((row.port, time))));
         if self.rows.len() <= 1_000_000 {
             self.rows.extend(row.readings);
         }

@@ -17,8 +17,18 @@ impl Warnings {
         if !self.told.contains(&identity) {
             let line = finding.line.map_or(String::new(), |line| format!("line {line}: "));
             let kind = serde_json::json!(finding.kind);
-            let _ =
-                writeln!(log, "{line}{}: {}", kind.as_str().unwrap_or_default(), finding.message);
+            let caveat = match finding.kind {
+                FindingKind::Unit => {
+                    " (`columns` applies only to rows under a header; convert any others before you send them)"
+                }
+                _ => "",
+            };
+            let _ = writeln!(
+                log,
+                "{line}{}: {}{caveat}",
+                kind.as_str().unwrap_or_default(),
+                finding.message
+            );
             self.told.push(identity);
         }
     }
@@ -31,7 +41,7 @@ impl Warnings {
     pub(crate) fn search_units(&mut self, tracker: &ScenarioTracker, log: &mut dyn Write) {
         let findings = tracker.tracker.health().findings.into_iter();
         findings
-            .filter(|finding| finding.kind == FindingKind::Unit)
+            .filter(|finding| matches!(finding.kind, FindingKind::Unit | FindingKind::Clock))
             .for_each(|finding| self.tell(finding, log));
     }
 }

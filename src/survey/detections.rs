@@ -29,6 +29,8 @@ pub(super) struct Detections<'a> {
     /// The mean detections in a scan, and the mean seconds between scans.
     count: f64,
     interval: f64,
+    /// Above zero if the rows of a scan have stamps of their own.
+    sweep: f64,
 }
 
 impl<'a> Detections<'a> {
@@ -37,10 +39,17 @@ impl<'a> Detections<'a> {
         let is_candidate =
             file.is_measured() && !file.is_topic() && !file.has(&["id"]) && !file.is_truth();
         let log = is_candidate.then(|| file.survey.read(&columns).ok())??;
-        let scans = 1 + (1..log.len()).filter(|&row| log.time(row) != log.time(row - 1)).count();
+        let step = |row: usize| seconds(log.time(row).saturating_sub(log.time(row - 1)));
+        // Where rows come in bursts, nearly all the time lies in the steps between those.
+        let [total, squares] =
+            [1, 2].map(|power| (1..log.len()).map(|row| step(row).powi(power)).sum::<f64>());
+        let within =
+            || (1..log.len()).map(step).filter(|&own| own > 0.0 && own < 0.05 * squares / total);
+        let sweep = if 2 * within().count() > log.len() { 0.3 * squares / total } else { 0.0 };
+        let scans = 1 + (1..log.len()).filter(|&row| step(row) > sweep).count();
         // Coarse stamps also put several rows under one time, but those follow one another along a path.
         let apart = |row: usize, back: usize| (log.row(row)[0] - log.row(row - back)[0]).abs();
-        let shared = || (2..log.len()).filter(|&row| log.time(row) == log.time(row - 1));
+        let shared = || (2..log.len()).filter(|&row| step(row) <= sweep);
         let leaps = shared().filter(|&row| apart(row, 1) > apart(row, 2)).count();
         let [low, high] = extent((0..log.len()).map(|row| log.row(row)[0]));
         let far = shared().filter(|&row| apart(row, 1) > 0.05 * (high - low)).count();
@@ -55,6 +64,7 @@ impl<'a> Detections<'a> {
             columns,
             count: log.len() as f64 / scans as f64,
             interval: span / (scans - 1) as f64,
+            sweep,
             log,
         })
     }
@@ -128,6 +138,11 @@ impl Draft {
             coverages += &format!(
                 "\n[{table}]\ndetection = {detection}  # guess, METHOD\nclutter = {clutter}  # guess, METHOD; in a scan\nfield_of_view = {{ {first}, {second} }}  # guess, from the detections\n"
             );
+            if own.sweep > 0.0 {
+                let sweep = crate::output::brief(own.sweep, 2);
+                coverages +=
+                    &format!("sweep = {sweep}  # guess: rows within these seconds are one scan\n");
+            }
         }
         let Detections { count, interval, .. } = logs[0];
         let noise = self.noise(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::detections::Detections;
 use super::noise::Series;
 use super::sources::{File, Sources, absolute, relative};
-use super::tuning::{Knob, tune};
+use super::tuning::{Knob, Tuned, tune};
 use crate::error::{Error, Result};
 use crate::math::seconds;
 use crate::output::brief;
@@ -16,6 +16,8 @@ use crate::scenario::Scenario;
 const USUAL_GPS_NOISE: f64 = 2.0;
 /// Fixes that scatter by less than this share of their stated accuracy have been smoothed.
 const SMOOTHED: f64 = 0.3;
+/// Fixes within these metres of each other may all be of one place.
+const LEAST_TRAVEL: f64 = 10.0;
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -289,10 +291,8 @@ impl Draft {
         // A recording tells where the robot is in several frames, of which one has to be chosen.
         let placing =
             || files.iter().filter(|file| file.position_rank().is_some() && !is_truth(file));
-        let chosen = placing()
-            .rev()
-            .filter(|file| file.is_topic() && laser.is_none())
-            .max_by_key(|file| file.position_rank());
+        let topics: Vec<_> = placing().filter(|file| file.is_topic() && laser.is_none()).collect();
+        let chosen = best_positions(&topics);
         let mut positions: Vec<_> =
             placing().filter(|file| !file.is_topic()).chain(chosen).collect();
         let is_ranges = |file: &&File| {
@@ -356,6 +356,18 @@ impl Draft {
         let reason = |file: &File| match () {
             () if file.is_scan() => ", which needs a map",
             () if file.has(&["range", "id"]) => ", which needs a table of landmarks",
+            () if chosen.is_some() && topics.iter().any(|own| std::ptr::eq(*own, file)) => {
+                ", since one source of positions is drafted: the most exact that moves"
+            }
+            () if file.heading("left").and(file.heading("right")).is_some() => {
+                ", which may suit the motion `encoders`, given the wheels' sizes"
+            }
+            () if imu.is_some() && file.has(&["mx", "my", "mz"]) => {
+                ", which as a `magnetometer` beside fixes needs the local `declination`"
+            }
+            () if imu.is_some() && file.has(&["vx", "vy", "vz"]) => {
+                ", which may suit the sensor `velocity`, given its `frame`"
+            }
             () => "",
         };
         let mut unused: Vec<_> =
@@ -393,6 +405,31 @@ impl Draft {
     }
 }
 
+/// Of a recording's sources of positions, the most exact of the best kind. One that stays put while another travels is
+/// a base station.
+fn best_positions<'a>(topics: &[&'a File]) -> Option<&'a File> {
+    let kind = topics.iter().filter_map(|file| Some(file.position_rank()?.0)).max()?;
+    let rivals =
+        topics.iter().filter(|file| file.position_rank().is_some_and(|rank| rank.0 == kind));
+    let judge = |&file: &&'a File| {
+        let columns = file.position().unwrap_or_default();
+        let axes =
+            file.survey.read(&columns).map(|log| Series::planar(&log, columns[0] == "latitude"));
+        let extent =
+            |axis: &Series| quantile(&axis.values(), 0.95) - quantile(&axis.values(), 0.05);
+        let travel = axes.iter().flatten().map(extent).fold(0.0, f64::max);
+        (file, travel, stated_accuracy(file, columns[0]).unwrap_or(f64::INFINITY))
+    };
+    let judged: Vec<_> = rivals.map(judge).collect();
+    let furthest = judged.iter().fold(0.0, |most, own| own.1.max(most));
+    let moves = |own: &&(_, f64, f64)| own.1 >= 0.2 * furthest || furthest < LEAST_TRAVEL;
+    let best = judged
+        .iter()
+        .filter(moves)
+        .min_by(|a, b| a.2.total_cmp(&b.2).then(b.0.rows.cmp(&a.0.rows)));
+    best.map(|own| own.0)
+}
+
 /// The median of the standard deviations that a source's messages give for a column.
 pub(super) fn stated_accuracy(file: &File, column: &str) -> Option<f64> {
     let log = file
@@ -416,13 +453,26 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
     let (mut sources, mut draft, home) = (Sources::new(logs)?, Draft::default(), absolute(folder)?);
     let unused = draft.fill(&mut sources)?;
     let scenario = Scenario::from_text(draft.text("", ""), "scenario.toml").data(&sources.folder);
-    let is_fitted = draft.edits.is_empty()
+    let can_tune = draft.edits.is_empty()
         && !draft.knobs.is_empty()
-        && !draft.names.iter().any(|name| name == "laser")
-        && if draft.has_targets { super::detections::tune } else { tune }(
-            &scenario,
-            &mut draft.knobs,
+        && !draft.names.iter().any(|name| name == "laser");
+    let Tuned { is_fitted, delay, findings } = match (can_tune, draft.has_targets) {
+        (false, _) => Tuned::default(),
+        (true, false) => tune(&scenario, &mut draft.knobs),
+        (true, true) => Tuned {
+            is_fitted: super::detections::tune(&scenario, &mut draft.knobs),
+            ..Tuned::default()
+        },
+    };
+    if let Some((sensor, seconds)) = delay {
+        let table = format!("[sensors.{sensor}]\n");
+        let offset = format!(
+            "{table}time_offset = {:.3}  # guess, METHOD: its stamps are off against the motion's\n",
+            -seconds
         );
+        draft.rest = draft.rest.replacen(&table, &offset, 1);
+    }
+    sources.warnings.extend(findings.into_iter().map(|finding| finding.message));
     let data = if sources.folder == home {
         String::new()
     } else {

@@ -92,6 +92,12 @@ impl File {
             }
             () if has_speeds && self.position().is_none() => 3,
             () if self.is_topic() && self.heading("transform.rotation.w").is_some() => 2,
+            () if !self.is_topic()
+                && self.survey.is_called(&["odom"])
+                && self.has(&["x", "y", "heading"]) =>
+            {
+                2
+            }
             () => return None,
         };
         (self.is_measured() && !self.is_truth()).then_some(if self.survey.is_called(&["_cmd_"]) {

@@ -1,21 +1,28 @@
-//! Settles a draft's noise levels by the unscented filter's likelihood of the start of the logs.
+//! Settles a draft's noise levels, and any delay of its fixes, by the unscented filter's likelihood of the start of the logs.
 
 use crate::equations::{Control, EquationModel, Reading};
 use crate::error::Result;
 use crate::filter::UnscentedFilter;
 use crate::output::{Run, brief};
 use crate::replay::{Driver, Inputs, Interventions};
-use crate::scenario::{Scenario, Setup};
-use crate::tracker::{Estimator, Recording};
+use crate::scenario::{Scenario, ScenarioTracker, Setup};
+use crate::tracker::delay::{self, Delay};
+use crate::tracker::{Estimator, Recording, Tracker};
+use crate::{Finding, FindingKind};
 
 const MOST_STAGES: usize = 12_000;
 const FEWEST_READINGS: usize = 20;
 /// A change has to make the logs this much likelier, as a logarithm, so that what they leave open stays as guessed.
 const WORTHWHILE: f64 = 0.5;
+/// A delay is drafted if it makes the logs this much likelier, as a logarithm.
+const DELAYED: f64 = 10.0;
 /// Keeps a few outliers from setting a sensor's noise.
 const GATE: f64 = 5.0;
 
+type Track = Recording<Control, Reading>;
+
 /// A number in a draft that the logs may know better.
+#[derive(Clone)]
 pub(super) struct Knob {
     pub(super) key: String,
     pub(super) value: f64,
@@ -37,10 +44,7 @@ impl Knob {
     }
 }
 
-fn log_likelihood(
-    model: &EquationModel,
-    recordings: &[Recording<Control, Reading>],
-) -> Result<f64> {
+fn log_likelihood(model: &EquationModel, recordings: &[Track]) -> Result<f64> {
     let mut total = 0.0;
     for recording in recordings {
         let filter = UnscentedFilter::suited(model.clone(), recording.start())?;
@@ -51,12 +55,27 @@ fn log_likelihood(
     Ok(total)
 }
 
-fn recordings(setup: &Setup) -> Result<Vec<Recording<Control, Reading>>> {
-    let inputs = Inputs::read(setup, &Run::new())?;
+/// The start of the logs, less their frozen rows; and what is wrong with them, since noise could be fitted to cover that.
+fn recordings(setup: &Setup) -> Result<(Vec<Track>, Vec<Finding>)> {
+    let mut inputs = Inputs::read(setup, &Run::new())?;
+    // Until the odometry begins, nothing but noise could explain a move.
+    let motion = setup.ports.iter().zip(&inputs.logs).filter(|own| own.0.sensor.is_none());
+    inputs.start = motion.map(|own| own.1.span().0).max().filter(|_| inputs.track_count() == 1);
     let driver = Driver { setup, inputs: &inputs, rate: None };
+    let (mut interventions, mut findings) = Default::default();
+    let filter = setup.with_timeouts(Tracker::unscented(setup.model.clone()));
+    if inputs.start.is_some()
+        && let Ok((tracker, done)) = driver.run(filter, 0, &mut |_, _: &mut ScenarioTracker| Ok(()))
+    {
+        findings = tracker.tracker.health().findings;
+        Vec::retain(&mut findings, |own: &Finding| {
+            matches!(own.kind, FindingKind::Unit | FindingKind::Frozen)
+        });
+        interventions = if findings.is_empty() { Interventions::default() } else { done };
+    }
     let (mut recordings, mut room) = (Vec::new(), MOST_STAGES);
     for track in 0..inputs.track_count() {
-        let mut recording = driver.record(track, &Interventions::default())?.0;
+        let mut recording = driver.record(track, &interventions)?.0;
         recording.stages.truncate(room);
         room -= recording.stages.len();
         recordings.push(recording);
@@ -64,32 +83,83 @@ fn recordings(setup: &Setup) -> Result<Vec<Recording<Control, Reading>>> {
             break;
         }
     }
-    Ok(recordings)
+    Ok((recordings, findings))
 }
 
-/// Returns whether the unscented filter could serve.
-pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> bool {
-    let Ok((recordings, setup)) =
+/// What the logs had to say of a draft.
+#[derive(Default)]
+pub(super) struct Tuned {
+    pub(super) is_fitted: bool,
+    /// A sensor that is stamped late, and by how many seconds.
+    pub(super) delay: Option<(String, f64)>,
+    pub(super) findings: Vec<Finding>,
+}
+
+pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> Tuned {
+    let Ok(((recordings, findings), setup)) =
         Setup::new(scenario).and_then(|setup| Ok((recordings(&setup)?, setup)))
     else {
-        return false;
+        return Tuned::default();
     };
     let stages = recordings.iter().flat_map(|recording| &recording.stages);
     let gated = |builder: crate::ModelBuilder, sensor: &crate::SensorInfo| {
         builder.set(&format!("sensors.{}.gate", sensor.name()), GATE)
     };
     let builder = setup.model.sensors().iter().fold(setup.builder.clone(), gated);
-    let score = |knobs: &[Knob]| {
+    let score = |knobs: &[Knob], recordings: &[Track]| {
         let model = knobs
             .iter()
             .fold(builder.clone(), |builder, knob| {
                 builder.set(&knob.key, knob.expression(knob.value))
             })
             .build();
-        model.and_then(|model| log_likelihood(&model, &recordings)).unwrap_or(f64::NEG_INFINITY)
+        model.and_then(|model| log_likelihood(&model, recordings)).unwrap_or(f64::NEG_INFINITY)
     };
-    stages.filter(|stage| !stage.observations.is_empty()).count() >= FEWEST_READINGS
-        && search(knobs, &score)
+    let guesses = knobs.to_vec();
+    let is_fitted = stages.filter(|stage| !stage.observations.is_empty()).count()
+        >= FEWEST_READINGS
+        && findings.iter().all(|own| own.kind != FindingKind::Unit)
+        && search(knobs, &|knobs| score(knobs, &recordings));
+    let description = &setup.model.0.description;
+    let delay = match (&recordings[..], delay::suspect(description)) {
+        ([recording], Some(sensor)) if is_fitted => {
+            let moved = |delay: Delay| [delay.undo(description, sensor, recording)];
+            fit_delay((knobs, guesses), recording.end() - recording.start(), &moved, &score)
+                .map(|seconds| (description.sensors[sensor].name().into(), seconds))
+        }
+        _ => None,
+    };
+    Tuned { is_fitted, delay, findings }
+}
+
+type Score<'a> = &'a dyn Fn(&[Knob], &[Track]) -> f64;
+
+/// Noise that was fitted without a delay has grown to hide it, so the two are fitted in turn, from the first guesses. The knobs change only if
+/// a delay is found.
+fn fit_delay(
+    (knobs, guesses): (&mut [Knob], Vec<Knob>),
+    span: f64,
+    moved: &dyn Fn(Delay) -> [Track; 1],
+    score: Score,
+) -> Option<f64> {
+    let find = |knobs: &[Knob]| {
+        Delay::search(span, true, &|delay| {
+            Some(score(knobs, &moved(delay))).filter(|own| own.is_finite())
+        })
+    };
+    let mut others = guesses;
+    let mut delay = find(&others).filter(|own| own.1 > 0.2 * DELAYED)?.0;
+    for _ in 0..2 {
+        let recordings = moved(delay);
+        search(&mut others, &|knobs| score(knobs, &recordings));
+        delay = find(&others)?.0;
+    }
+    let gain =
+        score(&others, &moved(delay)) - score(knobs, &moved(Delay { seconds: 0.0, ..delay }));
+    (gain > DELAYED).then(|| {
+        knobs.clone_from_slice(&others);
+        delay.seconds
+    })
 }
 
 /// A pattern search (Hooke and Jeeves, 1961). Returns whether the first guesses had a score.

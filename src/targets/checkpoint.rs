@@ -1,5 +1,7 @@
 //! Checkpoints of many targets. The stored types are apart from the live ones, and never change.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::TargetTracker;
@@ -9,6 +11,7 @@ use super::health::Tally;
 use super::particles::Swarm;
 use super::track::{Scene, Standing, Track};
 use crate::cloud::{Cloud, Estimate};
+use crate::damage::{Archive, Cadence};
 use crate::error::{Error, Result};
 use crate::math::lanes::BLOCK;
 use crate::model::Model;
@@ -44,6 +47,9 @@ struct Stored<Extra> {
     late: u64,
     last_id: u64,
     log_likelihood: f64,
+    /// The state of the rules on stamps.
+    #[serde(default)]
+    checks: BTreeMap<String, u64>,
     extra: Extra,
 }
 
@@ -113,7 +119,11 @@ impl<M: Model> TargetTracker<M> {
                 squares[1],
             ]
         };
+        let mut checks = Archive::saving();
+        scene.cadence.clone().archive(&mut checks);
+        self.clock.clone().archive(&mut checks);
         let stored = Stored {
+            checks: checks.entries,
             targets_of_model: Identity::of(&self.room.description).tokens,
             span: scene.span,
             tracks: scene.tracks.iter().map(store).collect(),
@@ -233,7 +243,11 @@ impl<M: Model> TargetTracker<M> {
         };
         let (span, undetected, dropped, log_likelihood) =
             (stored.span, stored.undetected, stored.dropped, stored.log_likelihood);
+        let (mut checks, mut cadence) = (Archive::loading(stored.checks), Cadence::new(sensors));
+        cadence.archive(&mut checks);
+        self.clock.archive(&mut checks);
         self.scene = Scene {
+            cadence,
             span,
             tracks,
             undetected,

@@ -25,8 +25,8 @@ pub(super) struct Tally {
 
 pub(super) fn judge(scene: &Scene, settings: &Settings, description: &Description) -> Health {
     let mut health = Health::default();
-    for ((tally, coverage), info) in
-        scene.tallies.iter().zip(&settings.sensors).zip(&description.sensors)
+    for (sensor, ((tally, coverage), info)) in
+        scene.tallies.iter().zip(&settings.sensors).zip(&description.sensors).enumerate()
     {
         let name = info.name();
         let mut warn = |kind, what: String, remedy| {
@@ -64,7 +64,16 @@ pub(super) fn judge(scene: &Scene, settings: &Settings, description: &Descriptio
             warn(FindingKind::Noise, what, remedy);
         }
         let [strays, expected] = tally.strays;
-        if is_off(strays / expected, 1.3, strays.max(expected)) {
+        if coverage.clutter >= 0.5 && scene.cadence.comes_singly(sensor) {
+            let what = format!(
+                "nearly every scan of {name} holds exactly one detection, which its `clutter` rules out"
+            );
+            warn(
+                FindingKind::Clutter,
+                what,
+                "if the rows of a scan have stamps of their own, set `sweep` to the seconds that one takes; or else lower `clutter`",
+            );
+        } else if is_off(strays / expected, 1.3, strays.max(expected)) {
             let what = format!(
                 "{name} has {:.1} detections a scan that belong to no track, where `clutter` and `births` allow for {:.1}",
                 strays / tally.scans,

@@ -89,6 +89,7 @@ impl<'a, M: Model> Update<'a, M> {
             tracks: Vec::with_capacity(before.tracks.len() + scan.detections.len()),
             undetected: before.undetected.iter().map(|count| count * survival + born).collect(),
             tallies: before.tallies.clone(),
+            cadence: before.cadence.clone(),
             ..*before
         };
         let index =

@@ -61,12 +61,20 @@ pub struct Coverage {
     pub(crate) clutter: f64,
     pub(crate) view: [Option<[f64; 2]>; MAX_RESIDUALS],
     pub(crate) duplicates: f64,
+    pub(crate) timeout: Option<f64>,
 }
 
 impl Coverage {
     /// The probability that a target in view is detected, and the mean number of false detections in a scan.
     pub fn new(detection: f64, clutter: f64) -> Self {
-        Self { detection, by_state: None, clutter, view: [None; MAX_RESIDUALS], duplicates: 0.02 }
+        Self {
+            detection,
+            by_state: None,
+            clutter,
+            view: [None; MAX_RESIDUALS],
+            duplicates: 0.02,
+            timeout: None,
+        }
     }
 
     /// The least and the greatest value of each of a reading's first eight residuals. Clutter is spread over these.

@@ -68,6 +68,7 @@ pub(super) struct Scene {
     /// For each sensor, the targets that it can be expected not to have detected yet.
     pub(super) undetected: Vec<f64>,
     pub(super) tallies: Vec<Tally>,
+    pub(super) cadence: crate::damage::Cadence,
     /// The tracks that there was no room for.
     pub(super) dropped: u64,
     pub(super) log_likelihood: f64,

@@ -7,6 +7,7 @@ use super::gaussians::Gaussian;
 use super::scan::{Scan, Update};
 use super::settings::{Detection, Settings};
 use super::track::{Memory, Scene, Standing, Target, Track};
+use crate::damage::{Cadence, Fault, Place, ScanClock, Scanned};
 use crate::error::{Result, require};
 use crate::finding::{Finding, FindingKind, Health, Verdict};
 use crate::model::{Component, Model};
@@ -53,6 +54,7 @@ pub struct TargetTracker<M: Model> {
     pub(super) ids: BTreeMap<u64, u64>,
     pub(super) last_id: u64,
     pub(super) late: u64,
+    pub(super) clock: ScanClock,
     targets: Vec<Target>,
 }
 
@@ -63,6 +65,7 @@ impl<M: Model<Input: Default>> TargetTracker<M> {
         let mut scene = Scene {
             undetected: vec![settings.present; sensors],
             tallies: vec![Default::default(); sensors],
+            cadence: Cadence::new(sensors),
             ..Scene::default()
         };
         for (key, components) in (0..).zip(&settings.known) {
@@ -72,8 +75,18 @@ impl<M: Model<Input: Default>> TargetTracker<M> {
             scene.tracks.push(Track { standing, belief });
         }
         let (recent, memory, ids, targets) = Default::default();
-        let mut tracker =
-            Self { room, settings, scene, recent, memory, ids, last_id: 0, late: 0, targets };
+        let mut tracker = Self {
+            room,
+            settings,
+            scene,
+            recent,
+            memory,
+            ids,
+            last_id: 0,
+            late: 0,
+            clock: ScanClock::new(sensors),
+            targets,
+        };
         tracker.report();
         Ok(tracker)
     }
@@ -132,12 +145,21 @@ impl<M: Model> TargetTracker<M> {
                 "a number from -200 to 200",
             )?;
         }
+        let (mut time, mut back) = (time.saturating_add(self.clock.resync.shift), None);
+        let earliest = self.recent.first().map_or(&self.scene, |own| &own.0).span;
+        if let Some(now) = self.now().filter(|_| earliest.is_some_and(|span| time < span.1)) {
+            back = self.clock.resync.set_back(time, now);
+            let Some(back) = back else {
+                self.clock.refuse_late(sensor, time);
+                self.late += 1;
+                return Ok(false);
+            };
+            time = time.saturating_add(back);
+        }
+        let stray = self.stray(time);
         let place = self.recent.partition_point(|own| (own.1.time, own.1.sensor) <= (time, sensor));
         let before = self.recent.get(place).map_or(&self.scene, |own| &own.0);
-        if before.span.is_some_and(|span| time < span.1) {
-            self.late += 1;
-            return Ok(false);
-        }
+        let later = if stray.is_some() { &[] } else { &self.recent[place..] };
         let like = detections
             .iter()
             .map(|own| &own.reading)
@@ -146,14 +168,31 @@ impl<M: Model> TargetTracker<M> {
             .clone();
         let scan = Scan { time, sensor, like, detections: detections.into() };
         let mut scenes: Vec<Scene> = Vec::new();
-        for scan in [&scan].into_iter().chain(self.recent[place..].iter().map(|own| &own.1)) {
+        for scan in [&scan].into_iter().chain(later.iter().map(|own| &own.1)) {
             let mut update = Update {
                 room: &mut self.room,
                 settings: &self.settings,
                 memory: &mut self.memory,
                 scan,
             };
-            scenes.push(update.apply(scenes.last().unwrap_or(before))?);
+            let before = scenes.last().unwrap_or(before);
+            let mut scene = update.apply(before)?;
+            scene.cadence.hear(&Scanned {
+                sensor: scan.sensor,
+                time: scan.time,
+                before: before.span.map(|span| span.1),
+                timeout: self.settings.sensors[scan.sensor].timeout,
+                is_single: matches!(&scan.detections[..], [own] if own.id.is_none()),
+                leaves_tracks: scene.tracks.iter().any(|track| track.standing.is_confirmed),
+            });
+            scenes.push(scene);
+        }
+        self.clock.accept(sensor, time, back);
+        if let Some((sensor, leap)) = stray {
+            let size = crate::math::seconds(leap.saturating_sub(time));
+            self.clock.ledgers[sensor].note(Fault::StrayStamp, Place { time, line: 0 }, size);
+            self.scene = core::mem::take(&mut self.recent[0].0);
+            self.recent.clear();
         }
         self.memory.scans += 1;
         // Each scan from this one on now leads to one of the new scenes.
@@ -162,12 +201,25 @@ impl<M: Model> TargetTracker<M> {
         self.recent[place..].iter_mut().zip(scenes).for_each(|(own, scene)| own.0 = scene);
         self.recent.insert(place, (first, scan));
         let horizon =
-            self.time().unwrap_or(time).saturating_sub((self.settings.window * 1e9) as i64);
+            self.now().unwrap_or(time).saturating_sub((self.settings.window * 1e9) as i64);
         let stale =
             self.recent.partition_point(|own| own.1.time < horizon || self.settings.window == 0.0);
         self.recent.drain(..stale.max(self.recent.len().saturating_sub(MOST_SCANS)));
         self.report();
         Ok(true)
+    }
+
+    /// The sensor and the stamp of the latest scans, if one at this time shows that they leapt ahead by mistake.
+    fn stray(&self, time: i64) -> Option<(usize, i64)> {
+        let (before, scan) = self.recent.first().filter(|own| Some(own.1.time) == self.now())?;
+        let is_far = crate::math::seconds(scan.time.saturating_sub(time)) > self.settings.window;
+        (is_far && before.cadence.is_stray(before.span?.1, scan.time, time))
+            .then_some((scan.sensor, scan.time))
+    }
+
+    /// The latest time on its own clock, which differs from the caller's once that has been set back.
+    fn now(&self) -> Option<i64> {
+        self.scene.span.map(|span| span.1)
     }
 
     pub(super) fn report(&mut self) {
@@ -205,7 +257,7 @@ impl<M: Model> TargetTracker<M> {
 
     /// The time of the latest scan, if any.
     pub fn time(&self) -> Option<i64> {
-        self.scene.span.map(|span| span.1)
+        self.now().map(|now| now.saturating_sub(self.clock.resync.shift))
     }
 
     /// The log-density of all scans so far, as belief propagation approximates it.
@@ -248,6 +300,12 @@ impl<M: Model> TargetTracker<M> {
     /// Whether the scans agree with what was said of the clutter, the detections and the noise.
     pub fn health(&self) -> Health {
         let mut health = super::health::judge(&self.scene, &self.settings, &self.room.description);
+        for (sensor, info) in self.room.description.sensors.iter().enumerate() {
+            let (timeout, now) = (self.settings.sensors[sensor].timeout, self.now().unwrap_or(0));
+            let mut ledger = self.scene.cadence.account(sensor, timeout, now);
+            ledger.merge(&self.clock.ledgers[sensor]);
+            ledger.report(info.name(), self.scene.tallies[sensor].scans as u64, &mut health);
+        }
         if self.late as f64 > 0.05 * self.scene.tallies.iter().map(|tally| tally.scans).sum::<f64>()
         {
             let what = format!("{} scans came too late to be used", self.late);

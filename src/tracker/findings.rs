@@ -18,6 +18,8 @@ const SURE: f64 = 4.0;
 /// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
 const SURE_OF_MOTION: f64 = 2.6;
 const FEWEST_READINGS: f64 = 15.0;
+/// The force in a turn that is banked by 30 degrees, in units of gravity.
+const BANKED: f64 = 1.15;
 
 /// A sound log is less likely than this, as a logarithm, with a third of the motion noise in all but
 /// about 1 run in 50.
@@ -59,6 +61,8 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     // Any other fault bends the corrections too, and is the likelier cause.
     if health.verdict == Verdict::Ok {
         judge_motion(tracker, &mut health);
+    } else if monitor.misfits() {
+        tracker.clock.inspector.late_start(start).report("motion", 0, &mut health);
     }
     if tracker.time().is_some() && !tracker.driven.estimator.is_located() {
         let remedy = if tracker.description.levels.is_some() {
@@ -279,6 +283,20 @@ fn judge_heading<M: Model>(
     health: &mut Health,
 ) {
     let Some(first) = crate::model::groups::rotations(filter.components()).next() else { return };
+    let force = filter.memory.levelling.strength / crate::catalog::STANDARD_GRAVITY;
+    if description.strapdown.is_some() && force > BANKED {
+        let what = format!(
+            "the log begins in a hard turn, at {force:.1} g, so the first tilt was far off and the attitude may be several times less exact than it claims"
+        );
+        health.add(
+            Verdict::Warning,
+            Finding::new(
+                Heading,
+                &what,
+                "begin in steady motion with `initial.time`, or give a first `attitude`",
+            ),
+        );
+    }
     let until = (filter.memory.searched_until * 1e9) as i64;
     let remedy = "speed up, slow down or turn while there are fixes, or add a magnetometer";
     if filter.estimate().sd(first + 2) > crate::filter::UNKNOWN {

@@ -6,6 +6,8 @@ pub(crate) mod checkpoint;
 mod clock;
 mod controls;
 mod corrections;
+#[cfg(feature = "std")]
+pub(crate) mod delay;
 mod estimator;
 mod findings;
 mod forecast;
@@ -19,6 +21,8 @@ mod motion_noise;
 mod online;
 mod poses;
 mod recording;
+#[cfg(feature = "std")]
+mod refilter;
 mod rewind;
 mod tape;
 #[cfg(feature = "std")]

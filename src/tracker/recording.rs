@@ -60,6 +60,11 @@ impl<Input, Observation> Recording<Input, Observation> {
         self.stages[0].time
     }
 
+    #[cfg(feature = "std")]
+    pub(crate) fn end(&self) -> f64 {
+        self.stages[self.stages.len() - 1].time
+    }
+
     /// Adds a step of `dt` seconds under a control. A step of zero adds nothing.
     pub fn predict(&mut self, dt: f64, input: Input) {
         self.push(self.stages[self.stages.len() - 1].time + dt, dt, 1.0, input);

@@ -40,7 +40,7 @@ impl TrialResults {
             if model.0.description.is_inertial {
                 super::imu::find(model, recording)
             } else {
-                Trials { model, recording }.find()
+                Trials { model, recording }.find().or_else(|| super::delay::find(model, recording))
             }
         })
     }

@@ -229,3 +229,83 @@ fn check_and_a_live_tracker_find_what_a_replay_does() {
     assert_eq!((finding.kind, finding.time), (FindingKind::Jump, Some(30 * SECOND)));
     assert!((robot.tracker().estimate().mean()[0] - trip.poses[STEPS][1]).abs() < 10.0);
 }
+
+#[test]
+fn fixes_that_outlast_any_kind_of_motion_name_its_silence() {
+    let trip = Trip::new();
+    let output =
+        replay(&trip.with_motion("odometry", INCREMENTS, &trip.increments()[..400].into()));
+    assert_eq!(cause(&output, "gap", "motion")["line"], 401);
+}
+
+#[test]
+fn a_silence_in_running_totals_is_named() {
+    let trip = Trip::new();
+    let mut poses = trip.poses.clone();
+    poses.drain(200..300);
+    let output = replay(&trip.with_motion("odometry_pose", "time,x,y,heading", &poses));
+    assert_mentions(cause(&output, "gap", "motion")["message"].as_str().unwrap(), &["10.1 s"]);
+}
+
+#[test]
+fn odometry_that_hangs_begins_late_or_is_coarsely_stamped_is_named() {
+    let mut trip = Trip::new();
+    let held = trip.speeds[300].clone();
+    trip.speeds[300..400].iter_mut().for_each(|row| row[1..].copy_from_slice(&held[1..]));
+    assert_eq!(cause(&replay(&trip.scenario()), "frozen", "motion")["line"], 302);
+
+    let mut trip = Trip::new();
+    trip.speeds.drain(..200);
+    let output = replay(&trip.scenario());
+    assert_mentions(
+        cause(&output, "gap", "motion")["message"].as_str().unwrap(),
+        &["20.0 s after"],
+    );
+
+    let mut trip = Trip::new();
+    trip.speeds.iter_mut().for_each(|row| row[0] = row[0].floor());
+    cause(&replay(&trip.scenario()), "clock", "motion");
+}
+
+#[test]
+fn a_clock_that_is_set_after_a_boot_is_joined() {
+    let mut trip = Trip::new();
+    let sound = replay(&trip.scenario());
+    let rows = trip.speeds.iter_mut().chain(&mut trip.fixes);
+    rows.filter(|row| row[0] >= 20.0).for_each(|row| row[0] += EPOCH as f64);
+    let scenario = ["motion", "sensors.fix"]
+        .iter()
+        .fold(trip.scenario(), |own, key| own.set(&format!("{key}.columns.time.unit"), "s"));
+    let output = replay(&scenario);
+    assert_eq!(summary(&output)["health"]["findings"][0]["kind"], "clock");
+    assert!(
+        (numbers(&output, "x").last().unwrap() - numbers(&sound, "x").last().unwrap()).abs() < 1e-4
+    );
+    assert_sound(&replay(
+        &scenario.set("motion.clock", "continue").set("sensors.fix.clock", "continue"),
+    ));
+}
+
+#[test]
+fn a_fix_that_is_held_once_a_second_while_parked_counts_as_one() {
+    let mut trip = Trip::new();
+    let held = trip.fixes[60].clone();
+    trip.speeds[STEPS] = vec![60.0, 0.0, 0.0];
+    trip.fixes.extend((61..300).map(|second| vec![f64::from(second), held[1], held[2]]));
+    let output = replay(&trip.scenario());
+    trip.assert_arrives(&output);
+    // Two repeats could be chance, for all that 60 fixes show.
+    assert!(summary(&output)["sensors"]["fix"]["used"].as_u64().unwrap() <= 64, "{}", output.text);
+}
+
+#[test]
+fn late_fixes_are_named_with_their_delay() {
+    let mut trip = Trip::new();
+    trip.fixes.iter_mut().for_each(|row| row[0] += 1.5);
+    trip.fixes.truncate(59);
+    let finding = cause(&replay(&trip.scenario()), "clock", "fix");
+    let remedy = finding["remedy"].as_str().unwrap();
+    let offset: f64 = remedy.split(' ').nth(1).unwrap().parse().unwrap();
+    // The start is known, so 50 fixes of 0.5 m at 2 m/s give the delay to 0.04 s, and the odometry's drift doubles that.
+    assert!((offset + 1.5).abs() < 4.0 * 0.08, "{remedy}");
+}

@@ -432,3 +432,69 @@ fn init_drafts_an_imu_in_other_units() {
         assert!(error(&summary, "attitude") < most, "{}", folder.read("scenario.toml"));
     }
 }
+
+/// On a circle of 100 m at this rate of turn, with the defaults for the IMU.
+fn circling(rate: f64) -> Scenario {
+    let path = format!(
+        r#"{{ x = "100 * cos({rate} * t)", y = "100 * sin({rate} * t)", yaw = "{rate} * t + 1" }}"#
+    );
+    text(CAR).set("simulate.path", path).set("motion.noise", "{}").set("sensors.fix.noise", 1)
+}
+
+#[test]
+fn a_steady_turn_teaches_no_heading() {
+    for seed in 0..4 {
+        let scenario = circling(0.15).set("simulate.duration", 300).set("simulate.rate", 25);
+        let output = replay(&simulated(&scenario.set("filter.seed", seed)));
+        let doubts = &numbers(&output, "yaw_sd")[100..];
+        assert!(doubts.iter().all(|&sd| sd > 0.6), "{}", output.text);
+        assert!(!output.text.contains("stamps are"), "{}", output.text);
+    }
+}
+
+#[test]
+fn a_start_in_a_hard_turn_is_named() {
+    let output = replay(&simulated(&circling(0.3).set("simulate.duration", 5)));
+    assert_mentions(&output.text, &["begins in a hard turn"]);
+}
+
+#[test]
+fn smoothing_helps_before_the_heading_is_known_too() {
+    for seed in 0..4 {
+        let path = r#"{ x = "-80 * sin(0.1 * t)", y = "50 * sin(0.2 * t)" }"#;
+        let scenario = circling(0.0).set("simulate.path", path).set("truth.settling", 1);
+        let logs = simulated(&scenario.set("filter.seed", seed));
+        let output = succeed(logs.replay(&Run::new().smooth(true)));
+        let summary = summary(&output);
+        // Fixes on both sides of a row at least halve its variance.
+        assert!(
+            summary["smoothed_rmse"]["position"].as_f64().unwrap()
+                < 0.7 * error(&summary, "position"),
+            "{}",
+            output.text
+        );
+    }
+}
+
+#[test]
+fn fixes_that_outlast_the_imu_are_no_panic() {
+    let output = replay(&with_logs(&text(CAR), "fix.csv", |row| {
+        row[0] += f64::from(u8::from(row[0] > 49.0)) * 5.0
+    }));
+    assert_mentions(&output.text, &["motion fell silent"]);
+}
+
+#[test]
+fn degrees_of_declination_and_hectopascals_are_named() {
+    let compass = simulated(&text(HAND));
+    assert_refused(&compass.clone().set("sensors.compass.declination", 17), &["17 deg"]);
+    let yaw = |value: &str| {
+        last(&replay(&compass.clone().set("sensors.compass.declination", value)), "yaw")
+    };
+    assert!((yaw("'18 deg'") - yaw("'pi / 10'")).abs() < 1e-9);
+
+    let barometer = text(CAR).set("sensors.air", "{ model = 'barometer', file = 'air.csv' }");
+    let logs =
+        with_logs(&barometer.set("simulate.sensors.air.rate", 5), "air.csv", |row| row[1] /= 100.0);
+    assert_mentions(&replay(&logs).text, &["unit = \"hPa\""]);
+}

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::support::*;
+use crate::trip::{Trip, table};
 
 /// Drafts a scenario for one log and replays it. Returns the summary.
 fn drafted(log: &str) -> Value {
@@ -107,4 +108,73 @@ fn init_overwrites_nothing() {
     assert_eq!([folder.read("scenario.toml"), folder.read("nile.csv")], ["mine"; 2]);
     assert!(!folder.path().join("nile.toml").exists());
     assert_mentions(&folder.run("init --example rovr", 1), &["did you mean `rover`"]);
+}
+
+/// The draft for a trip's logs, with all that `init` said.
+fn drafted_trip(trip: &Trip) -> String {
+    let text = |header, rows| String::from_utf8(table(header, rows)).unwrap();
+    let folder = Folder::with(&[
+        ("odom.csv", &text("time,speed,turn_rate", &trip.speeds)),
+        ("fix.csv", &text("time,x,y", &trip.fixes)),
+    ]);
+    folder.run("init odom.csv fix.csv", 0) + &folder.read("scenario.toml")
+}
+
+fn drafted_number(text: &str, key: &str) -> f64 {
+    let rest = text.split_once(&format!("{key} = ")).unwrap_or_else(|| panic!("{text}")).1;
+    rest.split([' ', ',']).next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn noise_is_not_fitted_over_damage() {
+    let sound = drafted_trip(&Trip::new());
+    assert!(!sound.contains("warning") && !sound.contains("time_offset"), "{sound}");
+    type Damage = fn(&mut Trip);
+    let damages: [(Damage, &str); 3] = [
+        (|trip| trip.speeds.iter_mut().for_each(|row| row[1] *= 3.6), "km/h"),
+        (
+            |trip| {
+                (41..=60).for_each(|row| {
+                    trip.fixes[row] = [&[row as f64], &trip.fixes[40][1..]].concat()
+                })
+            },
+            "repeats one value",
+        ),
+        (|trip| drop(trip.speeds.drain(..200)), "fitted"),
+    ];
+    for (damage, words) in damages {
+        let mut trip = Trip::new();
+        damage(&mut trip);
+        let text = drafted_trip(&trip);
+        assert_mentions(&text, &[words]);
+        // The true noise is 0.02, and it takes over 1 to cover any of these.
+        assert!(drafted_number(&text, "forward") < 0.2, "{text}");
+    }
+}
+
+#[test]
+fn a_delay_of_the_fixes_is_drafted() {
+    let (mut trip, mut generator) = (Trip::new(), motes::Generator::new(1));
+    let fix = |pose: &Vec<f64>| {
+        vec![
+            pose[0] + 1.0,
+            pose[1] + 0.05 * generator.normal(),
+            pose[2] + 0.05 * generator.normal(),
+        ]
+    };
+    trip.fixes = trip.poses.iter().step_by(5).map(fix).collect();
+    // The speed changes by 0.05 m/s², so in a minute odometry of 0.02 m/√s tells the delay to 0.05 s.
+    assert!((drafted_number(&drafted_trip(&trip), "time_offset") + 1.0).abs() < 4.0 * 0.05);
+}
+
+#[test]
+fn an_odometers_poses_are_the_motion() {
+    let trip = Trip::new();
+    let text = |header, rows| String::from_utf8(table(header, rows)).unwrap();
+    let folder = Folder::with(&[
+        ("odom.csv", &text("t,x,y,theta", &trip.poses)),
+        ("fix.csv", &text("t,x,y", &trip.fixes)),
+    ]);
+    folder.run("init odom.csv fix.csv", 0);
+    assert_mentions(&folder.read("scenario.toml"), &["odometry_pose"]);
 }

@@ -201,3 +201,40 @@ fn what_is_for_one_object_is_refused_by_name() {
         assert_refused(&scenario.clone().set(key, value), &[key.split('.').nth(1).unwrap()]);
     }
 }
+
+/// The crossing's detections, with each line of a scan rewritten from its time, its place there and its other cells.
+fn rewritten(line: impl Fn(f64, usize, &str) -> String) -> String {
+    let logs = succeed(crossing().simulate(&Run::new())).contents;
+    let text = String::from_utf8(logs.into_iter().find(|own| own.0 == "detections.csv").unwrap().1)
+        .unwrap();
+    let rows: Vec<_> = text.lines().map(|line| line.split_once(',').unwrap()).collect();
+    let scans = rows[1..].chunk_by(|a, b| a.0 == b.0).flat_map(|scan| scan.iter().enumerate());
+    let lines = scans.map(|(place, row)| line(row.0.parse().unwrap(), place, row.1));
+    format!("time,{}\n{}", rows[0].1, lines.collect::<String>())
+}
+
+#[test]
+fn rows_with_stamps_of_their_own_are_named_and_a_sweep_joins_them() {
+    let sound = with_logs(crossing(), &crossing());
+    let log =
+        rewritten(|time, place, cells| format!("{:.4},{cells}\n", time + 1e-4 * place as f64));
+    let split = sound.clone().supply("detections.csv", log.as_bytes());
+    assert_mentions(&replay(&split.clone().set("targets.clutter", 1)).text, &["`sweep`"]);
+    assert_eq!(
+        score(&replay(&split.set("targets.sweep", 0.1)), "gospa"),
+        score(&replay(&sound), "gospa")
+    );
+    let folder = Folder::with(&[("log.csv", &log)]);
+    folder.run("init log.csv", 0);
+    assert_mentions(&folder.read("scenario.toml"), &["sweep = 0.3"]);
+}
+
+#[test]
+fn a_silent_radar_is_named_unless_its_timeout_allows_it() {
+    let log = rewritten(|time, _, cells| {
+        if (100.0..160.0).contains(&time) { String::new() } else { format!("{time},{cells}\n") }
+    });
+    let silent = with_logs(crossing(), &crossing()).supply("detections.csv", log.as_bytes());
+    assert!(kinds(&replay(&silent)).contains(&"gap".into()));
+    assert!(!kinds(&replay(&silent.set("sensors.radar.timeout", 100))).contains(&"gap".into()));
+}

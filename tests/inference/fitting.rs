@@ -211,3 +211,36 @@ fn a_fit_needs_a_log_and_a_distribution() {
     assert!(matches!(wandering(false).run(&[]), Err(Error::InvalidArgument { .. })));
     assert!(Fit::new(&[("size", "3")], |_| Ok(walk(1.0, 1.0, 1.0))).is_err());
 }
+
+/// Fits `value`, which a gauge reads through this expression once a second with a standard deviation of 0.5.
+fn fit_curve(prior: &str, curve: &str, readings: &[f64]) -> motes::fit::Posterior {
+    let base = define("initial.x: 0 | motion.equations: x = x")
+        .set("sensors.gauge.equations", format!("y ~ normal(x + {curve}, 0.5)"));
+    let model = move |values: &[f64]| base.clone().set("parameters.value", values[0]).build();
+    let log: Vec<_> = readings.iter().map(|&reading| (1.0, Some(reading))).collect();
+    let logs = [record(&walk(1.0, 1.0, 1.0), &log)];
+    Fit::new(&[("value", prior)], model).unwrap().method(Method::Quick).run(&logs).unwrap()
+}
+
+#[test]
+fn the_highest_of_many_peaks_is_found() {
+    for frequency in [0.4, 1.9, 2.7] {
+        let readings: Vec<_> = (1..=30).map(|time| (frequency * f64::from(time)).sin()).collect();
+        let posterior = fit_curve("uniform(0.1, 3)", "sin(value * t)", &readings);
+        // With readings free of noise the peak is at the truth, and the others are over 0.1 away.
+        let Parameter { mean, sd, .. } = posterior.parameters[0];
+        assert!(posterior.converged && (mean - frequency).abs() < 0.3 * sd, "{mean} ± {sd}");
+        assert_near(posterior.log_likelihood, 30.0 * normal(0.0, 0.5), 0.3, "the peak's height");
+    }
+}
+
+#[test]
+fn a_second_peak_is_named_unless_it_has_the_same_values() {
+    let posterior = fit_curve("normal(0.2, 2)", "value^2", &[4.0; 10]);
+    assert!(
+        !posterior.converged && posterior.notes[0].contains("second peak"),
+        "{:?}",
+        posterior.notes
+    );
+    assert!(fit_curve("abs(normal(0.01, 2))", "value", &[2.0; 10]).converged);
+}

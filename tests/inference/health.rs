@@ -78,3 +78,33 @@ fn a_single_collapse_is_a_warning_only_after_a_wild_reading() {
         );
     }
 }
+
+#[test]
+fn a_leap_that_the_motion_allows_is_followed() {
+    let model = build(
+        "initial.x: normal(0, 1) | motion.step: 1 | motion.equations: x = x + bernoulli(0.002) * normal(0, 10)
+         | sensors.gauge.equations: y ~ normal(x, 0.1)",
+    );
+    let filter = particles(&model, 20_000).marginalise(true);
+    let mut tracker = motes::Tracker::builder(filter).build().unwrap();
+    for second in 0..=20 {
+        tracker
+            .push_reading(second * SECOND, &gauge(&model, if second < 20 { 0.0 } else { 10.0 }))
+            .unwrap();
+    }
+    // Only a leap explains the reading, and Kalman's gain is then 100 / 100.01.
+    assert_near(tracker.estimate().mean()[0], 9.999, 1e-3, "the level");
+}
+
+#[test]
+fn a_prior_so_wide_that_rounding_takes_over_is_named() {
+    for (variance, is_named) in [(1e12, true), (1e6, false)] {
+        let model = walk(variance, 1.0, 1e-6);
+        let mut tracker = motes::Tracker::unscented(model.clone()).build().unwrap();
+        tracker.push_reading(0, &gauge(&model, 1.0)).unwrap();
+        assert_eq!(
+            tracker.health().findings.iter().any(|own| own.message.contains("rounding")),
+            is_named
+        );
+    }
+}

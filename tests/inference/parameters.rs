@@ -59,3 +59,21 @@ fn a_misled_parameter_reaches_its_value() {
         assert!((1800.0 / 1001.0 - sd..2.0 + sd).contains(&mean), "{mean}");
     }
 }
+
+#[test]
+fn jitter_keeps_a_state_in_the_range_of_its_equations() {
+    for (start, motion, high) in [
+        ("gamma(2, 1)", "x * exp(normal(0, size))", f64::INFINITY),
+        ("beta(1, 1)", "1 / (1 + exp(-normal(log(x / (1 - x)), size)))", 1.0),
+    ] {
+        let model = build(&format!(
+            "parameters.size: uniform(0.5, 1) | initial.x: {start} | motion.step: 1
+             | motion.equations: x = {motion} | sensors.gauge.equations: y ~ poisson(x)"
+        ));
+        let mut filter = particles(&model, 1000).build().unwrap();
+        for step in 0..60 {
+            filter.step(1.0, &Default::default(), &gauge(&model, f64::from(step % 7 / 6))).unwrap();
+            assert!(states(&filter).iter().all(|state| (0.0..=high).contains(&state[0])));
+        }
+    }
+}

@@ -215,3 +215,16 @@ fn backward_paths_stop_where_the_cloud_was_located() {
         assert_stage(&(0..20).map(run).collect::<Vec<_>>(), 0, 0, [0.0, 1e6]);
     }
 }
+
+#[test]
+fn a_leap_is_not_smeared_over_the_steps_before_it() {
+    let model = build(
+        "initial.x: normal(0, 1) | motion.step: 1 | motion.equations: x = student_t(x, 0.1, 2)
+         | sensors.gauge.equations: y ~ normal(x, 0.5)",
+    );
+    let log: Vec<_> = (0..12).map(|step| (1.0, Some(if step < 6 { 0.0 } else { 6.0 }))).collect();
+    let smoother = Smoother::new(particles(&model, 20_000).marginalise(true));
+    let smoothed = smoother.run(&record(&model, &log)).unwrap();
+    // To leap a step early, the level would have to be 12 standard deviations from that step's reading.
+    assert!(smoothed.method == Method::Backward && smoothed.estimates[6].mean()[0].abs() < 0.5);
+}

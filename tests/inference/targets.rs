@@ -324,3 +324,34 @@ fn a_model_in_rust_serves_with_gaussians_and_with_particles() {
         assert_eq!(pitches, [440.0, 660.0]);
     }
 }
+
+#[test]
+fn a_stray_stamp_is_taken_back() {
+    let new = || builder(&plane("")).window(3.0).build().unwrap();
+    let (mut sound, mut damaged) = (new(), new());
+    for second in 0..40 {
+        if second == 20 {
+            push(&mut damaged, 1_000_000, &[path(second)]);
+        }
+        assert!(
+            push(&mut sound, second, &[path(second)])
+                && push(&mut damaged, second, &[path(second)])
+        );
+    }
+    assert_eq!((damaged.time(), ids(&damaged)), (sound.time(), ids(&sound)));
+    assert_eq!(damaged.targets()[0].estimate.mean(), sound.targets()[0].estimate.mean());
+    let kinds: Vec<_> = damaged.health().findings.iter().map(|own| own.kind).collect();
+    assert!(kinds.contains(&FindingKind::Clock) && !kinds.contains(&FindingKind::Gap));
+}
+
+#[test]
+fn a_clock_that_is_set_back_is_followed_across_a_checkpoint() {
+    let new = || builder(&plane("")).build().unwrap();
+    let (mut tracker, mut resumed) = (new(), new());
+    (0..20).for_each(|second| assert!(push(&mut tracker, 1000 + second, &[path(second)])));
+    let taken = (20..40).filter(|&second| push(&mut tracker, second, &[path(second)])).count();
+    assert_eq!((taken, tracker.time(), ids(&tracker)), (15, Some(39 * SECOND), vec![1]));
+    resumed.restore(&tracker.checkpoint().unwrap()).unwrap();
+    assert!(push(&mut resumed, 40, &[path(40)]));
+    assert_eq!(resumed.health().findings[0].kind, FindingKind::Clock);
+}

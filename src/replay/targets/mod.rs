@@ -36,7 +36,9 @@ pub(crate) fn drive(
     while let Some((time, sensor)) = next(&cursors) {
         let (log, port, first) = (&inputs.logs[sensor], &setup.ports[sensor], cursors[sensor]);
         let (mut values, mut ids) = (Vec::new(), Vec::new());
-        for row in (first..log.len()).take_while(|&row| log.time(row) == time) {
+        for row in
+            (first..log.len()).take_while(|&row| targets.is_in_scan(sensor, time, log.time(row)))
+        {
             let (own, id) = log.row(row).split_at(port.width());
             values.extend(own);
             ids.extend(
@@ -50,6 +52,7 @@ pub(crate) fn drive(
             let taken = targets.take(sensor, time, &values, &ids);
             taken.map_err(|error| match error {
                 Error::Model(_) => error,
+                Error::InvalidScore { .. } => inputs.sources[sensor].error_at(log.line(first), "in the scan that begins here, a detection has no finite density; look for a huge value, or a noise of 0"),
                 error => inputs.sources[sensor]
                     .error_at(log.line(first), format!("in the scan that begins here, {error}")),
             })?;

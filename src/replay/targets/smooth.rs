@@ -9,6 +9,8 @@ use crate::{
 
 /// The steps of lag for particles: long enough for a manoeuvre to show, and short enough to keep ancestors.
 const LAG: usize = 10;
+/// A track reaches to the end of the logs over this many of its usual intervals between detections.
+const MOST_MISSES: usize = 5;
 
 /// Each scan's time and detections.
 pub(super) type Scans = Vec<(i64, Vec<Reading>)>;
@@ -28,11 +30,11 @@ pub(super) fn smooth(
         run.tell("smoothing", index as f64 / lives.len() as f64)?;
         let life = &lives[index];
         let first = place(life.detections[0].0);
-        let last = if life.lasts {
-            frames.len() - 1
-        } else {
-            place(life.detections[life.detections.len() - 1].0)
-        };
+        let seen = place(life.detections[life.detections.len() - 1].0);
+        // A track that has only missed the last few scans is still there.
+        let misses = (frames.len() - 1 - seen) * life.detections.len();
+        let lasts = life.lasts && misses <= MOST_MISSES * (seen - first + 1);
+        let last = if lasts { frames.len() - 1 } else { seen };
         let (mut recording, mut stages) = (Recording::new(seconds(frames[first].0)), Vec::new());
         let mut detections = life.detections.iter().peekable();
         for frame in first..=last {

@@ -233,6 +233,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             headings,
             levelling,
             rest,
+            steadiness,
             suspicion,
             searched_until,
             ..
@@ -244,6 +245,9 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             archive.field("levelling.strength", &mut levelling.strength);
             archive.list("rest.means", rest.means.as_flattened_mut());
             archive.field("rest.seconds", &mut rest.seconds);
+            archive
+                .list("steadiness.means", steadiness.means.as_flattened_mut().as_flattened_mut());
+            archive.field("steadiness.seconds", &mut steadiness.seconds);
             archive.field("gaussian.suspicion", &mut suspicion.0);
             archive.field("headings.searched_until", searched_until);
             archive.field("headings.is_open", &mut headings.is_open);

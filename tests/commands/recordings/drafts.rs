@@ -86,3 +86,17 @@ fn the_time_is_found_beside_an_index_in_two_columns_or_in_an_rtklib_file() {
         assert_mentions(&text, &["constant_velocity"]);
     }
 }
+
+#[test]
+fn of_several_receivers_the_most_exact_that_moves_is_drafted() {
+    let receivers =
+        [("/base/fix", 0.0, 1e-4), ("/handheld/fix", 1e-5, 9.0), ("/rover/fix", 1e-5, 4e-4)];
+    let messages = (0..60).flat_map(|second| {
+        receivers.map(|(topic, step, variance)| Message {
+            topic,
+            ..fix(f64::from(second), 0, [48.0 + step * f64::from(second), 11.0], variance)
+        })
+    });
+    let folder = saved("run.db3", &sqlite(&messages.collect::<Vec<_>>()));
+    assert_mentions(&drafted(&folder, "run.db3").0, &["/rover/fix"]);
+}
