@@ -71,7 +71,6 @@ pub use particle::ParticleFilter;
 #[cfg(feature = "report")]
 pub(crate) use report::OUTLIER;
 pub use report::{Outcome, PredictiveResidual, Report};
-#[cfg(feature = "std")]
 pub(crate) use search::gives_fixes;
 #[cfg(feature = "threads")]
 pub(crate) use settings::Settings;
