@@ -187,25 +187,36 @@ impl Laser {
         self.ends(scan).map(place).collect()
     }
 
-    /// Something in the way only shortens beams. From a wrong pose, many would pass through walls.
-    pub(crate) fn is_obstructed(&self, state: crate::Particle, scan: Scan) -> bool {
+    /// The shares of its beams that end at the map's first obstacle, that pass through it, and that do so squarely:
+    /// not past a corner or through a speck.
+    pub(crate) fn beam_shares(&self, state: crate::Particle, scan: Scan) -> Option<[f64; 3]> {
         let [x, y, heading] = self.pose.map(|index| state.component(index));
         let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
         let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
-        let (slack, [mut beams, mut fitting, mut through]) =
-            (3.0 * self.noise + self.grid.resolution, [0.0; 3]);
+        let (slack, [mut beams, mut fitting, mut through, mut squarely]) =
+            (3.0 * self.noise + self.grid.resolution, [0.0; 4]);
         for end in self.ends(scan) {
             let (forward, left) = (end[0] - ahead, end[1] - aside);
             let range = crate::math::sqrt(forward * forward + left * left);
-            match self.grid.cast([x, y, heading + crate::math::atan2(left, forward)], range + slack)
-            {
-                Some(wall) if wall < range - slack => through += 1.0,
+            let direction = heading + crate::math::atan2(left, forward);
+            match self.grid.cast([x, y, direction], range + slack) {
+                Some(wall) if wall < range - slack => {
+                    let (up, along) = sin_cos(direction);
+                    let is_blocked = |aside: f64| {
+                        self.grid
+                            .cast([x - aside * up, y + aside * along, direction], range - slack)
+                            .is_some()
+                    };
+                    through += 1.0;
+                    squarely +=
+                        f64::from(u8::from(is_blocked(self.noise) && is_blocked(-self.noise)));
+                }
                 Some(_) => fitting += 1.0,
                 None => {}
             }
             beams += 1.0;
         }
-        fitting >= 0.15 * beams && through <= 0.1 * beams
+        (beams > 0.0).then(|| [fitting, through, squarely].map(|count| count / beams))
     }
 
     pub(crate) fn score(&self, states: &[Column], scan: Scan, len: usize, out: &mut Column) {

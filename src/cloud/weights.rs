@@ -56,6 +56,10 @@ impl BlockMut<'_> {
 }
 
 impl Cloud {
+    pub(crate) fn likeliest(&self) -> Option<crate::Particle<'_>> {
+        self.particles().max_by(|a, b| a.log_weight().total_cmp(&b.log_weight()))
+    }
+
     fn block_sums(&self, block: usize) -> &[f64] {
         &self.sums[block * (self.dimension + ENTRIES)..][..self.dimension + ENTRIES]
     }

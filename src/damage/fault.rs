@@ -62,6 +62,9 @@ faults! {
     SetBack = "set_back", Clock, Warning,
         "the clock was set back by SIZE s, TIMES, as SOURCE's stamps showed; the track follows on from where it was",
         "stamp values from a clock that is never set";
+    Overlap = "overlap", Clock, Warning,
+        "SOURCE's stamps ran back by SIZE s and stayed there, TIMES; that is within the window, so new values were mixed with old ones, and the track just after is wrong",
+        "stamp values from a clock that is never set";
     Wrapped = "wrapped", Clock, Remark,
         "SOURCE's clock wraps round after SIZE s, TIMES; its stamps were counted on past that",
         "nothing needs doing, unless another log's clock does not wrap with it";
@@ -143,6 +146,9 @@ faults! {
     Swamped = "swamped", Collapse, Warning,
         "SOURCE is over ten million times sharper than the estimate that it corrects, TIMES; rounding spoils the estimate and its uncertainty from then on",
         "narrow the first values under `initial`";
+    ThroughWalls = "through_walls", Map, Warning,
+        "SIZE% of SOURCE's beams pass through the map's obstacles, so the estimate may be at a place that only looks alike",
+        "search again with more particles, or give the start; if the pose is right, mend the map";
     BadStart = "bad_start", Jump, Remark,
         "SOURCE's first reading is far from those that follow, so the track started again without it",
         "leave it out with `keep`, or begin later with `initial.time`";

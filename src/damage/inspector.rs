@@ -142,6 +142,15 @@ impl Inspector {
         self.controls.observe(description, place, until, values);
     }
 
+    pub(crate) fn last_heard(&self, sensor: usize) -> Option<i64> {
+        self.heard[sensor].ever.then_some(self.heard[sensor].place.time)
+    }
+
+    /// Takes the share of a scan's beams that pass through the map's obstacles.
+    pub(crate) fn cast(&mut self, sensor: usize, place: Place, share: f64) {
+        self.sensors[sensor].walls.observe(place, share);
+    }
+
     /// Whether a sensor that only repeats itself should have had something new to say by this time.
     pub(crate) fn is_held_too_long(&self, sensor: usize, time: i64) -> bool {
         let rhythm = &self.sensors[sensor].rhythm;

@@ -5,7 +5,9 @@ use alloc::{format, vec, vec::Vec};
 
 use super::archive::Archive;
 use super::fault::Fault;
+use super::hang::Hang;
 use super::ledger::{Incident, Ledger, Place};
+use super::overlap::Overlap;
 use super::resync::Resync;
 use super::rhythm::Rhythm;
 use crate::math::columns::reusable;
@@ -23,8 +25,6 @@ const LONGEST_SPIKE: u64 = 10;
 const LATE_RUN: u64 = 5;
 /// Rounding can repeat a peak, but hardly this many times in a row.
 const STUCK: u64 = 3;
-/// Equal controls for these seconds and this many rows come from a driver that has hung.
-const HUNG: (f64, u64) = (3.0, 20);
 const DAY: f64 = 86_400.0;
 
 /// What to do with a control.
@@ -79,10 +79,8 @@ pub(crate) leap: Leap,
         peaks: Vec<f64>,
         spike_run: u64,
         stuck_run: u64,
-        /// The present run of equal controls, and where it began.
-        repeat_run: u64,
-        repeat_start: Place,
-        has_hung: bool,
+        hang: Hang,
+        pub(crate) overlap: Overlap,
         suspect: Suspect,
     }
 }
@@ -105,9 +103,8 @@ impl Intake {
             peaks: vec![0.0; description.controls.len()],
             spike_run: 0,
             stuck_run: 0,
-            repeat_run: 0,
-            has_hung: false,
-            repeat_start: Place::default(),
+            hang: Hang::default(),
+            overlap: Overlap::default(),
             suspect: Suspect::default(),
         }
     }
@@ -168,8 +165,14 @@ impl Intake {
             }
     }
 
-    pub(crate) fn refuse_late(&mut self, source: usize, now: i64, place: Place) {
-        self.resync.refuse_late(source, place.time);
+    pub(crate) fn refuse_late(
+        &mut self,
+        source: usize,
+        now: i64,
+        place: Place,
+        latest: Option<i64>,
+    ) {
+        self.resync.refuse_late(source, place.time, latest);
         self.late_run = self.late_run.saturating_add(1);
         if self.late_run == 1 {
             self.late_start = place;
@@ -179,6 +182,13 @@ impl Intake {
             let size = seconds(now.saturating_sub(self.late_start.time));
             self.ledgers[source]
                 .add(Fault::RanBack, Incident { count, first: self.late_start, until: now, size });
+        }
+    }
+
+    /// Takes note of the stamp of a whole control that is within the window.
+    pub(crate) fn watch_order(&mut self, place: Place) {
+        if let Some(ledger) = self.ledgers.last_mut() {
+            self.overlap.observe(place, ledger);
         }
     }
 
@@ -318,33 +328,16 @@ impl Intake {
                 }
                 self.repeats = self.repeats.saturating_add(u64::from(repeats));
                 self.spike_run = 0;
+                let is_moving =
+                    self.rates.iter().zip(&self.peaks).any(|(rate, peak)| rate.abs() > 0.3 * peak);
                 // An IMU that lies still reads gravity, and a coarse one can repeat that.
-                self.watch_repeats(place, repeats && !description.is_inertial);
+                if let (Some(&first), Some(ledger), false) =
+                    (self.rates.first(), self.ledgers.last_mut(), description.is_inertial)
+                {
+                    self.hang.observe(place, first, [repeats, is_moving], ledger);
+                }
             }
             _ => {}
-        }
-    }
-
-    /// A driver that hangs goes on sending its last values, which a noisy source that is moving never repeats.
-    fn watch_repeats(&mut self, place: Place, repeats: bool) {
-        if !repeats {
-            (self.repeat_run, self.repeat_start, self.has_hung) = (0, place, false);
-            return;
-        }
-        self.repeat_run = self.repeat_run.saturating_add(1);
-        let [controls, repeats] =
-            [self.controls, self.repeats].map(|all| all.saturating_sub(self.repeat_run));
-        let is_moving =
-            self.rates.iter().zip(&self.peaks).any(|(rate, peak)| rate.abs() > 0.3 * peak);
-        let size = seconds(place.time.saturating_sub(self.repeat_start.time));
-        let is_long = size >= HUNG.0 && self.repeat_run >= HUNG.1;
-        if is_long && controls >= 100 && repeats <= controls / 50 && is_moving {
-            let count = u64::from(!core::mem::replace(&mut self.has_hung, true));
-            let incident = Incident { count, first: self.repeat_start, until: place.time, size };
-            self.ledgers
-                .last_mut()
-                .into_iter()
-                .for_each(|ledger| ledger.add(Fault::Stuck, incident));
         }
     }
 
@@ -398,9 +391,8 @@ impl Intake {
         archive.field("stamp", &mut self.stamp);
         archive.list("rates", &mut self.rates);
         archive.list("peaks", &mut self.peaks);
-        archive.field("has_hung", &mut self.has_hung);
-        archive.field("repeat_run", &mut self.repeat_run);
-        self.repeat_start.archive("repeat_start", archive);
+        archive.within("hang", &mut |archive| self.hang.archive(archive));
+        archive.within("overlap", &mut |archive| self.overlap.archive(archive));
         archive.field("stuck_run", &mut self.stuck_run);
         archive.field("spike_run", &mut self.spike_run);
     }

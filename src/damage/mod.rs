@@ -7,9 +7,11 @@
 
 mod archive;
 mod fault;
+mod hang;
 mod inspector;
 mod intake;
 mod ledger;
+mod overlap;
 mod readings;
 mod resync;
 mod rhythm;
@@ -17,6 +19,7 @@ mod rhythm;
 mod scans;
 mod silence;
 mod stamps;
+mod walls;
 
 #[cfg(feature = "scenario")]
 pub(crate) use archive::Archive;

@@ -13,6 +13,8 @@ use crate::model::{Quantity, SensorInfo};
 /// sensor with a gate is known to have outliers, so it is allowed more.
 const WILD: f64 = 15.0;
 const WILD_WITH_GATE: f64 = 100.0;
+/// So is any sensor of a motion with jumps or heavy tails.
+const WILD_WITH_LEAPS: f64 = 300.0;
 /// This many wild readings in a row are left out. If more follow, the state itself has jumped.
 const MOST_WILD: u64 = 2;
 /// An outlier this far out that equals the last one exactly is a code for "no value".
@@ -117,6 +119,7 @@ pub(super) struct ReadingWatch {
     empty_run: u64,
     empty_start: Place,
     stamps: SharedStamps,
+    pub(super) walls: super::walls::Walls,
     pub(super) ledger: Ledger,
 }
 
@@ -184,7 +187,8 @@ impl ReadingWatch {
             return Ruling::LeaveOut(Fault::Frozen);
         }
         let limit = info.gate.map_or(WILD, |gate| gate.max(WILD_WITH_GATE));
-        if worst > limit && self.wild_run < MOST_WILD && !can_leap {
+        let limit = if can_leap { limit.max(WILD_WITH_LEAPS) } else { limit };
+        if worst > limit && self.wild_run < MOST_WILD {
             Ruling::LeaveOut(Fault::Wild)
         } else {
             Ruling::Use
@@ -202,6 +206,9 @@ impl ReadingWatch {
         let place = row.place;
         let repeats = self.repeats(row);
         let worst = report.worst_residual();
+        if matches!(report.outcome, Outcome::Located | Outcome::Recovered) {
+            self.walls = Default::default();
+        }
         if repeats && self.run == 0 {
             self.run_start = place;
         }
@@ -290,6 +297,7 @@ impl ReadingWatch {
 
     pub(super) fn account(&self) -> Ledger {
         let mut ledger = self.ledger;
+        self.walls.account(&mut ledger);
         self.stamps
             .incident()
             .into_iter()
@@ -321,6 +329,7 @@ impl ReadingWatch {
         archive.field("was_echoed", &mut self.was_echoed);
         archive.field("is_frozen", &mut self.is_frozen);
         archive.field("outlier_was_wild", &mut self.outlier_was_wild);
+        archive.within("walls", &mut |archive| self.walls.archive(archive));
         self.stamps.archive(archive);
         self.ledger.archive(archive);
     }

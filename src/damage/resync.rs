@@ -54,7 +54,12 @@ impl Resync {
         far.count >= WITNESSES
     }
 
-    pub(super) fn refuse_late(&mut self, source: usize, time: i64) {
+    /// A stamp that is not before its source's `latest` may be from a link that stalled, and so is no evidence.
+    pub(super) fn refuse_late(&mut self, source: usize, time: i64, latest: Option<i64>) {
+        if Some(time) >= latest {
+            self.late_sources |= bit(source);
+            return;
+        }
         let late = &mut self.late;
         if late.count == 0 || seconds(time.saturating_sub(late.last)).abs() > WITHOUT_ALL {
             (late.count, late.first, self.late_sources) = (0, time, 0);

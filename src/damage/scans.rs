@@ -122,9 +122,10 @@ impl ScanClock {
         Self { resync: Resync::default(), ledgers: alloc::vec![Ledger::default(); sensors] }
     }
 
-    pub(crate) fn refuse_late(&mut self, sensor: usize, time: i64) {
+    pub(crate) fn refuse_late(&mut self, sensor: usize, time: i64, cadence: &Cadence) {
+        let own = &cadence.sensors[sensor];
         self.resync.hear(sensor);
-        self.resync.refuse_late(sensor, time);
+        self.resync.refuse_late(sensor, time, (own.scans > 0).then_some(own.last));
     }
 
     /// Takes note of a scan that was used, once the clock had been put forward by `back`.

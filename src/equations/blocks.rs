@@ -332,12 +332,9 @@ impl Model for EquationModel {
         (rest.filter(|rest| sensor.can_score(&rest.values)), placed)
     }
 
-    fn is_obstructed(&self, reading: &Reading, state: crate::Particle) -> bool {
+    fn beam_shares(&self, reading: &Reading, state: crate::Particle) -> Option<[f64; 3]> {
         let sensor = &self.0.sensors[reading.sensor];
-        sensor
-            .laser
-            .as_ref()
-            .is_some_and(|laser| laser.is_obstructed(state, sensor.scan(&reading.values)))
+        sensor.laser.as_ref()?.beam_shares(state, sensor.scan(&reading.values))
     }
 
     fn least_plausible(&self, reading: &Reading) -> f64 {

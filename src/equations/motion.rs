@@ -382,10 +382,7 @@ fn describe_shape(
         }
         let is_moved =
             matches!(compiler.graph.nodes[id], Node::Apply(..)) && compiler.graph.varies[id];
-        if is_moved && component.kind() == Kind::Real && !component.is_count {
-            has_real_state = true;
-            description.is_skewed |= low.is_finite() || high.is_finite();
-        }
+        has_real_state |= is_moved && component.kind() == Kind::Real && !component.is_count;
     }
     let leaps = |variate: &Variate| {
         variate.distribution.discrete || variate.distribution.family == Family::StudentT

@@ -182,13 +182,14 @@ impl<M: Model> ParticleFilter<M> {
         if let (Ok(change), Some(observation)) = (&mut change, observation)
             && change.report.is_some_and(|report| report.log_likelihood < change.least_plausible)
         {
-            let likeliest = self
+            // Something in the way only shortens beams. From a wrong pose, many would pass through walls.
+            let shares = self
                 .workspace
                 .spare
-                .particles()
-                .max_by(|a, b| a.log_weight().total_cmp(&b.log_weight()));
+                .likeliest()
+                .and_then(|own| self.model.beam_shares(observation, own));
             change.is_obstructed =
-                likeliest.is_some_and(|own| self.model.is_obstructed(observation, own));
+                shares.is_some_and(|[fitting, through, _]| fitting >= 0.15 && through <= 0.1);
         }
         change
     }

@@ -52,9 +52,9 @@ impl Placement {
             "a finite number for each of some states, once",
         )?;
         require(
-            covariance.len() == size * size,
+            covariance.len() == size * size && covariance.iter().all(|own| own.is_finite()),
             "a reset's covariance",
-            "a square matrix for those states, row after row",
+            "a finite square matrix for those states, row after row",
         )?;
         let mut factor = Vec::from(covariance);
         cholesky(&mut factor, size);
@@ -76,7 +76,8 @@ impl Placement {
             covariance: covariance.into(),
             quantiles: Vec::new(),
         };
-        let locates = description.index("x").is_none_or(|x| components.contains(&x));
+        let is_given = |name| description.index(name).is_none_or(|own| components.contains(&own));
+        let locates = is_given("x") && is_given("y");
         Ok(Self { components, estimate, factor, locates })
     }
 
@@ -148,12 +149,13 @@ impl Engine<'_> {
         if plan.description.sensors.iter().all(|sensor| !sensor.locates) {
             return Err(Error::Unsupported("none of this model's sensors can find a start"));
         }
-        if plan.marginal.is_some()
+        // Without moves, the few particles that happen to face the right way could never be refined.
+        if (plan.marginal.is_some() || !plan.has_moves())
             && !plan.description.starts_unknown
             && plan.patience.is_infinite()
         {
             return Err(Error::Unsupported(
-                "a filter that marginalises can relocalise only with `recovery` on",
+                "a filter whose start is known can relocalise only with `recovery` on",
             ));
         }
         belief.recovery = super::recovery::Recovery { relocalises: true, ..Default::default() };

@@ -26,7 +26,7 @@ reusable! {
         pub(crate) headings: Headings,
         pub(crate) levelling: Levelling,
         pub(crate) rest: super::rest::Rest,
-/// Followed only while headings are being tried.
+        /// Followed only while headings are being tried.
         pub(crate) steadiness: super::steady::Steadiness,
         pub(crate) suspicion: Suspicion,
         /// The last time in seconds at which headings were being tried.

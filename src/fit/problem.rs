@@ -225,7 +225,13 @@ impl<'a, M: Model> Fit<'a, M> {
             }
             _ => Ok(posterior),
         }?;
-        likelihood.rival.iter().for_each(|noise| posterior.note_rival(&self.prior.values(noise)));
+        // Where one Gaussian is a poor guide, the other peak may be only another point on a ridge.
+        let is_distinct = posterior.converged || posterior.method != Method::Quick;
+        likelihood
+            .rival
+            .iter()
+            .filter(|_| is_distinct)
+            .for_each(|noise| posterior.note_rival(&self.prior.values(noise)));
         Ok(posterior)
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Log {
     pub(super) lines: Vec<(u32, u32)>,
     /// Where each row's values end, if rows differ in length.
     pub(super) ends: Vec<usize>,
+    /// The first rows, if they were stamped from a boot, and the nanoseconds by which they were moved up.
+    pub(super) boot: Option<(usize, i64)>,
     /// Empty if all the rows are used as they stand.
     order: Vec<u32>,
     pub(crate) width: usize,

@@ -49,9 +49,22 @@ impl Log {
         }
         let (shift, time) = (next - last - (last - first) / (set as i64 - 1), *next);
         self.times[..set].iter_mut().for_each(|time| *time += shift);
+        self.boot = Some((set, shift));
         if policy.is_none() {
             let place = Place { time, line: self.line_of_stored(set) };
             self.ledger.note(Fault::SetForward, place, seconds(shift));
+        }
+    }
+
+    /// Logs on one clock were all set by one amount. Rows that are missing round that moment only make it seem larger.
+    pub(crate) fn share_boot_clock(logs: &mut [Self]) {
+        let Some(least) = logs.iter().filter_map(|log| Some(log.boot?.1)).min() else { return };
+        for log in logs {
+            if let Some((rows, shift)) = log.boot.filter(|own| own.1 - least < 600 * SECOND) {
+                log.times[..rows]
+                    .iter_mut()
+                    .for_each(|time| *time = time.saturating_sub(shift - least));
+            }
         }
     }
 

@@ -177,10 +177,15 @@ pub trait Model: Sealed + Send + Sync {
         f64::NEG_INFINITY
     }
 
-    /// Whether an implausible observation would fit this state if something stood in front of the sensor.
+    /// For a scan from this state: the shares of its beams that end at the map's first obstacle, that pass through it,
+    /// and that do so squarely.
     #[doc(hidden)]
-    fn is_obstructed(&self, _observation: &Self::Observation, _state: crate::Particle) -> bool {
-        false
+    fn beam_shares(
+        &self,
+        _observation: &Self::Observation,
+        _state: crate::Particle,
+    ) -> Option<[f64; 3]> {
+        None
     }
 
     #[doc(hidden)]

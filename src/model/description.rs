@@ -265,9 +265,8 @@ pub struct Description {
     pub(crate) strapdown: Option<[usize; 2]>,
     /// Whether an IMU drives the motion.
     pub(crate) is_inertial: bool,
-    /// Whether the motion can move a state by many standard deviations, and whether it keeps one within bounds.
+    /// Whether the motion can move a state by many standard deviations.
     pub(crate) leaps: bool,
-    pub(crate) is_skewed: bool,
     pub(crate) digests: Digests,
     /// Whether some sensor maps its landmarks.
     pub(crate) maps: bool,

@@ -153,7 +153,8 @@ impl Inputs {
         );
         let mut read = read_all(setup, &asked, &mut tracks, run)?;
         let recorded_truth = read.split_off(setup.ports.len());
-        let (sources, logs): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        let (sources, mut logs): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        Log::share_boot_clock(&mut logs);
         let form = logs
             .first()
             .ok_or_else(|| Error::model("sensors", None, "there is no log to read: add a sensor"))?

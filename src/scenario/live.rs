@@ -148,7 +148,7 @@ impl ScenarioTracker {
     }
 
     /// Goes on under a changed scenario, with all that it has learnt: one with a new map, other landmarks, or another
-    /// mount or noise. The values in the window are filtered again. It allocates.
+    /// mount or noise. Values from before now are then late. It allocates.
     ///
     /// # Errors
     /// The scenario has a mistake, or other states, sources, columns or particles.
@@ -172,6 +172,9 @@ impl ScenarioTracker {
             "of the same states, sources and columns",
         )?;
         let identity = core::mem::replace(&mut next.tracker.identity, self.tracker.identity);
+        next.restore(&self.checkpoint()?)?;
+        // Now that it is known to fit, the window can go. Its values were made under the old scenario.
+        self.tracker.close_window();
         next.restore(&self.checkpoint()?)?;
         next.tracker.identity = identity;
         *self = next;

@@ -243,10 +243,9 @@ fn suitable<M: Model>(
         &mut [0.0; BLOCK],
         &mut Scratch::new(&description)?,
     );
-    // One Gaussian would smear a leap over the steps before it, and cross a state's bounds.
-    let needs_particles = (description.leaps || description.is_skewed)
-        && !description.maps
-        && description.dimension() <= HANDFUL;
+    // One Gaussian would smear a leap over the steps before it.
+    let needs_particles =
+        description.leaps && !description.maps && description.dimension() <= HANDFUL;
     // Plain particles may not be able to do what marginalised ones did, so their moments are kept to if they can be.
     if has_density && (needs_particles || !is_marginalised) {
         return Ok(Method::Backward);

@@ -7,11 +7,14 @@ use crate::error::{Error, Result};
 use crate::logs::Log;
 use crate::math::seconds;
 use crate::replay::Inputs;
+use crate::sampling::quantile;
 use crate::scenario::{Frame, ScenarioTargets, Setup};
 use crate::{Run, Scenario};
 
 /// The settings are fitted to this many rows at the start of the logs.
 const MOST_ROWS: usize = 2000;
+/// The detections of one scan are stamped within these seconds of each other.
+const SLOWEST_BURST: f64 = 0.01;
 
 /// The sensors that a log of detections may come from, each with its columns.
 const SENSORS: [(&str, [&str; 2]); 3] = [
@@ -40,12 +43,7 @@ impl<'a> Detections<'a> {
             file.is_measured() && !file.is_topic() && !file.has(&["id"]) && !file.is_truth();
         let log = is_candidate.then(|| file.survey.read(&columns).ok())??;
         let step = |row: usize| seconds(log.time(row).saturating_sub(log.time(row - 1)));
-        // Where rows come in bursts, nearly all the time lies in the steps between those.
-        let [total, squares] =
-            [1, 2].map(|power| (1..log.len()).map(|row| step(row).powi(power)).sum::<f64>());
-        let within =
-            || (1..log.len()).map(step).filter(|&own| own > 0.0 && own < 0.05 * squares / total);
-        let sweep = if 2 * within().count() > log.len() { 0.3 * squares / total } else { 0.0 };
+        let sweep = sweep((1..log.len()).map(step).collect());
         let scans = 1 + (1..log.len()).filter(|&row| step(row) > sweep).count();
         // Coarse stamps also put several rows under one time, but those follow one another along a path.
         let apart = |row: usize, back: usize| (log.row(row)[0] - log.row(row - back)[0]).abs();
@@ -82,6 +80,14 @@ impl<'a> Detections<'a> {
             [(low / step).floor() * step, ((high / step).floor() + 1.0) * step]
         })
     }
+}
+
+/// If most rows come hard on each other's heels in bursts, a span that holds one burst and no more; or else zero.
+fn sweep(mut steps: Vec<f64>) -> f64 {
+    let usual = quantile(&steps, 0.5);
+    steps.retain(|&step| step > 20.0 * usual);
+    let is_bursty = usual > 0.0 && usual <= SLOWEST_BURST && steps.len() >= 5;
+    if is_bursty { 0.3 * quantile(&steps, 0.5) } else { 0.0 }
 }
 
 fn extent(values: impl Iterator<Item = f64>) -> [f64; 2] {

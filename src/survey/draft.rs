@@ -467,7 +467,7 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
     if let Some((sensor, seconds)) = delay {
         let table = format!("[sensors.{sensor}]\n");
         let offset = format!(
-            "{table}time_offset = {:.3}  # guess, METHOD: its stamps are off against the motion's\n",
+            "{table}time_offset = {:.3}  # guess, METHOD: a delay, or else an antenna that needs a `mount`\n",
             -seconds
         );
         draft.rest = draft.rest.replacen(&table, &offset, 1);

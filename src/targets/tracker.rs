@@ -150,7 +150,7 @@ impl<M: Model> TargetTracker<M> {
         if let Some(now) = self.now().filter(|_| earliest.is_some_and(|span| time < span.1)) {
             back = self.clock.resync.set_back(time, now);
             let Some(back) = back else {
-                self.clock.refuse_late(sensor, time);
+                self.clock.refuse_late(sensor, time, &self.scene.cadence);
                 self.late += 1;
                 return Ok(false);
             };

@@ -14,6 +14,8 @@ use crate::model::{Description, Model, Step, Timing};
 
 /// The most transitions of a fixed-step model between two events.
 const MAX_GAP: f64 = 1e6;
+/// Casting a scan's beams costs about as much as scoring it, so health does that for one scan in this many.
+const CAST_EVERY: u64 = 8;
 
 fn nearest_step(start: i64, time: i64, step: f64) -> f64 {
     round(seconds(time.saturating_sub(start)) / step)
@@ -216,7 +218,7 @@ impl<Input: Clone> Clock<Input> {
         self.travel
             .iter_mut()
             .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
-        if let Some((_, row, is_due)) = reading {
+        if let Some((observation, row, is_due)) = reading {
             self.inspector.reading(description, &row, is_due.then_some(&report), ruling);
             if is_due && report.intervention != Some(Intervention::LeftOut) {
                 // A cloud that has only been scattered needs the very next reading.
@@ -228,6 +230,15 @@ impl<Input: Clone> Clock<Input> {
                 let gains =
                     if description.sensors[row.sensor].is_loose { &[] } else { estimator.gains() };
                 self.monitor.record(time, &report, gains);
+            }
+            if description.sensors[row.sensor].is_scan
+                && report.outcome == Outcome::Fused
+                && self.monitor.sensors[row.sensor].counts.used.is_multiple_of(CAST_EVERY)
+                && let Some(state) =
+                    estimator.particles().and_then(|own| own.own_cloud().likeliest())
+                && let Some([.., through]) = estimator.model().beam_shares(observation, state)
+            {
+                self.inspector.cast(row.sensor, place, through);
             }
         }
         if let (Action::Control(control, until), None) = (action, sudden) {

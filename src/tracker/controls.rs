@@ -73,7 +73,13 @@ impl<M: Model> Tracker<M> {
         let place =
             Place { time: self.follow_clock(self.description.sensors.len(), place), ..place };
         self.check_gap(place.time)?;
-        self.despite_leap(place.time, |tracker| tracker.place_control(place, control, supply))
+        let is_taken =
+            self.despite_leap(place.time, |tracker| tracker.place_control(place, control, supply))?;
+        let is_whole = self.model().control_numbers(control)[0].iter().all(|value| !value.is_nan());
+        if is_whole && matches!(supply, Supply::Arrived) && place.time >= self.reach() {
+            self.intake.watch_order(place);
+        }
+        Ok(is_taken)
     }
 
     fn place_control(&mut self, place: Place, control: &M::Input, supply: Supply) -> Result<bool> {

@@ -144,8 +144,13 @@ fn circles(model: &EquationModel, tape: &Tape) -> bool {
 pub(super) fn find(model: &EquationModel, tape: &Tape) -> Option<Finding> {
     let description = &model.0.description;
     let (sensor, is_inertial) = (suspect(description)?, description.is_inertial);
-    let opening = (!is_inertial)
-        .then(|| Tape { stages: tape.stages.iter().take(MOST_STAGES).cloned().collect() });
+    // Readings would fit better at any time when the controls were not silent.
+    let is_guided = |stage: &&super::Stage<crate::Control, _>| {
+        stage.step().is_none_or(|step| step.input.doubts.iter().all(|&doubt| doubt == 0.0))
+    };
+    let opening = (!is_inertial).then(|| Tape {
+        stages: tape.stages.iter().take(MOST_STAGES).take_while(is_guided).cloned().collect(),
+    });
     let tape = opening.as_ref().unwrap_or(tape);
     let fit = |delay: Delay| run(model, &delay.undo(description, sensor, tape), &Change::default());
     let height = |delay| Some(fit(delay)?.log_likelihood);
@@ -171,7 +176,7 @@ pub(super) fn find(model: &EquationModel, tape: &Tape) -> Option<Finding> {
         seconds.abs()
     );
     let remedy = format!(
-        "add {:.3} to the `time_offset` of {name}, and of any sensor on its clock",
+        "add {:.3} to the `time_offset` of {name}, and of any sensor on its clock, unless its `mount` is wrong",
         -seconds
     );
     Some(Finding::new(FindingKind::Clock, &what, &remedy).of(name))

@@ -132,6 +132,8 @@ fn judge_sensor(
     let share = outliers.count as f64 / (counts.used as f64 + counts.rejected as f64);
     let (allowed, remedy) = if info.tolerance.is_some() || info.gate.is_some() {
         (info.tolerance.unwrap_or(0.15), "its `noise` may be too small")
+    } else if info.is_scan {
+        (0.02, "check its `mount`, its angles and the map, or raise its `noise` or `floor`")
     } else {
         (0.02, "give it `student_t = 4` or `gate = 5`")
     };

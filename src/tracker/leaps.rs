@@ -28,6 +28,7 @@ impl<M: Model> Tracker<M> {
                 self.history.as_mut().map_or(0, |history| history.bring_back(count, timing));
             self.refilter(first)?;
         } else if let Some(ledger) = self.intake.ledgers.get_mut(source as usize) {
+            self.intake.overlap = Default::default();
             ledger.note(
                 Fault::StrayStamp,
                 Place { time, ..place },

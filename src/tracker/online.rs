@@ -177,7 +177,12 @@ impl<M: Model> Tracker<M> {
 
     pub(super) fn refuse_late(&mut self, source: usize, place: Place) {
         self.arrivals.late[source] = self.arrivals.late[source].saturating_add(1);
-        self.intake.refuse_late(source, self.clock.now().unwrap_or(place.time), place);
+        let latest = if source < self.description.sensors.len() {
+            self.clock.inspector.last_heard(source)
+        } else {
+            self.arrivals.stamp.or((self.intake.controls > 0).then_some(self.intake.stamp))
+        };
+        self.intake.refuse_late(source, self.clock.now().unwrap_or(place.time), place, latest);
     }
 
     /// Lets time pass with nothing new. A time from before the window does nothing.

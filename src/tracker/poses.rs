@@ -106,8 +106,12 @@ impl<M: Model> Tracker<M> {
 
     fn forget_the_past(&mut self) {
         self.clock.travel.fill([f64::INFINITY; 2]);
-        self.clock.taped.is_closed = true;
         self.clock.monitor.clear_suspicion();
+        self.close_window();
+    }
+
+    pub(crate) fn close_window(&mut self) {
+        self.clock.taped.is_closed = true;
         if let Some(history) = &mut self.history {
             (history.count, history.taken) = (0, 1);
             history.snapshots[0].1.take(&self.driven.estimator, &self.clock);

@@ -309,3 +309,26 @@ fn late_fixes_are_named_with_their_delay() {
     // The start is known, so 50 fixes of 0.5 m at 2 m/s give the delay to 0.04 s, and the odometry's drift doubles that.
     assert!((offset + 1.5).abs() < 4.0 * 0.08, "{remedy}");
 }
+
+#[test]
+fn a_row_that_is_missing_where_the_clock_is_set_does_not_part_the_logs() {
+    let mut trip = Trip::new();
+    trip.fixes.drain(18..23);
+    let sound = replay(&trip.scenario());
+    let rows = trip.speeds.iter_mut().chain(&mut trip.fixes);
+    rows.filter(|row| row[0] >= 20.0).for_each(|row| row[0] += EPOCH as f64);
+    let scenario = ["motion", "sensors.fix"]
+        .iter()
+        .fold(trip.scenario(), |own, key| own.set(&format!("{key}.columns.time.unit"), "s"));
+    assert!((numbers(&replay(&scenario), "x")[10] - numbers(&sound, "x")[10]).abs() < 1e-4);
+}
+
+#[test]
+fn smooth_commands_that_level_off_have_not_hung() {
+    let mut trip = Trip::new();
+    for row in &mut trip.speeds {
+        let time = row[0].min(30.0);
+        row[1..].copy_from_slice(&[1.0 + time / 30.0, 0.01 * time]);
+    }
+    assert!(!replay(&trip.scenario()).text.contains("frozen"));
+}

@@ -224,9 +224,15 @@ fn rows_with_stamps_of_their_own_are_named_and_a_sweep_joins_them() {
         score(&replay(&split.set("targets.sweep", 0.1)), "gospa"),
         score(&replay(&sound), "gospa")
     );
-    let folder = Folder::with(&[("log.csv", &log)]);
-    folder.run("init log.csv", 0);
-    assert_mentions(&folder.read("scenario.toml"), &["sweep = 0.3"]);
+    let paused = rewritten(|time, place, cells| {
+        let pause = if time > 100.0 { 600.0 } else { 0.0 };
+        format!("{:.4},{cells}\n", time + pause + 1e-4 * place as f64)
+    });
+    for log in [log, paused] {
+        let folder = Folder::with(&[("log.csv", &log)]);
+        folder.run("init log.csv", 0);
+        assert_mentions(&folder.read("scenario.toml"), &["sweep = 0.3"]);
+    }
 }
 
 #[test]

@@ -94,6 +94,8 @@ fn a_leap_that_the_motion_allows_is_followed() {
     }
     // Only a leap explains the reading, and Kalman's gain is then 100 / 100.01.
     assert_near(tracker.estimate().mean()[0], 9.999, 1e-3, "the level");
+    tracker.push_reading(21 * SECOND, &gauge(&model, 9999.0)).unwrap();
+    assert_near(tracker.estimate().mean()[0], 9.999, 0.1, "the level after a wild reading");
 }
 
 #[test]

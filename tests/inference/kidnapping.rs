@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use motes::{EquationModel, Occupancy, OccupancyGrid, Outcome, Tracker};
+use motes::{EquationModel, FindingKind, Occupancy, OccupancyGrid, Outcome, Tracker};
 
 use crate::support::*;
 
@@ -111,4 +111,16 @@ fn a_robot_that_is_told_it_is_lost_searches_the_whole_map() {
     assert!(robot.tracker.is_lost());
     robot.see(&scan(AWAY), 40);
     assert!(robot.distance(AWAY) < NEAR && !robot.tracker.is_lost());
+}
+
+#[test]
+fn beams_that_pass_through_the_maps_walls_are_named() {
+    for (reach, is_named) in [(1.0, false), (3.0, true)] {
+        // The other beams fit, so the likelihood field is content.
+        let (mut robot, mut ranges) = (Robot::at_home(3), scan(HOME));
+        ranges[26..32].iter_mut().for_each(|range| *range *= reach);
+        robot.see(&ranges, 80);
+        let findings = robot.tracker.health().findings;
+        assert_eq!(findings.iter().any(|own| own.kind == FindingKind::Map), is_named);
+    }
 }

@@ -46,6 +46,7 @@ fn a_reset_and_a_search_keep_what_was_learnt() {
         assert!(
             tracker.reset(&[("x", 0.0)], &[-1.0]).is_err()
                 && tracker.reset(&[("z", 0.0)], &[1.0]).is_err()
+                && tracker.reset(&[("x", 0.0)], &[f64::INFINITY]).is_err()
         );
         assert!(before == bits(&mut tracker));
 
@@ -126,4 +127,35 @@ fn a_pose_with_a_full_covariance_is_a_kalman_update() {
             assert_near(estimate.covariance()[own], covariance[own], 1e-6, "a covariance")
         });
     }
+}
+
+#[test]
+fn a_search_that_could_not_succeed_is_refused() {
+    let model = build(
+        "initial.x: 0 | initial.y: 0 | initial.heading: 0 | motion.model: unicycle | motion.noise.forward: 0.01
+         | sensors.fix.model: position | sensors.fix.noise: 0.2",
+    );
+    let filter = || particles(&model, 100);
+    let error = Tracker::builder(filter()).build().unwrap().relocalise().unwrap_err();
+    assert!(error.to_string().contains("`recovery`"), "{error}");
+    assert!(Tracker::builder(filter().recovery(3.0)).build().unwrap().relocalise().is_ok());
+}
+
+#[test]
+fn a_new_mount_is_not_applied_to_earlier_readings() {
+    let scenario = motes::Scenario::from_text(
+        r#"version = 1
+        filter = { method = "unscented", window = 5 }
+        initial = { x = "normal(0, 1)", y = "normal(0, 1)", heading = "normal(0, 0.01)" }
+        motion = { model = "unicycle", noise.forward = 0.01 }
+        sensors.fix = { model = "position", noise = 0.1 }"#,
+        "robot.toml",
+    );
+    let mut robot = scenario.tracker().unwrap();
+    for second in 0..4 {
+        robot.push("fix", second * SECOND, &[0.0, 0.0], None).unwrap();
+    }
+    let before = robot.tracker().estimate().mean().to_vec();
+    robot.reload(&scenario.set("sensors.fix.mount.x", 1)).unwrap();
+    assert_eq!(robot.tracker().estimate().mean(), before);
 }

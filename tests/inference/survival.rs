@@ -128,3 +128,38 @@ fn a_speed_that_was_sent_once_holds_while_fixes_bear_it_out() {
         assert!(tracker.estimate().sd(0) < 0.1 && !finds(&tracker, FindingKind::Gap));
     }
 }
+
+#[test]
+fn a_set_back_within_the_window_is_told_from_late_controls() {
+    let model = build(&format!("{PLACED} unicycle"));
+    let set_back: Vec<i64> = (0..50).chain(40..90).collect();
+    let held_up = (0..40).chain([50]).chain(40..50).chain(51..90).collect();
+    for (steps, is_named) in [(set_back, true), (held_up, false)] {
+        let mut tracker = Tracker::unscented(model.clone()).window(2.0).build().unwrap();
+        for (count, step) in steps.into_iter().enumerate() {
+            let inputs = [("speed", 1.0 + 1e-3 * count as f64), ("turn_rate", 0.0)];
+            tracker.push_inputs(step * SECOND / 10, &inputs).unwrap();
+        }
+        let findings = tracker.health().findings;
+        assert_eq!(findings.iter().any(|own| own.message.contains("ran back")), is_named);
+    }
+}
+
+#[test]
+fn the_backlog_of_a_stalled_link_is_no_clock_that_was_set_back() {
+    let model =
+        build(&format!("{PLACED} unicycle | sensors.fix.model: position | sensors.fix.noise: 1"));
+    for builder in both(&model) {
+        let mut tracker = builder.window(1.0).build().unwrap();
+        for step in 0..=300 {
+            tracker.push_inputs(step * SECOND / 10, &[("speed", 1.0), ("turn_rate", 0.0)]).unwrap();
+        }
+        for step in 0..300 {
+            let fix = model.scan("fix", &[0.1 * step as f64, 0.0]).unwrap();
+            tracker.push_reading(step * SECOND / 10, &fix).unwrap();
+        }
+        assert_eq!(tracker.time(), Some(30 * SECOND));
+        assert!(finds(&tracker, FindingKind::Late));
+        assert!(tracker.health().findings.iter().all(|own| !own.message.contains("set back")));
+    }
+}

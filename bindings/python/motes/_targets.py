@@ -32,7 +32,13 @@ class TargetTracker(Online[_native.TargetTracker]):
 
     def push(self, source: str, time: int, rows: ArrayLike, ids: Iterable[object] = ()) -> bool:
         """Take a scan: a row for each detection, or none. Returns False if it came too late."""
-        values = np.asarray(rows, np.float64).ravel().tolist()
+        table = np.asarray(rows, np.float64)
+        columns = self._native.columns(source)
+        if table.ndim > 1 and table.size and table.shape[1:] != (len(columns),):
+            raise ValueError(
+                f"each row needs the columns {columns}, but the shape is {table.shape}"
+            )
+        values = table.ravel().tolist()
         return self._native.push(source, time, values, ["" if i is None else str(i) for i in ids])
 
     def targets(self) -> list[Target]:

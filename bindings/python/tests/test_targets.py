@@ -29,3 +29,9 @@ def test_each_tracker_refuses_the_scenario_of_the_other(scenarios):
         motes.Tracker(scenarios / "crossing.toml")
     with pytest.raises(motes.FileError, match="targets"):
         motes.TargetTracker(scenarios / "nile.toml")
+
+
+def test_a_scan_on_its_side_is_refused(scenarios):
+    tracker = motes.TargetTracker(scenarios / "crossing.toml")
+    with pytest.raises(ValueError, match="each row needs"):
+        tracker.push("radar", 0, np.zeros((2, 3)))
