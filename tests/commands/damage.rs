@@ -330,5 +330,6 @@ fn smooth_commands_that_level_off_have_not_hung() {
         let time = row[0].min(30.0);
         row[1..].copy_from_slice(&[1.0 + time / 30.0, 0.01 * time]);
     }
-    assert!(!replay(&trip.scenario()).text.contains("frozen"));
+    let health = summary(&replay(&trip.scenario()))["health"].to_string();
+    assert!(!health.contains("frozen"), "{health}");
 }
