@@ -177,6 +177,7 @@ impl ModelBuilder {
             motion,
             sensors,
             keeps_heading,
+            marginalise: super::marginal::compile,
         })))
     }
 

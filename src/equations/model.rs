@@ -94,6 +94,8 @@ pub(crate) struct Compiled {
     pub(crate) sensors: Vec<Sensor>,
     /// Whether the user gave the first heading.
     pub(super) keeps_heading: bool,
+    /// The model carries this, so that firmware with no equations does not link them.
+    pub(super) marginalise: super::marginal::Compiler,
 }
 
 /// A model made of catalogue models and equations, with the keys of a scenario file.
@@ -154,6 +156,10 @@ impl EquationModel {
     /// The sensors, in the order that they were defined.
     pub fn sensors(&self) -> &[SensorInfo] {
         &self.0.description.sensors
+    }
+
+    pub(crate) fn is_wheeled(&self) -> bool {
+        self.0.motion.travel.is_some()
     }
 
     pub(crate) fn control_fields(&self) -> &[Field] {

@@ -129,7 +129,9 @@ class MapPlot extends Canvas {
         if (!["line", "frames", "ellipses", "sights"].includes(mark)) continue;
         const [start, end] = frameAt(times, time);
         Object.assign(pen, { strokeStyle: colour, fillStyle: colour + (mark === "ellipses" ? "20" : "b0") });
-        if (mark === "frames") for (let index = start; index < end; index++) this.symbol(pen, mark, ...this.place(series, index));
+        // Beams end on walls, where a dot would be lost.
+        const symbol = group === "readings" ? "rings" : mark;
+        if (mark === "frames") for (let index = start; index < end; index++) this.symbol(pen, symbol, ...this.place(series, index));
         if (mark === "ellipses") {
           this.trace(pen, series, [start, end]);
           pen.fill();

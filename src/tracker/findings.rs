@@ -343,6 +343,8 @@ fn judge_parameters<M: Model>(
 fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, first_sds: &[f64], health: &mut Health) {
     let cloud = filter.own_cloud();
     judge_map(&filter.landmarks(), health);
+    let is_wheeled =
+        crate::equations::as_equations(filter.model()).is_some_and(|own| own.is_wheeled());
     let components = filter.components().iter().enumerate();
     for (index, component) in components.filter(|pair| {
         first_sds[pair.0] > 0.0 && !pair.1.is_discrete() && !filter.marginalised().contains(&pair.0)
@@ -356,7 +358,12 @@ fn judge_cloud<M: Model>(filter: &ParticleFilter<M>, first_sds: &[f64], health: 
                 "the particles hold fewer than 10 values of `{}`, so its uncertainty means nothing",
                 component.name()
             );
-            let remedy = "mend any collapse, use more particles, or set `regularisation`";
+            // Wheels that stand still add no noise, so readings alone wear the cloud down.
+            let remedy = if is_wheeled {
+                "if the robot is parked, give its sensors `every`; or else mend any collapse, use more particles, or set `regularisation`"
+            } else {
+                "mend any collapse, use more particles, or set `regularisation`"
+            };
             health.add(Verdict::Warning, Finding::new(Collapse, &what, remedy));
         }
     }

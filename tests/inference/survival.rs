@@ -163,3 +163,24 @@ fn the_backlog_of_a_stalled_link_is_no_clock_that_was_set_back() {
         assert!(tracker.health().findings.iter().all(|own| !own.message.contains("set back")));
     }
 }
+
+#[test]
+fn a_parked_robot_whose_cloud_wears_down_is_told_of_every() {
+    for (more, is_worn) in [("", true), ("| sensors.fix.every.distance: 0.2", false)] {
+        let model = build(&format!(
+            "initial.x: normal(0, 1) | initial.y: normal(0, 1) | initial.heading: normal(0, 0.1)
+             | motion.model: odometry | motion.noise_per_metre.forward: 0.05
+             | sensors.fix.model: position | sensors.fix.noise: 1 {more}"
+        ));
+        let filter = particles(&model, 300).regularisation(0.0);
+        let mut tracker = Tracker::builder(filter).build().unwrap();
+        let still = model.control(&[("distance", 0.0), ("turn", 0.0)]).unwrap();
+        for step in 0..2000 {
+            let fix = model.scan("fix", &[(step as f64).sin(), (step as f64).cos()]).unwrap();
+            tracker.push_control(step * SECOND / 10, &still).unwrap();
+            tracker.push_reading(step * SECOND / 10, &fix).unwrap();
+        }
+        let findings = tracker.health().findings;
+        assert_eq!(findings.iter().any(|own| own.remedy.contains("`every`")), is_worn);
+    }
+}

@@ -253,8 +253,11 @@ impl Rewritten {
     }
 }
 
+pub(crate) type Compiler =
+    fn(&EquationModel, &Request, bool) -> Result<(Vec<Option<String>>, Option<Marginal>)>;
+
 /// Returns the reason why each component is sampled, and the programs if any is not.
-pub(super) fn compile(
+pub(crate) fn compile(
     equations: &EquationModel,
     request: &Request,
     locates: bool,

@@ -16,6 +16,7 @@ mod split;
 
 use alloc::{boxed::Box, string::String, vec, vec::Vec};
 
+pub(super) use self::compile::{Compiler, compile};
 pub(crate) use self::declared::{Function, PartCompiler, Sensing};
 pub(crate) use self::layout::MAP_COLUMNS;
 use self::layout::Writer;
@@ -96,7 +97,7 @@ impl Marginal {
         locates: bool,
     ) -> Result<(Vec<Option<String>>, Option<Self>)> {
         if let Some(equations) = equations {
-            return compile::compile(equations, request, locates);
+            return (equations.0.marginalise)(equations, request, locates);
         }
         let marginal = plain.linear_part.as_ref().map(|part| part.compiler.0(plain, part, locates));
         Ok((vec![None; plain.dimension()], marginal.transpose()?))
