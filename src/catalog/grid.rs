@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use crate::digest::Digest;
 use crate::error::{Result, require};
 use crate::math::columns::filled;
-use crate::math::{floor, sin_cos};
+use crate::math::{sin_cos, sqrt};
 
 /// The most cells in a map: 16,000 by 16,000.
 pub(crate) const MAX_CELLS: usize = 256_000_000;
@@ -98,21 +98,41 @@ impl OccupancyGrid {
         [x + size * (column * cosine - row * sine), y + size * (column * sine + row * cosine)]
     }
 
-    /// How far a beam goes before it meets an obstacle, if it does within `reach`.
-    pub(crate) fn cast(&self, [x, y, heading]: [f64; 3], reach: f64) -> Option<f64> {
+    /// How far a beam goes before it meets an obstacle, if it does within `reach`. It is sampled every quarter of a
+    /// cell, but for as many as each cell's `clearance` lets it skip (Hart, 1996, "Sphere tracing").
+    pub(crate) fn cast(
+        &self,
+        clearance: &[u8],
+        [x, y, heading]: [f64; 3],
+        reach: f64,
+    ) -> Option<f64> {
         let ((sine, cosine), (up, along)) =
             (sin_cos(self.origin[2]), sin_cos(heading - self.origin[2]));
         let (east, north) =
             ((x - self.origin[0]) / self.resolution, (y - self.origin[1]) / self.resolution);
         let (column, row) = (east * cosine + north * sine, north * cosine - east * sine);
         let quarters = (4.0 * reach / self.resolution).min(8.0 * (self.width + self.height) as f64);
-        let hit = (0..quarters as usize).map(|quarter| quarter as f64 / 4.0).find(|length| {
-            let (column, row) = (floor(column + length * along), floor(row + length * up));
-            (0.0..self.width as f64).contains(&column)
+        let mut quarter = 0;
+        while quarter < quarters as usize {
+            let length = quarter as f64 / 4.0;
+            let (column, row) = (column + length * along, row + length * up);
+            if (0.0..self.width as f64).contains(&column)
                 && (0.0..self.height as f64).contains(&row)
-                && self.cells[row as usize * self.width + column as usize] == Occupancy::Occupied
-        });
-        hit.map(|length| length * self.resolution)
+            {
+                let cell = row as usize * self.width + column as usize;
+                if self.cells[cell] == Occupancy::Occupied {
+                    return Some(length * self.resolution);
+                }
+                quarter += usize::from(clearance[cell]);
+            }
+            quarter += 1;
+        }
+        None
+    }
+
+    /// The quarters of a cell that are free from anywhere in a cell whose centre is this far from an obstacle's.
+    pub(crate) fn clearance(squared_distance: f32) -> u8 {
+        (4.0 * (sqrt(f64::from(squared_distance)) - 1.5)) as u8
     }
 
     /// Squared distances in cells, by lower envelopes of parabolas (Felzenszwalb and Huttenlocher).
@@ -185,5 +205,25 @@ mod tests {
                 assert_eq!(distance, squares.min().unwrap() as f32);
             }
         }
+    }
+
+    #[test]
+    fn skipping_clear_space_changes_no_beam() {
+        let mut generator = crate::Generator::new(1);
+        let mut cell =
+            |_| if generator.uniform() < 0.01 { Occupancy::Occupied } else { Occupancy::Free };
+        let grid =
+            OccupancyGrid::new((0..6000).map(&mut cell).collect(), 100, 0.1, [1.0, 2.0, 0.5])
+                .unwrap();
+        let clearance: Vec<_> =
+            grid.squared_distances().unwrap().into_iter().map(OccupancyGrid::clearance).collect();
+        let mut hits = 0;
+        for _ in 0..5000 {
+            let beam = [10.0, 12.0, 7.0].map(|span| span * generator.uniform());
+            let hit = grid.cast(&clearance, beam, 8.0);
+            assert_eq!(hit, grid.cast(&[0; 6000], beam, 8.0));
+            hits += usize::from(hit.is_some());
+        }
+        assert!(hits > 500);
     }
 }

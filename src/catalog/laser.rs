@@ -47,6 +47,7 @@ pub(crate) struct Laser {
     /// The log-likelihood of a beam that ends in each cell, with a border of cells off the map.
     field: Vec<f32>,
     free: Vec<u32>,
+    clearance: Vec<u8>,
     /// None if scans differ in length.
     pub(crate) rays: Option<usize>,
     /// The most rays that are scored.
@@ -106,9 +107,11 @@ impl Laser {
         }
         let mut field = filled(ln(floor) as f32, (grid.width + 2) * (grid.height + 2))?;
         let rate = -0.5 * (grid.resolution / noise) * (grid.resolution / noise);
+        let mut clearance = filled(0, grid.cells.len())?;
         for (cell, squared) in grid.squared_distances()?.into_iter().enumerate() {
             let index = (cell / grid.width + 1) * (grid.width + 2) + cell % grid.width + 1;
             field[index] = ln(floor + (1.0 - floor) * exp(rate * f64::from(squared))) as f32;
+            clearance[cell] = OccupancyGrid::clearance(squared);
         }
         let free = (0..grid.cells.len() as u32)
             .filter(|&cell| grid.cells[cell as usize] == Occupancy::Free)
@@ -118,6 +121,7 @@ impl Laser {
             grid,
             field,
             free,
+            clearance,
             rays,
             used,
             beams: Vec::new(),
@@ -199,12 +203,16 @@ impl Laser {
             let (forward, left) = (end[0] - ahead, end[1] - aside);
             let range = crate::math::sqrt(forward * forward + left * left);
             let direction = heading + crate::math::atan2(left, forward);
-            match self.grid.cast([x, y, direction], range + slack) {
+            match self.grid.cast(&self.clearance, [x, y, direction], range + slack) {
                 Some(wall) if wall < range - slack => {
                     let (up, along) = sin_cos(direction);
                     let is_blocked = |aside: f64| {
                         self.grid
-                            .cast([x - aside * up, y + aside * along, direction], range - slack)
+                            .cast(
+                                &self.clearance,
+                                [x - aside * up, y + aside * along, direction],
+                                range - slack,
+                            )
                             .is_some()
                     };
                     through += 1.0;
@@ -291,7 +299,11 @@ impl Laser {
         let ((sine, cosine), [ahead, aside, turn]) = (sin_cos(heading), self.mount);
         let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
         let ray = |ray: usize| {
-            let hit = self.grid.cast([x, y, heading + turn + first + ray as f64 * increment], most);
+            let hit = self.grid.cast(
+                &self.clearance,
+                [x, y, heading + turn + first + ray as f64 * increment],
+                most,
+            );
             hit.map_or(most, |range| (range + self.noise * generator.normal()).max(0.0))
         };
         Some((0..rays).map(ray).collect())
