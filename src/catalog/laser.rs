@@ -191,29 +191,33 @@ impl Laser {
         self.ends(scan).map(place).collect()
     }
 
+    /// Where the laser is when the robot has this pose.
+    fn mounted(&self, [x, y, heading]: [f64; 3]) -> [f64; 2] {
+        let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
+        [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
+    }
+
+    fn first_obstacle(&self, beam: [f64; 3], reach: f64) -> Option<f64> {
+        self.grid.cast(&self.clearance, beam, reach)
+    }
+
     /// The shares of its beams that end at the map's first obstacle, that pass through it, and that do so squarely:
     /// not past a corner or through a speck.
     pub(crate) fn beam_shares(&self, state: crate::Particle, scan: Scan) -> Option<[f64; 3]> {
-        let [x, y, heading] = self.pose.map(|index| state.component(index));
-        let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
-        let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
+        let pose = self.pose.map(|index| state.component(index));
+        let ([x, y], heading, [ahead, aside, _]) = (self.mounted(pose), pose[2], self.mount);
         let (slack, [mut beams, mut fitting, mut through, mut squarely]) =
             (3.0 * self.noise + self.grid.resolution, [0.0; 4]);
         for end in self.ends(scan) {
             let (forward, left) = (end[0] - ahead, end[1] - aside);
             let range = crate::math::sqrt(forward * forward + left * left);
             let direction = heading + crate::math::atan2(left, forward);
-            match self.grid.cast(&self.clearance, [x, y, direction], range + slack) {
+            match self.first_obstacle([x, y, direction], range + slack) {
                 Some(wall) if wall < range - slack => {
                     let (up, along) = sin_cos(direction);
                     let is_blocked = |aside: f64| {
-                        self.grid
-                            .cast(
-                                &self.clearance,
-                                [x - aside * up, y + aside * along, direction],
-                                range - slack,
-                            )
-                            .is_some()
+                        let beside = [x - aside * up, y + aside * along, direction];
+                        self.first_obstacle(beside, range - slack).is_some()
                     };
                     through += 1.0;
                     squarely +=
@@ -295,15 +299,10 @@ impl Laser {
     pub(crate) fn cast(&self, state: &[Column], generator: &mut Generator) -> Option<Vec<f64>> {
         let rays = self.rays.filter(|_| !self.beams.is_empty())?;
         let [first, increment, _, most] = self.geometry;
-        let [x, y, heading] = self.pose.map(|index| state[index][0]);
-        let ((sine, cosine), [ahead, aside, turn]) = (sin_cos(heading), self.mount);
-        let (x, y) = (x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine);
+        let pose = self.pose.map(|index| state[index][0]);
+        let ([x, y], heading) = (self.mounted(pose), pose[2] + self.mount[2]);
         let ray = |ray: usize| {
-            let hit = self.grid.cast(
-                &self.clearance,
-                [x, y, heading + turn + first + ray as f64 * increment],
-                most,
-            );
+            let hit = self.first_obstacle([x, y, heading + first + ray as f64 * increment], most);
             hit.map_or(most, |range| (range + self.noise * generator.normal()).max(0.0))
         };
         Some((0..rays).map(ray).collect())

@@ -9,7 +9,7 @@ use super::hang::Hang;
 use super::ledger::{Incident, Ledger, Place};
 use super::overlap::Overlap;
 use super::resync::Resync;
-use super::rhythm::Rhythm;
+use super::rhythm::{DAY, Rhythm, goes_back};
 use crate::math::columns::reusable;
 use crate::math::seconds;
 use crate::model::{Description, Quantity, Timing};
@@ -25,7 +25,6 @@ const LONGEST_SPIKE: u64 = 10;
 const LATE_RUN: u64 = 5;
 /// Rounding can repeat a peak, but hardly this many times in a row.
 const STUCK: u64 = 3;
-const DAY: f64 = 86_400.0;
 
 /// What to do with a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -121,25 +120,19 @@ impl Intake {
         }
     }
 
-    /// Whether a step of the clock from `now` is far longer than its steps have been.
-    fn is_leap(&self, now: Option<i64>, time: i64) -> bool {
-        let step = seconds(time.saturating_sub(now.unwrap_or(0)));
-        step > self.pace.limit(None).min(DAY)
-    }
-
     /// The time before the leap, if a value at this time opens one or belongs to one that is open.
     pub(crate) fn before_leap(&self, now: Option<i64>, time: i64) -> Option<i64> {
         if self.leap.is_open && time == self.leap.place.time {
             return Some(self.leap.before);
         }
-        self.is_leap(now, time).then(|| now.unwrap_or(i64::MIN))
+        self.pace.is_leap(now.unwrap_or(0), time).then(|| now.unwrap_or(i64::MIN))
     }
 
     /// Takes note of a value that was in time.
     pub(crate) fn accept(&mut self, source: usize, now: Option<i64>, place: Place) {
         self.late_run = 0;
         self.resync.accept();
-        if self.is_leap(now, place.time) {
+        if self.pace.is_leap(now.unwrap_or(0), place.time) {
             self.leap = Leap {
                 is_open: true,
                 source: source as u64,
@@ -157,12 +150,7 @@ impl Intake {
         let Leap { is_open, place, before, .. } = self.leap;
         let back = seconds(place.time.saturating_sub(time));
         // With nothing before it, only its distance tells a stray stamp from a late value.
-        is_open
-            && if before == i64::MIN {
-                back > DAY
-            } else {
-                time >= before && seconds(time.saturating_sub(before)) < back
-            }
+        is_open && if before == i64::MIN { back > DAY } else { goes_back(before, place.time, time) }
     }
 
     pub(crate) fn refuse_late(

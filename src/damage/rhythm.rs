@@ -1,6 +1,7 @@
 //! How often a source usually speaks, and so how long a silence is too long.
 
 use super::archive::Archive;
+use crate::math::seconds;
 
 /// No silence is judged until this many intervals have been seen.
 const FEWEST: u64 = 8;
@@ -12,6 +13,12 @@ const TIMES_THE_MEAN: f64 = 10.0;
 const TIMES_THE_LONGEST: f64 = 3.0;
 /// Seconds of silence that never matter.
 const SHORTEST: f64 = 0.5;
+pub(super) const DAY: f64 = 86_400.0;
+
+/// Whether a stamp goes back to where the clock was `before` a leap, and so shows that the leap was a stray stamp.
+pub(super) fn goes_back(before: i64, leap: i64, time: i64) -> bool {
+    time >= before && time.saturating_sub(before) < leap.saturating_sub(time)
+}
 
 /// In seconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +57,11 @@ impl Rhythm {
                 (TIMES_THE_MEAN * self.mean).max(TIMES_THE_LONGEST * self.longest).max(SHORTEST)
             }
         }
+    }
+
+    /// Whether a step of the clock is far longer than its steps have been.
+    pub(super) fn is_leap(&self, from: i64, to: i64) -> bool {
+        seconds(to.saturating_sub(from)) > self.limit(None).min(DAY)
     }
 
     pub(super) fn archive(&mut self, archive: &mut Archive) {

@@ -6,10 +6,8 @@ use super::archive::Archive;
 use super::fault::Fault;
 use super::ledger::{Incident, Ledger, Place};
 use super::resync::Resync;
-use super::rhythm::Rhythm;
+use super::rhythm::{Rhythm, goes_back};
 use crate::math::seconds;
-
-const DAY: f64 = 86_400.0;
 
 #[derive(Clone, Copy, Default)]
 struct Scanner {
@@ -77,9 +75,7 @@ impl Cadence {
 
     /// Whether a step from `before` to `leap` was a stray stamp, as a scan at this time shows by going back.
     pub(crate) fn is_stray(&self, before: i64, leap: i64, time: i64) -> bool {
-        seconds(leap.saturating_sub(before)) > self.pace.limit(None).min(DAY)
-            && time >= before
-            && time.saturating_sub(before) < leap.saturating_sub(time)
+        self.pace.is_leap(before, leap) && goes_back(before, leap, time)
     }
 
     /// Whether nearly every one of many scans has held exactly one detection.

@@ -37,7 +37,7 @@ fn is_held_rate(description: &Description, column: usize) -> bool {
         )
 }
 
-fn gravity(description: &Description, silence: f64) -> Fault {
+fn silence_fault(description: &Description, silence: f64) -> Fault {
     if silence > GRAVE || description.timeout.is_some() { Fault::Silent } else { Fault::Pause }
 }
 
@@ -238,7 +238,7 @@ impl ControlWatch {
         // Running totals say how far it went in a silence, but not by which way.
         if is_long && description.cumulative && !is_short {
             let incident = Incident { count: 1, first: place, until, size: length };
-            self.ledger.add(gravity(description, length), incident);
+            self.ledger.add(silence_fault(description, length), incident);
         }
         self.last = place;
         self.accounted = if follows_loss { place.time } else { until };
@@ -276,7 +276,7 @@ impl ControlWatch {
         let whole = Place { time: self.accounted, ..self.last };
         let first =
             column.and_then(|column| self.inputs.get(column)).map_or(whole, |input| input.last);
-        Some((gravity(description, size), Incident { count: 1, first, until: time, size }))
+        Some((silence_fault(description, size), Incident { count: 1, first, until: time, size }))
     }
 
     pub(super) fn account(&self, description: &Description, now: i64) -> Ledger {

@@ -81,6 +81,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// The work in one likelihood without particles, as so many steps of one Gaussian.
     pub(super) fn cost(&self) -> usize {
+        // A step with an IMU or with many targets is that of a dozen Gaussians or more.
         self.stages().max(1) * if self.stands_alone { 24 } else { 1 }
     }
 

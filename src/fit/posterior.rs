@@ -168,10 +168,11 @@ impl Posterior {
             self.parameters.iter().zip(values).find(is_beyond)
         {
             self.converged = false;
-            self.notes.insert(0, format!(
-                "not converged: the posterior has a second peak about as likely, with `{name}` near {}, and these figures leave it out; narrow the prior to the peak that you mean",
- format!("{value:.2e}").parse().unwrap_or(*value)
-            ));
+            let rounded = format!("{value:.2e}").parse().unwrap_or(*value);
+            let note = format!(
+                "not converged: the posterior has a second peak about as likely, with `{name}` near {rounded}, and these figures leave it out; narrow the prior to the peak that you mean"
+            );
+            self.notes.insert(0, note);
         }
     }
 

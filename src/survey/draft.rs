@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::detections::Detections;
 use super::noise::Series;
+use super::receivers::{best_positions, stated_accuracy};
 use super::sources::{File, Sources, absolute, relative};
 use super::tuning::{Knob, Tuned, tune};
 use crate::error::{Error, Result};
@@ -16,8 +17,6 @@ use crate::scenario::Scenario;
 const USUAL_GPS_NOISE: f64 = 2.0;
 /// Fixes that scatter by less than this share of their stated accuracy have been smoothed.
 const SMOOTHED: f64 = 0.3;
-/// Fixes within these metres of each other may all be of one place.
-const LEAST_TRAVEL: f64 = 10.0;
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -403,42 +402,6 @@ impl Draft {
         };
         text.split('\0').enumerate().map(part).collect()
     }
-}
-
-/// Of a recording's sources of positions, the most exact of the best kind. One that stays put while another travels is
-/// a base station.
-fn best_positions<'a>(topics: &[&'a File]) -> Option<&'a File> {
-    let kind = topics.iter().filter_map(|file| Some(file.position_rank()?.0)).max()?;
-    let rivals =
-        topics.iter().filter(|file| file.position_rank().is_some_and(|rank| rank.0 == kind));
-    let judge = |&file: &&'a File| {
-        let columns = file.position().unwrap_or_default();
-        let axes =
-            file.survey.read(&columns).map(|log| Series::planar(&log, columns[0] == "latitude"));
-        let extent =
-            |axis: &Series| quantile(&axis.values(), 0.95) - quantile(&axis.values(), 0.05);
-        let travel = axes.iter().flatten().map(extent).fold(0.0, f64::max);
-        (file, travel, stated_accuracy(file, columns[0]).unwrap_or(f64::INFINITY))
-    };
-    let judged: Vec<_> = rivals.map(judge).collect();
-    let furthest = judged.iter().fold(0.0, |most, own| own.1.max(most));
-    let moves = |own: &&(_, f64, f64)| own.1 >= 0.2 * furthest || furthest < LEAST_TRAVEL;
-    let best = judged
-        .iter()
-        .filter(moves)
-        .min_by(|a, b| a.2.total_cmp(&b.2).then(b.0.rows.cmp(&a.0.rows)));
-    best.map(|own| own.0)
-}
-
-/// The median of the standard deviations that a source's messages give for a column.
-pub(super) fn stated_accuracy(file: &File, column: &str) -> Option<f64> {
-    let log = file
-        .survey
-        .read(&[column, "accuracy"])
-        .ok()
-        .filter(|_| file.is_topic() || file.heading("covariance.0").is_some())?;
-    Some(quantile(&(0..log.len()).map(|row| log.row(row)[1]).collect::<Vec<_>>(), 0.5))
-        .filter(|&median| median > 0.0)
 }
 
 /// Whether a pose's heading ever changes. One that is never set stays at zero.

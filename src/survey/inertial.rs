@@ -117,7 +117,7 @@ impl Draft {
         let scatter =
             axes[0].white().min(axes[1].white()).max(if kind == "gps" { 1.0 } else { 0.02 });
         let is_stated =
-            file.has(&["accuracy"]) || super::draft::stated_accuracy(file, first).is_some();
+            file.has(&["accuracy"]) || super::receivers::stated_accuracy(file, first).is_some();
         let noise = if is_stated { "accuracy".into() } else { crate::output::brief(scatter, 2) };
         let upward = match (file.has(&[third]), kind) {
             (false, _) => "30".into(),

@@ -6,6 +6,7 @@ mod draft;
 mod inertial;
 mod motion;
 mod noise;
+mod receivers;
 #[cfg(feature = "recordings")]
 mod sample;
 mod sources;

@@ -1,13 +1,13 @@
 //! Settles a draft's noise levels, and any delay of its fixes, by the unscented filter's likelihood of the start of the logs.
 
-use crate::equations::{Control, EquationModel, Reading};
+use crate::equations::EquationModel;
 use crate::error::Result;
 use crate::filter::UnscentedFilter;
 use crate::output::{Run, brief};
 use crate::replay::{Driver, Inputs, Interventions};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 use crate::tracker::delay::{self, Delay};
-use crate::tracker::{Estimator, Recording, Tracker};
+use crate::tracker::{Estimator, Tape, Tracker};
 use crate::{Finding, FindingKind};
 
 const MOST_STAGES: usize = 12_000;
@@ -18,8 +18,6 @@ const WORTHWHILE: f64 = 0.5;
 const DELAYED: f64 = 10.0;
 /// Keeps a few outliers from setting a sensor's noise.
 const GATE: f64 = 5.0;
-
-type Track = Recording<Control, Reading>;
 
 /// A number in a draft that the logs may know better.
 #[derive(Clone)]
@@ -44,7 +42,7 @@ impl Knob {
     }
 }
 
-fn log_likelihood(model: &EquationModel, recordings: &[Track]) -> Result<f64> {
+fn log_likelihood(model: &EquationModel, recordings: &[Tape]) -> Result<f64> {
     let mut total = 0.0;
     for recording in recordings {
         let filter = UnscentedFilter::suited(model.clone(), recording.start())?;
@@ -56,7 +54,7 @@ fn log_likelihood(model: &EquationModel, recordings: &[Track]) -> Result<f64> {
 }
 
 /// The start of the logs, less their frozen rows; and what is wrong with them, since noise could be fitted to cover that.
-fn recordings(setup: &Setup) -> Result<(Vec<Track>, Vec<Finding>)> {
+fn recordings(setup: &Setup) -> Result<(Vec<Tape>, Vec<Finding>)> {
     let mut inputs = Inputs::read(setup, &Run::new())?;
     // Until the odometry begins, nothing but noise could explain a move.
     let motion = setup.ports.iter().zip(&inputs.logs).filter(|own| own.0.sensor.is_none());
@@ -106,7 +104,7 @@ pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> Tuned {
         builder.set(&format!("sensors.{}.gate", sensor.name()), GATE)
     };
     let builder = setup.model.sensors().iter().fold(setup.builder.clone(), gated);
-    let score = |knobs: &[Knob], recordings: &[Track]| {
+    let score = |knobs: &[Knob], recordings: &[Tape]| {
         let model = knobs
             .iter()
             .fold(builder.clone(), |builder, knob| {
@@ -132,14 +130,14 @@ pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> Tuned {
     Tuned { is_fitted, delay, findings }
 }
 
-type Score<'a> = &'a dyn Fn(&[Knob], &[Track]) -> f64;
+type Score<'a> = &'a dyn Fn(&[Knob], &[Tape]) -> f64;
 
 /// Noise that was fitted without a delay has grown to hide it, so the two are fitted in turn, from the first guesses. The knobs change only if
 /// a delay is found.
 fn fit_delay(
     (knobs, guesses): (&mut [Knob], Vec<Knob>),
     span: f64,
-    moved: &dyn Fn(Delay) -> [Track; 1],
+    moved: &dyn Fn(Delay) -> [Tape; 1],
     score: Score,
 ) -> Option<f64> {
     let find = |knobs: &[Knob]| {

@@ -38,4 +38,6 @@ pub use online::Tracker;
 pub use recording::Recording;
 pub(crate) use recording::Stage;
 #[cfg(feature = "scenario")]
+pub(crate) use refilter::Tape;
+#[cfg(feature = "scenario")]
 pub(crate) use {clock::Origin, controls::Supply};

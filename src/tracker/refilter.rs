@@ -12,7 +12,7 @@ use crate::{Control, EquationModel, Reading, Step};
 /// A body's sway counts as a residual with this standard deviation, in metres a second, twice a second.
 const USUAL_SWAY: f64 = 0.7;
 
-pub(super) type Tape = Recording<Control, Reading>;
+pub(crate) type Tape = Recording<Control, Reading>;
 
 /// Some columns of the motion or of a sensor, all multiplied by one factor.
 #[derive(Clone, Default)]

@@ -267,15 +267,20 @@ fn odometry_that_hangs_begins_late_or_is_coarsely_stamped_is_named() {
     cause(&replay(&trip.scenario()), "clock", "motion");
 }
 
-#[test]
-fn a_clock_that_is_set_after_a_boot_is_joined() {
-    let mut trip = Trip::new();
-    let sound = replay(&trip.scenario());
+/// The trip on a computer whose clock is set 20 s after its boot.
+fn with_boot_clock(mut trip: Trip) -> Scenario {
     let rows = trip.speeds.iter_mut().chain(&mut trip.fixes);
     rows.filter(|row| row[0] >= 20.0).for_each(|row| row[0] += EPOCH as f64);
-    let scenario = ["motion", "sensors.fix"]
+    ["motion", "sensors.fix"]
         .iter()
-        .fold(trip.scenario(), |own, key| own.set(&format!("{key}.columns.time.unit"), "s"));
+        .fold(trip.scenario(), |own, key| own.set(&format!("{key}.columns.time.unit"), "s"))
+}
+
+#[test]
+fn a_clock_that_is_set_after_a_boot_is_joined() {
+    let trip = Trip::new();
+    let sound = replay(&trip.scenario());
+    let scenario = with_boot_clock(trip);
     let output = replay(&scenario);
     assert_eq!(summary(&output)["health"]["findings"][0]["kind"], "clock");
     assert!(
@@ -315,11 +320,7 @@ fn a_row_that_is_missing_where_the_clock_is_set_does_not_part_the_logs() {
     let mut trip = Trip::new();
     trip.fixes.drain(18..23);
     let sound = replay(&trip.scenario());
-    let rows = trip.speeds.iter_mut().chain(&mut trip.fixes);
-    rows.filter(|row| row[0] >= 20.0).for_each(|row| row[0] += EPOCH as f64);
-    let scenario = ["motion", "sensors.fix"]
-        .iter()
-        .fold(trip.scenario(), |own, key| own.set(&format!("{key}.columns.time.unit"), "s"));
+    let scenario = with_boot_clock(trip);
     assert!((numbers(&replay(&scenario), "x")[10] - numbers(&sound, "x")[10]).abs() < 1e-4);
 }
 
