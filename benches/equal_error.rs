@@ -2,7 +2,9 @@
 //! extended filter's speed beside the unscented one's. All the logs are simulated.
 
 use cpu_time::ProcessTime;
-use motes::{EquationModel, Run, Scenario, UnscentedFilter};
+use motes::filter::KalmanFilter;
+use motes::scenario::Run;
+use motes::{EquationModel, Scenario};
 
 const RUNS: u64 = 24;
 const MOST_PARTICLES: usize = 1 << 17;
@@ -92,8 +94,8 @@ fn main() -> motes::Result<()> {
         let model = pendulums(count)?;
         let (control, reading) = (model.control(&[])?, model.scan("camera", &[0.0; 4])?);
         let mut filters = [
-            UnscentedFilter::new(model.clone())?,
-            UnscentedFilter::new(model.clone())?.extended()?,
+            KalmanFilter::unscented(model.clone())?,
+            KalmanFilter::unscented(model.clone())?.extended()?,
         ];
         let mut seconds = [0.0; 2];
         for turn in 0..20 {

@@ -1,6 +1,7 @@
 //! How often health warns, on simulated runs that are sound and on runs with one fault each.
 
-use motes::{Run, Scenario, Study};
+use motes::Scenario;
+use motes::scenario::{Run, Study};
 
 const RUNS: usize = 200;
 

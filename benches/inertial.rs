@@ -5,8 +5,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use motes::filter::KalmanFilter;
 use motes::nalgebra::{Matrix3, SMatrix, UnitQuaternion, Vector3};
-use motes::{EquationModel, Result, Tracker, UnscentedFilter};
+use motes::{EquationModel, Result, Tracker};
 
 const DT: f64 = 0.005;
 const ROWS: usize = 100_000;
@@ -82,7 +83,7 @@ fn by_hand() -> Result<f64> {
     Ok(filter.position.x)
 }
 
-fn model() -> Result<(EquationModel, motes::Control, motes::Reading)> {
+fn model() -> Result<(EquationModel, motes::equations::Control, motes::Reading)> {
     let start = ["x", "y", "z", "vy", "vz"].into_iter().map(|name| (name, "normal(0, 0.01)"));
     let start = start.chain([
         ("vx", "normal(10, 0.01)"),
@@ -103,7 +104,7 @@ fn model() -> Result<(EquationModel, motes::Control, motes::Reading)> {
 
 fn filter() -> Result<f64> {
     let (model, control, mut reading) = model()?;
-    let mut filter = UnscentedFilter::new(model)?.extended()?;
+    let mut filter = KalmanFilter::unscented(model)?.extended()?;
     for row in 1..=ROWS {
         filter.predict(DT, black_box(&control))?;
         if let Some(fix) = fix(row) {
@@ -131,7 +132,7 @@ fn tracker() -> Result<f64> {
 
 fn main() -> Result<()> {
     let runs: [(_, fn() -> _); 3] =
-        [("by hand", by_hand), ("`UnscentedFilter::extended`", filter), ("`Tracker`", tracker)];
+        [("by hand", by_hand), ("`KalmanFilter::extended`", filter), ("`Tracker`", tracker)];
     let mut best = [f64::INFINITY; 3];
     for _ in 0..ROUNDS {
         for ((name, run), best) in runs.iter().zip(&mut best) {

@@ -5,11 +5,10 @@ use std::f64::consts::PI;
 use std::hint::black_box;
 use std::time::Instant;
 
+use motes::equations::Occupancy;
 use motes::rand::RngExt;
 use motes::rand_distr::StandardNormal;
-use motes::{
-    EquationModel, Generator, Occupancy, OccupancyGrid, ParticleFilter, Simulator, Tracker,
-};
+use motes::{EquationModel, Generator, OccupancyGrid, ParticleFilter, Simulator, Tracker};
 
 const PARTICLES: usize = 2000;
 const BEAMS: usize = 30;

@@ -5,13 +5,13 @@
 use std::array::from_fn;
 
 use cpu_time::ProcessTime;
+use motes::filter::Rejuvenation;
+use motes::filter::proposal::{Auxiliary, Guided, Importance, Rejection};
 use motes::math::{atan2, normal_log_density, sqrt, wrap_angle};
 use motes::nalgebra::{Matrix2, Vector2};
-use motes::proposal::{Auxiliary, Guided, Importance, Rejection};
 use motes::sampling::RandomWalk;
 use motes::{
-    FilterBuilder, Generator, Noise, ParticleFilter, Rejuvenation, Residuals, Result,
-    StateSpaceModel, Step,
+    FilterBuilder, Generator, Noise, ParticleFilter, Residuals, Result, StateSpaceModel, Step,
 };
 
 const STEPS: usize = 25;

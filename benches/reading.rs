@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::hint::black_box;
 
 use cpu_time::ProcessTime;
-use motes::{Generator, Run, Scenario};
+use motes::scenario::Run;
+use motes::{Generator, Scenario};
 
 const SCENARIO: &str = r#"
 version = 1

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use motes::{Coverage, Detection, EquationModel, Generator, TargetTracker};
+use motes::track::{Coverage, Detection};
+use motes::{EquationModel, Generator, TargetTracker};
 
 /// The microseconds for each target and scan, and the share of the targets that has a track.
 fn run(count: usize, scans: i64) -> motes::Result<[f64; 2]> {

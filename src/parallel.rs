@@ -1,9 +1,10 @@
 //! Independent tasks on several threads, with their results in order.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::error::Result;
+use motes_core::error::Result;
 
 /// The result of each task, or the error of the first that fails. Tasks are taken in order, so that
 /// error is the same on any number of threads.

@@ -4,16 +4,15 @@
 #![allow(unsafe_code)]
 
 #[allow(dead_code)] // Only part of it is needed here.
-#[path = "core/support.rs"]
+#[path = "../crates/core/tests/core/support.rs"]
 mod common;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use common::{Aim, PROPOSALS, RESAMPLERS, Walk};
-use motes::{
-    AdaptiveSize, EquationModel, FilterBuilder, Model, Outcome, Rejuvenation, Scenario, Tracker,
-};
+use motes::filter::{AdaptiveSize, Outcome, Rejuvenation};
+use motes::{EquationModel, FilterBuilder, Model, Scenario, Tracker};
 
 thread_local! {
     /// For each thread, so that tests can run side by side.

@@ -1,6 +1,7 @@
 //! `check`: how each log is read, without filtering.
 
-use crate::error::Result;
+use motes_core::error::Result;
+
 use crate::scenario::Scenario;
 
 impl Scenario {

@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
+use motes_core::error::{Error, Result};
+use motes_logs::output::{Folder, Output, Run, aligned, brief};
 use serde_json::{Value, json};
-
-use crate::error::{Error, Result};
-use crate::files::{self, Folder};
-use crate::output::{Output, Run, aligned, brief};
 
 const MOST_RUNS: usize = 8;
 /// The measures that can answer, best first: the words, the place in a summary, and whether more is better.
@@ -21,13 +19,13 @@ type Replayed<'a> = (&'a Path, Value);
 fn open(folder: &Path) -> Result<Replayed<'_>> {
     let path = folder.join("summary.json");
     let text = std::fs::read(&path).map_err(|cause| {
-        files::error(&path, format!("{cause}; give the `--out` folder of a replay"))
+        Error::file(&path, format!("{cause}; give the `--out` folder of a replay"))
     })?;
     let summary: Value =
-        serde_json::from_slice(&text).map_err(|cause| files::error(&path, cause))?;
+        serde_json::from_slice(&text).map_err(|cause| Error::file(&path, cause))?;
     match summary["command"].as_str() {
         Some("replay") => Ok((folder, summary)),
-        other => Err(files::error(
+        other => Err(Error::file(
             &path,
             format!(
                 "this is from `{}`, and only replays can be compared",
@@ -106,13 +104,13 @@ fn answer(runs: &[Replayed]) -> String {
 /// With a report, it also draws their tracks.
 ///
 /// ```
-/// use motes::{Run, Scenario};
+/// use motes::{scenario::Run, Scenario};
 ///
 /// let (folder, nile) = (tempfile::tempdir().unwrap(), Scenario::open("scenarios/nile.toml")?);
 /// let outs = ["before", "after"].map(|name| folder.path().join(name));
 /// nile.replay(&Run::new().out(&outs[0]))?;
 /// nile.set("parameters.r", 100).replay(&Run::new().out(&outs[1]))?;
-/// assert!(motes::compare(&outs, &Run::new())?.text.contains("worse"));
+/// assert!(motes::scenario::compare(&outs, &Run::new())?.text.contains("worse"));
 /// # Ok::<(), motes::Error>(())
 /// ```
 ///
@@ -124,7 +122,7 @@ pub fn compare(folders: &[impl AsRef<Path>], run: &Run) -> Result<Output> {
 
 fn compare_paths(folders: &[&Path], run: &Run) -> Result<Output> {
     if !(2..=MOST_RUNS).contains(&folders.len()) {
-        return Err(Error::File(format!(
+        return Err(Error::request(format!(
             "give from 2 to {MOST_RUNS} folders to compare, not {}",
             folders.len()
         )));
@@ -179,7 +177,7 @@ fn compare_paths(folders: &[&Path], run: &Run) -> Result<Output> {
     });
     settings.insert(0, headings("setting"));
     let shown = [&results[..], if settings.len() > 1 { &settings } else { &[] }].concat();
-    let mut output = Output { text: aligned(&shown) + &answer, ..Output::default() };
+    let mut output = Output::new(aligned(&shown) + &answer, Vec::new());
     #[cfg(feature = "report")]
     if run.draws() {
         let tables = [("Results", &results[..]), ("Settings that differ", &settings)];

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::output::{Output, Run};
+use motes_core::error::{Error, Result};
+use motes_core::suggest::hint;
+use motes_logs::output::{Output, Run};
+
 use crate::scenario::Scenario;
-use crate::suggest::hint;
 
 macro_rules! shipped {
     ($path:literal) => {
@@ -39,7 +40,7 @@ const EXAMPLES: &[Example] = &[
 /// There is no such example, or one of its files exists.
 pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
     let unknown = || {
-        Error::File(format!(
+        Error::request(format!(
             "there is no example `{example}`{}",
             hint(example, EXAMPLES.iter().map(|example| example.0))
         ))
@@ -67,7 +68,7 @@ pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
         .chain(logs.into_iter().map(|(name, bytes)| (data.join(name), bytes)))
         .collect();
     let (files, verb) = (
-        crate::files::create(folder, &contents)?,
+        motes_logs::output::create(folder, &contents)?,
         if name.ends_with("-fit") { "fit" } else { "replay" },
     );
     let text = format!(
@@ -75,5 +76,5 @@ pub fn unpack(example: &str, folder: &Path) -> Result<Output> {
         files[0].display(),
         if simulated { "simulated " } else { "" }
     );
-    Ok(Output { text, files, ..Output::default() })
+    Ok(Output::new(text, files))
 }

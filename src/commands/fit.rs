@@ -1,11 +1,12 @@
 //! `fit`: the posterior of a scenario's unknown parameters.
 
+use motes_core::error::Result;
+use motes_core::health::Verdict;
+use motes_logs::output::{Cell, Output, Run, Sheet, aligned, brief, with_error};
 use serde_json::{Value, json};
 
-use crate::error::Result;
-use crate::finding::Verdict;
+use crate::commands::with_provenance;
 use crate::fit::Posterior;
-use crate::output::{Cell, Output, Run, Sheet, aligned, brief, with_error, with_provenance};
 use crate::replay::{Fitted, METHODS, fit};
 use crate::scenario::{Scenario, Setup};
 
@@ -16,12 +17,11 @@ impl Scenario {
     /// The scenario or a log has a mistake, nothing is unknown, or the method cannot serve the model.
     pub fn fit(&self, run: &Run) -> Result<Output> {
         self.with_setup(|setup| {
-            let mut folder = run.folder(setup);
+            let mut folder = run.folder(setup.input_paths());
             let Fitted { posterior, verdict, findings, maximum, forecast } =
                 fit(setup, run, folder.as_ref())?;
             let health = health(&posterior, verdict, findings);
-            let mut output =
-                Output { text: text(setup, &posterior, &maximum, &health), ..Output::default() };
+            let mut output = Output::new(text(setup, &posterior, &maximum, &health), Vec::new());
             let names = posterior.parameters.iter().map(|parameter| parameter.name.clone());
             let mut sheet = Sheet::new(
                 "draws",
@@ -103,7 +103,7 @@ fn text(setup: &Setup, posterior: &Posterior, maximum: &Value, health: &Value) -
     }
     let gaussian = match () {
         () if setup.has_targets() => "the likelihood of belief propagation",
-        () if setup.model.0.description.is_inertial => "the extended filter's likelihood",
+        () if setup.model.0.description.inertial.is_some() => "the extended filter's likelihood",
         () => "the unscented likelihood, checked against particles",
     };
     let filter =

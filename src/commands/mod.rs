@@ -5,6 +5,7 @@ mod compare;
 mod examples;
 mod fit;
 pub mod init;
+mod provenance;
 #[cfg(feature = "recordings")]
 pub mod recorded;
 mod replay;
@@ -13,5 +14,6 @@ mod stream;
 mod study;
 
 pub use compare::compare;
-pub use stream::Stream;
+pub(crate) use provenance::with_provenance;
+pub use stream::{Stream, Streamed};
 pub use study::Study;

@@ -3,10 +3,11 @@
 
 use std::path::Path;
 
-use crate::error::Result;
-use crate::logs::Source;
-use crate::output::{Output, Run};
-use crate::recordings::{self, Format};
+use motes_core::error::Result;
+use motes_logs::logs::Source;
+use motes_logs::output::{Output, Run};
+use motes_logs::recordings;
+use motes_logs::recordings::Format;
 
 fn source(path: impl AsRef<Path>) -> Source {
     Source { path: path.as_ref().into(), contents: None }

@@ -1,7 +1,8 @@
 //! `replay`: from logs to estimates.
 
-use crate::error::Result;
-use crate::output::{Output, Run};
+use motes_core::error::Result;
+use motes_logs::output::{Output, Run};
+
 use crate::replay::replay;
 use crate::scenario::Scenario;
 

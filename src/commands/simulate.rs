@@ -1,7 +1,8 @@
 //! `simulate`: truth and logs from the scenario that a replay reads.
 
-use crate::error::Result;
-use crate::output::{Output, Run};
+use motes_core::error::Result;
+use motes_logs::output::{Output, Run};
+
 use crate::scenario::Scenario;
 
 impl Scenario {

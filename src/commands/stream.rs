@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
-use crate::files;
-use crate::logs::TimeForm;
-use crate::output::Run;
+use motes_core::error::{Error, Result};
+use motes_logs::logs::TimeForm;
+use motes_logs::output::Run;
+
 use crate::scenario::Scenario;
 use crate::stream::{Follower, ManyTargets, OneObject, lines};
 
@@ -16,8 +16,8 @@ use crate::stream::{Follower, ManyTargets, OneObject, lines};
 ///
 /// ```
 /// let (nile, mut out) = (motes::Scenario::open("scenarios/nile.toml")?, Vec::new());
-/// let options = motes::Stream::new().csv(true);
-/// nile.stream(&b"gauge,0,1120\n"[..], &mut out, &mut std::io::sink(), &options, &motes::Run::new())?;
+/// let options = motes::scenario::Stream::new().csv(true);
+/// nile.stream(&b"gauge,0,1120\n"[..], &mut out, &mut std::io::sink(), &options, &motes::scenario::Run::new())?;
 /// assert!(out.starts_with(b"time,level"));
 /// # Ok::<(), motes::Error>(())
 /// ```
@@ -45,12 +45,22 @@ impl Stream {
     }
 }
 
+/// What became of a stream's lines. Headers, comments and empty lines are neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Streamed {
+    /// The lines whose rows were taken.
+    pub taken: u64,
+    /// Those that were reported and skipped.
+    pub refused: u64,
+}
+
 impl Scenario {
     /// Reads rows as JSON Lines or CSV, and writes an estimate after each. A bad line goes to `log` and
     /// is skipped. It ends at the end of the input, on a closed output, or when `run` says to stop.
     ///
     /// # Errors
-    /// The scenario has a mistake, or the checkpoint cannot be read or written.
+    /// The scenario has a mistake, the checkpoint cannot be read or written, or every row was refused.
     pub fn stream(
         &self,
         input: impl Read + Send + 'static,
@@ -58,8 +68,7 @@ impl Scenario {
         log: &mut dyn Write,
         options: &Stream,
         run: &Run,
-    ) -> Result<()> {
-        self.with_setup(|setup| {
+    ) -> Result<Streamed> { self.with_setup(|setup| {
             let mut follower: Box<dyn Follower> = if setup.has_targets() {
                 Box::new(ManyTargets::new(setup, options.csv)?)
             } else {
@@ -74,14 +83,19 @@ impl Scenario {
                 follower.save(path)?;
             }
             let (lines, mut count, mut saved) = (lines(input), 0, (Instant::now(), 0));
-            while run.tell("streaming", 0.0).is_ok() {
+            let mut streamed = Streamed::default();
+while run.tell("streaming", 0.0).is_ok() {
                 match lines.recv_timeout(Duration::from_millis(50)) {
                     Err(RecvTimeoutError::Disconnected) => break,
                     Err(RecvTimeoutError::Timeout) => {}
                     Ok(line) => {
                         count += 1;
-                        if let Err(cause) = line.and_then(|line| follower.take(&line, count)) {
-                            let _ = writeln!(log, "line {count}: {cause}");
+                        match line.and_then(|line| follower.take(&line, count)) {
+                            Ok(has_row) => streamed.taken += u64::from(has_row),
+                            Err(cause) => {
+                                streamed.refused += 1;
+                                let _ = writeln!(log, "line {count}: {cause}");
+                            }
                         }
                         follower.warn(count, log);
                     }
@@ -99,7 +113,11 @@ impl Scenario {
             }
             follower.finish(log);
             options.checkpoint.iter().try_for_each(|(path, _)| follower.save(path))?;
-            flush(follower.written(), output).map(drop)
+            flush(follower.written(), output)?;
+            if streamed.taken == 0 && streamed.refused > 0 {
+                return Err(Error::file("the stream", format!("none of its {} row(s) could be used", streamed.refused)));
+            }
+            Ok(streamed)
         })
     }
 }
@@ -108,17 +126,17 @@ impl Scenario {
 fn flush(bytes: &mut Vec<u8>, output: &mut dyn Write) -> Result<bool> {
     match output.write_all(&core::mem::take(bytes)).and_then(|()| output.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::File(format!("cannot write the estimates: {cause}")))
+            Err(Error::io("cannot write the estimates", cause))
         }
         written => Ok(written.is_ok()),
     }
 }
 
 fn resume(follower: &mut dyn Follower, path: &Path) -> Result<Option<i64>> {
-    let bytes = std::fs::read(path).map_err(|cause| files::io_error(path, cause))?;
+    let bytes = std::fs::read(path).map_err(|cause| Error::io(path, cause))?;
     follower.resume(&bytes).map_err(|error| match error {
-        Error::Checkpoint { fault, message } => {
-            Error::Checkpoint { fault, message: format!("{}: {message}", path.display()) }
+        Error::Checkpoint { fault, message, .. } => {
+            Error::checkpoint(fault, format!("{}: {message}", path.display()))
         }
         error => error,
     })

@@ -1,18 +1,19 @@
 //! `study`: many simulated trials, with settings side by side.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+use motes_core::error::{Result, require};
+use motes_logs::output::{Output, Run};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, require};
-use crate::output::{Output, Run};
 use crate::scenario::Scenario;
 use crate::study::{BINS, Results, Trial, score, write};
 
 /// Many simulated trials of a scenario, for each combination of some settings.
 ///
 /// ```
-/// use motes::{Run, Scenario, Study};
+/// use motes::{scenario::Run, Scenario, scenario::Study};
 ///
 /// let study = Study::new(Scenario::open("scenarios/growth.toml")?, 20).sweep("filter.particles", [10, 500]);
 /// let output = study.run(&Run::new())?;

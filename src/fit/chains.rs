@@ -6,14 +6,15 @@
 
 use std::cell::RefCell;
 
+use motes_core::error::{Error, Result};
+use motes_core::model::Model;
+use motes_core::random::{Generator, Key};
+use motes_core::sampling::{Chain, Gibbs, Metropolis, RandomWalk, Schedule};
+use motes_core::smooth::conditional::Path;
+
 use super::likelihood::{Filter, Likelihood, log_prior};
 use super::mode::Gaussian;
 use super::{Method, Posterior};
-use crate::error::{Error, Result};
-use crate::model::Model;
-use crate::random::{Generator, Key};
-use crate::sampling::{Chain, Gibbs, Metropolis, RandomWalk, Schedule};
-use crate::smooth::conditional::Path;
 
 /// Parameter moves for each new path: they cost far less than it does.
 const MOVES: usize = 3;

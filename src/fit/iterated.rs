@@ -4,17 +4,17 @@
 //! Ionides, Nguyen, Atchadé, Stoev and King (2015), "Inference for dynamic and latent variable models via
 //! iterated, perturbed Bayes maps". The walk is in the priors' noise, so it never leaves their range.
 
+use motes_core::cloud::Cloud;
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, FilterBuilder, Recording, Settings};
+use motes_core::math::columns::Columns;
+use motes_core::math::lanes::BLOCK;
+use motes_core::model::{Kind, Model, Scratch};
+use motes_core::random::{Generator, Key, fill_normals};
+use motes_core::resample::{Resampler, Systematic};
+use motes_models::equations::{Control, EquationModel, Reading};
+
 use super::Fit;
-use crate::cloud::Cloud;
-use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Error, Result};
-use crate::filter::{FilterBuilder, Settings};
-use crate::math::columns::Columns;
-use crate::math::lanes::BLOCK;
-use crate::model::{Kind, Model, Scratch};
-use crate::random::{Generator, Key, fill_normals};
-use crate::resample::{Resampler, Systematic};
-use crate::tracker::{Estimator, Recording};
 
 const PASSES: usize = 30;
 const PARTICLES: usize = 2000;

@@ -1,14 +1,14 @@
 //! The likelihood of the logs as a function of the parameters' noise, by either filter.
 
+use motes_core::cloud::Estimate;
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, FilterBuilder, KalmanFilter, Recording, Settings};
+use motes_core::math::log_add_exp;
+use motes_core::model::Model;
+use motes_core::random::Key;
+use motes_core::sampling::moments;
+
 use super::Fit;
-use crate::cloud::Estimate;
-use crate::error::{Error, Result};
-use crate::filter::{FilterBuilder, Settings, UnscentedFilter};
-use crate::math::log_add_exp;
-use crate::model::Model;
-use crate::random::Key;
-use crate::sampling::moments;
-use crate::tracker::{Estimator, Recording};
 
 const PILOT_PARTICLES: usize = 500;
 const PILOT_RUNS: u64 = 8;
@@ -58,7 +58,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
     ) -> Result<Self> {
         let model = (fit.build)(&fit.prior.values(&vec![0.0; fit.prior.draws]))?;
         Ok(Self {
-            stands_alone: fit.direct.is_some() || model.description().is_inertial,
+            stands_alone: fit.direct.is_some() || model.description().inertial.is_some(),
             rival: None,
             fit,
             recordings,
@@ -109,7 +109,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// Lets particles carry each log that has a wide start, until a Gaussian can.
     pub(super) fn hand_over(&mut self, noise: &[f64]) -> Result<()> {
-        if self.stands_alone || UnscentedFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
+        if self.stands_alone || KalmanFilter::starting_at(self.model(noise)?, 0.0).is_ok() {
             return Ok(());
         }
         let handover = |recording: &Recording<M::Input, M::Observation>| {
@@ -163,29 +163,26 @@ impl<'a, M: Model> Likelihood<'a, M> {
                 ),
                 (_, None) if self.stands_alone => (
                     0,
-                    Estimator::Unscented(
-                        UnscentedFilter::suited(self.model(noise)?, recording.start())?.into(),
+                    Estimator::Kalman(
+                        KalmanFilter::suited(self.model(noise)?, recording.start())?.into(),
                     ),
                 ),
                 (_, None) => (
                     0,
-                    Estimator::Unscented(
-                        UnscentedFilter::starting_at(self.model(noise)?, recording.start())?.into(),
+                    Estimator::Kalman(
+                        KalmanFilter::starting_at(self.model(noise)?, recording.start())?.into(),
                     ),
                 ),
                 (_, Some((last, estimate))) => {
                     let time = self.recordings[index].stages[*last].time;
-                    let filter = UnscentedFilter::resuming(
-                        self.model(noise)?,
-                        Some(estimate.clone()),
-                        time,
-                    )?;
+                    let filter =
+                        KalmanFilter::resuming(self.model(noise)?, Some(estimate.clone()), time)?;
                     let first = if retimed.is_some() {
                         recording.stages.partition_point(|stage| stage.time <= time)
                     } else {
                         last + 1
                     };
-                    (first, Estimator::Unscented(filter.into()))
+                    (first, Estimator::Kalman(filter.into()))
                 }
             };
             recording.stages[first..]

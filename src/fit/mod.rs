@@ -32,4 +32,6 @@ mod problem;
 mod quick;
 
 pub use posterior::{Parameter, Posterior};
+#[cfg(feature = "scenario")]
+pub(crate) use problem::{CHAINS, DRAWS};
 pub use problem::{Fit, Method};

@@ -1,15 +1,15 @@
 //! Newton's method with differences as wide as the posterior, which noise and small steps in the
 //! likelihood cannot upset.
 
-use nalgebra::{DMatrix, DVector};
+use motes_core::error::{Error, Result};
+use motes_core::math::matrix::{cholesky, whiten};
+use motes_core::math::order::sort_by;
+use motes_core::model::Model;
+use motes_core::nalgebra::{DMatrix, DVector};
+use motes_core::random::Key;
 
 use super::Fit;
 use super::likelihood::{Filter, Likelihood};
-use crate::error::{Error, Result};
-use crate::math::matrix::{cholesky, whiten};
-use crate::math::order::sort_by;
-use crate::model::Model;
-use crate::random::Key;
 
 const MOST_ROUNDS: usize = 25;
 /// About how many steps the search for other peaks may take, and the most draws that it spends them on.

@@ -5,7 +5,7 @@
 //! Gelman, Yao and Gabry (2024), "Pareto smoothed importance sampling"; the fit is that of Zhang and
 //! Stephens (2009), "A new and efficient estimation method for the generalized Pareto distribution".
 
-use crate::math::order::sort_numbers;
+use motes_core::math::order::sort_numbers;
 
 /// The largest shape at which this many draws give a reliable mean.
 pub(super) fn limit(draws: usize) -> f64 {
@@ -46,7 +46,7 @@ pub(super) fn shape(weights: &[f64]) -> Option<f64> {
 mod tests {
     #[test]
     fn recovers_the_shape_of_pareto_weights() {
-        let mut generator = crate::Generator::new(5);
+        let mut generator = motes_core::random::Generator::new(5);
         for shape in [0.1, 0.5, 1.0] {
             // A uniform to the power -k has a Pareto tail of shape k exactly.
             let weights: Vec<_> = (0..100_000).map(|_| generator.uniform().powf(-shape)).collect();

@@ -1,7 +1,8 @@
 //! What a fit found, and how far to trust it.
 
+use motes_core::sampling::{diagnose, moments, quantile};
+
 use super::{Fit, Method};
-use crate::sampling::{diagnose, moments, quantile};
 
 /// The posterior of one parameter.
 ///
@@ -80,7 +81,7 @@ impl Posterior {
             .iter()
             .map(|chain| chain.iter().map(|noise| fit.prior.values(noise)).collect())
             .collect();
-        let mut generator = crate::Generator::new(0);
+        let mut generator = motes_core::random::Generator::new(0);
         let before: Vec<_> = (0..4000)
             .map(|_| {
                 fit.prior

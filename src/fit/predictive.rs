@@ -1,14 +1,14 @@
 //! Particles for the state at the end of a log, with the parameters' posterior spread.
 
+use motes_core::cloud::Cloud;
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, FilterBuilder, KalmanFilter, Recording, Settings};
+use motes_core::math::lanes::BLOCK;
+use motes_core::random::Key;
+use motes_core::resample::{Resampler, Systematic};
+use motes_models::equations::{Control, EquationModel, Reading};
+
 use super::{Fit, Posterior};
-use crate::cloud::Cloud;
-use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Error, Result};
-use crate::filter::{FilterBuilder, Settings, UnscentedFilter};
-use crate::math::lanes::BLOCK;
-use crate::random::Key;
-use crate::resample::{Resampler, Systematic};
-use crate::tracker::{Estimator, Recording};
 
 /// The particles that each draw of the parameters adds.
 const SHARE: usize = 64;
@@ -45,9 +45,9 @@ pub(crate) fn last_cloud(
             all.iter().map(|draws| draws[(2 * draw + 1) * draws.len() / (2 * count)]).collect();
         let (model, recording) = ((fit.build)(&values)?, recording(&values)?);
         let mut generator = Key::new(fit.settings.seed).with(4).with(draw as u64).generator();
-        let gaussian = UnscentedFilter::finding_start(model.clone(), recording.start());
+        let gaussian = KalmanFilter::finding_start(model.clone(), recording.start());
         let mut estimator = match gaussian.ok().filter(|_| posterior.particles.is_none()) {
-            Some(filter) => Estimator::Unscented(filter.into()),
+            Some(filter) => Estimator::Kalman(filter.into()),
             None => {
                 let (seed, start) = (generator.bits(), recording.start());
                 let settings = Settings {

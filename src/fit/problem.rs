@@ -1,12 +1,15 @@
 //! What to fit, and how.
 
+use motes_core::error::{Count, Error, Result, require};
+use motes_core::filter::{Recording, Settings};
+use motes_core::model::Model;
+use motes_models::equations::{EquationModel, Prior};
+
 use super::likelihood::{Likelihood, Retime};
 use super::{Posterior, chains, quick};
-use crate::equations::{EquationModel, Prior};
-use crate::error::{Error, Result, require};
-use crate::filter::Settings;
-use crate::model::Model;
-use crate::tracker::Recording;
+
+pub(crate) const CHAINS: Count = Count { least: 1, most: 256, usual: 4 };
+pub(crate) const DRAWS: Count = Count { least: 8, most: 10_000_000, usual: 4000 };
 
 /// PMMH on a log of more steps takes hours, so it is left for the user to ask for.
 const LONGEST_UNASKED: usize = 2000;
@@ -104,7 +107,7 @@ impl<'a, M: Model> Fit<'a, M> {
         let unknown = holder
             .components()
             .iter()
-            .filter(|component| component.kind() == crate::Kind::Parameter);
+            .filter(|component| component.kind() == motes_core::model::Kind::Parameter);
         let (names, prior): (Vec<String>, _) =
             (unknown.map(|component| component.name().into()).collect(), holder.0.prior.clone());
         require(
@@ -118,8 +121,8 @@ impl<'a, M: Model> Fit<'a, M> {
             build,
             settings: Settings::default(),
             method: None,
-            chains: 4,
-            draws: 4000,
+            chains: CHAINS.usual,
+            draws: DRAWS.usual,
             particles: None,
             threads: 1,
             progress: &|_, _| true,
@@ -195,7 +198,7 @@ impl<'a, M: Model> Fit<'a, M> {
             ));
         }
         require(
-            (1..=256).contains(&self.chains) && (8..=10_000_000).contains(&self.draws),
+            CHAINS.holds(self.chains) && DRAWS.holds(self.draws),
             "a fit's chains",
             "from 1 to 256, of 8 to ten million draws",
         )?;

@@ -3,17 +3,17 @@
 //! A long log makes a posterior nearly Gaussian, so draws from that Gaussian need only mild weights.
 //! Geweke (1989), "Bayesian inference in econometric models using Monte Carlo integration".
 
-use nalgebra::{DMatrix, DVector};
+use motes_core::error::{Error, Result};
+use motes_core::math::log_add_exp;
+use motes_core::model::Model;
+use motes_core::nalgebra::{DMatrix, DVector};
+use motes_core::random::{Generator, Key};
+use motes_core::resample::{Resampler, Systematic};
+use motes_core::sampling::log_sum_and_ess;
 
 use super::likelihood::{Filter, Likelihood};
 use super::mode::Gaussian;
 use super::{Method, Posterior, pareto};
-use crate::error::{Error, Result};
-use crate::math::log_add_exp;
-use crate::model::Model;
-use crate::random::{Generator, Key};
-use crate::resample::{Resampler, Systematic};
-use crate::sampling::log_sum_and_ess;
 
 /// One draw in four is this much wider, to cover a skewed posterior's long side.
 const WIDE: f64 = 1.7;

@@ -1,10 +1,10 @@
 //! Gathers a run's findings: those of reading its files, and those of each track.
 
+use motes_core::health::{Finding, Health, Verdict};
+use motes_core::math::order::sort_by;
 use serde_json::{Value, json};
 
 use super::inputs::Inputs;
-use crate::finding::{Finding, Health, Verdict};
-use crate::math::order::sort_by;
 use crate::scenario::Setup;
 
 /// The findings of a whole run, each with its track if there are several.
@@ -66,7 +66,7 @@ impl Account {
                     time = time.or(Some(log.time(centre)));
                 }
             }
-            let elapsed = |time: i64| crate::math::seconds(time.saturating_sub(inputs.span.0));
+            let elapsed = |time: i64| motes_core::math::seconds(time.saturating_sub(inputs.span.0));
             let span = time.map(|time| [time, finding.until.unwrap_or(time)].map(elapsed));
             crate::report::Entry { message: super::summary::finding(&json), span, rows, concerned }
         };
@@ -111,7 +111,9 @@ impl Account {
     /// Each finding as the summary has it: with its file, and its times in the log's own form.
     pub(crate) fn json(&self, setup: &Setup, inputs: &Inputs) -> Vec<Value> {
         let entry = |(track, finding): &(Option<usize>, Finding)| {
-            let mut entry = json!(Finding { time: None, until: None, ..finding.clone() });
+            let mut untimed = finding.clone();
+            (untimed.time, untimed.until) = (None, None);
+            let mut entry = json!(untimed);
             for (key, time) in [("time", finding.time), ("until", finding.until)] {
                 time.into_iter().for_each(|time| entry[key] = inputs.form.text(time).into());
             }

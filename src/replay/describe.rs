@@ -1,10 +1,11 @@
 //! Says how each log is read.
 
+use motes_core::error::Result;
+use motes_core::math::seconds;
+use motes_logs::logs::{Log, Role, Wanted};
+use motes_logs::output::{Run, aligned, brief};
+
 use super::inputs::Inputs;
-use crate::error::Result;
-use crate::logs::{Log, Role, Wanted};
-use crate::math::seconds;
-use crate::output::{Run, aligned, brief};
 use crate::scenario::Setup;
 
 fn describe_log(log: &Log, wanted: &[Wanted]) -> String {
@@ -127,8 +128,8 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
             .particles()
             .map_or("a few Gaussians".into(), |count| format!("{count} particles"));
         text += &format!("\ntargets\n  each is {beliefs}\n");
-    } else if !setup.filter.unscented {
-        let role = |(component, obstacle): (&crate::Component, &Option<String>)| {
+    } else if setup.filter.kalman.is_none() {
+        let role = |(component, obstacle): (&motes_core::model::Component, &Option<String>)| {
             let role = obstacle
                 .as_ref()
                 .map_or("marginalised".into(), |obstacle| format!("sampled: {obstacle}"));
@@ -136,7 +137,7 @@ pub(crate) fn describe(setup: &Setup) -> Result<String> {
         };
         let rows: Vec<_> =
             setup.model.components().iter().zip(&setup.filter.obstacles).map(role).collect();
-        text += &format!("\nfilter\n{}", crate::output::aligned(&rows));
+        text += &format!("\nfilter\n{}", motes_logs::output::aligned(&rows));
     }
     text.extend(inputs.notes.iter().map(|note| format!("\nnote: {note}\n")));
     let mut tracks = Vec::new();

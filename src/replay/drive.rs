@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, Intervention, Recording, Report};
+use motes_core::health::{Health, Place};
+use motes_core::model::Timing;
+use motes_models::equations::{Control, EquationModel, Reading};
+use motes_track::tracker::{Supply, Tracker, TrackerBuilder};
+
 use super::inputs::Inputs;
-use crate::damage::Place;
-use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Error, Result};
-use crate::filter::{Intervention, Report};
-use crate::finding::Health;
-use crate::model::Timing;
 use crate::scenario::{ScenarioTracker, Setup, Sighted};
-use crate::tracker::{Estimator, Recording, Supply, Tracker, TrackerBuilder};
 
 /// How many numbers of a log health may filter again. A whole log is in memory anyway.
 const TAPE: usize = 1 << 18;
@@ -52,13 +52,9 @@ pub(crate) struct Driver<'a> {
 impl<'a> Driver<'a> {
     pub(crate) fn new(setup: &'a Setup, inputs: &'a Inputs) -> Result<Self> {
         let section = setup.document.section("output");
-        let rate = section.number(
-            "rate",
-            |rate| (1e-9..=1e6).contains(&rate),
-            "above 0 and at most a million rows a second",
-        )?;
+        let rate = section.get::<f64>("rate")?;
         if rate.is_some_and(|rate| {
-            rate * crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0))
+            rate * motes_core::math::seconds(inputs.span.1.saturating_sub(inputs.span.0))
                 > MAX_OUTPUT_ROWS
         }) {
             return Err(section.error("rate", "this rate would write more than a billion rows"));
@@ -67,7 +63,7 @@ impl<'a> Driver<'a> {
     }
 
     fn cursors(&self, track: u32) -> Vec<Range<usize>> {
-        let cursor = |log: &crate::logs::Log| {
+        let cursor = |log: &motes_logs::logs::Log| {
             let mut rows = log.rows_of(track);
             rows.start = rows
                 .clone()
@@ -108,7 +104,9 @@ impl<'a> Driver<'a> {
         let mut cursors = self.cursors(track);
         let start = inputs.start.or(self.next_time(&cursors)).unwrap_or(inputs.span.0);
         builder.keeps_spare = self.rate.is_some();
-        builder.tape = TAPE;
+        if let Some(trials) = &mut builder.trials {
+            trials.tape = TAPE;
+        }
         let tracker = builder.start_time(start).build().map_err(|error| setup.blame(error))?;
         let mut tracker = ScenarioTracker::new(tracker, setup.ports.clone(), inputs.frame);
         let mut interventions = Interventions(vec![Vec::new(); setup.ports.len()]);
@@ -265,10 +263,13 @@ impl<'a> Driver<'a> {
     /// A tracker that only writes down what a filter would be asked to do.
     fn recorder(&self, track: u32) -> TrackerBuilder<EquationModel> {
         let start = self.inputs.start.or(self.next_time(&self.cursors(track))).unwrap_or(0);
-        let recording = Recording::new(crate::math::seconds(start));
-        let recorder =
-            Estimator::Recorder(self.setup.model.clone(), recording, crate::Estimate::new(0));
-        self.setup.with_timeouts(TrackerBuilder::new(Ok(recorder)))
+        let recording = Recording::new(motes_core::math::seconds(start));
+        let recorder = Estimator::Recorder(
+            self.setup.model.clone(),
+            recording,
+            motes_core::cloud::Estimate::new(0),
+        );
+        self.setup.for_replay(TrackerBuilder::new(Ok(recorder)))
     }
 
     /// One track as a filter took it, and the stage that each row of output belongs to.
@@ -323,7 +324,10 @@ fn recording(tracker: &mut ScenarioTracker) -> Option<&mut Recording<Control, Re
 }
 
 /// The estimate for a row of output.
-pub(crate) fn estimate_for(time: i64, tracker: &mut ScenarioTracker) -> Result<&crate::Estimate> {
+pub(crate) fn estimate_for(
+    time: i64,
+    tracker: &mut ScenarioTracker,
+) -> Result<&motes_core::cloud::Estimate> {
     let tracker = &mut tracker.tracker;
     let estimate = if tracker.time() >= Some(time) {
         tracker.estimate()

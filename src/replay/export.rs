@@ -3,14 +3,13 @@
 
 use std::io::Write;
 
+use motes_core::cloud::Estimate;
+use motes_core::error::Result;
+use motes_logs::logs::{SECOND, TimeForm};
 use serde_json::{Value, json};
 
-use crate::cloud::Estimate;
-use crate::error::Result;
-use crate::logs::{SECOND, TimeForm};
-use crate::scenario::Setup;
-
 use super::inputs::Inputs;
+use crate::scenario::Setup;
 
 #[derive(Clone, Default)]
 pub(crate) struct Exports {
@@ -18,14 +17,13 @@ pub(crate) struct Exports {
     /// Longitude and latitude.
     pub(crate) line: Option<Vec<[f64; 2]>>,
     #[cfg(feature = "recordings")]
-    pub(crate) mcap: Option<crate::recordings::EstimateWriter>,
+    pub(crate) mcap: Option<motes_logs::recordings::EstimateWriter>,
 }
 
 impl Exports {
     pub(crate) fn new(setup: &Setup, inputs: &Inputs) -> Result<Self> {
         let (section, description) = (setup.document.section("output"), &setup.model.0.description);
-        let [tum, geojson] =
-            [section.flag("tum")?, section.flag("geojson")?].map(|flag| flag == Some(true));
+        let [tum, geojson] = [section.value::<bool>("tum")?, section.value("geojson")?];
         if tum
             && (description.index("x").or(description.index("attitude.rx")).is_none()
                 || !inputs.tracks.is_empty())
@@ -41,7 +39,7 @@ impl Exports {
                 "GeoJSON needs `x` and `y`, and a GPS sensor or `frame.origin`",
             ));
         }
-        let mcap = section.flag("mcap")? == Some(true);
+        let mcap = section.value("mcap")?;
         if mcap && !cfg!(feature = "recordings") {
             return Err(section.error("mcap", "this needs the feature `recordings`"));
         }
@@ -72,7 +70,8 @@ impl Exports {
             mcap.push(description, time, estimate, fix);
         }
         if let Some(out) = &mut self.tum {
-            let ([x, y, z], [qw, qx, qy, qz]) = row.framed(estimate).pose(description);
+            let ([x, y, z], [qw, qx, qy, qz]) =
+                motes_logs::output::pose(&row.framed(estimate), description);
             TimeForm::default().write(time, out);
             let _ = writeln!(out, " {x} {y} {z} {qx} {qy} {qz} {qw}");
         }

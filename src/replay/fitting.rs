@@ -1,19 +1,20 @@
 //! Sets a fit to work on a scenario's logs.
 
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, KalmanFilter, Recording};
+use motes_core::health::{FindingKind, Health, Verdict};
+use motes_core::model::Kind;
+use motes_logs::output::{Folder, Run, Sheet};
+use motes_models::equations::{Control, EquationModel, Reading};
 use serde_json::{Value, json};
 
 use super::{Account, Driver, Horizon, Inputs, Interventions, Offsets};
-use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Error, Result};
-use crate::files::Folder;
-use crate::filter::UnscentedFilter;
-use crate::finding::{FindingKind, Health, Verdict};
 use crate::fit::{Fit, Method, Posterior, iterated, predictive};
-use crate::model::Kind;
-use crate::output::{Run, Sheet};
 use crate::scenario::{ScenarioTracker, Setup};
-use crate::tracker::{Estimator, Recording};
 
+/// Whether the search begins with iterated filtering.
+pub(crate) const STARTS: [(&str, Option<bool>); 3] =
+    [("auto", None), ("prior", Some(false)), ("iterated", Some(true))];
 pub(crate) const METHODS: [(&str, Option<Method>); 4] = [
     ("auto", None),
     ("quick", Some(Method::Quick)),
@@ -37,10 +38,10 @@ pub(crate) struct Fitted {
 
 /// Whether the unscented filter gets through the start of a log, and so can find the mode by itself.
 fn suits_a_gaussian(model: &EquationModel, recording: &Recording<Control, Reading>) -> bool {
-    let Ok(filter) = UnscentedFilter::suited(model.clone(), recording.start()) else {
+    let Ok(filter) = KalmanFilter::suited(model.clone(), recording.start()) else {
         return false;
     };
-    let mut estimator = Estimator::Unscented(filter.into());
+    let mut estimator = Estimator::Kalman(filter.into());
     recording
         .stages
         .iter()
@@ -109,7 +110,7 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let driver = Driver { setup, inputs: retimed.as_ref().unwrap_or(&inputs), rate: None };
     let horizon = Horizon::new(setup, driver.inputs, run)?;
     if horizon.is_some()
-        && (setup.model.0.description.maps || setup.model.0.description.is_inertial)
+        && (setup.model.0.description.maps || setup.model.0.description.inertial.is_some())
     {
         return Err(Error::model(
             "sensors",
@@ -129,16 +130,11 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
     let mut fit =
         Fit::over(&setup.model, Box::new(build))?.threads(setup.filter.threads).progress(&progress);
     fit.settings = setup.filter.for_other_models();
-    fit = fit.chains(
-        section.count("chains", 1, 256)?.unwrap_or(4),
-        section.count("draws", 8, 10_000_000)?.unwrap_or(4000),
-    );
-    fit = section.count("particles", 1, 10_000_000)?.into_iter().fold(fit, Fit::particles);
+    fit = fit.chains(section.value::<usize>("chains")?, section.value::<usize>("draws")?);
+    fit = section.get::<usize>("particles")?.into_iter().fold(fit, Fit::particles);
     fit = section.choice("method", &METHODS)?.flatten().into_iter().fold(fit, Fit::method);
     let stages: usize = recordings.iter().map(|recording| recording.stages.len()).sum();
-    let asked = section
-        .choice("start", &[("auto", None), ("prior", Some(false)), ("iterated", Some(true))])?
-        .flatten();
+    let asked = section.choice("start", &STARTS)?.flatten();
     if asked == Some(true) && !offsets.is_empty() {
         return Err(section.error("start", "iterated filtering cannot fit a `time_offset`"));
     }

@@ -1,15 +1,14 @@
 //! Replays every track of a scenario, and gathers the results.
 
-use super::Row;
+use motes_core::error::{Error, Result};
+use motes_logs::output::{Cell, Folder, Output, Run, Sheet};
+
 use super::drive::Driver;
 use super::export::Exports;
 use super::forecast::Horizon;
 use super::inputs::Inputs;
-use super::summary;
 use super::track::{Finished, Job, Sheets};
-use crate::error::Result;
-use crate::files::Folder;
-use crate::output::{Cell, Output, Run, Sheet};
+use super::{Row, summary};
 use crate::scenario::Setup;
 
 /// Tracks that are in memory at once.
@@ -34,7 +33,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         done: (0.into(), (0..count).map(|track| inputs.rows_of(track)).sum()),
     };
     let (mut folder, mut output, headings) =
-        (run.folder(setup), Output::default(), job.row.headings(tracked));
+        (run.folder(setup.input_paths()), Output::default(), job.row.headings(tracked));
     let sheet =
         |name: &str, headings: &[String]| Sheet::new(name, headings, &inputs.form, folder.as_ref());
     let states = description.components.iter().map(|component| component.name());
@@ -103,12 +102,10 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
                 ))
             };
             let tracks: Vec<_> = tracks.iter().enumerate().filter_map(named).collect();
-            let file = crate::recordings::EstimateWriter::file(&setup.model.0.description, &tracks);
+            let file =
+                motes_logs::recordings::EstimateWriter::file(&setup.model.0.description, &tracks);
             let name = format!("{name}.mcap");
-            output.contents.push((
-                name.clone(),
-                file.map_err(|cause| crate::files::error(name.as_ref(), cause))?,
-            ));
+            output.contents.push((name.clone(), file.map_err(|cause| Error::file(&name, cause))?));
         }
         if exports(&tracks[0]).line.is_some() {
             let feature = |(index, track)| {

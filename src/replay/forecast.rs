@@ -1,15 +1,15 @@
 //! `forecast.csv`: the times after the logs, and a row for each.
 
+use motes_core::error::{Error, Result};
+use motes_core::math::seconds;
+use motes_logs::logs::Unit;
+use motes_logs::output::{Cell, Folder, Run, Sheet, brief};
+use motes_models::equations::EquationModel;
+use motes_track::tracker::Tracker;
+
 use super::inputs::Inputs;
 use super::row::quantile_headings;
-use crate::equations::EquationModel;
-use crate::error::{Error, Result};
-use crate::files::Folder;
-use crate::logs::Unit;
-use crate::math::seconds;
-use crate::output::{Cell, Run, Sheet, brief};
 use crate::scenario::Setup;
-use crate::tracker::Tracker;
 
 const USUAL_QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
 const MOST_ROWS: f64 = 100_000.0;
@@ -42,7 +42,7 @@ impl Horizon {
     pub(crate) fn new(setup: &Setup, inputs: &Inputs, run: &Run) -> Result<Option<Self>> {
         let Some(text) = &run.forecast else { return Ok(None) };
         let refuse =
-            |cause: String| Error::File(format!("cannot forecast `{text}` ahead: {cause}"));
+            |cause: String| Error::request(format!("cannot forecast `{text}` ahead: {cause}"));
         if setup.is_north_east_down {
             return Err(refuse(
                 "a forecast is east, north and up, so leave `output.frame` out".into(),
@@ -54,7 +54,7 @@ impl Horizon {
         let logs = inputs.logs.iter().zip(&*setup.ports).filter(|pair| pair.0.intervals().1 > 0);
         let busiest = logs.max_by_key(|(log, port)| (port.sensor.is_some(), log.len()));
         let usual = busiest.map(|pair| seconds(pair.0.intervals().1));
-        let rate = setup.document.section("output").positive("rate")?;
+        let rate = setup.document.section("output").get::<f64>("rate")?;
         let gap =
             rate.map(f64::recip).or(usual).or(setup.model.0.description.fixed_step).unwrap_or(span);
         // Months differ in length, so every step is looked at.
@@ -81,11 +81,13 @@ impl Horizon {
         inputs: &Inputs,
         folder: Option<&Folder>,
     ) -> Result<Sheet> {
-        let shown = crate::model::groups::in_euler_angles(setup.model.components());
+        let shown = motes_core::model::groups::in_euler_angles(setup.model.components());
         let states = shown.iter().map(|component| component.name().to_owned());
         let mut headings = vec!["time".to_owned()];
         headings.extend((!inputs.tracks.is_empty()).then(|| "track".into()));
-        for name in states.chain(setup.model.forecast_columns()) {
+        for name in states
+            .chain(motes_track::tracker::forecast_columns(&setup.model, &setup.model.0.description))
+        {
             headings.extend(
                 [name.clone(), format!("{name}_sd")]
                     .into_iter()
@@ -117,7 +119,7 @@ impl Horizon {
         track: Option<&str>,
         sheet: &mut Sheet,
         run: &Run,
-    ) -> Result<(Vec<i64>, crate::Forecast)> {
+    ) -> Result<(Vec<i64>, motes_track::tracker::Forecast)> {
         let now = tracker.time().unwrap_or(0);
         let times: Vec<_> = (1..=self.rows)
             .map(|row| now.saturating_add((row as f64 * self.gap).round() as i64))

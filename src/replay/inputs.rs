@@ -1,13 +1,16 @@
 //! All of a scenario's logs, read and checked against each other.
 
-use crate::error::{Error, Result};
-use crate::logs::{Labels, Log, LogSpec, Role, Source, TimeForm, Wanted};
+use motes_core::error::{Error, Result};
+use motes_core::model::Kind;
 #[cfg(feature = "recordings")]
-use crate::logs::{Request, read_topics};
-use crate::model::Kind;
-use crate::output::Run;
+use motes_logs::logs::Request;
 #[cfg(feature = "recordings")]
-use crate::recordings::Format;
+use motes_logs::logs::read_topics;
+use motes_logs::logs::{Labels, Log, LogSpec, Role, Source, TimeForm, Wanted};
+use motes_logs::output::Run;
+#[cfg(feature = "recordings")]
+use motes_logs::recordings::Format;
+
 use crate::scenario::{Frame, Port, Setup};
 
 #[derive(Clone)]
@@ -39,7 +42,7 @@ fn source_of(setup: &Setup, spec: &LogSpec) -> Result<Source> {
         .require(&key, if simulated { ", or make the logs with `motes simulate`" } else { "" })?;
     #[cfg(feature = "recordings")]
     if spec.topic.is_none() && Format::of(&source).is_some_and(|format| format != Format::Nmea) {
-        let topics = crate::recordings::describe(&source, &Run::new())?;
+        let topics = motes_logs::recordings::describe(&source, &Run::new())?;
         return Err(Error::model(
             &key,
             None,
@@ -99,7 +102,7 @@ pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
             )
         })
         .collect();
-    for first in crate::model::groups::rotations(components) {
+    for first in motes_core::model::groups::rotations(components) {
         let [w, vector @ ..] =
             super::QUATERNION.map(|part| (components[first].heading(part), Role::Number));
         all[first..][..3].clone_from_slice(&vector);
@@ -234,7 +237,7 @@ impl Inputs {
                         self.describe_span(&self.logs[log])
                     )
                 });
-                let offset = crate::math::seconds(
+                let offset = motes_core::math::seconds(
                     self.logs[other]
                         .span()
                         .0
@@ -276,9 +279,9 @@ impl Inputs {
                 self.describe_span(&log)
             ));
         }
-        let mut damage = crate::Health::default();
+        let mut damage = motes_core::health::Health::default();
         log.ledger.report("truth", log.len() as u64, &mut damage);
-        let note = |finding: &crate::Finding| {
+        let note = |finding: &motes_core::health::Finding| {
             format!("{}:{}: {}", source.path.display(), finding.line.unwrap_or(1), finding.message)
         };
         self.notes.extend(damage.findings.iter().map(note));
@@ -329,7 +332,8 @@ fn first_sound_fix(log: &Log) -> Option<usize> {
     }
     // Neighbours are compared, since a target that is fast enough can reach anywhere in the end.
     let is_leap = |pair: &[usize]| {
-        let seconds = crate::math::seconds(log.time(pair[1]).saturating_sub(log.time(pair[1] - 1)));
+        let seconds =
+            motes_core::math::seconds(log.time(pair[1]).saturating_sub(log.time(pair[1] - 1)));
         let (from, to) = (log.row(pair[0]), log.row(pair[1]));
         Frame([from[0], from[1], 0.0]).is_out_of_reach(to[0], to[1], seconds)
     };

@@ -1,7 +1,7 @@
 //! Many estimates in little memory: only the entries of their covariances that outputs read.
 
-use crate::Estimate;
-use crate::model::{Description, Kind};
+use motes_core::cloud::Estimate;
+use motes_core::model::{Description, Kind};
 
 pub(super) struct Packed {
     entries: Vec<usize>,
@@ -18,7 +18,7 @@ impl Packed {
         count: usize,
         levels: usize,
         is_posed: bool,
-    ) -> crate::Result<Self> {
+    ) -> motes_core::error::Result<Self> {
         let (components, size) = (&description.components, description.dimension());
         let is_linked = |own: usize| {
             components[own].kind() == Kind::Rotation
@@ -30,7 +30,7 @@ impl Packed {
         };
         let entries: Vec<_> = (0..size * size).filter(is_kept).collect();
         let length = count.saturating_mul(size * (1 + levels) + entries.len());
-        crate::memory::check(8 * length as u64)?;
+        motes_core::memory::check(8 * length as u64)?;
         Ok(Self {
             entries,
             numbers: vec![f64::NAN; length],

@@ -1,9 +1,10 @@
 //! Logs whose `time_offset` is an unknown parameter, for fitting.
 
+use motes_core::error::{Error, Result};
+use motes_core::model::Kind;
+use motes_core::sampling::quantile;
+
 use super::inputs::Inputs;
-use crate::error::{Error, Result};
-use crate::model::Kind;
-use crate::sampling::quantile;
 use crate::scenario::Setup;
 
 /// Each port with an unknown offset, and that parameter's place among the unknown ones.
@@ -40,7 +41,7 @@ impl Offsets {
     /// is judged on the same rows. Returns the parameters' medians under their prior.
     pub(crate) fn trim(&self, setup: &Setup, inputs: &mut Inputs) -> Result<Vec<f64>> {
         let prior = &setup.model.0.prior;
-        let mut generator = crate::Generator::new(0);
+        let mut generator = motes_core::random::Generator::new(0);
         let mut draw =
             |_| prior.values(&(0..prior.draws).map(|_| generator.normal()).collect::<Vec<_>>());
         let draws: Vec<_> = (0..if self.is_empty() { 0 } else { 2000 }).map(&mut draw).collect();

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use crate::Estimate;
-use crate::math::rotation;
-use crate::model::groups::{in_euler_angles, rotations, triple};
-use crate::model::{Component, Description};
-use crate::output::Cell;
+use motes_core::cloud::Estimate;
+use motes_core::math::rotation;
+use motes_core::model::groups::{in_euler_angles, rotations, triple};
+use motes_core::model::{Component, Description};
+use motes_logs::output::Cell;
+
 use crate::scenario::{Frame, Setup};
 
 /// The states that are the world's axes, with those that are the body's after them.
@@ -89,7 +90,7 @@ impl<'a> Row<'a> {
         }
         let (covariance, quantiles) =
             ((0..size * size).map(entry).collect(), (0..size * levels).map(quantile).collect());
-        Cow::Owned(Estimate { mean, covariance, quantiles })
+        Cow::Owned(Estimate { mean, covariance, quantiles, names: Default::default() })
     }
 
     /// The numbers after the time and the track.

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
+use motes_core::error::Result;
+use motes_core::math::rotation;
+use motes_core::model::groups::{minus, plus, rotations, triple};
+use motes_core::model::{Component, MAX_COMPONENTS};
 use serde_json::{Value, json};
 
 use super::inputs::Inputs;
-use crate::error::Result;
-use crate::math::rotation;
-use crate::model::Component;
-use crate::model::MAX_COMPONENTS;
-use crate::model::groups::{minus, plus, rotations, triple};
 use crate::scenario::{Frame, Setup};
 
 /// Sums of squared errors with their counts: for each state, then for the position.
@@ -123,11 +122,7 @@ pub(super) fn true_state(setup: &Setup, inputs: &Inputs, row: &[f64]) -> Vec<f64
 
 impl<'a> Scorer<'a> {
     pub(super) fn new(setup: &'a Setup, inputs: &'a Inputs, track: u32) -> Result<Self> {
-        let settling = setup.document.section("truth").number(
-            "settling",
-            |seconds| seconds >= 0.0,
-            "0 or more seconds",
-        )?;
+        let settling = setup.document.section("truth").get::<f64>("settling")?;
         let rows = inputs.truth.as_ref().map_or(0..0, |truth| truth.rows_of(track));
         Ok(Self {
             setup,

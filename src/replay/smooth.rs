@@ -1,38 +1,41 @@
 //! The smoothing part of a replay.
 
+use motes_core::error::{Error, Result};
+use motes_core::smooth::{Method, Smoother};
+use motes_logs::output::Cell;
+
 use super::drive::{Driver, Interventions};
 use super::score::Scorer;
 use super::track::{Finished, Job, Sheets};
-use crate::error::{Error, Result};
-use crate::output::Cell;
 use crate::scenario::Setup;
-use crate::smooth::{Method, Smoother};
+
+pub(crate) const SMOOTHERS: [(&str, Option<Method>); 4] = [
+    ("auto", None),
+    ("backward", Some(Method::Backward)),
+    ("gaussian", Some(Method::Gaussian)),
+    ("fixed_lag", Some(Method::FixedLag(0))),
+];
 
 pub(super) fn trajectories(setup: &Setup) -> Result<usize> {
-    Ok(setup.document.section("smooth").count("trajectories", 0, 100_000)?.unwrap_or(0))
+    setup.document.section("smooth").value("trajectories")
 }
 
 pub(super) fn method(setup: &Setup) -> Result<Option<Method>> {
     let section = setup.document.section("smooth");
-    let lag = section.count("lag", 1, 10_000)?.unwrap_or(20);
-    let methods = [
-        ("auto", None),
-        ("backward", Some(Method::Backward)),
-        ("gaussian", Some(Method::Gaussian)),
-        ("fixed_lag", Some(Method::FixedLag(lag))),
-    ];
-    let method = section
-        .choice("method", &methods)?
-        .unwrap_or(section.has("lag").then_some(Method::FixedLag(lag)));
-    Ok(method)
+    let fixed_lag = Some(Method::FixedLag(section.value("lag")?));
+    Ok(match section.choice("method", &SMOOTHERS)? {
+        Some(Some(Method::FixedLag(_))) => fixed_lag,
+        Some(method) => method,
+        None => fixed_lag.filter(|_| section.has("lag")),
+    })
 }
 
 pub(super) fn name(method: Method, unscented: bool) -> &'static str {
     match method {
         Method::Backward => "backward",
         Method::Gaussian if unscented => "unscented",
-        Method::Gaussian => "gaussian",
         Method::FixedLag(_) => "fixed_lag",
+        _ => "gaussian",
     }
 }
 
@@ -59,20 +62,20 @@ impl Job<'_> {
             _ => 0,
         };
         setup.filter.check_memory(1.0 + 0.4 * clouds as f64)?;
-        let held = if setup.filter.unscented { paths } else { size + 1 + paths };
-        crate::memory::check((stages as u64).saturating_mul((8 * size * held + 100) as u64))?;
+        let held = if setup.filter.kalman.is_some() { paths } else { size + 1 + paths };
+        motes_core::memory::check((stages as u64).saturating_mul((8 * size * held + 100) as u64))?;
         let (levels, is_posed) = (
             setup.filter.builder.settings.quantiles.len(),
             setup.document.section("output").has("mcap"),
         );
         let mut estimates =
             super::packed::Packed::new(&setup.model.0.description, stages, levels, is_posed)?;
-        let mut smoother = if setup.filter.unscented {
-            Smoother::unscented(setup.model.clone())
+        let mut smoother = if let Some(method) = setup.filter.kalman {
+            Smoother::kalman(setup.model.clone(), method)
         } else {
             Smoother::new(setup.filter.builder.clone().threads(self.threads))
         };
-        (smoother.seed, smoother.is_extended) = (setup.filter.seed(), setup.filter.extended);
+        smoother.seed = setup.filter.seed();
         if finished.filtered.len() == stages && rows.iter().map(|row| row.1).eq(0..stages) {
             smoother.filtered = std::mem::take(&mut finished.filtered);
         }

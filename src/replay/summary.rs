@@ -1,16 +1,17 @@
 //! The account of a replay: `summary.json`, and the same in a few lines.
 
+use motes_core::cloud::Estimate;
+use motes_core::health::{Finding, FindingKind, Health, Verdict};
+use motes_core::model::Kind;
+use motes_logs::logs::TimeForm;
+use motes_logs::output::{aligned, brief, with_error};
 use serde_json::{Value, json};
 
 use super::damage::Account;
 use super::inputs::Inputs;
 use super::score::Errors;
 use super::track::Finished;
-use crate::cloud::Estimate;
-use crate::finding::{Finding, FindingKind, Health, Verdict};
-use crate::logs::TimeForm;
-use crate::model::Kind;
-use crate::output::{aligned, brief, with_error, with_provenance};
+use crate::commands::with_provenance;
 use crate::scenario::Setup;
 
 const FINDINGS_SHOWN: usize = 8;
@@ -42,7 +43,7 @@ pub(super) fn health(inputs: &Inputs, setup: &Setup, tracks: &[Finished]) -> Acc
 }
 
 fn moments(setup: &Setup, estimate: &Estimate, parameters: bool) -> Value {
-    let shown = crate::model::groups::in_euler_angles(setup.model.components());
+    let shown = motes_core::model::groups::in_euler_angles(setup.model.components());
     let estimate = super::Row::new(setup, None).framed(estimate);
     let estimate = estimate.in_euler_angles(setup.model.components());
     let chosen =
@@ -93,13 +94,13 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     let run = &setup.filter.description;
     let components = || description.components.iter().enumerate();
     let sampled = || components().filter(|pair| !run.is_marginalised(pair.0));
-    if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && !setup.filter.unscented {
+    if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && setup.filter.kalman.is_none() {
         notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
     }
     if setup.filter.is_exact && setup.document.section("filter").has("proposal") {
         notes.push("`filter.proposal` is not needed, since the answer is exact; `marginalise = false` samples with it".into());
     }
-    if setup.filter.unscented && settings.patience.is_some_and(f64::is_finite) {
+    if setup.filter.kalman.is_some() && settings.patience.is_some_and(f64::is_finite) {
         notes.push("`filter.recovery` has no effect: only a particle filter recovers".into());
     }
     let mut summary = json!({
@@ -110,14 +111,14 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
         "inputs": (description.sensors.len()..setup.ports.len()).filter(|&port| setup.ports[port].name != "motion").map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
         "health": { "verdict": health.verdict, "findings": health.json(setup, inputs) },
         "rmse": rmse(&mut tracks.iter().map(|track| &track.errors)),
-        "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.unscented && !setup.filter.extended)),
+        "smoother": tracks[0].smoothed.as_ref().map(|smoothed| super::smooth::name(smoothed.0, setup.filter.method() == "unscented")),
         "smoothed_rmse": rmse(&mut tracks.iter().flat_map(|track| &track.smoothed).map(|smoothed| &smoothed.1)),
         "rows": total(&|track| track.rows as u64),
-        "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
+        "seconds": motes_core::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
         "clock": clock(inputs),
         "notes": notes,
-        "filter": if setup.filter.unscented { json!({ "method": if setup.filter.extended { "extended" } else { "unscented" } }) } else { json!({
+        "filter": if setup.filter.kalman.is_some() { json!({ "method": setup.filter.method() }) } else { json!({
             "method": "particle",
             "particles": settings.particles,
             "marginalised": components().filter(|pair| run.is_marginalised(pair.0)).map(|pair| pair.1.name()).collect::<Value>(),
@@ -148,9 +149,11 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
 
 /// How to read the tables' times: the first in seconds, and the seconds in their unit or else their format.
 pub(super) fn clock(inputs: &Inputs) -> Value {
-    let start = crate::math::seconds(inputs.span.0);
+    let start = motes_core::math::seconds(inputs.span.0);
     match &inputs.form {
-        TimeForm::Number(unit) => json!({ "start": start, "unit": crate::math::seconds(*unit) }),
+        TimeForm::Number(unit) => {
+            json!({ "start": start, "unit": motes_core::math::seconds(*unit) })
+        }
         TimeForm::Date(format, _) => json!({ "start": start, "format": format }),
     }
 }

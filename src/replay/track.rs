@@ -1,27 +1,33 @@
 //! Replays one track, and gathers all that is wanted of it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use motes_core::cloud::{Estimate, Mode};
+use motes_core::error::Result;
+use motes_core::filter::Intervention;
+use motes_core::health::Health;
+#[cfg(feature = "report")]
+use motes_core::math::rotation;
+#[cfg(feature = "report")]
+use motes_core::model::groups::rotations;
+#[cfg(feature = "report")]
+use motes_core::model::groups::triple;
+use motes_logs::output::{Cell, Run, Sheet};
+use motes_track::tracker::Counts;
 
 use super::Row;
 use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
 use super::forecast::Horizon;
 use super::score::{Errors, Scored, Scorer};
-use crate::cloud::{Estimate, Mode};
-use crate::error::Result;
-use crate::filter::Intervention;
-use crate::finding::Health;
-use crate::output::Run;
-use crate::output::{Cell, Sheet};
 #[cfg(feature = "report")]
-use crate::report::{Fate, Readings, Trace};
+use crate::report::Fate;
+#[cfg(feature = "report")]
+use crate::report::Readings;
+#[cfg(feature = "report")]
+use crate::report::Trace;
 use crate::scenario::{Dropped, ScenarioTracker};
-use crate::tracker::Counts;
-#[cfg(feature = "report")]
-use crate::{
-    math::rotation,
-    model::groups::{rotations, triple},
-};
 
 /// What the tracks of one replay share.
 pub(crate) struct Job<'a> {
@@ -49,7 +55,7 @@ pub(super) struct Finished {
     pub(crate) log_likelihood: f64,
     pub(crate) last: Estimate,
     pub(crate) modes: Vec<Mode>,
-    pub(crate) landmarks: Vec<crate::Landmark>,
+    pub(crate) landmarks: Vec<motes_core::filter::Landmark>,
     pub(crate) counts: Vec<Counts>,
     pub(crate) dropped: Vec<Dropped>,
     pub(crate) health: Health,
@@ -59,7 +65,7 @@ pub(super) struct Finished {
     pub(super) errors: Errors,
     /// The mean acceptance rate of rejuvenation, as a sum and a count.
     pub(crate) acceptance: [f64; 2],
-    pub(super) smoothed: Option<(crate::smooth::Method, Errors)>,
+    pub(super) smoothed: Option<(motes_core::smooth::Method, Errors)>,
     pub(crate) exports: Exports,
     pub(crate) smoothed_exports: Exports,
     /// Each row's estimate and whether the filter recovered there, if a smoother may go on from those.
@@ -91,8 +97,8 @@ struct Recorder<'a> {
 }
 
 impl Observer for Recorder<'_> {
-    fn reading(&mut self, _time: i64, report: &crate::Report) {
-        self.has_recovered |= report.outcome == crate::Outcome::Recovered;
+    fn reading(&mut self, _time: i64, report: &motes_core::filter::Report) {
+        self.has_recovered |= report.outcome == motes_core::filter::Outcome::Recovered;
         // A smoother makes its own sense of a cloud that was widened.
         self.filtered.take_if(|_| matches!(report.intervention, Some(Intervention::Widened(_))));
         report.acceptance_rate.iter().for_each(|rate| {
@@ -103,8 +109,13 @@ impl Observer for Recorder<'_> {
     }
 
     #[cfg(feature = "report")]
-    fn taken(&mut self, time: i64, report: Option<&crate::Report>, tracker: &ScenarioTracker) {
-        use crate::Outcome::{Fused, Located, Recovered, Skipped};
+    fn taken(
+        &mut self,
+        time: i64,
+        report: Option<&motes_core::filter::Report>,
+        tracker: &ScenarioTracker,
+    ) {
+        use motes_core::filter::Outcome::{Fused, Located, Recovered, Skipped};
         let fate = match report.map(|report| (report.outcome, report.intervention)) {
             None => Fate::Missing,
             Some((Skipped, None)) => return,
@@ -165,7 +176,7 @@ impl Job<'_> {
         let Driver { setup, inputs, .. } = self.driver;
         let description = &setup.filter.description;
         let is_kept = sheets.smoothed.is_some()
-            && !setup.filter.unscented
+            && setup.filter.kalman.is_none()
             && self.driver.rate.is_none()
             && (description.carried.is_some() || !setup.model.has_density());
         #[cfg(feature = "report")]
@@ -182,7 +193,7 @@ impl Job<'_> {
             needs_covariance: is_kept
                 || self.run.draws()
                 || setup.document.section("output").has("mcap")
-                || description.has(crate::Kind::Rotation),
+                || description.has(motes_core::model::Kind::Rotation),
             job: self,
             name: inputs.tracks.get(track as usize).map(String::as_str),
             sheet: &mut sheets.estimates,

@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use motes_core::error::{Error, Result};
+use motes_logs::logs::TimeReader;
+use motes_report::chart::{INK, colour};
+use motes_report::page::{Files, Page, table};
+use motes_report::plot::{Mark, Plot, Series};
+use motes_report::thinned::Thinned;
+use motes_report::viewer::Section;
 use serde_json::Value;
-
-use super::chart::{INK, colour};
-use super::page::{Files, Page, table};
-use super::plot::{Mark, Plot, Series};
-use super::thinned::Thinned;
-use super::viewer::Section;
-use crate::error::Result;
-use crate::files;
-use crate::logs::TimeReader;
 
 const MOST_STATES: usize = 8;
 const MOST_TRACKS: usize = 100;
@@ -30,11 +28,11 @@ fn read(
     if !path.exists() {
         return Ok(all);
     }
-    let blame = |cause: csv::Error| files::error(path, cause);
+    let blame = |cause: csv::Error| Error::file(path, cause);
     let mut reader = csv::Reader::from_path(path).map_err(blame)?;
     let headings = reader.headers().map_err(blame)?.clone();
     if headings.get(0) != Some("time") {
-        return Err(files::error(
+        return Err(Error::file(
             path,
             "line 1: this is no longer as a replay wrote it, with commas and `time` first",
         ));
@@ -50,10 +48,10 @@ fn read(
         let stamp = row.get(0).unwrap_or_default();
         let time = match stamp.parse::<f64>().ok().filter(|_| clock["format"].is_null()) {
             Some(number) => Ok(number * clock["unit"].as_f64().unwrap_or(1.0)),
-            None => dates.read(stamp).map(crate::math::seconds),
+            None => dates.read(stamp).map(motes_core::math::seconds),
         };
         let line = row.position().map_or(0, csv::Position::line);
-        let time = time.map_err(|cause| files::error(path, format!("line {line}: {cause}")))?;
+        let time = time.map_err(|cause| Error::file(path, format!("line {line}: {cause}")))?;
         let (time, name) = (
             time - *start.get_or_insert(time),
             track.and_then(|own| row.get(own)).unwrap_or_default(),
@@ -81,7 +79,7 @@ pub(crate) fn files(
     let mut page = Page::titled("Runs side by side", "compare", "");
     page.html += &format!(
         "<div class=\"verdict\">{}</div>\n",
-        super::page::escape(answer).replace('\n', "<br>")
+        motes_report::page::escape(answer).replace('\n', "<br>")
     );
     for (title, rows) in tables.into_iter().filter(|own| own.1.len() > 1) {
         page.heading(title, "");
@@ -159,6 +157,6 @@ pub(crate) fn files(
         section("errors", "Errors", "Each estimate less the truth.", plots(errors, &scored)),
         section("states", "States", "Each with its 95% band.", plots(states, &estimated)),
     ];
-    super::viewer::add(&mut page, sections, "seconds from the start of each run")?;
+    motes_report::viewer::add(&mut page, sections, "seconds from the start of each run")?;
     Ok(page.finish())
 }

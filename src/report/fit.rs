@@ -1,10 +1,11 @@
 //! The report of a fit.
 
-use super::chart::{BLUE, Figure, Layer, Panel, Shape, colour};
-use super::page::{Files, Page};
-use crate::error::Result;
+use motes_core::error::Result;
+use motes_core::sampling::quantile;
+use motes_report::chart::{BLUE, Figure, Layer, Panel, Shape, colour};
+use motes_report::page::Files;
+
 use crate::fit::{Method, Parameter, Posterior};
-use crate::sampling::quantile;
 use crate::scenario::Setup;
 
 const MOST_PANELS: usize = 16;
@@ -52,7 +53,7 @@ fn trace(parameter: &Parameter) -> Panel {
 
 pub(crate) fn files(setup: &Setup, posterior: &Posterior, table: &str) -> Result<Files> {
     let (mut page, shown) =
-        (Page::new(setup, "fit"), || posterior.parameters.iter().take(MOST_PANELS));
+        (super::page(setup, "fit"), || posterior.parameters.iter().take(MOST_PANELS));
     page.text(table);
     page.figure(
         "Posteriors",

@@ -2,11 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use super::chart::{BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, colour};
-use super::plot::{Mark, Plot, Series};
+use motes_models::catalog::{Occupancy, OccupancyGrid};
+use motes_report::chart::{BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, colour};
+use motes_report::plot::{Mark, Plot, Series};
+
 use super::readings::Readings;
 use super::trace::Trace;
-use crate::catalog::{Occupancy, OccupancyGrid};
 use crate::scenario::{Frame, Setup};
 
 /// The radius that holds 95% of a normal in the plane.

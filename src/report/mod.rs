@@ -1,17 +1,12 @@
-//! Plots and the self-contained `report.html`.
+//! What each command puts in its plots and its `report.html`.
 
-mod chart;
 mod compare;
 mod fit;
 mod map;
-mod page;
-mod plot;
 mod readings;
 mod replay;
 mod study;
-mod thinned;
 mod trace;
-mod viewer;
 
 pub(crate) use compare::files as compare_files;
 pub(crate) use fit::files as fit_files;
@@ -19,3 +14,9 @@ pub(crate) use readings::{Fate, Readings};
 pub(crate) use replay::{Entry, MOST_FINDINGS, Replay};
 pub(crate) use study::{Curve, files as study_files};
 pub(crate) use trace::{MOST_TRACKS, Trace, Traces};
+
+/// A page that is headed by the scenario's name and seed.
+fn page(setup: &crate::scenario::Setup, command: &str) -> motes_report::page::Page {
+    let name = setup.scenario.path.file_name().unwrap_or_default().to_string_lossy();
+    motes_report::page::Page::titled(&name, command, &format!(", seed {}", setup.filter.seed()))
+}

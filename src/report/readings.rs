@@ -2,13 +2,14 @@
 //!
 //! A reading that gives a position by itself is put there. Any other is put on the track, at its time.
 
-use super::thinned::Thinned;
+use motes_core::error::Result;
+use motes_core::math::columns::Columns;
+use motes_core::math::seconds;
+use motes_core::model::{Evidence, Model, Scratch};
+use motes_models::equations::{EquationModel, Reading};
+use motes_report::thinned::Thinned;
+
 use super::trace::Shutter;
-use crate::equations::{EquationModel, Reading};
-use crate::error::Result;
-use crate::math::columns::Columns;
-use crate::math::seconds;
-use crate::model::{Evidence, Model, Scratch};
 use crate::scenario::{ScenarioTracker, Setup};
 
 const POINTS: usize = 6000;
@@ -40,11 +41,12 @@ pub(crate) struct Readings {
 impl Readings {
     pub(crate) fn new(setup: &Setup, span: (i64, i64)) -> Result<Self> {
         let description = &setup.model.0.description;
-        let gives_place = |(sensor, port): (&crate::SensorInfo, &crate::scenario::Port)| {
-            let has_landmark =
-                port.landmarks.is_some() || setup.document.section(&port.spec.key).has("landmark");
-            sensor.locates && sensor.channels.len() > 1 && !has_landmark
-        };
+        let gives_place =
+            |(sensor, port): (&motes_core::model::SensorInfo, &crate::scenario::Port)| {
+                let has_landmark = port.landmarks.is_some()
+                    || setup.document.section(&port.spec.key).has("landmark");
+                sensor.locates && sensor.channels.len() > 1 && !has_landmark
+            };
         let states = Columns::new(description.dimension())?;
         let mut scratch = Scratch::new(description)?;
         scratch.len = 1;
@@ -99,9 +101,10 @@ impl Readings {
             place.and_then(|place| reading.values.get(place)).copied().unwrap_or(f64::NAN)
         };
         self.sights.push([time, field("landmark.x"), field("landmark.y")]);
-        if let Some(laser) = sensor.laser.as_ref().filter(|_| self.shutter.opens(time)) {
-            let ends =
-                laser.hits(&|own| mean(own).unwrap_or(f64::NAN), sensor.scan(&reading.values));
+        if let Some((laser, scan)) = sensor.laser.as_ref().zip(sensor.scan(&reading.values))
+            && self.shutter.opens(time)
+        {
+            let ends = laser.hits(&|own| mean(own).unwrap_or(f64::NAN), scan);
             self.scans.extend(ends.into_iter().take(120).map(|[x, y]| [time, x, y]));
         }
     }

@@ -1,15 +1,16 @@
 //! The report of a replay: the verdict first, then the evidence.
 
-use super::chart::{BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED};
-use super::page::{Files, Page, escape, prose, table};
-use super::plot::{Mark, Plot, Series};
+use motes_core::error::Result;
+use motes_core::health::Verdict;
+use motes_core::model::groups::in_euler_angles;
+use motes_core::model::{Component, Kind};
+use motes_report::chart::{BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED};
+use motes_report::page::{Files, Page, escape, prose, table};
+use motes_report::plot::{BAND, Mark, Plot, Series};
+use motes_report::viewer::Section;
+
 use super::readings::Readings;
-use super::trace::{BAND, History, MOST_TRACKS, Trace};
-use super::viewer::Section;
-use crate::error::Result;
-use crate::finding::Verdict;
-use crate::model::groups::in_euler_angles;
-use crate::model::{Component, Kind};
+use super::trace::{History, MOST_TRACKS, Trace};
 use crate::scenario::{Frame, Setup};
 
 pub(crate) const MOST_FINDINGS: usize = 200;
@@ -20,7 +21,7 @@ pub(crate) struct Entry {
     pub(crate) message: String,
     /// Its first and last time, in seconds from the start.
     pub(crate) span: Option<[f64; 2]>,
-    /// Headings, and then the log's rows round the one concerned, whose place among them is given.
+    /// GaussianSum, and then the log's rows round the one concerned, whose place among them is given.
     pub(crate) rows: Vec<Vec<String>>,
     pub(crate) concerned: Option<usize>,
 }
@@ -115,8 +116,8 @@ impl Replay<'_> {
         let Self { verdict, findings, facts, .. } = self;
         let headline = match verdict {
             Verdict::Ok => "<b>OK.</b> The readings agree with the model and the estimate.",
-            Verdict::Warning => "<b>Warning.</b> The estimate or its uncertainty may be wrong.",
             Verdict::Lost => "<b>Lost.</b> The last readings contradict the estimate.",
+            _ => "<b>Warning.</b> The estimate or its uncertainty may be wrong.",
         };
         let list = |findings: &[Entry]| {
             format!("<ul>{}</ul>", findings.iter().map(Entry::html).collect::<String>())
@@ -146,7 +147,7 @@ impl Replay<'_> {
                     own.points
                         .iter()
                         .copied()
-                        .filter(move |point| (point[1].abs() > crate::filter::OUTLIER) == far)
+                        .filter(move |point| (point[1].abs() > motes_core::filter::OUTLIER) == far)
                 };
                 let reach = own
                     .points
@@ -184,7 +185,7 @@ impl Replay<'_> {
             let is_pose = |index: usize| {
                 own[index].kind() == Kind::Rotation || ["x", "y", "z"].contains(&own[index].name())
             };
-            crate::math::order::sort_by(&mut chosen, |&a, &b| is_pose(b).cmp(&is_pose(a)));
+            motes_core::math::order::sort_by(&mut chosen, |&a, &b| is_pose(b).cmp(&is_pose(a)));
             chosen.into_iter()
         };
         let plot = |index: usize| {
@@ -257,7 +258,7 @@ impl Replay<'_> {
     }
 
     pub(crate) fn files(&self) -> Result<Files> {
-        let mut page = Page::new(self.setup, "replay");
+        let mut page = super::page(self.setup, "replay");
         self.verdict(&mut page);
         let map = super::map::plot(self.setup, self.frame, &self.traces, &self.readings);
         let detailed = self.traces.iter().find(|trace| trace.is_detailed());
@@ -270,7 +271,7 @@ impl Replay<'_> {
         );
         let track = Section { name: "track", title: "Track", caption, plots: vec![map] };
         let sections = [track].into_iter().chain(over_time.into_iter().flatten()).collect();
-        super::viewer::add(&mut page, sections, &format!("seconds from {}", self.start))?;
+        motes_report::viewer::add(&mut page, sections, &format!("seconds from {}", self.start))?;
         Ok(page.finish())
     }
 }

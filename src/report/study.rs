@@ -1,8 +1,9 @@
 //! The report of a study.
 
-use super::chart::{Figure, GREY, Layer, Panel, Shape, colour};
-use super::page::{Files, Page};
-use crate::error::Result;
+use motes_core::error::Result;
+use motes_report::chart::{Figure, GREY, Layer, Panel, Shape, colour};
+use motes_report::page::Files;
+
 use crate::scenario::Setup;
 
 const MOST_CURVES: usize = 12;
@@ -19,7 +20,7 @@ pub(crate) struct Curve<'a> {
 }
 
 pub(crate) fn files(setup: &Setup, results: &[Curve], table: &str) -> Result<Files> {
-    let mut page = Page::new(setup, "study");
+    let mut page = super::page(setup, "study");
     page.text(table);
     let curves = |column: usize, scale: fn(f64) -> f64| {
         let curve = |(index, result): (usize, &Curve)| {
@@ -73,8 +74,9 @@ pub(crate) fn files(setup: &Setup, results: &[Curve], table: &str) -> Result<Fil
             "",
         )
     };
-    let costs =
-        super::chart::around(results.iter().map(|result| result.cpu_seconds.max(1e-9).log10()));
+    let costs = motes_report::chart::around(
+        results.iter().map(|result| result.cpu_seconds.max(1e-9).log10()),
+    );
     let panel = Panel {
         x: Some(costs.start..costs.end + 0.25 * (costs.end - costs.start)),
         ..Panel::new("log10 of CPU seconds", "RMSE", results.iter().enumerate().map(mark).collect())

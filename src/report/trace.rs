@@ -1,11 +1,12 @@
 //! What the report keeps of one track.
 
-use super::thinned::Thinned;
-use crate::cloud::{Cloud, Estimate};
-use crate::filter::Report;
-use crate::math::seconds;
-use crate::model::{Description, MAX_RESIDUALS};
-use crate::resample::{Resampler, Systematic};
+use motes_core::cloud::{Cloud, Estimate};
+use motes_core::filter::Report;
+use motes_core::math::seconds;
+use motes_core::model::{Description, MAX_RESIDUALS};
+use motes_core::resample::{Resampler, Systematic};
+use motes_report::plot::BAND;
+use motes_report::thinned::Thinned;
 
 pub(crate) const MOST_TRACKS: usize = 500;
 /// These keep a page under 10 MB. The points are shared among all the plots against time, and among all the paths.
@@ -13,8 +14,6 @@ const PLOT_POINTS: usize = 160_000;
 const PATH_POINTS: usize = 20_000;
 const FRAMES: usize = 300;
 const FRAME_PARTICLES: usize = 250;
-/// The standard deviations that hold 95% of a normal.
-pub(super) const BAND: f64 = 1.96;
 
 /// The filtered, smoothed and true versions of something.
 pub(super) type Versions = [Thinned; 3];
@@ -49,7 +48,7 @@ pub(super) struct History {
 }
 
 pub(crate) struct Trace {
-    pub(crate) landmarks: Vec<crate::Landmark>,
+    pub(crate) landmarks: Vec<motes_core::filter::Landmark>,
     pub(crate) name: Option<String>,
     start: i64,
     pub(super) duration: f64,
@@ -156,7 +155,7 @@ impl Trace {
         }
     }
 
-    pub(crate) fn forecast(&mut self, times: &[i64], forecast: &crate::Forecast) {
+    pub(crate) fn forecast(&mut self, times: &[i64], forecast: &motes_track::tracker::Forecast) {
         let rows = times.iter().zip(&forecast.rows).step_by(times.len().div_ceil(200).max(1));
         for (&time, row) in rows {
             let time = self.elapsed(time);
@@ -216,7 +215,12 @@ impl<'a> Traces<'a> {
         Trace::new(self.description, self.inputs.span, MOST_TRACKS / 2, false)
     }
 
-    pub(crate) fn push(&mut self, time: i64, targets: &[crate::Target], is_smoothed: bool) {
+    pub(crate) fn push(
+        &mut self,
+        time: i64,
+        targets: &[motes_track::targets::Target],
+        is_smoothed: bool,
+    ) {
         let Some(mut all) = self.all.take() else { return };
         for target in targets.iter().filter(|own| own.is_confirmed) {
             if all.len() < MOST_TRACKS || all.contains_key(&target.id) {

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use motes_core::error::{Error, ModelError, Result};
+use motes_models::equations::MAX_SETTINGS;
+use motes_models::keys::{Definition, Section, Setting, below};
 use toml_edit::{Item, TableLike, Value};
 
 use super::Scenario;
 use super::file::MAX_BYTES;
-use crate::catalog::{Definition, Section, Setting, below};
-use crate::equations::MAX_SETTINGS;
-use crate::error::{Error, ModelError, Result};
-use crate::files;
 
 #[derive(Clone)]
 struct Place {
@@ -38,7 +37,7 @@ pub(crate) fn assignment(key: &str, value: &str) -> String {
 impl Document {
     pub(super) fn new(scenario: &Scenario) -> Result<Self> {
         if scenario.text.len() > MAX_BYTES {
-            return Err(files::error(
+            return Err(Error::file(
                 &scenario.path,
                 format!("a scenario may be at most {MAX_BYTES} bytes long; is this a log?"),
             ));
@@ -54,8 +53,12 @@ impl Document {
         Ok(document)
     }
 
+    /// The keys under a prefix, with the declarations of the place that it lies in.
     pub(crate) fn section(&self, prefix: &str) -> Section<'_> {
-        self.definition.section(prefix)
+        let parts: Vec<_> = prefix.split_terminator('.').chain([""]).collect();
+        let (depth, keys) = super::layout::place(&parts);
+        let place = self.definition.section(&parts[..depth].join(".")).of(keys);
+        parts[depth..parts.len() - 1].iter().fold(place, |section, part| section.section(part))
     }
 
     fn add(&mut self, name: String, text: String) -> Result<()> {
@@ -148,13 +151,13 @@ impl Document {
             Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
         let report =
             Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)]);
-        Error::InvalidScenario { key, message: report.trim_start_matches("error: ").into() }
+        Error::scenario(key, report.trim_start_matches("error: ").into())
     }
 
     /// Turns an error that blames a key into one that quotes its line.
     pub(crate) fn explain(&self, error: Error) -> Error {
         let Error::Model(error) = error else { return error };
-        let ModelError { key, span, message } = *error;
+        let ModelError { key, span, message, .. } = *error;
         let own = |place: &&Place| place.key == key && place.value.is_some();
         let around = |place: &&Place| place.key == key || below(&key, &place.key).is_some();
         let nearest = || {
@@ -164,10 +167,7 @@ impl Document {
                 .max_by_key(|place| (place.key.len(), usize::MAX - place.origin))
         };
         let Some(place) = self.places.iter().rfind(own).or_else(nearest) else {
-            return Error::InvalidScenario {
-                key,
-                message: format!("{}: {message}", self.texts[0].0),
-            };
+            return Error::scenario(key, format!("{}: {message}", self.texts[0].0));
         };
         let whole = place.name.clone().or(place.value.clone()).unwrap_or(0..0);
         let inside = span.zip(place.value.clone()).map(|(span, value)| {

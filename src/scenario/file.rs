@@ -4,21 +4,20 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use motes_core::error::{Error, Result};
+use motes_models::equations::EquationModel;
 use serde::{Deserialize, Serialize};
 
 use super::{ScenarioTracker, Setup};
-use crate::equations::EquationModel;
-use crate::error::{Error, Result};
-use crate::files;
 
 pub(super) const MAX_BYTES: usize = 1 << 20;
 
 /// A scenario file, with any changes to its keys. Each command is one of its methods.
 ///
-/// Mistakes show when it is used, as an [`Error::File`] that quotes the line.
+/// Mistakes show when it is used, as an [`Error::InvalidScenario`] that quotes the line.
 ///
 /// ```
-/// use motes::{Run, Scenario};
+/// use motes::{scenario::Run, Scenario};
 ///
 /// let scenario = Scenario::open("scenarios/nile.toml")?.set("filter.particles", 500);
 /// let output = scenario.replay(&Run::new())?;
@@ -38,9 +37,7 @@ pub struct Scenario {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) relocated: Vec<(String, PathBuf)>,
     #[serde(skip)]
-    pub(crate) maps: Vec<(String, crate::OccupancyGrid)>,
-    #[serde(skip)]
-    pub(crate) typed_errors: bool,
+    pub(crate) maps: Vec<(String, motes_models::catalog::OccupancyGrid)>,
 }
 
 impl Scenario {
@@ -57,7 +54,7 @@ impl Scenario {
                 .take(MAX_BYTES as u64 + 4)
                 .read_to_string(&mut text)
         };
-        std::fs::File::open(path).and_then(read).map_err(|cause| files::error(path, cause))?;
+        std::fs::File::open(path).and_then(read).map_err(|cause| Error::io(path, cause))?;
         Ok(Self::from_text(text, path))
     }
 
@@ -71,7 +68,6 @@ impl Scenario {
             supplied: Vec::new(),
             relocated: Vec::new(),
             maps: Vec::new(),
-            typed_errors: false,
         }
     }
 
@@ -93,7 +89,7 @@ impl Scenario {
     }
 
     /// Gives a laser its map from memory, in place of any that the scenario names.
-    pub fn map(mut self, sensor: &str, map: crate::OccupancyGrid) -> Self {
+    pub fn map(mut self, sensor: &str, map: motes_models::catalog::OccupancyGrid) -> Self {
         self.maps.retain(|own| own.0 != sensor);
         self.maps.push((sensor.into(), map));
         self
@@ -104,12 +100,6 @@ impl Scenario {
         self.supplied.retain(|file| file.0 != name);
         self.relocated.push((name.into(), path.into()));
         self
-    }
-
-    /// Makes its commands and its tracker fail with [`Error::Io`], [`Error::InvalidLine`],
-    /// [`Error::InvalidScenario`] or [`Error::Checkpoint`] where one fits, in place of [`Error::File`].
-    pub fn typed_errors(self) -> Self {
-        Self { typed_errors: true, ..self }
     }
 
     /// Its model, for a filter of your own.
@@ -143,8 +133,7 @@ impl Scenario {
     /// # Errors
     /// The scenario is not TOML.
     pub fn topics(&self) -> Result<Vec<[String; 3]>> {
-        let document = super::document::Document::new(self)
-            .map_err(|error| error.typed_if(self.typed_errors))?;
+        let document = super::document::Document::new(self)?;
         let top = document.section("");
         let entry = |key: &str| {
             let (key, topic) =
@@ -165,6 +154,5 @@ impl Scenario {
     pub(crate) fn with_setup<T>(&self, work: impl FnOnce(&Setup) -> Result<T>) -> Result<T> {
         Setup::new(self)
             .and_then(|setup| work(&setup).map_err(|error| setup.document.explain(error)))
-            .map_err(|error: Error| error.typed_if(self.typed_errors))
     }
 }

@@ -1,475 +1,361 @@
-//! Every key outside the model itself, for checking a file and for its schema.
-//! `*` stands for a name of the user's, and `**` for any key at all.
+//! Every key that a scenario has beside its model's and its logs'.
 
-use super::shape::Shape::{self, *};
-use crate::catalog::{Definition, Setting};
-use crate::equations::TABLES;
-use crate::error::{Error, Result};
-use crate::suggest::hint;
+use motes_core::filter::Settings;
+use motes_models::catalog::axes::FRAMES;
+use motes_models::keys::{Key, Keys, Range, Shape, declare};
+use motes_track::targets::{CONFIRM, KEEP, MOST_TRACKS};
+use motes_track::tracker::{CAPACITY, LONGEST_WINDOW, WINDOW};
 
-/// Each key with its meaning, and the shape of its value.
-pub(super) type Keys = &'static [(&'static str, &'static str, Shape)];
+use super::settings::{METHODS, PROPOSALS, RESAMPLERS};
+use crate::fit::{CHAINS, DRAWS};
 
-/// How to read a log: under `motion`, a sensor, its `landmarks`, and `truth`.
-pub(super) const LOG: Keys = &[
-    ("file", "The log's name, relative to the data folder", Text),
-    ("topic", "The topic to read, if the file is a recording", Text),
-    ("columns.*", "A heading, or a position from 1", Column),
-    ("columns.*.column", "A heading, or a position from 1", Column),
-    ("columns.*.unit", "Such as deg, compass, km/h, knots, mm, ms or 1e-7 deg", Unit),
-    ("columns.*.missing", "A value, or a list of them, that means no value", Values),
-    ("columns.*.wrap", "For a counter: the count at which it goes round", Positive),
-    ("columns.*.expression", "Computes the column from others", Expression),
-    ("columns.*.quaternion", "The columns x, y, z and w, whose yaw this is", List(&Column, 4, 4)),
-    ("columns.*.format", "The time's strftime format", Text),
-    ("columns.*.nanoseconds", "A column of nanoseconds to add to the time", Column),
-    ("columns.*.date", "A column of dates to put before the time", Column),
-    (
-        "separator",
-        "Between cells; found from the file by default",
-        Choice(&[",", ";", "\t", "tab", "|", " ", ":"]),
-    ),
-    ("decimal", "The decimal mark; found from the file by default", Choice(&[".", ","])),
-    ("encoding", "Such as windows-1252; UTF-8, or what a byte-order mark says, by default", Text),
-    ("header", "Whether there is one; found from the file by default", Flag),
-    ("format", "mot for a MOTChallenge file", Choice(&["mot"])),
-    ("skip", "Lines to ignore at the top", Whole(0, 1_000_000)),
-    ("missing", "A value, or a list of them, that means no value in any column", Values),
-    ("tag", "Reads only rows whose first cell is this", Expression),
-    ("tag.column", "The column that holds the tag", Column),
-    ("tag.value", "Reads only rows with this tag", Expression),
-    ("keep", "Reads only rows for which this expression holds", Text),
-    ("comments", "Whether a line that starts with #, % or // is a comment; true by default", Flag),
-    (
-        "clock",
-        "Where stamps run back: sort the rows, or continue in their order",
-        Choice(&["sort", "continue"]),
-    ),
-    ("time_offset", "Seconds added to every stamp, or a parameter that gives them", Expression),
-];
+const RATE: Shape = Shape::Number(Range::from_to(1e-9, 1e6));
+/// Seconds or metres that stay well inside a time stamp's range.
+const SPAN: Shape = Shape::Number(Range::NOT_NEGATIVE.under(1e9));
+const PAIR: Shape = Shape::List(&Shape::NUMBER, 2, 2);
+const BOUNDS: Shape = Shape::List(&Shape::EXPRESSION, 2, 2);
+const AMOUNT: Shape = Shape::Expression(Range::NOT_NEGATIVE);
+const SIZE: Shape = Shape::Expression(Range::POSITIVE);
+const EXISTENCE: Shape = Shape::Expression(Range::between(0.0, 1.0));
+
+const fn count(name: &'static str, count: motes_core::error::Count, help: &'static str) -> Key {
+    declare(name, Shape::count(count), help).or_number(count.usual as f64)
+}
 
 /// Under `motion` and a sensor.
-pub(super) const SOURCE: Keys =
-    &[("timeout", "Seconds of silence that are a gap; found from the rhythm by default", Positive)];
+pub(crate) const SOURCE: Keys = &[declare(
+    "timeout",
+    Shape::Number(Range::POSITIVE.at_most(f64::INFINITY)),
+    "Seconds of silence that are a gap; found from the rhythm by default",
+)];
 
-pub(super) const SENSOR: Keys = &[
-    ("landmarks", "A table of landmarks: an id and its fields in each row", Text),
-    (
-        "mapping",
-        "Whether to map the landmarks; true by default if they have ids and no table",
-        Flag,
+/// Under a sensor.
+pub(crate) const SENSOR: Keys = &[
+    declare("landmarks", Shape::Text, "A table of landmarks: an id and its fields in each row"),
+    declare(
+        "mapping.sd",
+        Shape::Number(Range::NOT_NEGATIVE.at_most(f64::INFINITY)),
+        "The doubt about each place in the table, in metres",
+    )
+    .or("0"),
+    declare("mapping.ignore", Shape::Values, "Ids that are no landmarks"),
+    declare("map", Shape::Text, "A ROS map's YAML file, for a laser"),
+    declare("map.file", Shape::Text, "A recording that holds the map; the laser's own by default"),
+    declare("map.topic", Shape::Text, "The topic of its occupancy grid"),
+    declare(
+        "repeats",
+        Shape::Choice(&super::port::REPEATS),
+        "keep or skip rows that repeat the one before",
     ),
-    ("mapping.sd", "The doubt about each place in the table, in metres; 0 by default", Amount),
-    ("mapping.ignore", "Ids that are no landmarks", Values),
-    ("map", "A ROS map's YAML file, for a laser", Text),
-    ("map.file", "A recording that holds the map; the laser's own by default", Text),
-    ("map.topic", "The topic of its occupancy grid", Text),
-    ("repeats", "keep or skip rows that repeat the one before", Choice(&["keep", "skip"])),
 ];
 
 /// Under a table's name, beside the keys of a log.
 pub(super) const TABLE: Keys = &[
-    ("x", "The points along the first axis, in place of a file", List(&Number, 2, 10_000)),
-    ("y", "The points along the second axis, for a grid", List(&Number, 2, 10_000)),
-    ("values", "A value for each point; for a grid, a list for each y", Any),
-    (
+    declare(
+        "x",
+        Shape::List(&Shape::NUMBER, 2, 10_000),
+        "The points along the first axis, in place of a file",
+    ),
+    declare(
+        "y",
+        Shape::List(&Shape::NUMBER, 2, 10_000),
+        "The points along the second axis, for a grid",
+    ),
+    declare("values", Shape::Any, "A value for each point; for a grid, a list for each y"),
+    declare(
         "interpolation",
+        Shape::Choice(&super::tables::STEPS),
         "linear, or step to hold each value until the next",
-        Choice(&["linear", "step"]),
-    ),
-    ("outside", "Where it has no value: refuse, hold, exclude or a number", Expression),
-    ("fill", "A number for the points that have no data", Number),
+    )
+    .or("linear"),
+    declare(
+        "outside",
+        Shape::EXPRESSION,
+        "Where it has no value: refuse, hold, exclude or a number",
+    )
+    .or("refuse"),
+    declare("fill", Shape::NUMBER, "A number for the points that have no data"),
 ];
 
-/// The first parts of the keys above.
-pub(super) const READ_HERE: &[&str] = &[
-    "file",
-    "format",
-    "topic",
-    "inputs",
-    "columns",
-    "separator",
-    "decimal",
-    "encoding",
-    "header",
-    "skip",
-    "missing",
-    "tag",
-    "keep",
-    "comments",
-    "clock",
-    "timeout",
-    "time_offset",
-    "landmarks",
-    "map",
-    "mapping",
-    "repeats",
+/// Under `truth`, beside the keys of a log.
+pub(crate) const TRUTH: Keys = &[
+    declare("settling", Shape::AMOUNT, "Seconds at the start that are not scored").or("0"),
+    declare(
+        "cutoff",
+        Shape::POSITIVE,
+        "With many targets, how far a track may be from its own; 20, or 0.5 for boxes, by default",
+    ),
 ];
 
-pub(super) const GENERAL: Keys = &[
-    ("version", "The format's version: 1", Whole(1, 1)),
-    ("data", "The folder of the logs, relative to this file", Text),
-    ("initial.time", "The time of the initial state, in the logs' form", Expression),
-    (
-        "frame.origin",
-        "Latitude, longitude and height of the local frame; the first valid fix by default",
-        List(&Number, 2, 3),
-    ),
-    ("truth.settling", "Seconds at the start that are not scored", Amount),
-    (
-        "filter.method",
-        "particle, unscented or extended",
-        Choice(&["particle", "unscented", "extended"]),
-    ),
-    (
-        "filter.marginalise",
-        "false for plain particles, or the states to carry as Gaussians; found by default",
-        Any,
-    ),
-    ("filter.quasi", "Whether to use sequential quasi-Monte Carlo", Flag),
-    (
-        "filter.particles",
-        "The number of particles; the most, with an adaptive size",
-        Whole(1, 1_000_000_000),
-    ),
-    ("filter.seed", "Fixes every random draw", Whole(0, u64::MAX)),
-    ("filter.threads", "The most threads to use; results do not depend on it", Whole(1, 1024)),
-    (
-        "filter.resampler",
-        "systematic, stratified, residual or multinomial",
-        Choice(&["systematic", "stratified", "residual", "multinomial"]),
-    ),
-    (
-        "filter.resample_below",
-        "Resamples when the ESS falls under this share of the particles",
-        Share,
-    ),
-    (
-        "filter.proposal",
-        "bootstrap, guided, importance, rejection or auxiliary",
-        Choice(&["bootstrap", "guided", "importance", "rejection", "auxiliary"]),
-    ),
-    ("filter.tries", "Tries for the importance and rejection proposals", Whole(1, 10_000)),
-    ("filter.rejuvenation", "Steps of noise that exact moves may change; 0 is off", Whole(0, 256)),
-    ("filter.moves", "Rejuvenation moves after each resampling", Whole(1, 1000)),
-    (
-        "filter.regularisation",
-        "Jitter after resampling, as a share of the cloud's spread; 0 is off",
-        Share,
-    ),
-    ("filter.tempering", "Whether to take a very sharp reading in stages", Flag),
-    (
-        "filter.recovery",
-        "Outliers in a row after which the cloud is drawn afresh; 0 is off",
-        Amount,
-    ),
-    ("filter.adaptive.minimum", "The fewest particles", Whole(1, 1_000_000_000)),
-    ("filter.adaptive.cells.*", "The width of a cell in this state", Positive),
-    ("filter.adaptive.error", "The bound on the sampling error", Positive),
-    ("filter.adaptive.confidence", "The probability that the bound holds", Share),
-    ("filter.window", "Seconds late that a value may reach an online tracker", Amount),
-    (
-        "filter.capacity",
-        "The most values that an online tracker keeps for rewinding",
-        Whole(16, 1_000_000),
-    ),
-    (
-        "filter.max_gap",
-        "Seconds after the latest stamp past which an online tracker refuses a value",
-        Positive,
-    ),
-    (
-        "targets.detection",
+/// Under `targets` for all the sensors, and under `targets.sensors` for one.
+pub(super) const COVERAGE: Keys = &[
+    declare(
+        "detection",
+        Shape::Expression(Range::POSITIVE.at_most(1.0)),
         "The probability that a target in view is detected; it may depend on the state",
-        Expression,
     ),
-    (
-        "targets.clutter",
+    declare(
+        "clutter",
+        AMOUNT,
         "False detections in a scan, on average; it may depend on the place",
-        Expression,
     ),
-    (
-        "targets.field_of_view.*",
-        "The least and the greatest value of this column",
-        List(&Expression, 2, 2),
-    ),
-    (
-        "targets.evidence",
+    declare("field_of_view.*", BOUNDS, "The least and the greatest value of this column"),
+    declare(
+        "evidence",
+        Shape::EXPRESSION,
         "The logarithm of how much likelier a row's other columns are for a target than for clutter",
-        Expression,
     ),
-    ("targets.duplicates", "The probability that a target is detected twice in a scan", Expression),
-    (
-        "targets.sensors.*.detection",
-        "The probability that a target in view is detected; it may depend on the state",
-        Expression,
-    ),
-    (
-        "targets.sensors.*.clutter",
-        "False detections in a scan, on average; it may depend on the place",
-        Expression,
-    ),
-    (
-        "targets.sensors.*.field_of_view.*",
-        "The least and the greatest value of this column",
-        List(&Expression, 2, 2),
-    ),
-    (
-        "targets.sensors.*.evidence",
-        "The logarithm of how much likelier a row's other columns are for a target than for clutter",
-        Expression,
-    ),
-    (
-        "targets.sensors.*.duplicates",
+    declare(
+        "duplicates",
+        Shape::Expression(Range::NOT_NEGATIVE.under(1.0)),
         "The probability that a target is detected twice in a scan",
-        Expression,
     ),
-    ("targets.sweep", "Rows within these seconds of a scan's first belong to it", Expression),
-    (
-        "targets.sensors.*.sweep",
+    declare(
+        "sweep",
+        Shape::Expression(Range::NOT_NEGATIVE.under(1e6)),
         "Rows within these seconds of a scan's first belong to it",
-        Expression,
     ),
-    ("targets.births", "Targets that appear in a second", Expression),
-    ("targets.lifetime", "Seconds for which one stays, on average", Expression),
-    (
-        "targets.present",
+];
+
+/// Under `targets`.
+pub(crate) const TARGETS: Keys = &[
+    declare("births", AMOUNT, "Targets that appear in a second"),
+    declare("lifetime", SIZE, "Seconds for which one stays, on average"),
+    declare(
+        "present",
+        AMOUNT,
         "Targets that are expected at the start; births times lifetime by default",
-        Expression,
     ),
-    (
-        "targets.region.*",
-        "The range of this state in which targets appear and stay",
-        List(&Expression, 2, 2),
-    ),
-    (
-        "targets.known.*.*",
+    declare("region.*", BOUNDS, "The range of this state in which targets appear and stay"),
+    declare(
+        "known.*.*",
+        BOUNDS,
         "The mean and standard deviation of a state of a target that is known at the start",
-        List(&Expression, 2, 2),
     ),
-    ("targets.occlusion.interval", "Seconds until a target is hidden, on average", Expression),
-    ("targets.occlusion.duration", "Seconds for which it stays hidden, on average", Expression),
-    ("targets.confirm", "The existence at which a track is confirmed", Expression),
-    ("targets.keep", "The existence down to which it is then reported", Expression),
-    ("targets.tentative", "Whether to report all other tracks too", Flag),
-    ("targets.most", "The most tracks", Whole(1, 10_000_000)),
-    ("targets.frame_rate", "Frames a second, for MOTChallenge files", Positive),
-    ("truth.cutoff", "With many targets, how far a track may be from its own", Positive),
-    ("output.mot", "Also writes the tracks as a MOTChallenge file", Flag),
-    ("output.rate", "Rows a second; a row for each input time by default", Positive),
-    (
+    declare("occlusion.interval", SIZE, "Seconds until a target is hidden, on average"),
+    declare("occlusion.duration", SIZE, "Seconds for which it stays hidden, on average"),
+    declare("confirm", EXISTENCE, "The existence at which a track is confirmed").or_number(CONFIRM),
+    declare("keep", EXISTENCE, "The existence down to which it is then reported").or_number(KEEP),
+    declare("tentative", Shape::Flag, "Whether to report all other tracks too").or("false"),
+    count("most", MOST_TRACKS, "The most tracks"),
+    declare("frame_rate", Shape::POSITIVE, "Frames a second, for MOTChallenge files"),
+];
+
+/// Under `filter`.
+pub(super) const FILTER: Keys = &[
+    declare(
+        "method",
+        Shape::Choice(&METHODS),
+        "particle, unscented or extended; particle by default, or extended for an IMU",
+    ),
+    declare(
+        "marginalise",
+        Shape::Any,
+        "false for plain particles, or the states to carry as Gaussians; found by default",
+    ),
+    declare("quasi", Shape::Flag, "Whether to use sequential quasi-Monte Carlo"),
+    count(
+        "particles",
+        Settings::PARTICLES,
+        "The number of particles; the most, with an adaptive size",
+    ),
+    declare("seed", Shape::Whole(0, u64::MAX), "Fixes every random draw").or("0"),
+    declare(
+        "threads",
+        Shape::count(Settings::THREADS),
+        "The most threads to use; all for a command, and 1 online, by default. Results do not depend on it",
+    ),
+    declare(
+        "resampler",
+        Shape::Choice(&RESAMPLERS),
+        "systematic, stratified, residual or multinomial",
+    )
+    .or("systematic"),
+    declare(
+        "resample_below",
+        Shape::SHARE,
+        "Resamples when the ESS falls under this share of the particles",
+    )
+    .or_number(Settings::THRESHOLD),
+    declare(
+        "proposal",
+        Shape::Choice(&PROPOSALS),
+        "bootstrap, guided, importance, rejection or auxiliary",
+    )
+    .or("bootstrap"),
+    declare("tries", Shape::Whole(1, 10_000), "Tries for the importance and rejection proposals")
+        .or("8"),
+    declare(
+        "rejuvenation",
+        Shape::Whole(0, Settings::WINDOW.most as u64),
+        "Steps of noise that exact moves may change; 0 is off",
+    )
+    .or("0"),
+    count("moves", Settings::MOVES, "Rejuvenation moves after each resampling"),
+    declare(
+        "regularisation",
+        Shape::SHARE,
+        "Jitter after resampling, as a share of the cloud's spread; 0 is off",
+    ),
+    declare("tempering", Shape::Flag, "Whether to take a very sharp reading in stages").or("true"),
+    declare(
+        "recovery",
+        Shape::AMOUNT,
+        "Outliers in a row after which the cloud is drawn afresh; 0 is off",
+    ),
+    declare("adaptive.minimum", Shape::count(Settings::PARTICLES), "The fewest particles")
+        .or("500"),
+    declare("adaptive.cells.*", Shape::POSITIVE, "The width of a cell in this state"),
+    declare("adaptive.error", Shape::POSITIVE, "The bound on the sampling error")
+        .or_number(Settings::TOLERANCE[0]),
+    declare(
+        "adaptive.confidence",
+        Shape::Number(Range::between(0.5, 1.0)),
+        "The probability that the bound holds",
+    )
+    .or_number(Settings::TOLERANCE[1]),
+    declare(
+        "window",
+        Shape::Number(Range::from_to(0.0, LONGEST_WINDOW)),
+        "Seconds late that a value may reach an online tracker",
+    )
+    .or_number(WINDOW),
+    count("capacity", CAPACITY, "The most values that an online tracker keeps for rewinding"),
+    declare(
+        "max_gap",
+        Shape::POSITIVE,
+        "Seconds after the latest stamp past which an online tracker refuses a value",
+    ),
+];
+
+/// At the top.
+pub(super) const GENERAL: Keys = &[
+    declare("version", Shape::Whole(1, 1), "The format's version: 1"),
+    declare("data", Shape::Text, "The folder of the logs, relative to this file"),
+    declare("initial.time", Shape::Cell, "The time of the initial state, in the logs' form"),
+    declare(
+        "frame.origin",
+        Shape::List(&Shape::NUMBER, 2, 3),
+        "Latitude, longitude and height of the local frame; the first valid fix by default",
+    ),
+    declare("output.mot", Shape::Flag, "Also writes the tracks as a MOTChallenge file").or("false"),
+    declare("output.rate", RATE, "Rows a second; a row for each input time by default"),
+    declare(
         "output.quantiles",
+        Shape::List(&Shape::Number(Range::between(0.0, 1.0)), 0, 99),
         "Probabilities whose quantiles each table of estimates gains",
-        List(&Share, 0, 99),
     ),
-    (
+    declare(
         "output.frame",
+        Shape::Choice(&FRAMES),
         "enu for east, north and up; or ned, with a body that is forward, right and down",
-        Choice(&["enu", "ned", "ENU", "NED"]),
-    ),
-    ("output.tum", "Also writes track.tum", Flag),
-    ("output.mcap", "Also writes track.mcap, for Foxglove and PlotJuggler", Flag),
-    ("output.geojson", "Also writes track.geojson", Flag),
-    (
+    )
+    .or("enu"),
+    declare("output.tum", Shape::Flag, "Also writes track.tum").or("false"),
+    declare("output.mcap", Shape::Flag, "Also writes track.mcap, for Foxglove and PlotJuggler")
+        .or("false"),
+    declare("output.geojson", Shape::Flag, "Also writes track.geojson").or("false"),
+    declare(
         "smooth.method",
-        "auto, backward, gaussian or fixed_lag",
-        Choice(&["auto", "backward", "gaussian", "fixed_lag"]),
+        Shape::Choice(&crate::replay::SMOOTHERS),
+        "auto, backward, gaussian or fixed_lag; auto by default, or fixed_lag with a lag",
     ),
-    ("smooth.lag", "Steps of lag for the fixed-lag method", Whole(1, 10_000)),
-    ("smooth.trajectories", "Whole trajectories to sample", Whole(0, 100_000)),
-    ("fit.method", "auto, quick, pmmh or gibbs", Choice(&["auto", "quick", "pmmh", "gibbs"])),
-    (
+    declare("smooth.lag", Shape::Whole(1, 10_000), "Steps of lag for the fixed-lag method")
+        .or("20"),
+    declare("smooth.trajectories", Shape::Whole(0, 100_000), "Whole trajectories to sample")
+        .or("0"),
+    declare("fit.method", Shape::Choice(&crate::replay::METHODS), "auto, quick, pmmh or gibbs")
+        .or("auto"),
+    declare(
         "fit.start",
+        Shape::Choice(&crate::replay::STARTS),
         "auto, prior, or iterated to search from a maximum found by iterated filtering",
-        Choice(&["auto", "prior", "iterated"]),
-    ),
-    ("fit.chains", "Markov chains", Whole(1, 256)),
-    ("fit.draws", "Draws kept from each chain", Whole(8, 10_000_000)),
-    (
+    )
+    .or("auto"),
+    count("fit.chains", CHAINS, "Markov chains"),
+    count("fit.draws", DRAWS, "Draws kept from each chain"),
+    declare(
         "fit.particles",
+        Shape::Whole(1, 10_000_000),
         "Particles for the likelihood; chosen from its variance by default",
-        Whole(1, 10_000_000),
     ),
-    ("study.settling", "Seconds at the start that are not scored", Amount),
-    ("study.max_rmse", "Fails the study above this error", Amount),
-    ("study.max_lost", "Fails the study above this share of lost tracks", Amount),
-    ("study.min_coverage", "Fails the study under this coverage", Amount),
-    ("simulate.duration", "Seconds to simulate", Positive),
-    ("simulate.rate", "Controls and truth rows a second", Positive),
-    ("simulate.controls.*", "A control column, as an expression in t", Expression),
-    (
-        "simulate.waypoints",
-        "Points that a wheeled robot drives round",
-        List(&List(&Number, 2, 2), 1, 10_000),
+    declare("study.settling", Shape::AMOUNT, "Seconds at the start that are not scored").or("0"),
+    declare("study.max_rmse", Shape::AMOUNT, "Fails the study above this error"),
+    declare("study.max_lost", Shape::AMOUNT, "Fails the study above this share of lost tracks"),
+    declare("study.min_coverage", Shape::AMOUNT, "Fails the study under this coverage"),
+];
+
+/// Under `simulate`.
+pub(super) const SIMULATE: Keys = &[
+    declare("duration", Shape::Number(Range::between(0.0, 4e9)), "Seconds to simulate"),
+    declare("rate", RATE, "Controls and truth rows a second"),
+    declare("controls.*", Shape::EXPRESSION, "A control column, as an expression in t"),
+    declare("waypoints", Shape::List(&PAIR, 1, 10_000), "Points that a wheeled robot drives round"),
+    declare("speed", Shape::POSITIVE, "Its speed between waypoints").or("1"),
+    declare("path.x", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
+    declare("path.y", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
+    declare("path.z", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
+    declare("path.roll", Shape::EXPRESSION, "How it is turned; 0 by default"),
+    declare("path.pitch", Shape::EXPRESSION, "How it is turned; 0 by default"),
+    declare("path.yaw", Shape::EXPRESSION, "How it is turned; along its course by default"),
+    declare(
+        "path.tilts",
+        Shape::Flag,
+        "Whether it leans into its acceleration, as a multirotor does",
+    )
+    .or("false"),
+    declare("recorded", Shape::Flag, "Takes controls and their times from the motion's log")
+        .or("false"),
+    declare(
+        "parameters.*",
+        Shape::NUMBER,
+        "A parameter's true value; drawn from its prior by default",
     ),
-    ("simulate.path.x", "Where an IMU is carried, as an expression in t", Expression),
-    ("simulate.path.y", "Where an IMU is carried, as an expression in t", Expression),
-    ("simulate.path.z", "Where an IMU is carried, as an expression in t", Expression),
-    ("simulate.path.roll", "How it is turned; 0 by default", Expression),
-    ("simulate.path.pitch", "How it is turned; 0 by default", Expression),
-    ("simulate.path.yaw", "How it is turned; along its course by default", Expression),
-    ("simulate.path.tilts", "Whether it leans into its acceleration, as a multirotor does", Flag),
-    ("simulate.speed", "Its speed between waypoints", Positive),
-    ("simulate.recorded", "Takes controls and their times from the motion's log", Flag),
-    ("simulate.parameters.*", "A parameter's true value; drawn from its prior by default", Number),
-    (
-        "simulate.initial.*",
+    declare(
+        "initial.*",
+        Shape::EXPRESSION,
         "A state's true first value; drawn from its prior by default",
-        Expression,
     ),
-    ("simulate.model.**", "Any key of the model, as it truly is", Any),
-    ("simulate.kidnap.time", "Seconds after the start at which the state jumps", Amount),
-    ("simulate.kidnap.by.*", "How far a state jumps", Number),
-    ("simulate.sensors.*.rate", "Readings a second", Positive),
-    ("simulate.sensors.*.first", "Seconds from the start to the first reading", Amount),
-    ("simulate.sensors.*.jitter", "The standard deviation of a reading's time, in seconds", Amount),
-    ("simulate.sensors.*.max_range", "Sees nothing further off", Amount),
-    ("simulate.sensors.*.field_of_view", "The whole angle that it sees, in radians", Amount),
-    (
-        "simulate.sensors.*.landmarks_at_once",
+    declare("model.**", Shape::Any, "Any key of the model, as it truly is"),
+    declare("kidnap.time", SPAN, "Seconds after the start at which the state jumps"),
+    declare("kidnap.by.*", Shape::NUMBER, "How far a state jumps").or("0"),
+    declare("sensors.*.rate", RATE, "Readings a second"),
+    declare("sensors.*.first", SPAN, "Seconds from the start to the first reading").or("0"),
+    declare("sensors.*.jitter", SPAN, "The standard deviation of a reading's time, in seconds")
+        .or("0"),
+    declare("sensors.*.max_range", SPAN, "Sees nothing further off"),
+    declare("sensors.*.field_of_view", SPAN, "The whole angle that it sees, in radians"),
+    declare(
+        "sensors.*.landmarks_at_once",
+        Shape::Whole(1, 1_000_000),
         "The most landmarks in one reading, taken in turn",
-        Whole(1, 1_000_000),
     ),
-    (
-        "simulate.sensors.*.values.*",
+    declare(
+        "sensors.*.values.*",
+        Shape::EXPRESSION,
         "A column that the sensor reads but does not observe, as an expression in t",
-        Expression,
     ),
-    ("simulate.sensors.*.outliers.share", "The share of readings that are outliers", Share),
-    (
-        "simulate.sensors.*.outliers.size",
-        "Their spread, in standard deviations of the noise",
-        Amount,
-    ),
-    ("simulate.sensors.*.missed", "The share of readings that never come", Share),
-    (
-        "simulate.sensors.*.dropouts",
+    declare("sensors.*.outliers.share", Shape::SHARE, "The share of readings that are outliers")
+        .or("0"),
+    declare("sensors.*.outliers.size", SPAN, "Their spread, in standard deviations of the noise")
+        .or("20"),
+    declare("sensors.*.missed", Shape::SHARE, "The share of readings that never come").or("0"),
+    declare(
+        "sensors.*.dropouts",
+        Shape::List(&PAIR, 0, 10_000),
         "Pairs of seconds after the start between which none come",
-        List(&List(&Number, 2, 2), 0, 10_000),
     ),
-    ("simulate.sensors.*.bias.*", "Added to this column", Number),
-    ("simulate.sensors.*.drift.*", "Added to this column for each second", Number),
-    ("simulate.sensors.*.clutter.count", "False detections for each reading, on average", Amount),
-    (
-        "simulate.sensors.*.clutter.region.*",
+    declare("sensors.*.bias.*", Shape::NUMBER, "Added to this column").or("0"),
+    declare("sensors.*.drift.*", Shape::NUMBER, "Added to this column for each second").or("0"),
+    declare(
+        "sensors.*.clutter.count",
+        Shape::Number(Range::from_to(0.0, 150.0)),
+        "False detections for each reading, on average",
+    ),
+    declare(
+        "sensors.*.clutter.region.*",
+        PAIR,
         "The lowest and highest false value of this column",
-        List(&Number, 2, 2),
     ),
-    ("simulate.sensors.*.delay", "Seconds that a reading takes to arrive, on average", Amount),
+    declare("sensors.*.delay", SPAN, "Seconds that a reading takes to arrive, on average").or("0"),
 ];
-
-/// The keys that take a list, or whose own keys do.
-const LISTS: &[&str] = &[
-    "missing",
-    "quaternion",
-    "origin",
-    "waypoints",
-    "dropouts",
-    "field_of_view",
-    "known",
-    "region",
-    "quantiles",
-    "marginalise",
-    "ignore",
-    "x",
-    "y",
-    "values",
-];
-
-fn check(parts: &[&str], keys: &[Keys], setting: &Setting) -> Result<()> {
-    let patterns: Vec<Vec<_>> =
-        keys.iter().copied().flatten().map(|key| key.0.split('.').collect()).collect();
-    let shared = |pattern: &[&str]| {
-        pattern
-            .iter()
-            .zip(parts)
-            .take_while(|(pattern, part)| pattern == part || pattern.starts_with('*'))
-            .count()
-    };
-    let is_index = |part: &&str| part.parse::<usize>().is_ok();
-    let blame = |depth: usize, message: String| {
-        let rest = parts.len().saturating_sub(depth + 1);
-        Error::model(setting.key.rsplitn(rest + 1, '.').last().unwrap_or_default(), None, message)
-    };
-    let fits = |pattern: &&Vec<&str>| {
-        shared(pattern) == pattern.len()
-            && (pattern.ends_with(&["**"]) || parts[pattern.len()..].iter().all(is_index))
-    };
-    if let Some(pattern) = patterns.iter().filter(fits).max_by_key(|pattern| pattern.len()) {
-        let (last, listed) = (
-            pattern.len() - 1,
-            pattern.iter().any(|part| *part == "**" || LISTS.contains(part))
-                && !pattern.ends_with(&["field_of_view"])
-                && !pattern.ends_with(&["values", "*"]),
-        );
-        return if listed || parts.len() == pattern.len() {
-            Ok(())
-        } else {
-            Err(blame(last, format!("`{}` takes one value, not a list", parts[last])))
-        };
-    }
-    let depth = patterns.iter().map(|pattern| shared(pattern)).max().unwrap_or(0);
-    let next = patterns
-        .iter()
-        .filter(|pattern| shared(pattern) == depth)
-        .filter_map(|pattern| pattern.get(depth).copied());
-    let choices = next.chain(
-        TABLES.into_iter().chain(["tables"]).filter(|_| depth == 0 && keys.contains(&GENERAL)),
-    );
-    let message = match parts.get(depth) {
-        Some(part) => format!("unknown key `{part}`{}", hint(part, choices)),
-        None => format!(
-            "`{}` must be a table{}",
-            setting.key,
-            hint("", choices.filter(|choice| !choice.starts_with('*')))
-        ),
-    };
-    Err(blame(depth, message))
-}
-
-/// Checks the scenario's own keys, and returns the others, which are the model's.
-pub(super) fn split(all: &Definition) -> Result<Definition> {
-    let mut model = Definition::default();
-    for setting in &all.settings {
-        // `landmark.x` is one column's name.
-        let key = ["x", "y", "z"].iter().fold(setting.key.clone(), |key, axis| {
-            key.replace(&format!("columns.landmark.{axis}"), "columns.landmark")
-        });
-        let parts: Vec<_> = key.split('.').collect();
-        match parts[..] {
-            ["sensors", _, "landmarks", _, ..] => check(&parts[3..], &[LOG], setting)?,
-            ["sensors", _, name, ..] if READ_HERE.contains(&name) => {
-                check(&parts[2..], &[LOG, SOURCE, SENSOR], setting)?
-            }
-            ["motion", "inputs", _, _, ..] => check(&parts[3..], &[LOG], setting)?,
-            ["motion", "inputs", ..] => {
-                return Err(Error::model(
-                    &setting.key,
-                    None,
-                    "an input is a table, as in `inputs.turn_rate = { topic = \"/imu\" }`",
-                ));
-            }
-            ["motion", name, ..] if READ_HERE.contains(&name) => {
-                check(&parts[1..], &[LOG, SOURCE], setting)?
-            }
-            ["tables", _, _, ..] => check(&parts[2..], &[LOG, TABLE], setting)?,
-            ["tables", ..] => {
-                return Err(Error::model(
-                    &setting.key,
-                    None,
-                    "a table has keys of its own, as in `tables.rain.file = \"rain.csv\"`",
-                ));
-            }
-            ["truth", name, ..] if !["settling", "cutoff"].contains(&name) => check(
-                &parts[1..],
-                &[LOG, &[("settling", "", Amount), ("cutoff", "", Positive)]],
-                setting,
-            )?,
-            [table, _, ..] if TABLES.contains(&table) && key != "initial.time" => {
-                model.settings.push(setting.clone())
-            }
-            _ => check(&parts, &[GENERAL], setting)?,
-        }
-    }
-    Ok(model)
-}

@@ -1,10 +1,11 @@
 //! A sensor's table of landmarks.
 
+use motes_core::digest::Digest;
+use motes_core::error::Result;
+use motes_logs::logs::{Log, LogSpec, Role, Source, Wanted, canonical};
+use motes_models::keys::Section;
+
 use super::Frame;
-use crate::catalog::Section;
-use crate::digest::Digest;
-use crate::error::Result;
-use crate::logs::{Log, LogSpec, Role, Source, Wanted, canonical};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Landmarks {
@@ -38,7 +39,7 @@ impl Landmarks {
         }
         let source = find(&file);
         source.require(&section.key("landmarks"), "")?;
-        let layout = crate::logs::Preview::new(&source, &spec)?.layout;
+        let layout = motes_logs::logs::Preview::new(&source, &spec)?.layout;
         let has = |name: &str| {
             spec.names(name) || layout.guess(name).is_ok_and(|column| column.is_some())
         };

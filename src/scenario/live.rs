@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use motes_core::error::{Result, require};
+use motes_core::filter::{Landmark, Outcome, Report};
+use motes_core::health::Place;
+use motes_core::model::Model;
+use motes_models::equations::{Control, EquationModel, Reading};
+use motes_track::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
+use motes_track::tracker::{Supply, Tracker};
+
 use super::rows::{Dropped, Seen};
 use super::{Frame, Port, Sighted};
-use crate::damage::Place;
-use crate::equations::{Control, EquationModel, Reading};
-use crate::error::{Result, require};
-use crate::filter::{Landmark, Outcome};
-use crate::model::Model;
-use crate::tracker::checkpoint::{ANOTHER_MODEL, Rows, another_model, format1};
-use crate::tracker::{Supply, Tracker};
 
-/// A [`Tracker`] for a scenario, from [`Scenario::tracker`](crate::Scenario::tracker).
+/// A [`Tracker`] for a scenario, from [`Scenario::tracker`](crate::scenario::Scenario::tracker).
 ///
 /// It turns latitude and longitude into the local frame, looks up landmarks and drops empty and
 /// repeated rows, just as a replay does, so the two give the same bits. Values are in metres,
@@ -43,11 +44,10 @@ pub struct ScenarioTracker {
     pub(super) control: Control,
     pub(super) reading: Reading,
     pub(super) unwrapped: Vec<f64>,
-    /// The report of the last row that was pushed.
-    latest: crate::Report,
+
     /// For each port, once a message has come for it.
     #[cfg(feature = "recordings")]
-    pub(super) readers: Vec<Option<crate::logs::TopicReader>>,
+    pub(super) readers: Vec<Option<motes_logs::logs::TopicReader>>,
 }
 
 impl ScenarioTracker {
@@ -74,7 +74,7 @@ impl ScenarioTracker {
             convergence: (None, 0.0),
             unwrapped,
             names: BTreeMap::new(),
-            latest: Default::default(),
+
             #[cfg(feature = "recordings")]
             readers: Vec::new(),
             seen,
@@ -114,7 +114,7 @@ impl ScenarioTracker {
         time: i64,
         values: &[f64],
         landmark: Option<&str>,
-    ) -> Result<Outcome> {
+    ) -> Result<Report> {
         self.push_row(self.port(source)?, Place { time, line: 0 }, values, landmark)
     }
 
@@ -124,7 +124,7 @@ impl ScenarioTracker {
         place: Place,
         values: &[f64],
         landmark: Option<&str>,
-    ) -> Result<Outcome> {
+    ) -> Result<Report> {
         let landmarks = self.ports[index].landmarks.as_ref();
         require(
             self.ports[index].has_ids() == landmark.is_some(),
@@ -138,13 +138,8 @@ impl ScenarioTracker {
         if report.is_none() {
             self.tracker.advance_to(place.time)?;
         }
-        self.latest = report.unwrap_or_default();
-        Ok(report.map_or(Outcome::Skipped, |report| report.outcome))
-    }
-
-    /// The residuals of the last row that was pushed, if it was a reading that has any.
-    pub fn residuals(&self) -> &[crate::PredictiveResidual] {
-        self.latest.residuals()
+        let source = self.ports[index].sensor.unwrap_or(self.tracker.description.sensors.len());
+        Ok(report.unwrap_or(Report::unused(source, Outcome::Skipped)))
     }
 
     /// Goes on under a changed scenario, with all that it has learnt: one with a new map, other landmarks, or another
@@ -152,7 +147,7 @@ impl ScenarioTracker {
     ///
     /// # Errors
     /// The scenario has a mistake, or other states, sources, columns or particles.
-    pub fn reload(&mut self, scenario: &crate::Scenario) -> Result<()> {
+    pub fn reload(&mut self, scenario: &crate::scenario::Scenario) -> Result<()> {
         let mut next = scenario.tracker()?;
         let shape = |own: &Self| {
             let sources = own
@@ -199,7 +194,9 @@ impl ScenarioTracker {
                 (*number, landmark.id) = (f64::INFINITY, name.clone());
             }
         }
-        crate::math::order::sort_by(&mut all, |a, b| a.0.total_cmp(&b.0).then(a.1.id.cmp(&b.1.id)));
+        motes_core::math::order::sort_by(&mut all, |a, b| {
+            a.0.total_cmp(&b.0).then(a.1.id.cmp(&b.1.id))
+        });
         all.into_iter().map(|pair| pair.1).collect()
     }
 
@@ -238,7 +235,7 @@ impl ScenarioTracker {
     /// # Errors
     /// The bytes are damaged, or come from another model, cloud size or a later format.
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
-        self.resume(checkpoint).map_err(|error| error.typed_if(self.tracker.typed_errors))
+        self.resume(checkpoint)
     }
 
     pub(crate) fn resume(&mut self, checkpoint: &[u8]) -> Result<()> {
@@ -269,7 +266,6 @@ impl ScenarioTracker {
     /// # Errors
     /// The file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::files::save(path.as_ref(), &self.checkpoint()?)
-            .map_err(|error| error.typed_if(self.tracker.typed_errors))
+        motes_core::files::save(path.as_ref(), &self.checkpoint()?)
     }
 }

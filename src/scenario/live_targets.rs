@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use motes_core::error::{Error, Result, require};
+use motes_models::equations::{EquationModel, Reading};
+use motes_track::targets::{Detection, Target, TargetBuilder, TargetTracker};
+
 use super::rows::{blank_unmeasured, fill};
 use super::targets::Weighing;
 use super::{Frame, Port, Setup, Sighted};
-use crate::error::{Error, Result, require};
-use crate::{Detection, EquationModel, Reading, Target, TargetBuilder, TargetTracker};
 
-/// A [`TargetTracker`] for a scenario with `targets`, from [`Scenario::targets`](crate::Scenario::targets).
+/// A [`TargetTracker`] for a scenario with `targets`, from [`Scenario::targets`](crate::scenario::Scenario::targets).
 ///
 /// Values are in metres, seconds and radians, or degrees of latitude and longitude.
 ///
@@ -49,7 +51,7 @@ impl ScenarioTargets {
             }
             error => setup.blame(error),
         })?;
-        if setup.filter.unscented && tracker.particles().is_some() {
+        if setup.filter.kalman.is_some() && tracker.particles().is_some() {
             return Err(Error::model(
                 "filter.method",
                 None,
@@ -57,7 +59,7 @@ impl ScenarioTargets {
             ));
         }
         // Any number serves for what a sensor observes, or for its noise.
-        let blank = |sensor: &crate::equations::Sensor| {
+        let blank = |sensor: &motes_models::equations::Sensor| {
             let is_any = |field| {
                 sensor.channels.iter().any(|own| own.field == field)
                     || sensor.noises.contains(&field)
@@ -145,9 +147,9 @@ impl ScenarioTargets {
                 weighing.evidence.as_ref().and_then(at).unwrap_or(0.0).clamp(-100.0, 100.0);
             let text = ids
                 .get(place)
-                .map(|id| crate::logs::canonical(id.trim()))
+                .map(|id| motes_logs::logs::canonical(id.trim()))
                 .filter(|id| !id.is_empty());
-            let id = text.map(|text| (crate::digest::digest([&*text]), text.into_owned()));
+            let id = text.map(|text| (motes_core::digest::digest([&*text]), text.into_owned()));
             let reading = Reading { sensor, values: fields };
             taken.push((place, reading.clone()));
             detections.push(Detection {
@@ -205,7 +207,7 @@ impl ScenarioTargets {
         self.tracker.restore_with(checkpoint, |(origin, latest, labels): Extra| {
             let is_elsewhere = self.frame.zip(origin).is_some_and(|(own, saved)| own.0 != saved);
             if is_elsewhere || !latest.iter().map(Vec::len).eq(self.latest.iter().map(Vec::len)) {
-                return Err(crate::tracker::checkpoint::another_model(
+                return Err(motes_track::tracker::checkpoint::another_model(
                     "it was saved with another origin or other columns",
                 ));
             }
@@ -220,6 +222,6 @@ impl ScenarioTargets {
     /// # Errors
     /// The file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::files::save(path.as_ref(), &self.checkpoint()?)
+        motes_core::files::save(path.as_ref(), &self.checkpoint()?)
     }
 }

@@ -3,12 +3,10 @@
 use std::io::{Cursor, Read};
 use std::path::Path;
 
+use motes_core::error::{Error, Result};
+use motes_logs::logs::Source;
+use motes_models::catalog::{MAX_CELLS, Occupancy, OccupancyGrid};
 use yaml_rust2::parser::{Event, Parser};
-
-use crate::catalog::{MAX_CELLS, Occupancy, OccupancyGrid};
-use crate::error::Result;
-use crate::files;
-use crate::logs::Source;
 
 /// The bytes that a cell takes while its map is read and its distances are worked out.
 const BYTES_A_CELL: u64 = 16;
@@ -16,8 +14,8 @@ const BYTES_A_CELL: u64 = 16;
 fn contents(source: &Source, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.bytes()?.take(limit as u64 + 1).read_to_end(&mut bytes);
-    if read.map_err(|cause| files::io_error(&source.path, cause))? > limit {
-        return Err(files::error(&source.path, format!("this may be at most {limit} bytes long")));
+    if read.map_err(|cause| Error::io(&source.path, cause))? > limit {
+        return Err(Error::file(&source.path, format!("this may be at most {limit} bytes long")));
     }
     Ok(bytes)
 }
@@ -80,7 +78,7 @@ impl<'a> Description<'a> {
     }
 
     fn entry(&self, key: &str) -> Result<&Entry> {
-        let lacking = || files::error(&self.source.path, format!("a map needs `{key}`"));
+        let lacking = || Error::file(&self.source.path, format!("a map needs `{key}`"));
         self.entries.iter().find(|entry| entry.key == key).ok_or_else(lacking)
     }
 
@@ -110,7 +108,7 @@ impl<'a> Description<'a> {
 fn pixels(image: &Source) -> Result<image::RgbaImage> {
     let bytes = contents(image, 4 * MAX_CELLS)?;
     let reader = || image::io::Reader::new(Cursor::new(&bytes[..])).with_guessed_format();
-    let blame = |cause: image::ImageError| files::error(&image.path, cause);
+    let blame = |cause: image::ImageError| Error::file(&image.path, cause);
     let (width, height) =
         reader().map_err(Into::into).and_then(image::io::Reader::into_dimensions).map_err(blame)?;
     let cells = u64::from(width) * u64::from(height);
@@ -118,9 +116,10 @@ fn pixels(image: &Source) -> Result<image::RgbaImage> {
         let cause = format!(
             "it is {width} by {height} pixels, and a map may have at most 256 million cells"
         );
-        return Err(files::error(&image.path, cause));
+        return Err(Error::file(&image.path, cause));
     }
-    crate::memory::check(BYTES_A_CELL * cells).map_err(|cause| files::error(&image.path, cause))?;
+    motes_core::memory::check(BYTES_A_CELL * cells)
+        .map_err(|cause| Error::file(&image.path, cause))?;
     Ok(reader()
         .map_err(Into::into)
         .and_then(image::io::Reader::decode)
@@ -171,5 +170,5 @@ pub(super) fn read(name: &str, find: &dyn Fn(&str) -> Source) -> Result<(Occupan
     // An image's first row is the map's top.
     let cells = pixels.as_chunks().0.chunks(width.max(1)).rev().flatten().map(cell).collect();
     let grid = OccupancyGrid::new(cells, width, resolution, origin);
-    Ok((grid.map_err(|cause| files::error(&source.path, cause))?, image_name))
+    Ok((grid.map_err(|cause| Error::file(&source.path, cause))?, image_name))
 }

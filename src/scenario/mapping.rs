@@ -1,9 +1,9 @@
 //! The settings of a sensor that maps its landmarks, and the numbers that stand for their ids.
 
-use crate::catalog::Section;
-use crate::digest::Digest;
-use crate::error::Result;
-use crate::logs::canonical;
+use motes_core::digest::Digest;
+use motes_core::error::Result;
+use motes_logs::logs::canonical;
+use motes_models::keys::Section;
 
 /// The landmark of a reading.
 #[derive(Clone, Copy, Default)]
@@ -26,20 +26,20 @@ pub(super) fn is_asked(sensor: &Section) -> Result<bool> {
     let has_ids = columns.has("landmark") && !columns.has("landmark.x") && sensor.has("model");
     let is_usual =
         has_ids && ["landmarks", "landmark", "station"].iter().all(|key| !sensor.has(key));
-    Ok(sensor.flag("mapping")?.unwrap_or(is_usual || sensor.has("mapping")))
+    Ok(sensor
+        .of(&[motes_models::keys::SENSOR])
+        .get("mapping")?
+        .unwrap_or(is_usual || sensor.has("mapping")))
 }
 
 impl Mapping {
     pub(super) fn read(sensor: &Section) -> Result<Self> {
-        let section = sensor.section("mapping");
+        let section = sensor.of(&[super::keys::SENSOR]).section("mapping");
         if section.has("sd") && !sensor.has("landmarks") {
             return Err(section
                 .error("sd", "`sd` is the doubt about a table of `landmarks`, and there is none"));
         }
-        let sd = match section.text("sd") {
-            Some("inf" | "+inf") => f64::INFINITY,
-            _ => section.number("sd", |sd| sd >= 0.0, "0 or more metres, or inf")?.unwrap_or(0.0),
-        };
+        let sd = section.value("sd")?;
         let ids = section.settings().filter(|pair| pair.0.starts_with("ignore"));
         Ok(Self { sd, ignored: ids.map(|pair| canonical(&pair.1.text).into()).collect() })
     }

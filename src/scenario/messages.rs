@@ -1,11 +1,12 @@
 //! How a scenario's tracker takes ROS 2 messages as they come, just as it reads them from a bag.
 
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Outcome, Report};
+use motes_core::health::Place;
+use motes_logs::logs::{Request, TopicReader};
+use motes_logs::recordings::Topic;
+
 use super::ScenarioTracker;
-use crate::damage::Place;
-use crate::error::{Error, Result};
-use crate::filter::Outcome;
-use crate::logs::{Request, TopicReader};
-use crate::recordings::Topic;
 
 impl ScenarioTracker {
     /// Takes a serialised ROS 2 message for every source that names its topic, with their `columns`, units and
@@ -22,7 +23,7 @@ impl ScenarioTracker {
         (kind, definition): (&str, &str),
         received: i64,
         bytes: &[u8],
-    ) -> Result<Outcome> {
+    ) -> Result<Report> {
         let (ports, mut outcome) = (self.ports.clone(), None);
         let is_own = |name: &String| name.trim_start_matches('/') == topic.trim_start_matches('/');
         self.readers.resize_with(ports.len(), || None);
@@ -37,8 +38,13 @@ impl ScenarioTracker {
             let taken = reader.rows_of(topic, received, bytes).and_then(|log| {
                 self.tracker.intake.ledgers[index.min(self.tracker.description.sensors.len())]
                     .merge(&log.ledger);
-                let (place, mut last) =
-                    (|row: usize| Place { time: log.time(row), line: 0 }, Outcome::Skipped);
+                let (place, mut last) = (
+                    |row: usize| Place { time: log.time(row), line: 0 },
+                    Report::unused(
+                        port.sensor.unwrap_or(self.tracker.description.sensors.len()),
+                        Outcome::Skipped,
+                    ),
+                );
                 let split = |row: usize| {
                     log.row(row).split_at(log.row(row).len() - usize::from(port.has_ids()))
                 };

@@ -3,8 +3,9 @@
 mod document;
 mod file;
 mod frame;
-mod keys;
+pub(crate) mod keys;
 mod landmarks;
+mod layout;
 mod live;
 mod live_targets;
 mod map;
@@ -13,7 +14,7 @@ mod mapping;
 mod messages;
 mod port;
 #[cfg(feature = "recordings")]
-pub(crate) mod recorded;
+pub(crate) mod from_recordings;
 mod rewrite;
 mod rows;
 mod schema;
@@ -28,6 +29,12 @@ pub(crate) use frame::Frame;
 pub use live::ScenarioTracker;
 pub use live_targets::ScenarioTargets;
 pub(crate) use mapping::Sighted;
+pub use motes_logs::output::{Column, Output, Run, Table};
 pub(crate) use port::{Feed, Port};
 pub(crate) use rows::Dropped;
 pub(crate) use setup::Setup;
+
+#[cfg(feature = "recordings")]
+pub use crate::commands::recorded;
+pub use crate::commands::{Stream, Streamed, Study, compare, init};
+pub use crate::study::Trial;

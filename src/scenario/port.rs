@@ -1,14 +1,16 @@
 //! The way into the model for one log: which columns it takes, and how they become the model's fields.
 
+use motes_core::error::Result;
+use motes_core::health::{Finding, FindingKind};
+use motes_core::model::{Quantity, Timing};
+use motes_core::suggest::hint;
+use motes_logs::logs::{LogSpec, Role, Source, Unit, Wanted};
+use motes_models::catalog::RowForm;
+use motes_models::equations::{EquationModel, Field};
+use motes_models::keys::Section;
+
 use super::landmarks::Landmarks;
 use super::mapping::Mapping;
-use crate::catalog::{RowForm, Section};
-use crate::equations::{EquationModel, Field};
-use crate::error::Result;
-use crate::finding::{Finding, FindingKind};
-use crate::logs::{LogSpec, Role, Source, Unit, Wanted};
-use crate::model::{Quantity, Timing};
-use crate::suggest::hint;
 
 /// Where a field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,11 +66,11 @@ fn periods(spec: &LogSpec, wanted: &[Wanted]) -> Vec<(usize, f64)> {
     wanted.iter().enumerate().filter_map(period).collect()
 }
 
+/// The nanoseconds within which a row that repeats the one before is skipped.
+pub(super) const REPEATS: [(&str, i64); 2] = [("keep", 0), ("skip", i64::MAX)];
+
 fn timeout(section: &Section) -> Result<Option<f64>> {
-    match section.text("timeout") {
-        Some("inf" | "+inf") => Ok(Some(f64::INFINITY)),
-        _ => section.positive("timeout"),
-    }
+    section.of(&[super::keys::SOURCE]).get("timeout")
 }
 
 impl Port {
@@ -80,7 +82,7 @@ impl Port {
     pub(crate) fn find(ports: &[Self], source: &str) -> Result<usize> {
         let names = || ports.iter().map(|port| port.name.as_str());
         let lacking = || {
-            crate::Error::model(
+            motes_core::error::Error::model(
                 "sensors",
                 None,
                 format!("there is no source `{source}`{}", hint(source, names())),
@@ -178,7 +180,7 @@ impl Port {
             model.sensors()[index].name().to_owned(),
         );
         if name == "motion" {
-            return Err(crate::Error::model(
+            return Err(motes_core::error::Error::model(
                 &section.prefix,
                 None,
                 "a sensor cannot be called `motion`",
@@ -251,7 +253,7 @@ Some(Landmarks { ignored_height, ..landmarks })
         let (targets, has_targets) =
             (section.root().section("targets"), section.root().has("targets"));
         if has_targets && (landmarks.is_some() || spec.names("track")) {
-            return Err(crate::Error::model(
+            return Err(motes_core::error::Error::model(
                 &section.prefix,
                 None,
                 "with `targets`, a sensor looks from its `station` and has no landmarks, and ids are in `columns.id`",
@@ -273,12 +275,12 @@ Some(Landmarks { ignored_height, ..landmarks })
         let usual = if matches!(sensor.form, RowForm::Position | RowForm::Geodetic)
             && !sensor.associates()
         {
-            crate::logs::SECOND
+            motes_logs::logs::SECOND
         } else {
             0
         };
         let repeats_within =
-            section.choice("repeats", &[("keep", 0), ("skip", i64::MAX)])?.unwrap_or(usual);
+            section.of(&[super::keys::SENSOR]).choice("repeats", &REPEATS)?.unwrap_or(usual);
         Ok(Self {
             mapping,
             name,

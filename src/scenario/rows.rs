@@ -1,13 +1,14 @@
 //! How a scenario's tracker turns a log's row into a control or a reading.
 
+use motes_core::error::{Error, Result, require};
+use motes_core::filter::{Outcome, Report};
+use motes_core::health::{Fault, Place};
+use motes_core::math::{seconds, wrap_angle};
+use motes_logs::logs::SECOND;
+use motes_track::tracker::{Origin, Supply};
+
 use super::live::ScenarioTracker;
 use super::{Feed, Frame, Port, Sighted};
-use crate::damage::{Fault, Place};
-use crate::error::{Error, Result, require};
-use crate::filter::{Outcome, Report};
-use crate::logs::SECOND;
-use crate::math::{seconds, wrap_angle};
-use crate::tracker::{Origin, Supply};
 
 /// The rows of one log that never reached the filter.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,19 +80,16 @@ impl ScenarioTracker {
             *value =
                 if let Feed::Column(column) = *feed { self.unwrapped[column] } else { f64::NAN };
         }
-        let is_taken = if values.len() == port.feeds.len() {
+        let report = if values.len() == port.feeds.len() {
             self.tracker.take_control(place, &self.control, supply)?
         } else {
             self.tracker.take_inputs(place, &self.control, supply)?
         };
-        if is_taken {
+        if report.outcome == Outcome::Fused {
             seen.time = Some(place.time);
             seen.row.copy_from_slice(&self.unwrapped);
         }
-        Ok(Some(Report {
-            outcome: if is_taken { Outcome::Fused } else { Outcome::Late },
-            ..Report::default()
-        }))
+        Ok(Some(report))
     }
 
     fn take_reading(
@@ -231,7 +229,7 @@ impl ScenarioTracker {
 
 /// Makes NaN of what only says that nothing was measured: a noise of -1, or a quaternion of zeros.
 pub(super) fn blank_unmeasured(
-    sensor: &crate::equations::Sensor,
+    sensor: &motes_models::equations::Sensor,
     fields: &mut [f64],
 ) -> Option<Fault> {
     let mut fault = None;
@@ -260,7 +258,7 @@ fn off_earth(latitude: f64, longitude: f64) -> Error {
     } else {
         "in degrees; set the column's `unit`, as in \"1e-7 deg\", or name the value in `missing`"
     };
-    Error::InvalidArgument { name: "latitude and longitude", requirement }
+    Error::argument("latitude and longitude", requirement)
 }
 
 /// Appends the model's fields for one row.

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use motes_core::digest::Digest;
+use motes_core::error::{Error, Result};
+use motes_core::health::Finding;
+use motes_core::suggest::nearest;
+use motes_logs::logs::{LogSpec, Source, TimeForm, TimeReader};
+use motes_models::equations::{EquationModel, ModelBuilder};
+use motes_track::tracker::{Tracker, TrackerBuilder};
+
 use super::document::Document;
 use super::settings::FilterSettings;
-use super::{Frame, Port, Scenario, ScenarioTracker, keys};
-use crate::digest::Digest;
-use crate::equations::{EquationModel, ModelBuilder};
-use crate::error::{Error, Result};
-use crate::finding::Finding;
-use crate::logs::{LogSpec, Source, TimeForm, TimeReader};
-use crate::suggest::nearest;
-use crate::tracker::{Tracker, TrackerBuilder};
+use super::{Frame, Port, Scenario, ScenarioTracker, layout};
 
 pub(crate) struct Setup {
     pub(crate) scenario: Scenario,
@@ -59,8 +60,8 @@ impl Setup {
             None => return Err(top.error("version", "a scenario starts with `version = 1`")),
         }
         let mut builder = ModelBuilder {
-            definition: keys::split(&document.definition)?,
-            scenario_keys: Some(keys::READ_HERE),
+            definition: layout::split(&document.definition)?,
+            scenario_keys: Some(layout::OF_SOURCES),
             ..ModelBuilder::default()
         };
         let own_folder = || {
@@ -113,13 +114,13 @@ impl Setup {
             }
             #[cfg(feature = "recordings")]
             if !section.section("map").names().is_empty() {
-                let (grid, file) = super::recorded::map(&section, &find)?;
+                let (grid, file) = super::from_recordings::map(&section, &find)?;
                 builder = builder.map(name, grid);
                 tables.push(file);
             }
         }
         #[cfg(feature = "recordings")]
-        let notes = super::recorded::complete(&mut builder.definition, &top, &find)?;
+        let notes = super::from_recordings::complete(&mut builder.definition, &top, &find)?;
         #[cfg(not(feature = "recordings"))]
         let notes = Vec::new();
         let inputs = document.section("motion.inputs");
@@ -131,7 +132,7 @@ impl Setup {
         builder.used_elsewhere.extend(super::targets::names_used(&document.section("targets")));
         place_intervals(&mut builder, document)?;
         let model = builder.build()?;
-        let sensor = |(index, info): (usize, &crate::SensorInfo)| {
+        let sensor = |(index, info): (usize, &motes_core::model::SensorInfo)| {
             Port::sensor(&sensors.section(info.name()), &model, index, &find)
         };
         let mut ports =
@@ -150,7 +151,7 @@ impl Setup {
             (FilterSettings::read(&document.section("filter"), &model)?, origin(document)?);
         filter.builder.settings.quantiles = quantiles(document)?;
         let output = document.section("output");
-        let is_north_east_down = crate::catalog::axes::is_north_east_down(&output)?;
+        let is_north_east_down = motes_models::catalog::axes::is_north_east_down(&output)?;
         if is_north_east_down && model.0.description.index("attitude.rx").is_none() {
             return Err(
                 output.error("frame", "north, east and down are for a model with an `attitude`")
@@ -202,19 +203,19 @@ impl Setup {
     }
 
     pub(crate) fn tracker_builder(&self, threads: usize) -> TrackerBuilder<EquationModel> {
-        self.with_timeouts(if self.filter.extended {
-            Tracker::extended(self.model.clone())
-        } else if self.filter.unscented {
-            Tracker::unscented(self.model.clone())
-        } else {
-            Tracker::builder(self.filter.builder.clone().threads(threads))
+        self.for_replay(match self.filter.kalman {
+            Some(method) => Tracker::kalman(self.model.clone(), method),
+            None => Tracker::builder(self.filter.builder.clone().threads(threads)),
         })
     }
 
-    pub(crate) fn with_timeouts(
+    /// Adds the sources' timeouts and health's trials. Rows from logs come in order, and so need no window.
+    pub(crate) fn for_replay(
         &self,
         builder: TrackerBuilder<EquationModel>,
     ) -> TrackerBuilder<EquationModel> {
+        let mut builder = builder.window(0.0);
+        builder.trials = Some(crate::trials::TRIALS);
         let timeouts = self
             .ports
             .iter()
@@ -230,15 +231,9 @@ impl Setup {
     /// Says where a model that is sound in itself cannot be run.
     pub(crate) fn blame(&self, error: Error) -> Error {
         match error {
-            Error::Unsupported(reason) if self.filter.unscented => Error::model(
-                "filter.method",
-                None,
-                if self.filter.extended {
-                    reason.replace("the unscented", "the extended")
-                } else {
-                    reason.into()
-                },
-            ),
+            Error::Unsupported(reason) if self.filter.kalman.is_some() => {
+                Error::model("filter.method", None, reason)
+            }
             Error::InvalidState { component, .. } => Error::model(
                 "initial",
                 None,
@@ -276,7 +271,7 @@ impl Setup {
         }
         let mut tracker = builder.build().map_err(|error| self.blame(error))?;
         tracker.standing = self.standing_findings().collect();
-        tracker.typed_errors = self.scenario.typed_errors;
+
         // Format 1 tells a scenario's checkpoint from a plain tracker's in this way.
         tracker.identity.text ^= tracker.description.digests.text;
         let tables = self.ports.iter().flat_map(|port| &port.landmarks);
@@ -300,7 +295,7 @@ fn place_intervals(builder: &mut ModelBuilder, document: &Document) -> Result<()
     let time = reader.read(top.text(key).unwrap_or_default());
     let time =
         time.map_err(|_| top.error(key, "this must be a time, written like those of the logs"))?;
-    builder.definition.set("motion.reset.at", &crate::math::seconds(time).to_string());
+    builder.definition.set("motion.reset.at", &motes_core::math::seconds(time).to_string());
     Ok(())
 }
 

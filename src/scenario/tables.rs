@@ -2,14 +2,16 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use crate::catalog::Section;
-use crate::equations::{Lookup, Outside};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::finding::FindingKind;
-use crate::logs::{Labels, Log, LogSpec, Preview, Role, Source, Wanted};
-use crate::math::order::{order, sort_numbers};
-use crate::math::seconds;
+use motes_core::error::{Error, Result};
+use motes_core::health::FindingKind;
+use motes_core::math::order::{order, sort_numbers};
+use motes_core::math::seconds;
+use motes_logs::logs::{Labels, Log, LogSpec, Preview, Role, Source, Wanted};
+use motes_models::equations::{Lookup, Outside};
+use motes_models::keys::Section;
+
+/// Whether each value holds until the next.
+pub(super) const STEPS: [(&str, bool); 2] = [("linear", false), ("step", true)];
 
 const MOST_CELLS: f64 = 1e9;
 const HEADER: [&str; 10] = [
@@ -40,8 +42,8 @@ pub(super) fn read<'a>(
 ) -> Result<(Lookup, Option<&'a str>)> {
     let file = section.text("file");
     let blame = |message: &str| Error::model(&section.prefix, None, message);
-    let is_stepped =
-        section.choice("interpolation", &[("linear", false), ("step", true)])? == Some(true);
+    let section = &section.of(&[super::keys::TABLE]);
+    let is_stepped = section.choice("interpolation", &STEPS)? == Some(true);
     let mut points = match file.map(find) {
         Some(_) if ["x", "y", "values"].iter().any(|name| section.has(name)) => {
             return Err(blame("a table has a `file` or its own `values`, not both"));
@@ -57,7 +59,7 @@ pub(super) fn read<'a>(
         },
         None => return Err(blame("a table needs a `file`, or the lists `x` and `values`")),
     };
-    if let Some(fill) = section.number("fill", |_| true, "a number")? {
+    if let Some(fill) = section.get::<f64>("fill")? {
         points.values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = fill);
     }
     let Points { x, y, values } = points;
@@ -76,7 +78,7 @@ pub(super) fn read<'a>(
 
 /// A list, or a list of lists, of numbers.
 fn list(section: &Section, name: &str) -> Result<Vec<f64>> {
-    let number = |(_, setting): (_, &crate::catalog::Setting)| {
+    let number = |(_, setting): (_, &motes_models::keys::Setting)| {
         setting.text.parse().map_err(|_| Error::model(&setting.key, None, "this must be a number"))
     };
     section.section(name).settings().map(number).collect()
@@ -143,7 +145,7 @@ fn rows(section: &Section, source: &Source) -> Result<Points> {
         knots
     });
     if x.len().saturating_mul(y.len()) > 4 * log.len() {
-        return Err(files::error(
+        return Err(Error::file(
             &source.path,
             "these points are scattered; a grid needs the same values of `x` for each `y`",
         ));
@@ -163,7 +165,7 @@ fn is_esri(source: &Source) -> Result<bool> {
         .text(None)?
         .take(64)
         .read_to_end(&mut head)
-        .map_err(|cause| files::io_error(&source.path, cause))?;
+        .map_err(|cause| Error::io(&source.path, cause))?;
     let first = String::from_utf8_lossy(&head).to_ascii_lowercase();
     Ok(first.split_whitespace().next().is_some_and(|word| HEADER[..7].contains(&word)))
 }
@@ -205,7 +207,7 @@ fn esri(source: &Source, is_stepped: bool) -> Result<Points> {
             (_, [Some(columns), Some(rows), ..])
                 if [columns, rows].iter().all(|count| *count >= 2.0 && count.fract() == 0.0) && columns * rows <= MOST_CELLS =>
             {
-                crate::memory::check(16 * (columns * rows) as u64)?;
+                motes_core::memory::check(16 * (columns * rows) as u64)?;
                 *cells.insert((columns * rows) as usize)
             }
             _ => return Err(source.error_at(line, "a grid begins with whole `ncols` and `nrows` of 2 or more, and has at most a billion cells")),

@@ -1,16 +1,18 @@
 //! The `targets` table.
 
+use motes_core::error::{Error, Result};
+use motes_core::random::Key;
+use motes_core::suggest::hint;
+use motes_models::equations::{EquationModel, Formula, is_drawn};
+use motes_models::keys::{Section, Shape};
+use motes_track::targets::{Coverage, PARTICLES, TargetBuilder, TargetTracker};
+
+use super::keys::COVERAGE;
 use super::{Port, Setup};
-use crate::catalog::Section;
-use crate::equations::{Formula, is_drawn};
-use crate::error::{Error, Result};
-use crate::random::Key;
-use crate::suggest::hint;
-use crate::{Coverage, EquationModel, TargetBuilder, TargetTracker};
 
 /// A sensor's setting: its own, or else that for all.
 fn setting<'a>(targets: &Section<'a>, sensor: &str, name: &str) -> Option<Section<'a>> {
-    [targets.section(&format!("sensors.{sensor}")), targets.clone()]
+    [targets.section(&format!("sensors.{sensor}")).of(&[COVERAGE]), targets.clone()]
         .into_iter()
         .find(|own| own.has(name))
 }
@@ -20,7 +22,7 @@ pub(super) fn columns_of(
     targets: &Section,
     sensor: &str,
     name: &str,
-) -> Result<Vec<crate::equations::Field>> {
+) -> Result<Vec<motes_models::equations::Field>> {
     let Some(own) = setting(targets, sensor, name) else { return Ok(Vec::new()) };
     let (parameters, mut fields) = (
         targets.root().section("parameters"),
@@ -98,7 +100,7 @@ impl Reader<'_> {
             .text(name)
             .ok_or_else(|| section.error(name, "this is a number or an expression"))?;
         let formula = Formula::new(&section.key(name), text)?;
-        let slot = |field: &crate::equations::Field| match (
+        let slot = |field: &motes_models::equations::Field| match (
             self.parameter(&field.name, depth)?,
             names.iter().position(|own| *own == field.name),
         ) {
@@ -117,27 +119,18 @@ impl Reader<'_> {
         Ok(Expression { slots: formula.fields.iter().map(slot).collect::<Result<_>>()?, formula })
     }
 
-    fn number(
-        &self,
-        section: &Section,
-        name: &str,
-        holds: fn(f64) -> bool,
-        requirement: &str,
-    ) -> Result<Option<f64>> {
-        let value = section
-            .has(name)
-            .then(|| self.bind(section, name, &[], 0))
-            .transpose()?
-            .map(|own| own.at(&[]));
-        if value.is_none_or(|own| own.is_finite() && holds(own)) {
-            Ok(value)
-        } else {
-            Err(section.error(name, format!("`{name}` must be {requirement}")))
+    /// A number that may be an expression of parameters.
+    fn number(&self, section: &Section, name: &str) -> Result<Option<f64>> {
+        if !section.has(name) {
+            return section.get(name);
         }
-    }
-
-    fn positive(&self, name: &str) -> Result<Option<f64>> {
-        self.number(&self.targets, name, |own| own > 0.0, "above 0")
+        let value = self.bind(section, name, &[], 0)?.at(&[]);
+        match section.declared(name)?.0 {
+            Shape::Expression(range) if !range.holds(value) => {
+                Err(section.error(name, format!("`{name}` must be {}", range.requirement())))
+            }
+            _ => Ok(Some(value)),
+        }
     }
 
     fn pair(
@@ -147,8 +140,8 @@ impl Reader<'_> {
         holds: fn([f64; 2]) -> bool,
         requirement: &str,
     ) -> Result<[f64; 2]> {
-        let [first, second, third] = [0, 1, 2]
-            .map(|place| self.number(section, &format!("{name}.{place}"), |_| true, "a number"));
+        let [first, second, third] =
+            [0, 1, 2].map(|place| self.number(section, &format!("{name}.{place}")));
         match (first?, second?, third?) {
             (Some(first), Some(second), None) if holds([first, second]) => Ok([first, second]),
             _ => Err(section.error(name, format!("this is {requirement}"))),
@@ -229,7 +222,7 @@ impl Reader<'_> {
         }
         // A transponder makes no false reports, and its silence at any one moment says next to nothing.
         let own = |name: &str| {
-            Some(self.targets.section(&format!("sensors.{}", port.name)))
+            Some(self.targets.section(&format!("sensors.{}", port.name)).of(&[COVERAGE]))
                 .filter(|own| own.has(name))
         };
         let usual = |name: &str, meaning: &str| {
@@ -245,14 +238,7 @@ impl Reader<'_> {
             let states: Vec<_> = model.components().iter().map(|own| own.name()).collect();
             let detection = self.bind(&section, "detection", &states, 0)?;
             if detection.is_constant() {
-                coverage.detection = self
-                    .number(
-                        &section,
-                        "detection",
-                        |own| own > 0.0 && own <= 1.0,
-                        "above 0 and at most 1",
-                    )?
-                    .unwrap_or(1.0);
+                coverage.detection = self.number(&section, "detection")?.unwrap_or(1.0);
             } else {
                 coverage = Coverage { detection: 0.5, ..coverage }
                     .detection_by_state(move |state| detection.at(state));
@@ -292,19 +278,10 @@ impl Reader<'_> {
             .filter(|_| !port.identifies)
             .map(|own| self.bind(&own, "evidence", &names, 0))
             .transpose()?;
-        let duplicates = find("duplicates").map(|own| {
-            self.number(&own, "duplicates", |own| (0.0..1.0).contains(&own), "from 0 to under 1")
-        });
+        let duplicates = find("duplicates").map(|own| self.number(&own, "duplicates"));
         coverage.duplicates = duplicates.transpose()?.flatten().unwrap_or(coverage.duplicates);
         coverage.timeout = port.timeout;
-        let sweep = find("sweep").map(|own| {
-            self.number(
-                &own,
-                "sweep",
-                |own| (0.0..1e6).contains(&own),
-                "from 0 to a million seconds",
-            )
-        });
+        let sweep = find("sweep").map(|own| self.number(&own, "sweep"));
         weighing.sweep = (sweep.transpose()?.flatten().unwrap_or(0.0) * 1e9) as i64;
         Ok((coverage, weighing))
     }
@@ -332,7 +309,7 @@ impl Setup {
         values: &[(String, f64)],
     ) -> Result<(TargetBuilder<EquationModel>, Vec<Weighing>)> {
         if let Some(own) =
-            model.components().iter().find(|own| own.kind() == crate::Kind::Parameter)
+            model.components().iter().find(|own| own.kind() == motes_core::model::Kind::Parameter)
         {
             return Err(unknown(own.name()));
         }
@@ -340,10 +317,10 @@ impl Setup {
         let reader = Reader { setup: self, targets: targets.clone(), values };
         let lacking = |what: &str| Error::model("targets", None, format!("`targets` needs {what}"));
         let births = reader
-            .number(&targets, "births", |own| own >= 0.0, "0 or more")?
+            .number(&targets, "births")?
             .ok_or_else(|| lacking("`births`: how many appear in a second"))?;
         let lifetime = reader
-            .positive("lifetime")?
+            .number(&targets, "lifetime")?
             .ok_or_else(|| lacking("`lifetime`: the seconds for which one stays, on average"))?;
         let mut builder = TargetTracker::builder(model.clone(), births, lifetime)
             .seed(self.filter.seed())
@@ -383,23 +360,32 @@ impl Setup {
             };
             settings.known.push(own.names().into_iter().map(component).collect::<Result<_>>()?);
         }
-        let share =
-            |name| reader.number(&targets, name, |own| own > 0.0 && own < 1.0, "between 0 and 1");
-        settings.present = reader
-            .number(&targets, "present", |own| own >= 0.0, "0 or more")?
-            .unwrap_or(births * lifetime);
+        let share = |name| reader.number(&targets, name);
+        settings.present = reader.number(&targets, "present")?.unwrap_or(births * lifetime);
         settings.confirm = share("confirm")?.unwrap_or(settings.confirm);
         settings.keep = share("keep")?.unwrap_or(settings.keep);
         let [interval, duration] = settings.occlusion();
         settings.occlusion = Some([
-            reader.positive("occlusion.interval")?.unwrap_or(interval),
-            reader.positive("occlusion.duration")?.unwrap_or(duration),
+            reader.number(&targets, "occlusion.interval")?.unwrap_or(interval),
+            reader.number(&targets, "occlusion.duration")?.unwrap_or(duration),
         ]);
-        settings.tentative = targets.flag("tentative")? == Some(true);
-        settings.most = targets.count("most", 1, 10_000_000)?.unwrap_or(settings.most);
-        settings.is_extended = self.filter.extended;
-        if !self.filter.unscented && (filter.has("particles") || filter.has("method")) {
-            settings.particles = Some(filter.count("particles", 16, 1_000_000)?.unwrap_or(4000));
+        settings.tentative = targets.value("tentative")?;
+        settings.most = targets.value("most")?;
+        settings.is_extended =
+            self.filter.kalman == Some(motes_core::filter::KalmanMethod::Extended);
+        if self.filter.kalman.is_none() && (filter.has("particles") || filter.has("method")) {
+            let particles =
+                if filter.has("particles") { filter.value("particles")? } else { PARTICLES.usual };
+            if !PARTICLES.holds(particles) {
+                return Err(filter.error(
+                    "particles",
+                    format!(
+                        "each target may have from {} to {} particles",
+                        PARTICLES.least, PARTICLES.most
+                    ),
+                ));
+            }
+            settings.particles = Some(particles);
         }
         let understood = ["method", "particles", "seed", "threads", "window"];
         match filter.names().into_iter().find(|name| !understood.contains(name)) {

@@ -1,16 +1,15 @@
 //! The controls of a simulation: scripted, steered between waypoints, or taken from a log.
 
-use super::Simulator;
+use motes_core::error::{Error, Result};
+use motes_core::math::{seconds, wrap_angle};
+use motes_core::model::{Model, Simulator, Timing};
+use motes_core::suggest::hint;
+use motes_logs::logs::Log;
+use motes_models::equations::{Control, EquationModel, Formula};
+use motes_models::keys::Section;
+
 use super::rows::Rows;
-use crate::catalog::Section;
-use crate::equations::{Control, EquationModel, Formula};
-use crate::error::{Error, Result};
-use crate::logs::Log;
-use crate::math::seconds;
-use crate::math::wrap_angle;
-use crate::model::{Model, Timing};
 use crate::scenario::Setup;
-use crate::suggest::hint;
 
 /// Steering between waypoints: turn rate for each radian off course, and its limit.
 const GAIN: f64 = 1.0;
@@ -71,11 +70,9 @@ impl Plan {
             return Err(section
                 .error("model", "the true motion must read the same columns as the filter's"));
         }
-        if let Some(port) = setup
-            .ports
-            .last()
-            .filter(|port| port.sensor.is_none() && section.flag("recorded") == Ok(Some(true)))
-        {
+        if let Some(port) = setup.ports.last().filter(|port| {
+            port.sensor.is_none() && section.get::<bool>("recorded") == Ok(Some(true))
+        }) {
             let log = crate::replay::read_port(setup, port)?;
             let mut rows: Vec<_> = log
                 .rows_of(0)
@@ -95,7 +92,7 @@ impl Plan {
             let (list, kind) =
                 (section.section("waypoints"), motion.text("model").unwrap_or_default());
             let coordinate = |name: String| {
-                list.number(&name, |_| true, "a number")?
+                list.get::<f64>(&name)?
                     .ok_or_else(|| section.error("waypoints", "each waypoint is [x, y]"))
             };
             let points = list
@@ -121,8 +118,15 @@ impl Plan {
                 ));
             }
             let (speed, wheel_base) = (
-                section.positive("speed")?.unwrap_or(1.0),
-                motion.positive("wheel_base")?.unwrap_or(1.0),
+                section.value::<f64>("speed")?,
+                motion.text("wheel_base").map_or(Ok(1.0), |text| {
+                    text.trim().parse().map_err(|_| {
+                        motion.error(
+                            "wheel_base",
+                            "steering to waypoints needs `wheel_base` as a number",
+                        )
+                    })
+                })?,
             );
             return Ok(Self::Waypoints {
                 points,
@@ -160,24 +164,17 @@ impl Plan {
 impl<'a> Driver<'a> {
     pub(super) fn new(setup: &Setup, model: &'a EquationModel) -> Result<Self> {
         let section = setup.document.section("simulate");
-        section.flag("recorded")?;
+
         let plan = Plan::read(setup, model, &section)?;
-        let duration = section
-            .number(
-                "duration",
-                |seconds| seconds > 0.0 && seconds < 4e9,
-                "above 0 and under 4 billion seconds",
-            )?
-            .map(|seconds| (seconds * 1e9).round() as i64);
+        let duration =
+            section.get::<f64>("duration")?.map(|seconds| (seconds * 1e9).round() as i64);
         let usual = match () {
-            () if model.0.description.is_inertial => 100.0,
+            () if model.0.description.inertial.is_some() => 100.0,
             () if model.control_fields().is_empty() => 1.0,
             () => 10.0,
         };
         let usual = model.0.description.fixed_step.map_or(usual, f64::recip);
-        let rate = section
-            .number("rate", |rate| (1e-9..=1e6).contains(&rate), "above 0 and at most a million")?
-            .unwrap_or(usual);
+        let rate = section.get::<f64>("rate")?.unwrap_or(usual);
         let (start, end) = if let Plan::Recorded(log, rows) = &plan {
             let (first, last) = (log.time(rows[0]), log.time(rows[rows.len() - 1]));
             (first, last.min(first.saturating_add(duration.unwrap_or(i64::MAX))))
@@ -227,14 +224,14 @@ impl<'a> Driver<'a> {
                 self.values(
                     0,
                     now,
-                    if description.is_inertial { self.interval } else { 0.0 },
+                    if description.inertial.is_some() { self.interval } else { 0.0 },
                     truth,
                 )
                 .map(|values| {
                     values
                         .into_iter()
                         .map(|value| {
-                            if description.cumulative || description.is_inertial {
+                            if description.cumulative || description.inertial.is_some() {
                                 value
                             } else {
                                 0.0

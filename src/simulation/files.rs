@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
+use motes_core::error::{Error, Result};
+use motes_core::math::order::sort_by;
+use motes_logs::logs::{LogSpec, Role, SECOND, TimeForm, Unit, Wanted, push_number, push_text};
+
 use super::World;
 use super::rows::Rows;
-use crate::error::{Error, Result};
-use crate::logs::{LogSpec, Role, SECOND, TimeForm, Unit, Wanted, push_number, push_text};
-use crate::math::order::sort_by;
 use crate::scenario::Setup;
 
 /// One file, which several sources may share.
@@ -97,7 +98,7 @@ impl<'a> File<'a> {
     /// The index of a column, and of as many after it as `width` asks for.
     fn column(
         &mut self,
-        place: Option<&crate::logs::Place>,
+        place: Option<&motes_logs::logs::Place>,
         name: &str,
         width: usize,
     ) -> Result<usize> {

@@ -3,15 +3,16 @@
 //! The true state moves by the motion's own equations, noise and all. Each row is the one that brings it back
 //! onto the path, so the rows carry that noise and the true biases, as a real IMU's do.
 
+use motes_core::error::Result;
+use motes_core::math::rotation;
+use motes_core::math::rotation::{Quaternion, Vector};
+use motes_core::model::groups::triple;
+use motes_core::model::{Description, STANDARD_GRAVITY};
+use motes_models::catalog::axes::Axes;
+use motes_models::equations::{Formula, ModelBuilder};
+
 use super::driver::script;
-use crate::catalog::STANDARD_GRAVITY;
-use crate::catalog::axes::Axes;
-use crate::equations::Formula;
-use crate::math::rotation::{self, Quaternion, Vector};
-use crate::model::Description;
-use crate::model::groups::triple;
 use crate::scenario::Setup;
-use crate::{ModelBuilder, Result};
 
 /// The seconds over which the path is differenced.
 const STEP: f64 = 1e-3;
@@ -34,7 +35,7 @@ impl Path {
         if !simulate.has("path") {
             return Ok(None);
         }
-        if !setup.model.0.description.is_inertial {
+        if setup.model.0.description.inertial.is_none() {
             return Err(
                 simulate.error("path", "a `path` is for the motions `inertial` and `attitude`")
             );
@@ -43,7 +44,7 @@ impl Path {
             ["x", "y", "z", "roll", "pitch", "yaw"].into_iter().map(|name| script(&section, name));
         let path = Self {
             scripts: scripts.collect::<Result<_>>()?,
-            tilts: section.flag("tilts")? == Some(true),
+            tilts: section.value("tilts")?,
             axes: Axes::read(&setup.document.section("motion"))?,
             course: 0.0.into(),
         };

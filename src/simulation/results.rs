@@ -2,15 +2,17 @@
 
 use std::io::Read;
 
+use motes_core::error::{Error, Result};
+use motes_logs::output::{Cell, Output, Run, Sheet};
+
 use super::files;
 use super::world::World;
-use crate::error::Result;
-use crate::output::{Cell, Output, Run, Sheet, with_provenance};
+use crate::commands::with_provenance;
 use crate::scenario::{Scenario, Setup};
 
 pub(crate) fn simulate(setup: &Setup, run: &Run) -> Result<Output> {
     let world = World::simulate(setup, setup.filter.seed(), run)?;
-    let mut folder = run.folder(setup);
+    let mut folder = run.folder(setup.input_paths());
     let mut output = Output::default();
     let logs = files::lay_out(setup, &world, true)?;
     for log in &logs {
@@ -41,7 +43,7 @@ pub(crate) fn simulate(setup: &Setup, run: &Run) -> Result<Output> {
             source
                 .bytes()?
                 .read_to_end(&mut bytes)
-                .map_err(|cause| crate::files::io_error(&source.path, cause))?;
+                .map_err(|cause| Error::io(&source.path, cause))?;
             output.contents.push((name.clone(), bytes));
         }
     }
@@ -74,7 +76,7 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
     }
     truth.finish(None, output);
     for (port, rows) in setup.ports.iter().zip(&world.logs) {
-        let names = |column: &crate::logs::Wanted| {
+        let names = |column: &motes_logs::logs::Wanted| {
             (0..column.width())
                 .map(|ray| {
                     if column.width() > 1 {

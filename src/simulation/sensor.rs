@@ -1,18 +1,17 @@
 //! One simulated sensor: when it looks, what it can see, and its faults.
 
-use rand::RngExt;
+use motes_core::error::{Error, Result};
+use motes_core::math::wrap_angle;
+use motes_core::model::{Evidence, Model, ResidualBlock, Simulator};
+use motes_core::rand::RngExt;
+use motes_core::random::{Generator, Key};
+use motes_core::suggest::hint;
+use motes_models::equations::{EquationModel, Formula, Reading};
+use motes_models::keys::Section;
 
-use super::Simulator;
 use super::driver::script;
 use super::rows::Rows;
-use crate::catalog::Section;
-use crate::equations::{EquationModel, Formula, Reading};
-use crate::error::{Error, Result};
-use crate::math::wrap_angle;
-use crate::model::{Evidence, Model, ResidualBlock};
-use crate::random::{Generator, Key};
 use crate::scenario::{Feed, Frame, Port};
-use crate::suggest::hint;
 
 /// The faults of one observed column.
 struct Channel {
@@ -50,7 +49,7 @@ pub(super) struct Sensor<'a> {
 }
 
 fn pair(section: &Section, name: &str) -> Result<Option<[f64; 2]>> {
-    match [0, 1].map(|index| section.number(&format!("{name}.{index}"), |_| true, "a number")) {
+    match [0, 1].map(|index| section.get::<f64>(&format!("{name}.{index}"))) {
         [Ok(Some(low)), Ok(Some(high))] if low < high => Ok(Some([low, high])),
         _ if section.has(name) => {
             Err(section.error(name, "this is a pair of rising numbers, as in [10, 20]"))
@@ -68,7 +67,11 @@ impl<'a> Sensor<'a> {
     ) -> Result<Self> {
         if port.mapping.is_some() && port.landmarks.is_none() {
             let message = "to simulate a sensor that maps, give the true `landmarks`, and `mapping.sd = inf` to hide them from the filter";
-            return Err(crate::Error::model(&format!("sensors.{}", port.name), None, message));
+            return Err(motes_core::error::Error::model(
+                &format!("sensors.{}", port.name),
+                None,
+                message,
+            ));
         }
         let index = model.sensor_index(&port.name)?;
         let compiled = &model.0.sensors[index];
@@ -86,16 +89,6 @@ impl<'a> Sensor<'a> {
                 "to simulate a laser, give it `rays`, and numbers for its angles and limits",
             ));
         }
-        let amount = |name: &str, default: f64| {
-            section
-                .number(name, |value| (0.0..1e9).contains(&value), "0 or more, and under a billion")
-                .map(|value| value.unwrap_or(default))
-        };
-        let share = |name: &str| {
-            section
-                .number(name, |share| (0.0..=1.0).contains(&share), "from 0 to 1")
-                .map(|share| share.unwrap_or(0.0))
-        };
         let observed: Vec<_> =
             compiled.drawn.iter().map(|&(_, field)| compiled.fields[field].name.as_str()).collect();
         for table in ["bias", "drift", "clutter.region"].map(|name| section.section(name)) {
@@ -110,8 +103,8 @@ impl<'a> Sensor<'a> {
             }
         }
         let channel = |(&(output, field), name): (&(usize, usize), &&str)| {
-            let [bias, drift] = ["bias", "drift"]
-                .map(|fault| section.number(&format!("{fault}.{name}"), |_| true, "a number"));
+            let [bias, drift] =
+                ["bias", "drift"].map(|fault| section.value(&format!("{fault}.{name}")));
             let region = pair(&section, &format!("clutter.region.{name}"))?;
             if region.is_none() && (section.has("clutter") || compiled.associates()) {
                 return Err(section.error(
@@ -125,16 +118,16 @@ impl<'a> Sensor<'a> {
             Ok(Channel {
                 field,
                 is_angle: compiled.channels.get(output).is_some_and(|channel| channel.angular),
-                bias: bias?.unwrap_or(0.0),
-                drift: drift?.unwrap_or(0.0),
+                bias: bias?,
+                drift: drift?,
                 region,
             })
         };
-        let scripted = |(place, field): (usize, &crate::equations::Field)| {
+        let scripted = |(place, field): (usize, &motes_models::equations::Field)| {
             let given = matches!(port.feeds[place], Feed::Landmark(_) | Feed::Id | Feed::Doubt)
                 || observed.contains(&field.name.as_str());
             let missing = || {
-                let hint = crate::suggest::nearest(
+                let hint = motes_core::suggest::nearest(
                     &field.name,
                     field.alternatives.iter().map(String::as_str),
                 )
@@ -158,26 +151,18 @@ impl<'a> Sensor<'a> {
         Ok(Self {
             generator: Key::new(seed).with(u64::MAX - 3).with(index as u64).generator(),
             rate: section
-                .number(
-                    "rate",
-                    |rate| (1e-9..=1e6).contains(&rate),
-                    "above 0 and at most a million",
-                )?
+                .get::<f64>("rate")?
                 .unwrap_or(model.0.description.fixed_step.map_or(1.0, f64::recip)),
-            first: amount("first", 0.0)?,
-            jitter: amount("jitter", 0.0)?,
-            max_range: amount("max_range", f64::INFINITY)?,
-            field_of_view: amount("field_of_view", f64::INFINITY)?,
-            at_once: section.count("landmarks_at_once", 1, 1_000_000)?.unwrap_or(usize::MAX),
+            first: section.value("first")?,
+            jitter: section.value("jitter")?,
+            max_range: section.get("max_range")?.unwrap_or(f64::INFINITY),
+            field_of_view: section.get("field_of_view")?.unwrap_or(f64::INFINITY),
+            at_once: section.get::<usize>("landmarks_at_once")?.unwrap_or(usize::MAX),
             turn: 0,
-            outliers: [share("outliers.share")?, amount("outliers.size", 20.0)?],
-            missed: share("missed")?,
-            delay: amount("delay", 0.0)?,
-            clutter: section.number(
-                "clutter.count",
-                |count| (0.0..=150.0).contains(&count),
-                "from 0 to 150",
-            )?,
+            outliers: [section.value("outliers.share")?, section.value("outliers.size")?],
+            missed: section.value("missed")?,
+            delay: section.value("delay")?,
+            clutter: section.get::<f64>("clutter.count")?,
             dropouts: dropouts
                 .names()
                 .iter()
@@ -207,7 +192,7 @@ impl<'a> Sensor<'a> {
         let mut times: Vec<_> =
             due.map(stamp).map(|time| start.saturating_add(time).clamp(start, end)).collect();
         if !times.is_sorted() {
-            crate::math::order::sort_by(&mut times, i64::cmp);
+            motes_core::math::order::sort_by(&mut times, i64::cmp);
         }
         times
     }
@@ -260,7 +245,7 @@ impl<'a> Sensor<'a> {
                 .section
                 .error("clutter", "this region holds more than 150 false detections at a time"));
         }
-        for _ in 0..rand_distr::Poisson::new(expected)
+        for _ in 0..motes_core::rand_distr::Poisson::new(expected)
             .map_or(0.0, |poisson| self.generator.sample(poisson)) as usize
         {
             let landmark = self.generator.random_range(0..count);

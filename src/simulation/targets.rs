@@ -1,17 +1,20 @@
 //! A world of targets that come and go, and the scans that its sensors make of them.
 
-use rand::RngExt;
+use motes_core::error::{Error, Result};
+use motes_core::math::{seconds, wrap_angle};
+use motes_core::model::{Simulator, Step};
+use motes_core::rand::RngExt;
+use motes_core::random::{Generator, Key};
+use motes_logs::output::Run;
+use motes_models::equations::{Control, EquationModel};
+use motes_track::targets::Coverage;
 
+use super::World;
 use super::driver::Driver;
 use super::rows::Rows;
 use super::sensor::Sensor;
-use super::{Simulator, World};
-use crate::error::{Error, Result};
-use crate::math::{seconds, wrap_angle};
-use crate::random::{Generator, Key};
 use crate::scenario::targets::Weighing;
 use crate::scenario::{Frame, Setup};
-use crate::{Control, Coverage, EquationModel, Run, Step};
 
 const MOST_ROWS: f64 = 1e8;
 
@@ -23,7 +26,8 @@ struct Alive {
 }
 
 fn poisson(mean: f64, generator: &mut Generator) -> usize {
-    rand_distr::Poisson::new(mean).map_or(0.0, |poisson| generator.sample(poisson)) as usize
+    motes_core::rand_distr::Poisson::new(mean).map_or(0.0, |poisson| generator.sample(poisson))
+        as usize
 }
 
 impl Sensor<'_> {
@@ -124,7 +128,7 @@ impl World {
             return Err(section
                 .error("duration", format!("a simulation may have at most {MOST_ROWS} rows")));
         }
-        crate::memory::check((64.0 * rows + 2e5 * crowd) as u64)?;
+        motes_core::memory::check((64.0 * rows + 2e5 * crowd) as u64)?;
         let mut scans: Vec<_> = sensors
             .iter_mut()
             .enumerate()
@@ -132,7 +136,7 @@ impl World {
                 own.times(start, end).into_iter().map(move |time| (time, index))
             })
             .collect();
-        crate::math::order::sort_by(&mut scans, Ord::cmp);
+        motes_core::math::order::sort_by(&mut scans, Ord::cmp);
         let names = ["track"]
             .into_iter()
             .chain(description.components.iter().map(|own| own.name()))

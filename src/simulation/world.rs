@@ -1,21 +1,19 @@
 //! Moves the true state through time, and lets each sensor look at it.
 
-use super::Simulator;
+use motes_core::error::{Error, Result};
+use motes_core::math::{rotation, seconds};
+use motes_core::model::groups::{rotations, triple};
+use motes_core::model::{Component, Kind, Simulator, Step, Timing};
+use motes_core::random::Key;
+use motes_core::suggest::hint;
+use motes_logs::output::Run;
+use motes_models::equations::EquationModel;
+
 use super::driver::Driver;
 use super::rows::Rows;
 use super::sensor::Sensor;
-use crate::Component;
-use crate::equations::EquationModel;
-use crate::error::{Error, Result};
-use crate::math::rotation;
-use crate::math::seconds;
-use crate::model::groups::{rotations, triple};
-use crate::model::{Kind, Step, Timing};
-use crate::output::Run;
-use crate::random::Key;
 use crate::replay::QUATERNION;
 use crate::scenario::{Frame, Setup};
-use crate::suggest::hint;
 
 const MAX_EVENTS: f64 = 1e8;
 
@@ -57,7 +55,7 @@ fn true_model(setup: &Setup, seed: u64) -> Result<(EquationModel, Vec<(String, f
             ));
         }
         parameters.retain(|parameter| parameter.0 != name);
-        parameters.push((name.into(), given.number(name, |_| true, "a number")?.unwrap_or(0.0)));
+        parameters.push((name.into(), given.value::<f64>(name)?));
     }
     builder = parameters
         .iter()
@@ -174,14 +172,12 @@ impl World {
             return Err(section
                 .error("duration", format!("a simulation may have at most {MAX_EVENTS} rows")));
         }
-        crate::memory::check((64 + 16 * description.dimension() as u64) * count as u64)?;
+        motes_core::memory::check((64 + 16 * description.dimension() as u64) * count as u64)?;
         let kidnap = section.section("kidnap");
         if kidnap.has("time") != kidnap.has("by") {
             return Err(section.error("kidnap", "a kidnapping needs both `time` and `by`"));
         }
-        let jump = kidnap
-            .number("time", |time| (0.0..1e9).contains(&time), "0 or more seconds")?
-            .map(|time| start.saturating_add((time * 1e9) as i64));
+        let jump = kidnap.get::<f64>("time")?.map(|time| start.saturating_add((time * 1e9) as i64));
         // Readings come first at one time, then the control that holds from it.
         let (tick, jumps) = (sensors.len(), sensors.len() + 1);
         let mut times: Vec<_> = sensors.iter_mut().map(|sensor| sensor.times(start, end)).collect();
@@ -205,9 +201,8 @@ impl World {
                 if description.timing == Timing::Increment { dt / driver.interval } else { 1.0 }
             };
             let mut advance = |dt: f64, time: f64| {
-                truth
-                    .advance(Some(&Step { dt, time, input: &driver.control, share: share(dt) }))
-                    .map_err(|error| match error {
+                truth.advance(Some(&Step::new(time, dt, &driver.control).part(share(dt)))).map_err(
+                    |error| match error {
                         Error::InvalidState { component, .. } => Error::model(
                             "motion",
                             None,
@@ -217,7 +212,8 @@ impl World {
                             ),
                         ),
                         error => error,
-                    })
+                    },
+                )
             };
             match description.fixed_step {
                 Some(step) => {
@@ -244,11 +240,7 @@ impl World {
                     let index = description
                         .index(name)
                         .ok_or_else(|| by.error(name, format!("there is no state `{name}`")))?;
-                    truth.set(
-                        index,
-                        truth.state()[index]
-                            + by.number(name, |_| true, "a number")?.unwrap_or(0.0),
-                    )?;
+                    truth.set(index, truth.state()[index] + by.value::<f64>(name)?)?;
                 }
             } else {
                 sensors[source].look(&mut truth, time, seconds(time - start), &mut world.frame)?;

@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
-use crate::cloud::Estimate;
-use crate::equations::EquationModel;
-use crate::logs::TimeForm;
-use crate::output::{Cell, push_line};
+use motes_core::cloud::Estimate;
+use motes_logs::logs::TimeForm;
+use motes_logs::output::{Cell, push_line};
+use motes_models::equations::EquationModel;
+
 use crate::replay::Row;
 use crate::scenario::{Frame, ScenarioTracker};
 
@@ -51,7 +52,9 @@ impl<'a> EstimateWriter<'a> {
         let time = tracker.tracker.time().unwrap_or(0);
         let lost = tracker.tracker.is_lost();
         let estimate = tracker.tracker.estimate();
-        if let Err(crate::Error::InvalidState { component, .. }) = estimate.check_spread() {
+        if let Err(motes_core::error::Error::InvalidState { component, .. }) =
+            estimate.check_spread()
+        {
             return Err(format!(
                 "the spread of `{}` is no longer a finite number",
                 self.model.components()[component].name()

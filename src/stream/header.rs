@@ -1,7 +1,8 @@
 //! Decides where a source's values are in a stream's lines.
 
-use crate::error::{Error, Result};
-use crate::logs::{Layout, LiveReader, LogSpec, Wanted};
+use motes_core::error::{Error, Result};
+use motes_logs::logs::{Layout, LiveReader, LogSpec, Wanted};
+
 use crate::scenario::Port;
 
 pub(super) fn plain(error: Error) -> String {
@@ -80,7 +81,7 @@ impl Header {
             ["", "a", "b", "c", "d", "v", "val", "value", "values", "col", "column", "data"]
                 .contains(&stem.to_lowercase().as_str())
         };
-        // Headings that are not meant for this source say nothing of the order of its values.
+        // GaussianSum that are not meant for this source say nothing of the order of its values.
         let is_silent = port.wanted.len() == 1
             || cells != self.layout.width
             || self.readers.iter().any(Result::is_ok)

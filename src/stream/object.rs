@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
+use motes_core::error::{Error, Result};
+
 use super::estimates::EstimateWriter;
 use super::warnings::Warnings;
 use super::{Follower, RowParser};
-use crate::error::{Error, Result};
 use crate::scenario::{ScenarioTracker, Setup};
 
 pub(crate) struct OneObject<'a> {
@@ -35,10 +36,10 @@ impl<'a> OneObject<'a> {
 }
 
 impl Follower for OneObject<'_> {
-    fn take(&mut self, line: &str, number: u64) -> core::result::Result<(), String> {
-        let has_row = self.parser.push(line, number, &mut self.tracker)?;
+    fn take(&mut self, line: &str, number: u64) -> core::result::Result<bool, String> { let has_row = self.parser.push(line, number, &mut self.tracker)?;
         let form = self.parser.clock.form.clone().unwrap_or_default();
-        if has_row { self.writer.push(&mut self.tracker, &form) } else { Ok(()) }
+        if has_row { self.writer.push(&mut self.tracker, &form)?; }
+Ok(has_row)
     }
 
     fn warn(&mut self, number: u64, log: &mut dyn Write) {

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use motes_core::filter::Outcome;
+use motes_core::health::{Fault, Place};
+use motes_core::math::seconds;
+use motes_core::suggest::hint;
+use motes_logs::logs::{Layout, LiveReader, Log, TimeReader, cells, is_value};
 use serde_json::value::RawValue;
 
 use super::header::{Header, plain, reader};
-use crate::damage::{Fault, Place};
-use crate::filter::Outcome;
-use crate::logs::{Layout, LiveReader, Log, TimeReader, cells, is_value};
-use crate::math::seconds;
 use crate::scenario::{Port, ScenarioTracker};
-use crate::suggest::hint;
 
 /// One source's values at one time.
 #[derive(Default)]
@@ -48,14 +48,14 @@ pub(crate) struct RowParser {
 }
 
 impl RowParser {
-    pub(crate) fn new(ports: Arc<[Port]>) -> crate::Result<Self> {
+    pub(crate) fn new(ports: Arc<[Port]>) -> motes_core::error::Result<Self> {
         let positional = |port: &Port| {
             let names = port.wanted.iter().map(|column| column.name.as_str());
             let names: Vec<_> = ["source"].into_iter().chain(names).collect();
             reader(port, &Layout::of_headings(&names, b','), false)
         };
         Ok(Self {
-            positional: ports.iter().map(positional).collect::<crate::Result<_>>()?,
+            positional: ports.iter().map(positional).collect::<motes_core::error::Result<_>>()?,
             keyed: ports.iter().map(|_| None).collect(),
             clock: TimeReader::new("", None, None),
             header: None,
@@ -117,6 +117,7 @@ impl RowParser {
             if tracker
                 .push_row(row.port, Place { time, line: number }, values, id.as_deref())
                 .map_err(plain)?
+                .outcome
                 == Outcome::Late
             {
                 let delay = seconds(tracker.tracker.time().unwrap_or(time).saturating_sub(time));

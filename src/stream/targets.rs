@@ -3,15 +3,16 @@
 use std::io::Write;
 use std::path::Path;
 
+use motes_core::error::Result;
+use motes_core::health::FindingKind;
+use motes_logs::logs::TimeForm;
+use motes_logs::output::{Cell, push_line};
+
 use super::header::plain;
 use super::{Follower, RowParser};
-use crate::error::Result;
-use crate::logs::TimeForm;
-use crate::output::{Cell, push_line};
 use crate::replay::Row;
 use crate::replay::targets::table::{cells, headings};
-use crate::scenario::{Frame, Setup};
-use crate::{FindingKind, ScenarioTargets};
+use crate::scenario::{Frame, ScenarioTargets, Setup};
 
 pub(crate) struct ManyTargets<'a> {
     targets: ScenarioTargets,
@@ -114,23 +115,18 @@ impl<'a> ManyTargets<'a> {
 }
 
 impl Follower for ManyTargets<'_> {
-    fn take(&mut self, line: &str, _: u64) -> core::result::Result<(), String> {
+    fn take(&mut self, line: &str, _: u64) -> core::result::Result<bool, String> {
         if line.trim().is_empty() {
-            return self.close_scan();
+            return self.close_scan().map(|()| false);
         }
-        let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else {
-            return Ok(());
-        };
-        let open = self
+        let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else { return Ok(false); }; let open = self
             .open
             .filter(|own| own.0 == row.port && self.targets.is_in_scan(own.0, own.1, time));
         let closed = if open.is_some() { Ok(()) } else { self.close_scan() };
         (self.parser.clock, self.open) = (clock, open.or(Some((row.port, time))));
         if self.rows.len() <= 1_000_000 {
             self.rows.extend(row.readings);
-        }
-        closed
-    }
+        } closed.map(|()| true) }
 
     fn warn(&mut self, _: u64, log: &mut dyn Write) {
         for finding in self.targets.tracker.health().findings {

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use crate::finding::{Finding, FindingKind};
+use motes_core::health::{Finding, FindingKind};
+
 use crate::scenario::ScenarioTracker;
 
 #[derive(Default)]

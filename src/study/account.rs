@@ -1,10 +1,11 @@
 //! The account of a study: its tables, its advice, and the limits that it broke.
 
+use motes_core::error::Result;
+use motes_logs::output::{Cell, Output, Run, Sheet, aligned, with_error};
 use serde_json::{Value, json};
 
 use super::results::{MEASURES, Results};
-use crate::error::Result;
-use crate::output::{Cell, Output, Run, Sheet, aligned, with_error, with_provenance};
+use crate::commands::with_provenance;
 use crate::scenario::Setup;
 
 /// A cloud is large enough once its error is within this factor of the best.
@@ -17,7 +18,7 @@ pub(crate) fn write(
     results: &[Results],
     run: &Run,
 ) -> Result<Output> {
-    let (mut folder, mut output) = (run.folder(setup), Output::default());
+    let (mut folder, mut output) = (run.folder(setup.input_paths()), Output::default());
     let headings = |rest: Vec<String>| {
         sweeps.iter().map(|sweep| sweep.0.clone()).chain(rest).collect::<Vec<_>>()
     };
@@ -132,9 +133,7 @@ fn broken_limits(setup: &Setup, results: &[Results]) -> Result<Vec<String>> {
     for (key, measure, sign) in
         [("max_rmse", 0, 1.0), ("max_lost", 3, 1.0), ("min_coverage", 2, -1.0)]
     {
-        let Some(limit) =
-            setup.document.section("study").number(key, |limit| limit >= 0.0, "0 or more")?
-        else {
+        let Some(limit) = setup.document.section("study").get::<f64>(key)? else {
             continue;
         };
         let past =

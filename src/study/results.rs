@@ -1,8 +1,9 @@
 //! The means and standard errors of one setting's trials.
 
+use motes_core::math::chi_square_quantile;
+use motes_core::sampling::moments;
+
 use super::trial::{BINS, Score};
-use crate::math::chi_square_quantile;
-use crate::sampling::moments;
 
 pub(super) const MEASURES: [&str; 6] =
     ["rmse", "nees", "coverage", "lost", "warned", "cpu_seconds"];

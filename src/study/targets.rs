@@ -1,11 +1,12 @@
 //! A study of many targets.
 
+use motes_core::error::{Error, Result};
+use motes_logs::output::{Cell, Output, Run, Sheet, aligned, with_error};
 use serde_json::{Value, json};
 
 use super::results::mean_and_error;
 use super::trial::{BINS, Score};
-use crate::error::{Error, Result};
-use crate::output::{Cell, Output, Run, Sheet, aligned, with_error, with_provenance};
+use crate::commands::with_provenance;
 use crate::replay::targets::MEASURES;
 use crate::scenario::{Scenario, Setup};
 
@@ -29,7 +30,7 @@ pub(super) fn score(setup: &Setup, scenario: Scenario, run: &Run, share: f64) ->
     let clock = cpu_time::ThreadTime::try_now().ok();
     let output = scenario.set("truth", truth).replay(&Run::new())?;
     let summary: Value =
-        serde_json::from_str(&output.summary).map_err(|error| Error::File(error.to_string()))?;
+        serde_json::from_str(&output.summary).map_err(|error| Error::request(error.to_string()))?;
     Ok(Score {
         bins: vec![[0.0; 4]; BINS],
         targets: MEASURES
@@ -52,7 +53,7 @@ pub(crate) fn write(
     run: &Run,
 ) -> Result<Output> {
     let (mut folder, mut output, runs) =
-        (run.folder(setup), Output::default(), settings[0].2.len());
+        (run.folder(setup.input_paths()), Output::default(), settings[0].2.len());
     let names = || MEASURES.into_iter().chain(["warned", "cpu_seconds"]);
     let headings = sweeps
         .iter()

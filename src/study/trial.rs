@@ -1,14 +1,14 @@
 //! One simulated run of a study, scored against its truth.
 
+use motes_core::error::{Error, Result};
+use motes_core::health::Verdict;
+use motes_core::math::matrix::{cholesky, whiten};
+use motes_core::math::seconds;
+use motes_core::model::{Component, Kind};
+use motes_core::random::Key;
+use motes_logs::output::Run;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::finding::Verdict;
-use crate::math::matrix::{cholesky, whiten};
-use crate::math::seconds;
-use crate::model::{Component, Kind};
-use crate::output::Run;
-use crate::random::Key;
 use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 use crate::simulation::World;
@@ -34,14 +34,14 @@ pub(crate) struct Score {
     pub(crate) targets: Vec<f64>,
 }
 
-/// Every setting's result in one trial of a [`Study`](crate::Study). It can be serialised, to come
+/// Every setting's result in one trial of a [`Study`](crate::commands::Study). It can be serialised, to come
 /// back from another machine.
 ///
 /// ```
-/// let study = motes::Study::new(motes::Scenario::open("scenarios/growth.toml")?, 2);
+/// let study = motes::scenario::Study::new(motes::Scenario::open("scenarios/growth.toml")?, 2);
 /// // Each could run on another machine.
-/// let trials = [study.trial(0, &motes::Run::new())?, study.trial(1, &motes::Run::new())?];
-/// assert!(study.summarise(&trials, &motes::Run::new())?.table("study").is_some());
+/// let trials = [study.trial(0, &motes::scenario::Run::new())?, study.trial(1, &motes::scenario::Run::new())?];
+/// assert!(study.summarise(&trials, &motes::scenario::Run::new())?.table("study").is_some());
 /// # Ok::<(), motes::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Observer for Scorer<'_> {
         let (estimate, size) = (tracker.tracker.estimate(), self.states.len());
         let (mut truth, mut all) = (estimate.mean.clone(), estimate.mean.clone());
         self.states.iter().for_each(|&(own, other, _)| truth[own] = state[other]);
-        crate::model::groups::minus(self.components, &estimate.mean, &truth, &mut all);
+        motes_core::model::groups::minus(self.components, &estimate.mean, &truth, &mut all);
         let mut errors: Vec<_> = self.states.iter().map(|state| all[state.0]).collect();
         let bin = &mut self.score.bins
             [((elapsed / self.score.duration * BINS as f64) as usize).min(BINS - 1)];
@@ -126,11 +126,7 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
             Some((own, other, counts))
         };
         let states: Vec<_> = components.iter().enumerate().filter_map(paired).collect();
-        let settling = setup
-            .document
-            .section("study")
-            .number("settling", |seconds| seconds >= 0.0, "0 or more seconds")?
-            .unwrap_or(0.0);
+        let settling = setup.document.section("study").value::<f64>("settling")?;
         let duration = seconds(world.truth.times[world.truth.len() - 1] - world.truth.times[0]);
         let score = Score {
             bins: vec![[0.0; 4]; BINS],

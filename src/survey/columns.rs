@@ -1,9 +1,8 @@
 //! Guesses from a log's headings and values what its columns are.
 
-use crate::catalog::Definition;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::logs::{Labels, Log, LogSpec, Preview, Role, Source, TimeReader, Wanted, number};
+use motes_core::error::{Error, Result};
+use motes_logs::logs::{Labels, Log, LogSpec, Preview, Role, Source, TimeReader, Wanted, number};
+use motes_models::keys::Definition;
 
 /// Endings of headings, without their punctuation, for each meaning. A leading `=` asks for the whole heading.
 const MEANINGS: &[(&str, &[&str])] = &[
@@ -130,7 +129,7 @@ fn ends(word: &str, ending: &str) -> bool {
 
 /// Whether a log with these headings could be of use.
 #[cfg(feature = "recordings")]
-pub(super) fn is_promising(layout: &crate::logs::Layout) -> bool {
+pub(super) fn is_promising(layout: &motes_logs::logs::Layout) -> bool {
     let has_meaning = |heading: &str| {
         let word = word_and_unit(heading).0;
         MEANINGS.iter().any(|(meaning, endings)| {
@@ -318,8 +317,9 @@ impl Survey {
                 .filter_map(|row| reader.read(row.get(column)?).ok())
                 .collect();
             let rises = times.windows(2).filter(|pair| pair[1] > pair[0]).count();
-            let step =
-                times.last()?.saturating_sub(times[0]) / rises.max(1) as i64 / crate::logs::SECOND;
+            let step = times.last()?.saturating_sub(times[0])
+                / rises.max(1) as i64
+                / motes_logs::logs::SECOND;
             Some(((rises > 0 && !reader.assumed, 4 * rises / times.len()), column, reader, step))
         };
         let Some((_, column, reader, step)) =
@@ -428,7 +428,7 @@ impl Survey {
         );
         log.map_err(|error| {
             if let Error::Model(error) = error {
-                files::error(&self.source.path, error.message)
+                Error::file(&self.source.path, error.message)
             } else {
                 error
             }

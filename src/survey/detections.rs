@@ -1,15 +1,16 @@
 //! Drafts a scenario of many targets, for logs in which several rows without ids share each time.
 
+use motes_core::error::{Error, Result};
+use motes_core::math::seconds;
+use motes_core::sampling::quantile;
+use motes_logs::logs::Log;
+use motes_logs::output::Run;
+
 use super::draft::Draft;
 use super::sources::File;
 use super::tuning::{Knob, search};
-use crate::error::{Error, Result};
-use crate::logs::Log;
-use crate::math::seconds;
 use crate::replay::Inputs;
-use crate::sampling::quantile;
-use crate::scenario::{Frame, ScenarioTargets, Setup};
-use crate::{Run, Scenario};
+use crate::scenario::{Frame, Scenario, ScenarioTargets, Setup};
 
 /// The settings are fitted to this many rows at the start of the logs.
 const MOST_ROWS: usize = 2000;
@@ -145,7 +146,7 @@ impl Draft {
                 "\n[{table}]\ndetection = {detection}  # guess, METHOD\nclutter = {clutter}  # guess, METHOD; in a scan\nfield_of_view = {{ {first}, {second} }}  # guess, from the detections\n"
             );
             if own.sweep > 0.0 {
-                let sweep = crate::output::brief(own.sweep, 2);
+                let sweep = motes_logs::output::brief(own.sweep, 2);
                 coverages +=
                     &format!("sweep = {sweep}  # guess: rows within these seconds are one scan\n");
             }

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use motes_core::error::{Error, Result};
+use motes_core::math::seconds;
+use motes_core::sampling::quantile;
+use motes_logs::output::brief;
+
 use super::detections::Detections;
 use super::noise::Series;
 use super::receivers::{best_positions, stated_accuracy};
 use super::sources::{File, Sources, absolute, relative};
 use super::tuning::{Knob, Tuned, tune};
-use crate::error::{Error, Result};
-use crate::math::seconds;
-use crate::output::brief;
-use crate::sampling::quantile;
 use crate::scenario::Scenario;
 
 /// A GPS receiver smooths its fixes, so they scatter less than they err.
@@ -166,13 +167,13 @@ impl Draft {
         let mut settings: Vec<(&str, String)> = Vec::new();
         #[cfg(feature = "recordings")]
         if let Some(topic) = &file.survey.topic {
-            let source = crate::logs::Source { path: file.path.clone(), contents: None };
-            let pose = crate::recordings::Frames::read(&source, &[topic])
+            let source = motes_logs::logs::Source { path: file.path.clone(), contents: None };
+            let pose = motes_logs::recordings::Frames::read(&source, &[topic])
                 .ok()
                 .and_then(|frames| frames.mount(topic));
             settings.extend(
                 pose.iter()
-                    .flat_map(|pose| crate::scenario::recorded::mount_settings("laser", pose)),
+                    .flat_map(|pose| crate::scenario::from_recordings::mount_settings("laser", pose)),
             );
         }
         for (key, text) in &settings {
@@ -180,7 +181,7 @@ impl Draft {
             self.rest += &format!("{key} = {value}  # from /tf_static\n");
         }
         if !file.is_topic() {
-            let columns = crate::catalog::GEOMETRY
+            let columns = motes_models::catalog::GEOMETRY
                 .into_iter()
                 .filter_map(|key| Some((key, file.heading(key)?)));
             self.rest.extend(columns.map(|(key, heading)| format!("{key} = \"`{heading}`\"\n")));
@@ -229,7 +230,7 @@ impl Draft {
     fn level(&mut self, file: &mut File) -> Result<()> {
         let column =
             file.survey.other_number().filter(|_| file.survey.has("time")).ok_or_else(|| {
-                Error::File(format!("{} needs a column of times and one of numbers", file.name))
+                Error::request(format!("{} needs a column of times and one of numbers", file.name))
             })?;
         file.survey.guesses.push(file.survey.guess("reading", column));
         let series = Series::new(&file.survey.read(&["reading"])?, |row| row[0]);
@@ -374,7 +375,7 @@ impl Draft {
         let has_imu = imu.is_some();
         match (self.names.is_empty(), self.motion.is_empty()) {
             (true, true) => {
-                let nothing = || Error::File("no topic holds a position or odometry; `motes check` lists what a recording has".into());
+                let nothing = || Error::request("no topic holds a position or odometry; `motes check` lists what a recording has");
                 let file = sources.files.iter_mut().find(|file| !file.is_topic()).ok_or_else(nothing)?;
                 self.level(file)?;
                 unused.retain(|name| *name != file.name);

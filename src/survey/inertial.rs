@@ -1,12 +1,13 @@
 //! Drafts a scenario round an IMU: navigation if there are fixes, and else the attitude alone.
 
+use motes_core::error::Result;
+use motes_core::math::seconds;
+use motes_core::sampling::quantile;
+use motes_logs::logs::Log;
+
 use super::draft::Draft;
 use super::noise::Series;
 use super::sources::File;
-use crate::Result;
-use crate::logs::Log;
-use crate::math::seconds;
-use crate::sampling::quantile;
 
 const FORCE: [&str; 3] = ["ax", "ay", "az"];
 const RATE: [&str; 3] = ["gx", "gy", "gz"];
@@ -118,7 +119,8 @@ impl Draft {
             axes[0].white().min(axes[1].white()).max(if kind == "gps" { 1.0 } else { 0.02 });
         let is_stated =
             file.has(&["accuracy"]) || super::receivers::stated_accuracy(file, first).is_some();
-        let noise = if is_stated { "accuracy".into() } else { crate::output::brief(scatter, 2) };
+        let noise =
+            if is_stated { "accuracy".into() } else { motes_logs::output::brief(scatter, 2) };
         let upward = match (file.has(&[third]), kind) {
             (false, _) => "30".into(),
             (true, "gps") => format!("2 * {noise}"),

@@ -1,13 +1,14 @@
 //! Drafts the motion from odometry, and from a gyro where that tells the turns better.
 
+use motes_core::error::Result;
+use motes_core::math::{seconds, wrap_angle};
+use motes_core::sampling::quantile;
+use motes_logs::logs::Log;
+use motes_logs::output::brief;
+
 use super::draft::Draft;
 use super::noise::Series;
 use super::sources::{File, quoted};
-use crate::error::Result;
-use crate::logs::Log;
-use crate::math::{seconds, wrap_angle};
-use crate::output::brief;
-use crate::sampling::quantile;
 
 /// A gyro's axis is taken for the vertical one if it has this correlation with the wheels' turn rate.
 const ALIGNED: f64 = 0.7;

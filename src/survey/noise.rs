@@ -1,8 +1,9 @@
 //! Rough noise levels from a log alone, by how far each row lies off the line through its neighbours.
 
-use crate::logs::Log;
-use crate::math::seconds;
-use crate::sampling::quantile;
+use motes_core::math::seconds;
+use motes_core::sampling::quantile;
+use motes_logs::logs::Log;
+
 use crate::scenario::Frame;
 
 const MOST_ROWS: usize = 200_000;

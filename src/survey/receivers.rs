@@ -1,8 +1,9 @@
 //! Chooses among sources of positions, by their travel and the accuracy that they state.
 
+use motes_core::sampling::quantile;
+
 use super::noise::Series;
 use super::sources::File;
-use crate::sampling::quantile;
 
 /// Fixes within these metres of each other may all be of one place.
 const LEAST_TRAVEL: f64 = 10.0;

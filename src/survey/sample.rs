@@ -1,10 +1,11 @@
 //! The first rows of each promising topic of a recording, as CSV in memory, to be surveyed as files are.
 
+use motes_core::error::Result;
+use motes_logs::logs::{Layout, Source, push_text};
+use motes_logs::output::Run;
+use motes_logs::recordings::{Listener, Message, Scan, Table, Topic};
+
 use super::columns::is_promising;
-use crate::error::Result;
-use crate::logs::{Layout, Source, push_text};
-use crate::output::Run;
-use crate::recordings::{Listener, Message, Scan, Table, Topic};
 
 const MOST_BYTES: usize = 1 << 23;
 const MOST_COLUMNS: usize = 200;

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use motes_core::error::{Error, Result};
+use motes_logs::logs::Source;
+
 use super::columns::Survey;
-use crate::error::Result;
-use crate::logs::Source;
 
 /// A CSV file, or one topic of a recording.
 pub(super) struct File {
@@ -140,7 +141,7 @@ pub(super) fn quoted(text: &str) -> String {
 pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path.join("."))
         .map(|path| path.components().collect())
-        .map_err(|cause| crate::files::error(path, cause))
+        .map_err(|cause| Error::file(path, cause))
 }
 
 /// A path as a TOML value, relative to `base` where it can be.
@@ -169,7 +170,7 @@ impl Sources {
         let paths =
             paths.iter().map(|path| Ok((path, absolute(path)?))).collect::<Result<Vec<_>>>()?;
         let (maps, logs): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| is_map(path.0));
-        crate::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
+        motes_core::error::require(!logs.is_empty(), "a draft", "given at least one log")?;
         let folder = logs[0].1.parent().unwrap_or(&logs[0].1).into();
         let mut sources =
             Self { folder, maps: maps.into_iter().map(|map| map.1).collect(), ..Self::default() };
@@ -177,7 +178,7 @@ impl Sources {
             let (source, name) =
                 (Source { path: given.clone(), contents: None }, relative(&path, &sources.folder));
             #[cfg(feature = "recordings")]
-            if crate::recordings::Format::of(&source).is_some() {
+            if motes_logs::recordings::Format::of(&source).is_some() {
                 sources.add_topics(&source, &name, &path)?;
                 continue;
             }

@@ -1,14 +1,17 @@
 //! Settles a draft's noise levels, and any delay of its fixes, by the unscented filter's likelihood of the start of the logs.
 
-use crate::equations::EquationModel;
-use crate::error::Result;
-use crate::filter::UnscentedFilter;
-use crate::output::{Run, brief};
+use motes_core::error::Result;
+use motes_core::filter::{Estimator, KalmanFilter};
+use motes_core::health::{Finding, FindingKind};
+use motes_logs::output::{Run, brief};
+use motes_models::equations::EquationModel;
+use motes_track::tracker::Tracker;
+
 use crate::replay::{Driver, Inputs, Interventions};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
-use crate::tracker::delay::{self, Delay};
-use crate::tracker::{Estimator, Tape, Tracker};
-use crate::{Finding, FindingKind};
+use crate::trials::delay;
+use crate::trials::delay::Delay;
+use crate::trials::refilter::Tape;
 
 const MOST_STAGES: usize = 12_000;
 const FEWEST_READINGS: usize = 20;
@@ -45,8 +48,8 @@ impl Knob {
 fn log_likelihood(model: &EquationModel, recordings: &[Tape]) -> Result<f64> {
     let mut total = 0.0;
     for recording in recordings {
-        let filter = UnscentedFilter::suited(model.clone(), recording.start())?;
-        let mut estimator = Estimator::Unscented(filter.into());
+        let filter = KalmanFilter::suited(model.clone(), recording.start())?;
+        let mut estimator = Estimator::Kalman(filter.into());
         recording.stages.iter().try_for_each(|stage| estimator.take(stage).map(drop))?;
         total += estimator.log_likelihood();
     }
@@ -61,7 +64,7 @@ fn recordings(setup: &Setup) -> Result<(Vec<Tape>, Vec<Finding>)> {
     inputs.start = motion.map(|own| own.1.span().0).max().filter(|_| inputs.track_count() == 1);
     let driver = Driver { setup, inputs: &inputs, rate: None };
     let (mut interventions, mut findings) = Default::default();
-    let filter = setup.with_timeouts(Tracker::unscented(setup.model.clone()));
+    let filter = setup.for_replay(Tracker::unscented(setup.model.clone()));
     if inputs.start.is_some()
         && let Ok((tracker, done)) = driver.run(filter, 0, &mut |_, _: &mut ScenarioTracker| Ok(()))
     {
@@ -100,7 +103,8 @@ pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> Tuned {
         return Tuned::default();
     };
     let stages = recordings.iter().flat_map(|recording| &recording.stages);
-    let gated = |builder: crate::ModelBuilder, sensor: &crate::SensorInfo| {
+    let gated = |builder: motes_models::equations::ModelBuilder,
+                 sensor: &motes_core::model::SensorInfo| {
         builder.set(&format!("sensors.{}.gate", sensor.name()), GATE)
     };
     let builder = setup.model.sensors().iter().fold(setup.builder.clone(), gated);

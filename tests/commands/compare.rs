@@ -67,7 +67,8 @@ fn it_says_which_run_is_better_and_what_differs() {
 fn a_smoother_that_reuses_the_first_pass_equals_one_that_filters_again() {
     // With a rate, rows are no longer the filter's own steps. This one puts them at the same times.
     let scenario = plane(clean()).set("sensors.fix.student_t", 4).set("smooth.method", "gaussian");
-    let [reused, again] = [scenario.clone(), scenario.set("output.rate", 2)]
-        .map(|own| succeed(own.replay(&motes::Run::new().smooth(true))).table("smoothed").cloned());
+    let [reused, again] = [scenario.clone(), scenario.set("output.rate", 2)].map(|own| {
+        succeed(own.replay(&motes::scenario::Run::new().smooth(true))).table("smoothed").cloned()
+    });
     assert!(reused.is_some() && reused == again);
 }

@@ -2,7 +2,8 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use motes::{FindingKind, Scenario};
+use motes::Scenario;
+use motes::track::FindingKind;
 
 use crate::support::*;
 use crate::trip::*;
@@ -51,6 +52,12 @@ fn a_clock_that_is_set_back_is_named_and_a_stray_stamp_left_out() {
     rows[300..].iter_mut().for_each(|row| row[0] -= 3.0);
     let output = replay(&trip.with_motion("odometry", INCREMENTS, &rows));
     assert_eq!(cause(&output, "clock", "motion")["line"], 302);
+    // Every increment is still travelled, in its order, so the track ends where the sound one does.
+    let sound = replay(&trip.with_motion("odometry", INCREMENTS, &trip.increments()));
+    for name in ["x", "y"] {
+        let [got, right] = [&output, &sound].map(|output| *numbers(output, name).last().unwrap());
+        assert!((got - right).abs() < 0.01, "{name}: {got} against {right}");
+    }
 
     trip.fixes[30][0] = 1.7e9;
     let damaged = trip.scenario();
@@ -192,7 +199,8 @@ fn a_delay_is_fitted() {
         .set("parameters.delay", "normal(0, 1)")
         .set("sensors.fix.time_offset", "delay");
     assert_refused(&scenario, &["delay", "fit"]);
-    let delay = &summary(&succeed(scenario.fit(&motes::Run::new())))["parameters"]["delay"];
+    let delay =
+        &summary(&succeed(scenario.fit(&motes::scenario::Run::new())))["parameters"]["delay"];
     let [mean, sd] = ["mean", "sd"].map(|key| delay[key].as_f64().unwrap());
     assert!((mean + 0.6).abs() < 4.0 * sd && sd < 0.12, "{delay}");
 }

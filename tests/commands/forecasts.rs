@@ -1,7 +1,8 @@
 //! Forecasts, quantiles and fits of counts, from scenarios.
 
+use motes::Scenario;
 use motes::math::{gamma_tails, negative_binomial_tails, normal_quantile};
-use motes::{Output, Run, Scenario};
+use motes::scenario::{Output, Run};
 
 use crate::support::*;
 

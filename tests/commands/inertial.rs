@@ -1,7 +1,8 @@
 //! Inertial navigation and attitude, on simulated logs whose truth is known.
 
+use motes::Scenario;
 use motes::nalgebra::{Quaternion, UnitQuaternion};
-use motes::{Output, Run, Scenario, Study};
+use motes::scenario::{Output, Run, Study};
 use serde_json::Value;
 
 use crate::support::*;
@@ -367,7 +368,7 @@ fn a_tracker_resumes_while_levelling_searching_and_aligned() {
     let mut rows = Vec::new();
     for source in ["motion", "fix"] {
         let table = logs.table(source).unwrap();
-        let motes::Column::Times(times) = &table.columns[0].1 else { panic!() };
+        let motes::scenario::Column::Times(times) = &table.columns[0].1 else { panic!() };
         let row = |row: usize| {
             table.columns[1..]
                 .iter()

@@ -3,7 +3,8 @@
 use std::io::Cursor;
 
 use image::{GrayImage, ImageOutputFormat};
-use motes::{Run, Scenario};
+use motes::Scenario;
+use motes::scenario::Run;
 
 use crate::simulate::round_trip;
 use crate::support::*;
@@ -46,7 +47,7 @@ fn room(yaml: &str, image: &[u8]) -> Scenario {
         .supply("map.image", image)
 }
 
-fn scans(scenario: &Scenario) -> motes::Table {
+fn scans(scenario: &Scenario) -> motes::scenario::Table {
     succeed(scenario.simulate(&Run::new())).table("laser").unwrap().clone()
 }
 

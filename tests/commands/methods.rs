@@ -1,6 +1,6 @@
 //! Choosing a filter in a scenario.
 
-use motes::{Run, Study};
+use motes::scenario::{Run, Study};
 use serde_json::json;
 
 use crate::support::*;

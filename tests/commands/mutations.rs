@@ -4,7 +4,8 @@ use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use motes::rand::RngExt;
-use motes::{Generator, Run, Scenario, Stream};
+use motes::scenario::{Run, Stream};
+use motes::{Generator, Scenario};
 
 use crate::support::*;
 
@@ -114,7 +115,7 @@ fn drafting_never_panics() {
             let folder = Folder::with(&[]);
             let path = folder.path().join("log.csv");
             std::fs::write(&path, bytes).unwrap();
-            motes::init::draft(&[path], folder.path()).is_ok()
+            motes::scenario::init::draft(&[path], folder.path()).is_ok()
         });
     }
 }

@@ -1,6 +1,7 @@
 //! Rules that hold for every row of a file, however late it comes.
 
-use motes::{CheckpointFault, Error, Run, Scenario};
+use motes::scenario::Run;
+use motes::{CheckpointFault, Error, Scenario};
 
 use crate::support::*;
 use crate::trip::cause;
@@ -97,7 +98,7 @@ fn degrees_and_minutes_are_unpacked_when_asked_for() {
 #[test]
 fn a_checkpoint_minds_the_origin_and_the_landmarks_but_no_comment() {
     let saved = succeed(succeed(shipped("rover").tracker()).checkpoint());
-    let resume = |scenario: Scenario| succeed(scenario.typed_errors().tracker()).restore(&saved);
+    let resume = |scenario: Scenario| succeed(scenario.tracker()).restore(&saved);
     let moved = shipped("rover").supply("beacons.csv", &b"id,x,y\nA,1,2\nB,3,4\nC,5,6\n"[..]);
     for other in [moved, shipped("rover").set("frame.origin", "[48, 11]")] {
         let refusal = resume(other);
@@ -118,13 +119,14 @@ fn a_checkpoint_minds_the_origin_and_the_landmarks_but_no_comment() {
 }
 
 #[test]
-fn errors_are_typed_for_those_who_ask() {
+fn errors_are_typed() {
     let scenario = plane(long("400,six,1\n"));
-    assert!(matches!(scenario.replay(&Run::new()), Err(Error::File(_))));
-    assert!(matches!(
-        scenario.typed_errors().replay(&Run::new()),
-        Err(Error::InvalidLine { line: 402, .. })
-    ));
+    let mistyped = plane(clean()).set("filter.particels", 5).replay(&Run::new());
+    assert!(matches!(mistyped, Err(Error::InvalidScenario { key, .. }) if key == "filter.particels"));
+    assert!(matches!(Scenario::open("absent.toml"), Err(Error::Io { kind: std::io::ErrorKind::NotFound, .. })));
+    let unsaved = succeed(shipped("crossing").targets()).save("Cargo.toml/saved.bin");
+    assert!(matches!(unsaved, Err(Error::Io { .. })), "{unsaved:?}");
+    assert!(matches!(scenario.replay(&Run::new()), Err(Error::InvalidLine { line: 402, .. })));
 }
 
 #[test]

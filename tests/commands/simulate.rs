@@ -1,6 +1,7 @@
 //! Simulated logs show the faults asked for and replay to the truth; studies repeat.
 
-use motes::{Column, Output, Run, Scenario, Study};
+use motes::Scenario;
+use motes::scenario::{Column, Output, Run, Study};
 
 use crate::support::*;
 

@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader, Cursor, Write};
 use std::process::{Child, Stdio};
 
-use motes::{Run, Scenario, Stream};
+use motes::Scenario;
+use motes::scenario::{Run, Stream};
 use serde_json::Value;
 
 use crate::support::*;

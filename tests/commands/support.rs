@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use motes::{Column, Output, Result, Run, Scenario};
+use motes::scenario::{Column, Output, Run};
+use motes::{Result, Scenario};
 use serde_json::Value;
 
 pub const EPOCH: i64 = 1_700_000_000;

@@ -1,6 +1,7 @@
 //! Many targets through each command.
 
-use motes::{Output, Run, Scenario};
+use motes::Scenario;
+use motes::scenario::{Output, Run};
 use serde_json::Value;
 
 use crate::support::*;
@@ -117,7 +118,8 @@ fn a_transponders_ids_reach_the_tracks() {
         )
         .set("simulate.sensors.ais.rate", 0.2);
     let output = replay(&with_logs(scenario.clone(), &scenario));
-    let motes::Column::Texts(ids) = &output.table("tracks").unwrap().columns.last().unwrap().1
+    let motes::scenario::Column::Texts(ids) =
+        &output.table("tracks").unwrap().columns.last().unwrap().1
     else {
         panic!()
     };

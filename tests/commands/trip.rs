@@ -1,6 +1,7 @@
 //! A simulated drive, whose sound logs a test can damage.
 
-use motes::{Generator, Output, Scenario};
+use motes::scenario::Output;
+use motes::{Generator, Scenario};
 use serde_json::Value;
 
 use crate::support::*;

@@ -1,6 +1,8 @@
 //! Files stored with the first release still open, and mean what they did.
 
-use motes::{Run, Scenario, Verdict};
+use motes::Scenario;
+use motes::scenario::Run;
+use motes::track::Verdict;
 
 fn scenario() -> Scenario {
     Scenario::open("tests/compatibility/scenario-1.toml").unwrap()
@@ -49,7 +51,10 @@ fn checkpoint_1_resumes_with_its_state_counts_and_window() {
     for (index, saved) in [12.6619, 2.0522, 0.0315, 0.2261, 1.0217].into_iter().enumerate() {
         assert!((estimate.mean()[index] - saved).abs() < 0.5 * estimate.sd(index), "{estimate:?}");
     }
-    assert_eq!(robot.push("radio", 11_900_000_000, &[20.0], None), Ok(motes::Outcome::Fused));
+    assert_eq!(
+        robot.push("radio", 11_900_000_000, &[20.0], None),
+        Ok(motes::filter::Outcome::Fused)
+    );
 }
 
 #[test]
@@ -61,7 +66,10 @@ fn checkpoint_2_resumes_with_its_findings() {
     assert_eq!(tracker.counts().map(|counts| counts.used).collect::<Vec<_>>(), [13, 0]);
     assert!((tracker.estimate().mean()[0] - 12.0).abs() < 3.0 * tracker.estimate().sd(0));
     let finding = &tracker.health().findings[0];
-    assert_eq!((finding.kind, finding.time), (motes::FindingKind::Jump, Some(12_000_000_000)));
+    assert_eq!(
+        (finding.kind, finding.time),
+        (motes::track::FindingKind::Jump, Some(12_000_000_000))
+    );
 }
 
 #[test]
@@ -71,7 +79,7 @@ fn checkpoint_2_resumes_with_its_gaussians_and_its_map() {
     robot.restore(include_bytes!("checkpoint-2-mapping.bin")).unwrap();
     assert_eq!(
         robot.push("eye", 3_000_000_000, &[7.0, 0.0], Some("door")),
-        Ok(motes::Outcome::Fused)
+        Ok(motes::filter::Outcome::Fused)
     );
     let (map, estimate) = (robot.landmarks(), robot.tracker().estimate());
     assert_eq!((map.len(), map[1].id.as_str(), map[1].sightings), (2, "door", 3));

@@ -1,10 +1,8 @@
 //! Counts, censored readings, and states that add up over an interval.
 
+use motes::filter::Rejuvenation;
 use motes::math::{binomial_log_density, binomial_tails};
-use motes::{
-    Error, Noise, ParticleFilter, Rejuvenation, Residuals, Simulator, StateSpaceModel, Step,
-    Tracker,
-};
+use motes::{Error, Noise, ParticleFilter, Residuals, Simulator, StateSpaceModel, Step, Tracker};
 
 use crate::distributions::observing;
 use crate::support::*;
@@ -169,7 +167,7 @@ fn a_model_in_rust_draws_and_ranks_its_counts() {
     filter.predict(1.0, &()).unwrap();
     // A thinned negative binomial is one of the same size.
     let mean = 80.0 * (-0.15f64).exp();
-    let standard = |particle: motes::Particle| {
+    let standard = |particle: motes::filter::Particle| {
         (particle.component(0) - mean - 10.0) / (mean + mean * mean / 10.0 + 10.0).sqrt()
     };
     assert_mean(filter.cloud().particles().map(standard), 0.0, 0.01, "the mean");
@@ -180,11 +178,11 @@ fn a_model_in_rust_draws_and_ranks_its_counts() {
         "the variance",
     );
     assert!(filter.update(&5.0).unwrap().residuals()[0].standardised() < -2.5);
-    assert!(matches!(motes::UnscentedFilter::new(Herd), Err(Error::Unsupported(_))));
+    assert!(matches!(motes::filter::KalmanFilter::unscented(Herd), Err(Error::Unsupported(_))));
 }
 
 /// The residuals of 1,500 readings, and the verdict.
-fn judged(truth: &str, assumed: &str) -> (Vec<f64>, motes::Verdict) {
+fn judged(truth: &str, assumed: &str) -> (Vec<f64>, motes::track::Verdict) {
     let model = |reading: &str| {
         build(&format!(
             "initial.x: normal(0, 1) | motion.step: 1 | motion.equations: x = normal(0.8 * x, 0.6)
@@ -215,10 +213,14 @@ fn quantile_residuals_are_standard_normal_only_under_the_right_model() {
         let (residuals, verdict) = judged(reading, reading);
         assert_mean(residuals.iter().copied(), 0.0, 0.04, reading);
         assert_mean(residuals.iter().map(|z| z * z), 1.0, 0.06, reading);
-        assert_eq!(verdict, motes::Verdict::Ok, "{reading}");
+        assert_eq!(verdict, motes::track::Verdict::Ok, "{reading}");
     }
     for truth in ["negative_binomial(20 * exp(x / 5), 3)", "poisson(40 * exp(x / 5))"] {
-        assert_ne!(judged(truth, "poisson(20 * exp(x / 5))").1, motes::Verdict::Ok, "{truth}");
+        assert_ne!(
+            judged(truth, "poisson(20 * exp(x / 5))").1,
+            motes::track::Verdict::Ok,
+            "{truth}"
+        );
     }
 }
 

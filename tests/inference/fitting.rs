@@ -1,6 +1,7 @@
 //! Each way of fitting against a posterior found by quadrature.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use motes::fit::{Fit, Method, Parameter};
 use motes::{EquationModel, Error, Recording};
@@ -29,7 +30,7 @@ fn wandering(raw: bool) -> Fit<'static, EquationModel> {
     Fit::new(&[("size", "log_normal(0, 0.7)")], model).unwrap()
 }
 
-fn logs() -> [Recording<motes::Control, motes::Reading>; 1] {
+fn logs() -> [Recording<motes::equations::Control, motes::Reading>; 1] {
     [record(&walk(1.0, 1.0, 1.0), &LOG)]
 }
 

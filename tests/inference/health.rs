@@ -1,6 +1,7 @@
 //! Health, on a random walk whose exact filter is the Kalman filter.
 
-use motes::{EquationModel, Generator, Health, Tracker, Verdict};
+use motes::track::{Health, Verdict};
+use motes::{EquationModel, Generator, Tracker};
 
 use crate::support::*;
 

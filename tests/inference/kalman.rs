@@ -1,7 +1,8 @@
 //! A constant-velocity track with uneven steps, and its exact filter and smoother.
 
+use motes::equations::Control;
 use motes::nalgebra::{Matrix2, Vector2};
-use motes::{Control, EquationModel, Reading, Recording};
+use motes::{EquationModel, Reading, Recording};
 
 use crate::support::*;
 

@@ -2,7 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use motes::{EquationModel, FindingKind, Occupancy, OccupancyGrid, Outcome, Tracker};
+use motes::equations::Occupancy;
+use motes::filter::Outcome;
+use motes::track::FindingKind;
+use motes::{EquationModel, OccupancyGrid, Tracker};
 
 use crate::support::*;
 

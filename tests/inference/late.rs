@@ -1,6 +1,7 @@
 //! The order of arrival, looking ahead and failed calls leave no trace.
 
-use motes::{EquationModel, Generator, Rejuvenation, Tracker};
+use motes::filter::Rejuvenation;
+use motes::{EquationModel, Generator, Tracker};
 
 use crate::support::*;
 

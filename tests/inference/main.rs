@@ -1,9 +1,10 @@
 //! Equations, the catalogue, tracking, smoothing and fitting, held against exact answers.
 #![cfg(feature = "scenario")]
 
+mod capabilities;
 mod checkpoints;
 #[allow(dead_code)] // Only part of it is needed here.
-#[path = "../core/support.rs"]
+#[path = "../../crates/core/tests/core/support.rs"]
 mod common;
 mod counts;
 mod distributions;

@@ -1,6 +1,9 @@
 //! Landmark SLAM.
 
-use motes::{EquationModel, FindingKind, Generator, Outcome, Run, Scenario, Tracker};
+use motes::filter::Outcome;
+use motes::scenario::Run;
+use motes::track::FindingKind;
+use motes::{EquationModel, Generator, Scenario, Tracker};
 
 use crate::support::*;
 
@@ -167,7 +170,7 @@ fn a_partial_or_rough_table_is_the_prior_and_ids_stay_text() {
     let table = output.table("landmarks").unwrap();
     assert_eq!(
         table.columns[0].1,
-        motes::Column::Texts(["1", "new", "rough"].map(String::from).into())
+        motes::scenario::Column::Texts(["1", "new", "rough"].map(String::from).into())
     );
     for (name, exact) in [("x", [5.0, 7.0, 10.32]), ("x_sd", [0.0, 0.3, 0.24])] {
         table

@@ -1,11 +1,13 @@
 //! Marginalised particles and the extended filter, against Kalman's answer, an enumeration and plain particles.
 
+use motes::filter::KalmanFilter;
 use motes::math::{normal_log_density, normal_quantile};
+use motes::model::LinearPart;
 use motes::nalgebra::{DMatrix, DVector};
 use motes::smooth::Smoother;
 use motes::{
-    EquationModel, Error, Estimate, Generator, LinearPart, Noise, ParticleFilter, Recording,
-    Residuals, Simulator, StateSpaceModel, Step, Tracker, UnscentedFilter,
+    EquationModel, Error, Estimate, Generator, Noise, ParticleFilter, Recording, Residuals,
+    Simulator, StateSpaceModel, Step, Tracker,
 };
 
 use crate::late::{TIMINGS, delayed, events, push};
@@ -79,7 +81,7 @@ fn any_linear_model_gives_kalmans_answer_to_rounding() {
             .build()
             .unwrap();
         let (mut filter, control) = (marginalised(&model, 300, 0), model.control(&[]).unwrap());
-        let mut extended = UnscentedFilter::new(model.clone()).unwrap().extended().unwrap();
+        let mut extended = KalmanFilter::unscented(model.clone()).unwrap().extended().unwrap();
         let (mut mean, mut covariance, mut exact) =
             (DVector::repeat(size, 1.0), DMatrix::identity(size, size) * 4.0, 0.0);
         for _ in 0..6 {

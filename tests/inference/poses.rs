@@ -1,7 +1,8 @@
 //! Resets, estimates of the past, and poses with a full covariance.
 
+use motes::Tracker;
+use motes::filter::Outcome;
 use motes::nalgebra::{DMatrix, DVector};
-use motes::{Outcome, Tracker};
 
 use crate::support::*;
 

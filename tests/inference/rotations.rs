@@ -2,11 +2,12 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use motes::filter::KalmanFilter;
 use motes::nalgebra::{Quaternion, UnitQuaternion, Vector3};
 use motes::smooth::{Method, Smoother};
 use motes::{
     EquationModel, Estimate, Noise, ParticleFilter, Recording, Residuals, Simulator,
-    StateSpaceModel, Step, UnscentedFilter,
+    StateSpaceModel, Step,
 };
 
 use crate::support::*;
@@ -158,7 +159,7 @@ fn every_filter_and_smoother_gives_kalmans_answer_at_any_attitude() {
         let reading = model
             .scan("star", &[measured.w, measured.i, measured.j, measured.k].map(|part| sign * part))
             .unwrap();
-        let unscented = || UnscentedFilter::new(model.clone()).unwrap();
+        let unscented = || KalmanFilter::unscented(model.clone()).unwrap();
         for (name, mut filter) in
             [("unscented", unscented()), ("extended", unscented().extended().unwrap())]
         {
@@ -175,7 +176,7 @@ fn every_filter_and_smoother_gives_kalmans_answer_at_any_attitude() {
             filter.predict(1e-9, &control).unwrap();
             check("particles", filter.estimate(), filtered, effective);
         }
-        let mut filter = UnscentedFilter::new(InRust(centre)).unwrap();
+        let mut filter = KalmanFilter::unscented(InRust(centre)).unwrap();
         filter.step(1.0, &(), &measured).unwrap();
         check("unscented in Rust", filter.estimate(), filtered, f64::INFINITY);
         let mut filter = ParticleFilter::builder(InRust(centre)).particles(COUNT).build().unwrap();
@@ -188,7 +189,10 @@ fn every_filter_and_smoother_gives_kalmans_answer_at_any_attitude() {
         log.update(reading);
         check(
             "smoother",
-            &Smoother::unscented(model.clone()).run(&log).unwrap().estimates[0],
+            &Smoother::kalman(model.clone(), motes::filter::KalmanMethod::Unscented)
+                .run(&log)
+                .unwrap()
+                .estimates[0],
             smoothed,
             f64::INFINITY,
         );
@@ -208,7 +212,8 @@ fn the_extended_filter_has_the_slopes_of_every_spatial_function() {
            x, y, z = q * v + rotation_vector(r) + r.w * cross(v, inverse(r) * vector(0, 0, 1))
            q = align(v, q * v) * euler(x, normal(y, 1e-5), z) * r * q",
     );
-    let [mut unscented, extended] = [(); 2].map(|()| UnscentedFilter::new(model.clone()).unwrap());
+    let [mut unscented, extended] =
+        [(); 2].map(|()| KalmanFilter::unscented(model.clone()).unwrap());
     let mut extended = extended.extended().unwrap();
     unscented.predict(1.0, &model.control(&[]).unwrap()).unwrap();
     extended.predict(1.0, &model.control(&[]).unwrap()).unwrap();
@@ -227,7 +232,7 @@ fn euler_angles_and_their_spreads_are_those_that_went_in() {
         let model = build(&format!(
             "states.q: rotation | initial.q: euler({angles}) | motion.step: 1 | motion.equations: q = q"
         ));
-        UnscentedFilter::new(model).unwrap().estimate().clone()
+        KalmanFilter::unscented(model).unwrap().estimate().clone()
     };
     let attitude = start("normal(2.8, 0.001), normal(-1.2, 0.002), normal(-3, 0.003)").attitude(0);
     for (index, (angle, sd)) in [(2.8, 0.001), (-1.2, 0.002), (-3.0, 0.003)].into_iter().enumerate()
@@ -250,7 +255,7 @@ fn an_angle_that_spreads_round_the_circle_stays_unknown() {
         let model = build(&format!(
             "initial.heading: normal(0, {first}) | motion.equations: heading = normal(heading, {noise} * sqrt(dt))"
         ));
-        let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+        let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
         for step in 1..60 {
             filter.predict(1.0, &model.control(&[]).unwrap()).unwrap();
             let exact = f64::sqrt(first * first + f64::from(step) * noise * noise);

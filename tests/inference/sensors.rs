@@ -2,7 +2,9 @@
 
 use std::f64::consts::{PI, TAU};
 
-use motes::{Generator, ModelBuilder, Occupancy, OccupancyGrid, Outcome, Simulator};
+use motes::equations::Occupancy;
+use motes::filter::Outcome;
+use motes::{Generator, ModelBuilder, OccupancyGrid, Simulator};
 
 use crate::support::*;
 

@@ -1,7 +1,8 @@
 //! Each smoother against the exact one.
 
+use motes::filter::Rejuvenation;
 use motes::smooth::{Method, Smoothed, Smoother};
-use motes::{EquationModel, Error, Recording, Rejuvenation};
+use motes::{EquationModel, Error, Recording};
 
 use crate::kalman::{self, LOG, record};
 use crate::support::*;
@@ -32,7 +33,9 @@ fn assert_stage(runs: &[Smoothed], stage: usize, component: usize, [mean, varian
 #[test]
 fn the_unscented_smoother_is_exact_on_a_linear_model() {
     let model = kalman::model();
-    let smoothed = Smoother::unscented(model.clone()).run(&record(&model, &LOG)).unwrap();
+    let smoothed = Smoother::kalman(model.clone(), motes::filter::KalmanMethod::Unscented)
+        .run(&record(&model, &LOG))
+        .unwrap();
     assert_eq!(smoothed.estimates.len(), LOG.len());
     smoothed
         .estimates
@@ -100,8 +103,10 @@ fn trajectories_have_the_exact_covariance_between_steps() {
         &model,
         &LOG,
     );
-    let unscented =
-        Smoother::unscented(model.clone()).trajectories(6000).run(&record(&model, &LOG)).unwrap();
+    let unscented = Smoother::kalman(model.clone(), motes::filter::KalmanMethod::Unscented)
+        .trajectories(6000)
+        .run(&record(&model, &LOG))
+        .unwrap();
     assert_eq!(backward[0].method, Method::Backward);
     let batches: [Vec<&[Vec<f64>]>; 2] = [
         backward.iter().map(|run| &run.trajectories[..]).collect(),
@@ -190,7 +195,11 @@ fn the_first_readings_are_at_the_start_of_the_recording() {
     let mut log = Recording::new(3.0);
     log.update(gauge(&model, 5.0));
     assert_near(
-        Smoother::unscented(model.clone()).run(&log).unwrap().estimates[0].mean()[0],
+        Smoother::kalman(model.clone(), motes::filter::KalmanMethod::Unscented)
+            .run(&log)
+            .unwrap()
+            .estimates[0]
+            .mean()[0],
         1.0,
         1e-9,
         "unscented",

@@ -39,14 +39,16 @@ pub fn gauge(model: &EquationModel, value: f64) -> motes::Reading {
     model.scan("gauge", &[value]).unwrap()
 }
 
+/// Plain particles, since most of these models are linear and would otherwise get Kalman's answer.
 pub fn particles(model: &EquationModel, count: usize) -> motes::FilterBuilder<EquationModel> {
-    ParticleFilter::builder(model.clone()).particles(count)
+    ParticleFilter::builder(model.clone()).particles(count).marginalise(false)
 }
 
 /// Each particle's state.
 pub fn states(filter: &ParticleFilter<EquationModel>) -> Vec<Vec<f64>> {
     let size = filter.components().len();
-    let state = |particle: motes::Particle| (0..size).map(|i| particle.component(i)).collect();
+    let state =
+        |particle: motes::filter::Particle| (0..size).map(|i| particle.component(i)).collect();
     filter.cloud().particles().map(state).collect()
 }
 

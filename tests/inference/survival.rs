@@ -1,6 +1,8 @@
 //! The faults of a working day: silences, pauses, clocks and odometers that start again.
 
-use motes::{EquationModel, FindingKind, Outcome, Tracker, Verdict};
+use motes::filter::Outcome;
+use motes::track::{FindingKind, Verdict};
+use motes::{EquationModel, Tracker};
 
 use crate::support::*;
 

@@ -1,6 +1,7 @@
 //! Curves and grids that equations call.
 
-use motes::{Error, Generator, Lookup, Outside, Tracker};
+use motes::equations::Outside;
+use motes::{Error, Generator, Lookup, Tracker};
 
 use crate::support::*;
 

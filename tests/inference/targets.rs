@@ -1,8 +1,9 @@
 //! Many targets: against the filter of one object, and the rules of track keeping.
 
+use motes::filter::KalmanFilter;
+use motes::track::{Coverage, Detection, FindingKind, TargetBuilder};
 use motes::{
-    Coverage, Detection, EquationModel, FindingKind, Generator, Noise, Residuals, StateSpaceModel,
-    Step, TargetBuilder, TargetTracker, UnscentedFilter, math,
+    EquationModel, Generator, Noise, Residuals, StateSpaceModel, Step, TargetTracker, math,
 };
 
 use crate::support::*;
@@ -49,7 +50,7 @@ fn one_target_without_clutter_is_kalmans_filter() {
     let (mut gaussian, mut cloud) =
         (sure().build().unwrap(), sure().particles(40_000).build().unwrap());
     let (mut exact, mut generator) =
-        (UnscentedFilter::new(model.clone()).unwrap(), Generator::new(1));
+        (KalmanFilter::unscented(model.clone()).unwrap(), Generator::new(1));
     for second in 0..20 {
         let point = path(second).map(|own| own + 2.0 * generator.normal());
         if second > 0 {

@@ -1,6 +1,7 @@
 //! The tracker's clock.
 
-use motes::{EquationModel, Outcome, Tracker};
+use motes::filter::Outcome;
+use motes::{EquationModel, Tracker};
 
 use crate::support::*;
 
@@ -212,7 +213,7 @@ fn a_false_start_is_forgotten_with_the_heading_that_it_led_to() {
                 .health()
                 .findings
                 .iter()
-                .all(|finding| finding.kind != motes::FindingKind::Lost)
+                .all(|finding| finding.kind != motes::track::FindingKind::Lost)
         );
     }
 }
@@ -231,7 +232,7 @@ fn a_bad_first_fix_is_told_from_a_fast_target() {
         }
         let findings = tracker.health().findings;
         assert_eq!(
-            findings.iter().any(|finding| finding.kind == motes::FindingKind::Jump),
+            findings.iter().any(|finding| finding.kind == motes::track::FindingKind::Jump),
             is_bad,
             "{findings:?}"
         );

@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use motes::{Error, Outcome, Tracker, UnscentedFilter};
+use motes::filter::{KalmanFilter, Outcome};
+use motes::{Error, Tracker};
 
 use crate::kalman::{self, LOG};
 use crate::support::*;
@@ -10,7 +11,7 @@ use crate::support::*;
 #[test]
 fn it_equals_the_kalman_filter_on_a_linear_model() {
     let (model, (exact, log_likelihood)) = (kalman::model(), kalman::filtered(&LOG));
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     for ((dt, value), exact) in LOG.into_iter().zip(exact) {
         filter.predict(dt, &model.control(&[]).unwrap()).unwrap();
         value.into_iter().for_each(|value| _ = filter.update(&gauge(&model, value)).unwrap());
@@ -24,7 +25,7 @@ fn two_numbers_of_one_reading_are_fused_jointly() {
     let model = build(
         "initial.x: normal(0, 2) | motion.equations: x = x | sensors.gauge.equations: a ~ normal(x, 2); b ~ normal(3 * x, 6)",
     );
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     let report = filter.update(&model.scan("gauge", &[2.0, 12.0]).unwrap()).unwrap();
     assert_near(filter.estimate().mean()[0], 2.0, 1e-12, "the mean");
     assert_near(filter.estimate().covariance()[0], 4.0 / 3.0, 1e-12, "the variance");
@@ -37,7 +38,7 @@ fn a_log_normal_reading_has_its_own_likelihood() {
     let model = build(
         "initial.x: normal(1, 0.4) | motion.equations: x = x | sensors.gauge.equations: y ~ log_normal(x, 0.3)",
     );
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     let report = filter.update(&gauge(&model, 2f64.exp())).unwrap();
     assert_near(filter.estimate().mean()[0], 1.64, 1e-9, "the mean");
     assert_near(report.log_likelihood, normal(1.0, 0.5) - 2.0, 1e-9, "the log-likelihood");
@@ -49,7 +50,7 @@ fn angles_are_wrapped_before_the_gate() {
         "initial.heading: normal(pi - 0.01, 0.04) | motion.equations: heading = heading
          | sensors.gauge.model: heading | sensors.gauge.noise: 0.03 | sensors.gauge.gate: 3",
     );
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     let before = filter.estimate().clone();
     assert_eq!(filter.update(&gauge(&model, -PI + 0.15)).unwrap().outcome, Outcome::Gated);
     assert_eq!(*filter.estimate(), before);
@@ -77,7 +78,7 @@ fn what_it_cannot_serve_is_refused_with_the_reason() {
         (format!("{base} | sensors.gauge.equations: y ~ poisson(exp(x))"), "residuals"),
     ] {
         let model = build(&settings);
-        let outcome = UnscentedFilter::new(model.clone())
+        let outcome = KalmanFilter::unscented(model.clone())
             .and_then(|mut filter| filter.step(1.0, &model.control(&[])?, &gauge(&model, 1.0)));
         assert!(
             matches!(outcome, Err(Error::Unsupported(text)) if text.contains(reason)),
@@ -93,7 +94,7 @@ fn twenty_numbers_of_one_reading_all_count() {
         "initial.x: normal(0, 1) | motion.equations: x = x | sensors.gauge.equations: {}",
         statements.join("; ")
     ));
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     let values: Vec<_> = (0..20).map(f64::from).collect();
     filter.update(&model.scan("gauge", &values).unwrap()).unwrap();
     assert_near(filter.estimate().mean()[0], 190.0 / 4.0 / 6.0, 1e-9, "the mean");
@@ -108,7 +109,7 @@ fn correlated_noise_gives_the_kalman_update() {
          | sensors.gauge.model: position | sensors.gauge.noise.x: 1 | sensors.gauge.noise.y: 2
          | sensors.gauge.correlation: 0.8",
     );
-    let mut filter = UnscentedFilter::new(model.clone()).unwrap();
+    let mut filter = KalmanFilter::unscented(model.clone()).unwrap();
     filter.update(&model.scan("gauge", &[1.0, -2.0]).unwrap()).unwrap();
     let (prior, noise) = (Matrix2::new(4.0, 0.0, 0.0, 9.0), Matrix2::new(1.0, 1.6, 1.6, 4.0));
     let gain = prior * (prior + noise).try_inverse().unwrap();
@@ -166,9 +167,9 @@ fn it_says_when_a_parameter_leaves_its_range_or_is_never_learnt() {
     });
     let findings = tracker.health().findings;
     let about = |words: &str| {
-        findings
-            .iter()
-            .any(|own| own.kind == motes::FindingKind::Parameter && own.message.contains(words))
+        findings.iter().any(|own| {
+            own.kind == motes::track::FindingKind::Parameter && own.message.contains(words)
+        })
     };
     assert!(about("`bias` has left") && about("`noise` still has"), "{findings:?}");
 }

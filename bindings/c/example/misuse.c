@@ -24,6 +24,8 @@ int main(int count, char** arguments) {
   EXPECT(motes_create(NULL, NULL, NULL, 0, &tracker), INVALID_ARGUMENT, "null");
   EXPECT(motes_create("absent.toml", NULL, NULL, 0, &tracker), FILE_ERROR, "absent.toml");
   EXPECT(motes_create(arguments[1], NULL, &slip, 1, &tracker), FILE_ERROR, "`particles`");
+  failures += motes_error_detail().kind != MOTES_ERROR_KIND_SCENARIO;
+  failures += strcmp(motes_error_detail().subject, "filter.particels") != 0;
   EXPECT(motes_create(arguments[1], NULL, NULL, 0, &tracker), OK, "");
   EXPECT(motes_push(tracker, "gps", 0, fix, 2, NULL, &outcome), OK, "");
   failures += outcome != MOTES_OUTCOME_LOCATED;
@@ -42,6 +44,7 @@ int main(int count, char** arguments) {
   EXPECT(motes_landmarks(tracker, NULL), INVALID_ARGUMENT, "null");
   EXPECT(motes_health(tracker, NULL, NULL), INVALID_ARGUMENT, "null");
   EXPECT(motes_restore(tracker, arguments[1]), FILE_ERROR, "not a motes checkpoint");
+  failures += motes_error_detail().kind != MOTES_ERROR_KIND_CHECKPOINT;
   EXPECT(motes_estimate_at(tracker, 1000000000, ahead, 3, NULL, 0), OK, "");
   double median = 0.5, outlook[3];
   EXPECT(motes_forecast(tracker, 1000000000, "z", &median, 1, outlook, 3), INVALID_ARGUMENT, "heading");

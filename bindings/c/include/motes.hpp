@@ -14,8 +14,12 @@
 namespace motes {
 
 struct Error : std::runtime_error {
-  explicit Error(MotesStatus code) : std::runtime_error(motes_error()), status(code) {}
+  explicit Error(MotesStatus code, MotesErrorDetail detail = motes_error_detail())
+      : std::runtime_error(motes_error()), status(code), kind(detail.kind), subject(detail.subject), line(detail.line) {}
   MotesStatus status;
+  MotesErrorKind kind;
+  std::string subject;
+  uint64_t line;
 };
 
 inline void check(MotesStatus status) {

@@ -120,7 +120,7 @@ pub unsafe extern "C" fn motes_counts(
             .iter()
             .zip(tracker.counts())
             .find(|own| own.0.name() == sensor);
-        let motes::Counts { used, outliers, rejected, skipped, late, .. } =
+        let motes::track::Counts { used, outliers, rejected, skipped, late, .. } =
             own.ok_or_else(|| invalid(format!("there is no sensor `{sensor}`")))?.1;
         put(counts, MotesCounts { used, outliers, rejected, skipped, late }, "counts")
     })
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn motes_residual_count(
     tracker: *mut MotesTracker,
     count: *mut usize,
 ) -> MotesStatus {
-    guarded(|| unsafe { put(count, place(tracker, "tracker")?.inner.residuals().len(), "count") })
+    guarded(|| unsafe { put(count, place(tracker, "tracker")?.latest.residuals().len(), "count") })
 }
 
 /// One of those.
@@ -143,8 +143,8 @@ pub unsafe extern "C" fn motes_residual(
     residual: *mut MotesResidual,
 ) -> MotesStatus {
     guarded(|| unsafe {
-        let own = place(tracker, "tracker")?.inner.residuals().get(index);
-        let &motes::PredictiveResidual { channel, expected, miss, sd, noise_sd, .. } =
+        let own = place(tracker, "tracker")?.latest.residuals().get(index);
+        let &motes::filter::PredictiveResidual { channel, expected, miss, sd, noise_sd, .. } =
             own.ok_or_else(|| invalid("there is no such residual"))?;
         put(residual, MotesResidual { channel, expected, miss, sd, noise_sd }, "residual")
     })

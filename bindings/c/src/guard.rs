@@ -4,32 +4,59 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use motes::{Component, Estimate, Health, Verdict};
+use motes::{Component, Error, Estimate, track::Health, track::Verdict};
 
-use crate::{MotesStatus, MotesVerdict};
+use crate::{MotesErrorKind, MotesStatus, MotesVerdict};
 
-pub struct Failure(pub MotesStatus, pub String);
+/// Why a call failed, as `motes_error` and `motes_error_detail` give it.
+#[derive(Default)]
+pub struct Failure {
+    pub kind: MotesErrorKind,
+    pub message: CString,
+    pub subject: CString,
+    pub line: u64,
+}
+
 pub type Result<T> = std::result::Result<T, Failure>;
 
 thread_local! {
-    pub static LAST_ERROR: RefCell<CString> = RefCell::default();
+    pub static LAST_ERROR: RefCell<Failure> = RefCell::default();
 }
 
-impl From<motes::Error> for Failure {
-    fn from(error: motes::Error) -> Self {
-        let status = match error {
-            motes::Error::File(_) => MotesStatus::FileError,
-            motes::Error::InvalidArgument { .. } | motes::Error::Model(_) => {
-                MotesStatus::InvalidArgument
-            }
-            _ => MotesStatus::FilterError,
-        };
-        Self(status, error.to_string())
+impl Failure {
+    fn new(kind: MotesErrorKind, message: &str) -> Self {
+        Self { kind, message: c_string(message), ..Self::default() }
+    }
+
+    fn status(&self) -> MotesStatus {
+        match self.kind {
+            MotesErrorKind::Argument => MotesStatus::InvalidArgument,
+            MotesErrorKind::Filter => MotesStatus::FilterError,
+            MotesErrorKind::Internal => MotesStatus::InternalError,
+            _ => MotesStatus::FileError,
+        }
     }
 }
 
-pub fn invalid(message: impl Into<String>) -> Failure {
-    Failure(MotesStatus::InvalidArgument, message.into())
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let (kind, subject) = match &error {
+            Error::InvalidArgument { name, .. } => (MotesErrorKind::Argument, (*name).into()),
+            Error::Model(error) => (MotesErrorKind::Argument, error.key.clone()),
+            Error::InvalidRequest { .. } => (MotesErrorKind::Argument, String::new()),
+            Error::Io { path, .. } => (MotesErrorKind::Io, path.display().to_string()),
+            Error::InvalidFile { path, .. } | Error::InvalidLine { path, .. } => (MotesErrorKind::Contents, path.display().to_string()),
+            Error::InvalidScenario { key, .. } => (MotesErrorKind::Scenario, key.clone()),
+            Error::Checkpoint { fault, .. } => (MotesErrorKind::Checkpoint, fault.name().into()),
+            _ => (MotesErrorKind::Filter, String::new()),
+        };
+        let line = if let Error::InvalidLine { line, .. } = error { line } else { 0 };
+        Self { subject: c_string(&subject), line, ..Self::new(kind, &error.to_string()) }
+    }
+}
+
+pub fn invalid(message: impl AsRef<str>) -> Failure {
+    Failure::new(MotesErrorKind::Argument, message.as_ref())
 }
 
 pub fn c_string(text: &str) -> CString {
@@ -38,13 +65,14 @@ pub fn c_string(text: &str) -> CString {
 
 pub fn guarded(work: impl FnOnce() -> Result<()>) -> MotesStatus {
     let panicked =
-        |_| Err(Failure(MotesStatus::InternalError, "a bug in motes; destroy this tracker".into()));
-    let Err(Failure(status, message)) =
+        |_| Err(Failure::new(MotesErrorKind::Internal, "a bug in motes; destroy this tracker"));
+    let Err(failure) =
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)
     else {
         return MotesStatus::Ok;
     };
-    LAST_ERROR.set(c_string(&message));
+    let status = failure.status();
+LAST_ERROR.set(failure);
     status
 }
 

@@ -25,6 +25,37 @@ pub enum MotesStatus {
     InternalError = 4,
 }
 
+/// What sort of failure a call met.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub enum MotesErrorKind {
+    /// A wrong argument. The subject may name it.
+    #[default]
+    Argument = 0,
+    /// The system could not read or write the file that is the subject.
+    Io = 1,
+    /// The file that is the subject does not hold what it has to.
+    Contents = 2,
+    /// A scenario has a mistake. The subject is its key.
+    Scenario = 3,
+    /// A checkpoint was refused. The subject is "damaged", "later_format", "another_model" or "another_filter".
+    Checkpoint = 4,
+    /// The model gave a NaN, or cannot do what was asked.
+    Filter = 5,
+    /// A bug in motes.
+    Internal = 6,
+}
+
+/// The facts of a failure.
+#[repr(C)]
+pub struct MotesErrorDetail {
+    pub kind: MotesErrorKind,
+    /// Never null, but it may be empty.
+    pub subject: *const c_char,
+    /// The line of the file that is to blame, counted from 1; or else 0.
+    pub line: u64,
+}
+
 /// What became of a row.
 #[repr(C)]
 pub enum MotesOutcome {
@@ -55,5 +86,11 @@ pub enum MotesVerdict {
 /// Why the last failed call on this thread failed. It lasts until the next one fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn motes_error() -> *const c_char {
-    guard::LAST_ERROR.with_borrow(|message| message.as_ptr())
+    guard::LAST_ERROR.with_borrow(|failure| failure.message.as_ptr())
+}
+
+/// The same as facts that a program can act on, which last as long.
+#[unsafe(no_mangle)]
+pub extern "C" fn motes_error_detail() -> MotesErrorDetail {
+    guard::LAST_ERROR.with_borrow(|failure| MotesErrorDetail { kind: failure.kind, subject: failure.subject.as_ptr(), line: failure.line })
 }

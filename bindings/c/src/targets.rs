@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use motes::ScenarioTargets;
+use motes::scenario::ScenarioTargets;
 
 use crate::guard::{
     Result, c_string, create, destroy, give, give_health, guarded, invalid, items, lend, names_of,

@@ -1,8 +1,9 @@
 //! The tracker of one object.
 
+use motes::filter::Report;
 use std::ffi::{CString, c_char};
 
-use motes::{Outcome, Scenario, ScenarioTracker};
+use motes::{filter::Outcome, Scenario, scenario::ScenarioTracker};
 
 use crate::guard::{
     c_string, create, destroy, fill, give, give_health, guarded, invalid, items, lend, names_of,
@@ -16,7 +17,8 @@ pub struct MotesTracker {
     pub inner: ScenarioTracker,
     /// What the latest calls have lent out.
     pub column: CString,
-    pub modes: Vec<motes::Mode>,
+pub latest: Report,
+    pub modes: Vec<motes::filter::Mode>,
     names: Vec<CString>,
     findings: CString,
     landmarks: CString,
@@ -29,8 +31,7 @@ impl MotesTracker {
         let (column, modes, findings, landmarks, checkpoint) = Default::default();
         Ok(Self {
             names: names_of(inner.tracker().components()),
-            inner,
-            column,
+            inner, latest: Report::default(), column,
             modes,
             findings,
             landmarks,
@@ -93,14 +94,14 @@ pub unsafe extern "C" fn motes_push(
     outcome: *mut MotesOutcome,
 ) -> MotesStatus {
     guarded(|| unsafe {
-        let inner = &mut place(tracker, "tracker")?.inner;
-        let result = inner.push(
+        let tracker = place(tracker, "tracker")?;
+tracker.latest = tracker.inner.push(
             text(source, "source")?,
             nanoseconds,
             items(values, value_count, "values")?,
             optional_text(landmark, "landmark")?,
         )?;
-        tell(result, outcome);
+        tell(tracker.latest.outcome, outcome);
         Ok(())
     })
 }
@@ -138,14 +139,16 @@ pub unsafe extern "C" fn motes_push_message(
         let kind =
             (text(kind, "kind")?, optional_text(definition, "definition")?.unwrap_or_default());
         let (topic, bytes) = (text(topic, "topic")?, items(bytes, length, "bytes")?);
-        #[cfg(feature = "recordings")]
-        let result = place(tracker, "tracker")?.inner.push_message(topic, kind, received, bytes);
+        let tracker = place(tracker, "tracker")?;
+#[cfg(feature = "recordings")]
+let result = tracker.inner.push_message(topic, kind, received, bytes);
         #[cfg(not(feature = "recordings"))]
         let (_, result) = (
-            (tracker, topic, kind, received, bytes),
+            (topic, kind, received, bytes),
             Err(motes::Error::Unsupported("this library was built without `recordings`")),
         );
-        tell(result?, outcome);
+        tracker.latest = result?;
+tell(tracker.latest.outcome, outcome);
         Ok(())
     })
 }
@@ -409,7 +412,7 @@ pub unsafe extern "C" fn motes_restore(
     guarded(|| unsafe {
         let path = text(path, "path")?;
         let bytes =
-            std::fs::read(path).map_err(|cause| motes::Error::File(format!("{path}: {cause}")))?;
+            std::fs::read(path).map_err(|cause| motes::Error::io(path, cause))?;
         Ok(place(tracker, "tracker")?.inner.restore(&bytes)?)
     })
 }

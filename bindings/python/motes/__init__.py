@@ -1,7 +1,7 @@
 """State-space tracking with particle filters, driven by the same scenario files as `motes`."""
 
 from ._commands import check, compare, export, fit, replay, replay_many, simulate, study
-from ._errors import Error, FileError, FilterError
+from ._errors import CheckpointError, Error, FileError, FilterError, ScenarioError
 from ._output import Output
 from ._scenario import Scenario
 from ._targets import Target, TargetTracker
@@ -9,6 +9,7 @@ from ._tracker import Attitude, Estimate, Mode, Tracker
 
 __all__ = [
     "Attitude",
+    "CheckpointError",
     "Error",
     "Estimate",
     "FileError",
@@ -16,6 +17,7 @@ __all__ = [
     "Mode",
     "Output",
     "Scenario",
+    "ScenarioError",
     "Target",
     "TargetTracker",
     "Tracker",

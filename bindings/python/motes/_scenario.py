@@ -84,7 +84,7 @@ def to_csv(table: Any) -> bytes:
 class Scenario:
     """A scenario file with any changes to it. Each method returns a changed copy.
 
-    Mistakes show when it is used, as a `FileError` that quotes the line.
+    Mistakes show when it is used, as a `ScenarioError` that quotes the line.
     """
 
     text: str = field(repr=False)
@@ -100,7 +100,7 @@ class Scenario:
         try:
             return cls.from_text(Path(path).read_text(encoding="utf-8-sig"), path)
         except (OSError, UnicodeError) as cause:
-            raise FileError(f"{path}: {cause}") from cause
+            raise FileError(f"{path}: {cause}", str(path)) from cause
 
     @classmethod
     def from_text(cls, text: str, path: PathLike = "scenario.toml") -> Scenario:

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use motes::{Column, Output, Run, Study, recorded};
+use motes::{scenario::Column, scenario::Output, scenario::Run, scenario::Study, scenario::recorded};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -121,7 +121,7 @@ pub fn compare(
     out: Option<PathBuf>,
     report: bool,
 ) -> PyResult<Bound<PyDict>> {
-    fields(py, interruptible(py, options(out, report), |run| motes::compare(&folders, run))?)
+    fields(py, interruptible(py, options(out, report), |run| motes::scenario::compare(&folders, run))?)
 }
 
 type Sweeps = Vec<(String, Vec<String>)>;

@@ -11,14 +11,19 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyByteArray;
 
+pyo3::import_exception!(motes._errors, CheckpointError);
 pyo3::import_exception!(motes._errors, FileError);
 pyo3::import_exception!(motes._errors, FilterError);
+pyo3::import_exception!(motes._errors, ScenarioError);
 
 fn raise(error: motes::Error) -> PyErr {
     let message = error.to_string();
     match error {
-        motes::Error::File(_) => FileError::new_err(message),
-        motes::Error::InvalidArgument { .. } | motes::Error::Model(_) => {
+        motes::Error::Io { path, .. } | motes::Error::InvalidFile { path, .. } => FileError::new_err((message, path.display().to_string())),
+        motes::Error::InvalidLine { path, line, .. } => FileError::new_err((message, path.display().to_string(), line)),
+        motes::Error::InvalidScenario { key, .. } => ScenarioError::new_err((message, key)),
+        motes::Error::Checkpoint { fault, .. } => CheckpointError::new_err((message, fault.name())),
+        motes::Error::InvalidRequest { .. } | motes::Error::InvalidArgument { .. } | motes::Error::Model(_) => {
             PyValueError::new_err(message)
         }
         motes::Error::OutOfMemory { .. } => PyMemoryError::new_err(message),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use motes::{ScenarioTargets, Target};
+use motes::{scenario::ScenarioTargets, track::Target};
 use pyo3::prelude::*;
 
 use crate::{Scenario, in_turn, raise};

@@ -1,9 +1,10 @@
 //! The online tracker.
 
+use motes::filter::Report;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use motes::ScenarioTracker;
+use motes::scenario::ScenarioTracker;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -16,14 +17,22 @@ fn moments<'py>(py: Python<'py>, estimate: &motes::Estimate) -> Pair<'py> {
 }
 
 #[pyclass(frozen)]
-pub struct Tracker(Mutex<ScenarioTracker>);
+pub struct Tracker(Mutex<ScenarioTracker>, Mutex<Report>);
+
+impl Tracker {
+    /// Keeps the report of a push for `residuals`, and names its outcome.
+    fn keep(&self, report: Report) -> String {
+        *self.1.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = report;
+        format!("{:?}", report.outcome).to_lowercase()
+    }
+}
 
 #[pymethods]
 impl Tracker {
     #[new]
     fn new(py: Python, scenario: Scenario) -> PyResult<Self> {
         let scenario = scenario.into_native()?;
-        py.detach(|| scenario.tracker()).map(|tracker| Self(Mutex::new(tracker))).map_err(raise)
+        py.detach(|| scenario.tracker()).map(|tracker| Self(Mutex::new(tracker), Mutex::default())).map_err(raise)
     }
 
     fn components(&self, py: Python) -> PyResult<Vec<String>> {
@@ -45,7 +54,7 @@ impl Tracker {
         landmark: Option<&str>,
     ) -> PyResult<String> {
         in_turn(py, &self.0, |own| own.push(source, time, &values, landmark))
-            .map(|outcome| format!("{outcome:?}").to_lowercase())
+            .map(|report| self.keep(report))
     }
 
     fn push_message(
@@ -57,7 +66,7 @@ impl Tracker {
         bytes: &[u8],
     ) -> PyResult<String> {
         in_turn(py, &self.0, |own| own.push_message(topic, (&kind.0, &kind.1), received, bytes))
-            .map(|outcome| format!("{outcome:?}").to_lowercase())
+            .map(|report| self.keep(report))
     }
 
     fn reset(&self, py: Python, mean: Vec<(String, f64)>, covariance: Vec<f64>) -> PyResult<()> {
@@ -95,8 +104,9 @@ impl Tracker {
         })
     }
 
-    fn residuals(&self, py: Python) -> PyResult<String> {
-        in_turn(py, &self.0, |own| Ok(serde_json::json!(own.residuals()).to_string()))
+    fn residuals(&self) -> String {
+let latest = self.1.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+serde_json::json!(latest.residuals()).to_string()
     }
 
     fn advance_to(&self, py: Python, time: i64) -> PyResult<()> {

@@ -67,7 +67,8 @@ def test_scenarios_and_results_pickle(scenarios):
 def test_mistakes_raise_errors_that_pickle(scenarios):
     with pytest.raises(motes.FileError, match="did you mean `particles`") as caught:
         motes.replay(motes.Scenario.open(scenarios / "nile.toml").set("filter.particels", 5))
-    assert type(pickle.loads(pickle.dumps(caught.value))) is motes.FileError
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (type(copy), copy.key) == (motes.ScenarioError, "filter.particels")
     with pytest.raises(motes.FileError, match=r"absent\.toml"):
         motes.check("absent.toml")
 

@@ -44,7 +44,7 @@ def test_a_bad_push_raises_and_changes_nothing(scenarios):
     for row, words in [(("gsp", 0, [1, 2]), "`gps`"), (("motion", 0, [1]), "columns")]:
         with pytest.raises(ValueError, match=words):
             tracker.push(*row)
-    with pytest.raises(motes.FileError, match="damaged"):
+    with pytest.raises(motes.CheckpointError, match="damaged"):
         tracker.restore(before[:-1])
     assert tracker.checkpoint() == before
     assert tracker.push("motion", 0, [1, 0]) == "late"

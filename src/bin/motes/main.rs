@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use arguments::{Arguments, Command, Out};
 use clap::{CommandFactory, Parser};
-use motes::{Error, Output, Run, Scenario, Stream, Study, recorded};
+use motes::scenario::{Output, Run, Stream, Study, recorded};
+use motes::{Error, Scenario};
 use watch::Watch;
 
 /// The exit status of a study that broke a limit, and of a run that was stopped.
@@ -21,7 +22,7 @@ fn show(text: &str) -> motes::Result<ExitCode> {
     let mut out = std::io::stdout();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::File(format!("cannot write to standard output: {cause}")))
+            Err(Error::io("standard output", cause))
         }
         _ => Ok(ExitCode::SUCCESS),
     }
@@ -37,7 +38,9 @@ fn run(command: Command) -> motes::Result<ExitCode> {
             common.scenario()?.replay(&forecast.iter().fold(run.smooth(smooth), Run::forecast))
         })?),
         Command::Compare { runs, out, no_report } => {
-            finish(Watch::over(&Out { out, no_report }, |run| motes::compare(&runs, &run))?)
+            finish(Watch::over(&Out { out, no_report }, |run| {
+                motes::scenario::compare(&runs, &run)
+            })?)
         }
         Command::Simulate { common, out } => {
             finish(Watch::over(&out, |run| common.scenario()?.simulate(&run))?)
@@ -75,8 +78,8 @@ fn run(command: Command) -> motes::Result<ExitCode> {
         }
         Command::Check { common } => show(&common.scenario()?.check()?),
         Command::Init { logs, example, out } => finish(example.map_or_else(
-            || motes::init::draft(&logs, &out),
-            |name| motes::init::unpack(&name, &out),
+            || motes::scenario::init::draft(&logs, &out),
+            |name| motes::scenario::init::unpack(&name, &out),
         )?),
         Command::Schema => show(&Scenario::schema()),
         Command::Completions { shell } => {

@@ -1,10 +1,11 @@
 //! Progress on a terminal, and a clean stop on a signal.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use motes::{Output, Run};
+use motes::scenario::{Output, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::arguments::Out;

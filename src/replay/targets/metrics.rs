@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::math::assignment::heaviest_matching;
-use crate::math::order::sort_by;
+use motes_core::math::order::sort_by;
+
+use super::assignment::heaviest_matching;
 
 pub(crate) const MEASURES: [&str; 8] =
     ["gospa", "localisation", "missed", "false", "ospa", "mota", "idf1", "switches"];

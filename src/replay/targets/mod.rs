@@ -1,19 +1,21 @@
 //! Replays the detections of many targets.
 
+mod assignment;
 mod metrics;
 pub(crate) mod mot;
 mod smooth;
 pub(crate) mod table;
 
+use motes_core::error::{Error, Result};
+use motes_core::health::Health;
+use motes_logs::output::{Cell, Output, Run, Sheet, brief};
 use serde_json::{Value, json};
 
 pub(crate) use self::metrics::MEASURES;
 use self::table::Table;
 use super::{Account, Inputs, summary};
-use crate::error::{Error, Result};
-use crate::output::{Cell, Output, Run, Sheet, brief, with_provenance};
-use crate::scenario::Setup;
-use crate::{Health, ScenarioTargets};
+use crate::commands::with_provenance;
+use crate::scenario::{ScenarioTargets, Setup};
 
 /// Pushes every scan in the order of time. After each, `watch` gets its time and sensor, and whether it is the last
 /// at that time.
@@ -23,7 +25,7 @@ pub(crate) fn drive(
     targets: &mut ScenarioTargets,
     watch: &mut dyn FnMut(&ScenarioTargets, i64, usize, bool) -> Result<()>,
 ) -> Result<()> {
-    let first = |log: &crate::logs::Log| {
+    let first = |log: &motes_logs::logs::Log| {
         (0..log.len()).find(|&row| Some(log.time(row)) >= inputs.start).unwrap_or(log.len())
     };
     let mut cursors: Vec<_> = inputs.logs.iter().map(first).collect();
@@ -68,7 +70,7 @@ pub(crate) fn log_likelihood(
     setup: &Setup,
     inputs: &Inputs,
     mut settings: (
-        crate::TargetBuilder<crate::EquationModel>,
+        motes_track::targets::TargetBuilder<motes_models::equations::EquationModel>,
         Vec<crate::scenario::targets::Weighing>,
     ),
 ) -> Result<f64> {
@@ -100,7 +102,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     (settings.0.settings.window, settings.0.settings.remembers) = (0.0, run.smooth);
     let inputs = &Inputs::read(setup, run)?;
     let mut targets = ScenarioTargets::new(setup, settings, inputs.frame)?;
-    let (mut folder, mut output) = (run.folder(setup), Output::default());
+    let (mut folder, mut output) = (run.folder(setup.input_paths()), Output::default());
     let mut table = Table::new("tracks", setup, inputs, folder.as_ref())?;
     let headings = ["time", "sensor", "detection", "track", "probability"].map(String::from);
     let mut associations = Sheet::new("associations", &headings, &inputs.form, folder.as_ref())?;
@@ -175,11 +177,11 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         "scores": scores.map(named),
         "smoothed_scores": smoothed.map(named),
         "rows": rows,
-        "seconds": crate::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
+        "seconds": motes_core::math::seconds(inputs.span.1.saturating_sub(inputs.span.0)),
         "origin": inputs.frame.map(|frame| frame.0),
         "clock": summary::clock(inputs),
         "notes": inputs.notes,
-        "filter": { "method": match particles { Some(_) => "particle", None if setup.filter.extended => "extended", None => "unscented" }, "particles": particles },
+        "filter": { "method": match particles { Some(_) => "particle", None if setup.filter.kalman == Some(motes_core::filter::KalmanMethod::Extended) => "extended", None => "unscented" }, "particles": particles },
     });
     let facts = facts(&json, [("scores", scores), ("smoothed", smoothed)]);
     output.text = summary::with_health(facts.clone(), &json);

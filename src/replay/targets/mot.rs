@@ -2,17 +2,18 @@
 
 use std::io::{Read, Write};
 
-use crate::error::{Error, Result};
-use crate::logs::Source;
-use crate::math::seconds;
-use crate::model::Description;
+use motes_core::error::{Error, Result};
+use motes_core::math::seconds;
+use motes_core::model::Description;
+use motes_logs::logs::Source;
+
 use crate::scenario::Setup;
 
 const MOST_FRAMES: f64 = 1e7;
 
 fn frame_rate(setup: &Setup, key: &str) -> Result<f64> {
     let lacking = || Error::model(key, None, "a MOTChallenge file needs `targets.frame_rate`");
-    setup.document.section("targets").positive("frame_rate")?.ok_or_else(lacking)
+    setup.document.section("targets").get::<f64>("frame_rate")?.ok_or_else(lacking)
 }
 
 /// A line's cells, if all are finite numbers. Beside any other separator, a comma is a decimal point.
@@ -35,16 +36,13 @@ fn numbers(line: &str) -> Option<Vec<f64>> {
 /// As CSV with the boxes' centres, if the table under this key says that it is such a file. Frame 1 is at time 0,
 /// and a frame without a box is an empty scan.
 pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
-    if setup.document.section(key).choice("format", &[("mot", ())])?.is_none() {
+    if !setup.document.section(key).has("format") {
         return Ok(source);
     }
     let (rate, is_truth) = (frame_rate(setup, &format!("{key}.format"))?, key == "truth");
     let mut rows = Vec::new();
     let mut all = String::new();
-    source
-        .text(None)?
-        .read_to_string(&mut all)
-        .map_err(|cause| crate::files::io_error(&source.path, cause))?;
+    source.text(None)?.read_to_string(&mut all).map_err(|cause| Error::io(&source.path, cause))?;
     for (line, text) in (1..).zip(all.lines().flat_map(|line| line.split('\r'))) {
         // A title or a header may stand above the first row.
         if rows.is_empty()
@@ -80,7 +78,7 @@ pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
             }
         }
     }
-    crate::math::order::sort_by(&mut rows, |a, b| a[0].total_cmp(&b[0]));
+    motes_core::math::order::sort_by(&mut rows, |a, b| a[0].total_cmp(&b[0]));
     let (mut text, mut last) = (b"time,track,x,y,width,height,score\n".to_vec(), 0);
     for [frame, id, x, y, width, height, score] in rows {
         for empty in (last + 1..frame as u32).filter(|_| !is_truth) {
@@ -108,7 +106,7 @@ pub(super) fn box_of(description: &Description) -> Option<[usize; 4]> {
 impl Writer {
     pub(super) fn new(setup: &Setup) -> Result<Option<Self>> {
         let output = setup.document.section("output");
-        if output.flag("mot")? != Some(true) {
+        if output.get::<bool>("mot")? != Some(true) {
             return Ok(None);
         }
         let places = box_of(&setup.model.0.description).ok_or_else(|| {
@@ -117,7 +115,7 @@ impl Writer {
         Ok(Some(Self { rate: frame_rate(setup, "output.mot")?, places, bytes: Vec::new() }))
     }
 
-    pub(super) fn push(&mut self, time: i64, target: &crate::Target) {
+    pub(super) fn push(&mut self, time: i64, target: &motes_track::targets::Target) {
         let [x, y, width, height] = self.places.map(|own| target.estimate.mean[own]);
         let (frame, left, top) =
             ((seconds(time) * self.rate).round() + 1.0, x - width / 2.0, y - height / 2.0);

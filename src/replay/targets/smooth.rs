@@ -1,11 +1,12 @@
 //! Smooths each confirmed track through its likeliest detections, from the first of those on.
 
-use crate::error::Result;
-use crate::math::seconds;
-use crate::smooth::{Method, Smoother};
-use crate::{
-    Control, EquationModel, ParticleFilter, Reading, Recording, Run, Target, TargetTracker,
-};
+use motes_core::error::Result;
+use motes_core::filter::{ParticleFilter, Recording};
+use motes_core::math::seconds;
+use motes_core::smooth::{Method, Smoother};
+use motes_logs::output::Run;
+use motes_models::equations::{Control, EquationModel, Reading};
+use motes_track::targets::{Target, TargetTracker};
 
 /// The steps of lag for particles: long enough for a manoeuvre to show, and short enough to keep ancestors.
 const LAG: usize = 10;
@@ -58,17 +59,10 @@ pub(super) fn smooth(
                     .seed(tracker.settings.seed ^ life.id);
                 Smoother::new(filter.recovery(f64::INFINITY)).method(Method::FixedLag(LAG))
             }
-            None => Smoother::unscented(model.clone()),
+            None => Smoother::kalman(model.clone(), motes_core::filter::KalmanMethod::Unscented),
         };
         let estimates = smoother.run(&recording)?.estimates;
-        let target = |stage: usize| Target {
-            id: life.id,
-            existence: life.existence,
-            is_confirmed: true,
-            estimate: estimates[stage].clone(),
-            label: life.label,
-            detection: None,
-        };
+        let target = |stage: usize| life.with(estimates[stage].clone());
         Ok((first, stages.into_iter().map(target).collect::<Vec<_>>()))
     };
     for (first, targets) in crate::parallel::map(threads, lives.len(), &one)? {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use motes_core::error::Result;
+use motes_logs::output::{Cell, Folder, Output, Sheet};
+use motes_track::targets::Target;
+
 use super::metrics::{Metrics, Object};
 use super::mot;
-use crate::Target;
-use crate::error::Result;
-use crate::files::Folder;
-use crate::output::{Cell, Output, Sheet};
 use crate::replay::score::true_state;
 use crate::replay::{Inputs, Row};
 use crate::scenario::Setup;
@@ -50,11 +50,10 @@ impl Truth {
                 .extend((!point[0].is_nan()).then_some((log.time(row), point)));
         }
         let mut waiting: Vec<_> = paths.into_iter().filter(|own| !own.1.is_empty()).collect();
-        crate::math::order::sort_by(&mut waiting, |a, b| b.1[0].0.cmp(&a.1[0].0));
+        motes_core::math::order::sort_by(&mut waiting, |a, b| b.1[0].0.cmp(&a.1[0].0));
         let cutoff =
-            section.positive("cutoff")?.unwrap_or(if boxes.is_some() { 0.5 } else { 20.0 });
-        let settling =
-            section.number("settling", |own| own >= 0.0, "0 or more seconds")?.unwrap_or(0.0);
+            section.get::<f64>("cutoff")?.unwrap_or(if boxes.is_some() { 0.5 } else { 20.0 });
+        let settling = section.value::<f64>("settling")?;
         let from = inputs.span.0.saturating_add((settling * 1e9) as i64);
         Ok(Some(Self {
             waiting,

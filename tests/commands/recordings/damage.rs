@@ -1,6 +1,7 @@
 //! Recordings that were cut off or corrupted.
 
-use motes::{Generator, Run, recorded};
+use motes::Generator;
+use motes::scenario::{Run, recorded};
 
 use super::formats::{all, recorded};
 use super::receivers::{GPX, nmea, ulog};
@@ -27,7 +28,10 @@ fn a_chunk_that_fails_its_checksum_is_named_with_its_place() {
     let mut bytes = all().swap_remove(3);
     let place = bytes.windows(8).position(|window| window == row(5)[1].to_le_bytes()).unwrap();
     bytes[place + 7] ^= 1;
-    assert_refused(&recorded(bytes), &["log.csv", "byte"]);
+    // The records follow the eight bytes of the magic, each with its opcode and its length.
+    let next = |&start: &usize| Some(start + 9 + usize::from_le_bytes(bytes[start + 1..][..8].try_into().unwrap()));
+    let chunk = std::iter::successors(Some(8), next).take_while(|&start| start < place).last().unwrap();
+    assert_refused(&recorded(&bytes), &["log.csv", &format!("at byte {chunk}:"), "checksum"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod messages;
 mod receivers;
 mod robots;
 
-use motes::{Run, recorded};
+use motes::scenario::{Run, recorded};
 
 use crate::support::*;
 

@@ -2,7 +2,8 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use motes::{Output, Scenario};
+use motes::Scenario;
+use motes::scenario::Output;
 
 use super::containers::sqlite;
 use super::messages::*;

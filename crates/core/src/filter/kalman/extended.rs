@@ -1,0 +1,253 @@
+//! The extended Kalman filter: the unscented one with slopes in place of sigma points in the state.
+//!
+//! It needs no factor of the covariance, and skips the slopes that are zero, so a step costs the square of the
+//! state's size and not its cube. Noise that has no slope at its middle still goes through sigma
+//! points. With a rotation in the state this is an error-state filter. Bar-Shalom, Li and Kirubarajan (2001), "Estimation with applications to tracking and
+//! navigation", section 10.3.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+use super::differences::Differences;
+use super::sigma::Sigma;
+use super::unscented::{INCOMPLETE, Unscented};
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::filter::report::{Outcome, PredictiveResidual, Report};
+use crate::math::columns::filled;
+use crate::math::lanes::vectorised;
+use crate::math::matrix::update;
+use crate::math::{normal_log_density, sqrt};
+use crate::model::groups::plus;
+use crate::model::{
+    Description, Evidence, Linearisation, MAX_RESIDUALS, Model, Numbers, ResidualBlock, Slope,
+    Step, Symbolic,
+};
+
+const WIDTH: usize = 8;
+type Lanes = [f64; WIDTH];
+
+/// Multiplies a matrix by a Jacobian, whose entries come row by row.
+#[inline(always)]
+fn multiply(entries: &[Slope], matrix: &[Lanes], stride: usize, out: &mut [Lanes]) {
+    out.fill([0.0; WIDTH]);
+    for row in entries.chunk_by(|a, b| a.0 == b.0) {
+        for (part, out) in out[row[0].0 * stride..][..stride].iter_mut().enumerate() {
+            let mut sums = [0.0; WIDTH];
+            for &(_, column, slope) in row {
+                let values = &matrix[column * stride + part];
+                (0..WIDTH).for_each(|lane| sums[lane] += slope * values[lane]);
+            }
+            *out = sums;
+        }
+    }
+}
+
+/// A model in Rust has no equations to differentiate.
+enum Slopes {
+    Exact(Box<dyn Linearisation>),
+    Numerical(Differences),
+}
+
+pub(crate) struct Extended {
+    slopes: Slopes,
+    /// The covariance and its products with a Jacobian, in rows of whole vectors.
+    padded: [Vec<Lanes>; 2],
+    across: Vec<f64>,
+    /// Each statement's channel, miss, noise and observed value.
+    residuals: Vec<(usize, [f64; 3])>,
+    correction: Vec<f64>,
+}
+
+/// Adds a multiple of one row to another.
+fn add(row: &mut [f64], factor: f64, other: &[f64]) {
+    row.iter_mut().zip(other).for_each(|(own, other)| *own += factor * other);
+}
+
+impl Extended {
+    pub(crate) fn new(description: &Description, symbolic: Option<&dyn Symbolic>) -> Result<Self> {
+        let size = description.dimension();
+        let named = description.sensors.iter().map(|sensor| sensor.channels.len());
+        let channels = named.fold(MAX_RESIDUALS, usize::max);
+        Ok(Self {
+            slopes: match symbolic {
+                Some(symbolic) => Slopes::Exact(symbolic.linearisation()),
+                None => Slopes::Numerical(Differences::new(size, channels)?),
+            },
+            padded: [(); 2].map(|()| alloc::vec![[0.0; WIDTH]; size * size.div_ceil(WIDTH)]),
+            across: filled(0.0, size)?,
+            residuals: Vec::with_capacity(channels),
+            correction: filled(0.0, size)?,
+        })
+    }
+
+    pub(crate) fn propagate<M: Model>(
+        &mut self,
+        (model, description, sigma): (&M, &Description, &mut Sigma),
+        from: &Estimate,
+        step: &Step<M::Input>,
+        out: &mut Estimate,
+    ) -> Result<()> {
+        let offered = model.offers();
+        let numbers = Numbers {
+            clock: [step.time, step.dt, step.share],
+            values: offered.control(step.input),
+            doubts: offered.doubts(step.input),
+            ..Numbers::default()
+        };
+        let has_linear_noise = match &mut self.slopes {
+            Slopes::Exact(slopes) => slopes.motion(&from.mean, numbers, &mut out.mean),
+            Slopes::Numerical(differences) => {
+                differences.motion((model, description, sigma), from, step);
+                false
+            }
+        };
+        // Sigma points also know about stale controls, and can say why a state is not finite.
+        let is_plain = has_linear_noise && !numbers.is_stale() && sigma.noise_share == 1.0;
+        if !is_plain {
+            sigma.propagate_noise(model, description, from, step, out)?;
+        }
+        self.spread(from, is_plain, out);
+        for (mean, component) in out.mean.iter_mut().zip(&description.components) {
+            *mean = component.wrap(*mean);
+        }
+        let size = from.mean.len();
+        if let Some(component) = (0..size).find(|row| !out.covariance[row * (size + 1)].is_finite())
+        {
+            return Err(Error::InvalidState { particle: 0, component });
+        }
+        Ok(())
+    }
+
+    /// Carries a covariance through the latest slopes. The noise is theirs too, or else is already in `out`.
+    fn spread(&mut self, from: &Estimate, adds_noise: bool, out: &mut Estimate) {
+        let (size, [matrix, product]) = (from.mean.len(), &mut self.padded);
+        let [by_state, by_draw] = match &self.slopes {
+            Slopes::Exact(slopes) => slopes.of_motion(),
+            Slopes::Numerical(differences) => [differences.latest(), &[]],
+        };
+        let stride = size.div_ceil(WIDTH);
+        let width = stride * WIDTH;
+        vectorised!({
+            for (row, own) in
+                matrix.chunks_exact_mut(stride).zip(from.covariance.chunks_exact(size))
+            {
+                row.as_flattened_mut()[..size].copy_from_slice(own);
+            }
+            multiply(by_state, matrix, stride, product);
+            let transposed = matrix.as_flattened_mut();
+            for (row, values) in product.as_flattened().chunks_exact(width).enumerate() {
+                for (column, &value) in transposed.chunks_exact_mut(width).zip(values) {
+                    column[row] = value;
+                }
+            }
+            multiply(by_state, matrix, stride, product);
+        });
+        let total = product.as_flattened_mut();
+        if adds_noise {
+            for draw in by_draw.chunk_by(|a, b| a.1 == b.1) {
+                for (index, a) in draw.iter().enumerate() {
+                    draw[..=index].iter().for_each(|b| total[a.0 * width + b.0] += a.2 * b.2);
+                }
+            }
+        } else {
+            let rows = total.chunks_exact_mut(width).zip(out.covariance.chunks_exact(size));
+            rows.for_each(|(row, noise)| add(row, 1.0, noise));
+        }
+        for (row, values) in total.chunks_exact(width).enumerate() {
+            out.covariance[row * size..][..size].copy_from_slice(&values[..size]);
+            for (above, &value) in out.covariance.chunks_exact_mut(size).zip(&values[..row]) {
+                above[row] = value;
+            }
+        }
+    }
+
+    /// The covariance of a component before the latest step with each one after it.
+    pub(crate) fn cross(&self, component: usize) -> &[f64] {
+        let size = self.across.len();
+        &self.padded[0][component * size.div_ceil(WIDTH)..].as_flattened()[..size]
+    }
+
+    pub(crate) fn correct<M: Model>(
+        &mut self,
+        (model, description, unscented): (&M, &Description, &mut Unscented),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<Report> {
+        let (size, mut report) =
+            (estimate.mean.len(), Report::new(model.source(evidence.observation)?));
+        let (sigma, block) = (&mut unscented.sigma, &mut *unscented.residuals);
+        sigma.gather(estimate, 0);
+        self.residuals.clear();
+        block.skipped = 0;
+        while block.skipped == 0 || block.skipped < block.total {
+            model.residual_block(&sigma.points, evidence, block, &mut sigma.scratch);
+            let ResidualBlock { channel, miss, sd, observed, .. } = &*block;
+            self.residuals.extend(
+                (0..block.count)
+                    .map(|row| (channel[row], [miss[row][0], sd[row][0], observed[row]])),
+            );
+            block.skipped += MAX_RESIDUALS;
+        }
+        if !block.complete {
+            return Err(INCOMPLETE);
+        }
+        let entries = match &mut self.slopes {
+            Slopes::Exact(slopes) => {
+                let values = model.offers().reading(evidence.observation);
+                let (clock, sensor) = ([evidence.time, 0.0, 0.0], report.sensor);
+                slopes
+                    .sensor(&estimate.mean, Numbers { clock, sensor, values, ..Numbers::default() })
+            }
+            Slopes::Numerical(differences) => {
+                differences.sensor((model, description, sigma), estimate, evidence, block)
+            }
+        };
+        let slopes = |channel: usize| entries.iter().filter(move |entry| entry.0 == channel);
+        let across = &mut self.across[..];
+        let spread = |across: &mut [f64], covariance: &[f64], channel: usize| {
+            across.fill(0.0);
+            slopes(channel)
+                .for_each(|&(_, column, slope)| add(across, slope, &covariance[column * size..]));
+            slopes(channel).map(|&(_, column, slope)| slope * across[column]).sum::<f64>()
+        };
+        let (gate, mut is_gated) = (description.sensor(report.sensor)?.gate, false);
+        for (row, &(channel, [miss, noise_sd, observed])) in self.residuals.iter().enumerate() {
+            let sd =
+                sqrt(spread(across, &estimate.covariance, channel).abs() + noise_sd * noise_sd);
+            if !(noise_sd > 0.0 && (miss * miss + sd).is_finite()) {
+                return Err(Error::InvalidScore { particle: 0 });
+            }
+            is_gated |= gate.is_some_and(|gate| miss.abs() > gate * sd);
+            if row < MAX_RESIDUALS {
+                report.push(PredictiveResidual {
+                    channel,
+                    expected: observed - miss,
+                    miss,
+                    sd,
+                    noise_sd,
+                });
+                (0..size).for_each(|component| {
+                    unscented.gains[component][row] =
+                        across[component] / (estimate.sd(component) * sd)
+                });
+            }
+        }
+        report.judge(gate);
+        if is_gated || unscented.only_looks {
+            return Ok(Report { outcome: Outcome::Gated, outlier: true, ..report });
+        }
+        self.correction.fill(0.0);
+        for &(channel, [miss, noise_sd, _]) in &self.residuals {
+            let moved = slopes(channel).map(|&(_, column, slope)| slope * self.correction[column]);
+            let miss = miss + moved.sum::<f64>();
+            let variance =
+                spread(across, &estimate.covariance, channel).max(0.0) + noise_sd * noise_sd;
+            let sd = sqrt(variance);
+            report.log_likelihood += normal_log_density(miss, 0.0, sd);
+            update(&mut self.correction, &mut estimate.covariance, across, -miss, sd);
+        }
+        plus(&description.components, &mut estimate.mean, &self.correction);
+        Ok(report)
+    }
+}

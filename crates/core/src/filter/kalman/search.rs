@@ -1,0 +1,268 @@
+//! What a Kalman filter believes, and how it finds a start that one Gaussian cannot hold: it levels its
+//! attitude, waits for a fix, and then tries every heading at once.
+
+use super::gaussian_sum::{GaussianSum, SECTORS, wide_angles};
+use super::levelling::Levelling;
+use super::stepper::Stepper;
+use crate::cloud::Estimate;
+use crate::error::{Error, Result};
+use crate::filter::cusum::Cusum;
+use crate::filter::report::{Gains, Outcome, Report};
+use crate::math::columns::reusable;
+use crate::model::groups::triple;
+use crate::model::{Description, Evidence, Model, Quantity, SensorInfo, Step};
+
+/// After this many more fixes against it than for it, a filter that found its own start finds another.
+const PATIENCE: f64 = 12.0;
+
+reusable! {
+    /// All that a rewind or a checkpoint has to restore.
+    pub struct Gaussian {
+        pub estimate: Estimate,
+        pub time: f64,
+        pub log_likelihood: f64,
+        /// Whether it is waiting for a reading to say where it is.
+        pub is_unlocated: bool,
+        pub headings: GaussianSum,
+        pub levelling: Levelling,
+        pub rest: super::rest::Rest,
+        /// Followed only while headings are being tried.
+        pub steadiness: super::steady::Steadiness,
+        pub suspicion: Cusum,
+        /// The last time in seconds at which headings were being tried.
+        pub searched_until: f64,
+    }
+}
+
+impl Gaussian {
+    pub fn new(estimate: Estimate, time: f64) -> Self {
+        let (headings, levelling, rest, suspicion) = Default::default();
+        Self {
+            estimate,
+            time,
+            log_likelihood: 0.0,
+            is_unlocated: false,
+            headings,
+            levelling,
+            rest,
+            steadiness: Default::default(),
+            suspicion,
+            searched_until: 0.0,
+        }
+    }
+
+    pub(crate) fn is_located(&self) -> bool {
+        !self.is_unlocated && !self.levelling.is_active
+    }
+
+    pub(crate) fn begin(&mut self, description: &Description, prior: &Estimate) -> Result<()> {
+        let wide = wide_angles(prior, &description.components).count();
+        let is_found = description.levels().is_some()
+            || description.starts_unknown && description.has(crate::model::Kind::Rotation);
+        if wide > 1 && !is_found {
+            return Err(Error::Unsupported(
+                "a Kalman filter needs all angles but one known to within a radian at the start",
+            ));
+        }
+        // An attitude can lose its heading again, and with no sensor nothing could tell one from another.
+        let may_search = if description.has(crate::model::Kind::Rotation) {
+            !description.sensors.is_empty()
+        } else {
+            wide == 1
+        };
+        if may_search {
+            self.headings = GaussianSum::with_room(prior);
+        }
+        self.start_again(description, prior);
+        Ok(())
+    }
+
+    pub(crate) fn start_again(&mut self, description: &Description, prior: &Estimate) {
+        self.estimate.clone_from(prior);
+        self.is_unlocated = description.starts_unknown;
+        self.levelling =
+            Levelling { is_active: description.levels().is_some(), ..Levelling::default() };
+        (self.suspicion, self.headings.is_open) = Default::default();
+        if self.is_located() {
+            self.headings.open(&self.estimate, &description.components);
+        }
+    }
+
+    fn copy_progress(&mut self, other: &Self) {
+        (self.is_unlocated, self.levelling) = (other.is_unlocated, other.levelling);
+        (self.suspicion, self.searched_until) = (other.suspicion, other.searched_until);
+        (self.rest, self.headings.is_open) = (other.rest, false);
+        self.steadiness =
+            if other.headings.is_open { other.steadiness } else { Default::default() };
+    }
+
+    /// A stored belief has sectors only while they are open, and the room for them has to stay.
+    pub(crate) fn restore(&mut self, other: &Self) {
+        self.estimate.clone_from(&other.estimate);
+        (self.time, self.log_likelihood) = (other.time, other.log_likelihood);
+        self.copy_progress(other);
+        if other.headings.is_open {
+            self.headings.clone_from(&other.headings);
+        }
+    }
+}
+
+/// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
+/// in the world, and a scan leaves the whole map.
+pub fn gives_fixes(sensor: &SensorInfo) -> bool {
+    let observes = |quantity| {
+        sensor.columns.iter().any(|column| column.observed && column.quantity == Some(quantity))
+    };
+    // A direction alone leaves a ray.
+    sensor.locates
+        && !sensor.leaves_a_ray
+        && !sensor.is_scan
+        && (!observes(Quantity::Range) || observes(Quantity::Angle))
+}
+
+pub(crate) struct Search<'a, M> {
+    pub(crate) model: &'a M,
+    pub(crate) description: &'a Description,
+    pub(crate) stepper: &'a mut Stepper,
+    pub(crate) prior: &'a Estimate,
+    pub(crate) time: f64,
+}
+
+impl<M: Model> Search<'_, M> {
+    /// Writes the belief after a step and a reading.
+    pub(crate) fn advance(
+        &mut self,
+        from: &Gaussian,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) -> Result<Report> {
+        let (model, description) = (self.model, self.description);
+        to.copy_progress(from);
+        self.stepper.at_rest = step
+            .filter(|_| description.rests().is_some())
+            .and_then(|step| to.rest.take(model.offers().imu(step.input)?, step.dt));
+        let mut report = if from.headings.is_open {
+            self.try_headings(from, step, evidence, to)?
+        } else {
+            match description.levels().zip(step).filter(|_| from.levelling.is_active) {
+                Some((first, step)) => self.level(first, from, step, to)?,
+                None => self.stepper.predict(
+                    (model, description),
+                    &from.estimate,
+                    step,
+                    &mut to.estimate,
+                )?,
+            }
+            if !to.is_located() {
+                return evidence
+                    .map_or(Ok(Report::default()), |evidence| self.locate(evidence, to));
+            }
+            if description.inertial.is_some() {
+                to.headings.open(&to.estimate, &description.components);
+            }
+            match evidence {
+                Some(evidence) if to.headings.is_open => {
+                    Report::unused(model.source(evidence.observation)?, Outcome::Skipped)
+                }
+                _ => self.stepper.correct((model, description), evidence, &mut to.estimate)?,
+            }
+        };
+        let can_start_again = description.levels().is_some() && description.starts_unknown;
+        if can_start_again && evidence.is_some() && description.sensors[report.sensor].locates {
+            to.suspicion.weigh(report.outlier, PATIENCE);
+            if to.suspicion.reaches(PATIENCE) {
+                to.start_again(description, self.prior);
+                report.outcome = Outcome::Recovered;
+            }
+        }
+        Ok(report)
+    }
+
+    fn level(
+        &mut self,
+        first: usize,
+        from: &Gaussian,
+        step: &Step<M::Input>,
+        to: &mut Gaussian,
+    ) -> Result<()> {
+        let levelled = &mut self.stepper.unscented.before;
+        levelled.clone_from(&from.estimate);
+        to.levelling.take(
+            self.model.offers().imu(step.input).unwrap_or_default()[0],
+            step.dt,
+            first,
+            levelled,
+        );
+        let levelled = core::mem::replace(levelled, Estimate::new(0));
+        let moved = self.stepper.propagate(
+            (self.model, self.description),
+            &levelled,
+            step,
+            &mut to.estimate,
+        );
+        self.stepper.unscented.before = levelled;
+        moved?;
+        // Dead reckoning from nowhere would only gather error.
+        if to.is_unlocated {
+            let attitude = triple(&to.estimate.mean, first);
+            to.estimate.clone_from(self.prior);
+            to.estimate.mean[first..][..3].copy_from_slice(&attitude);
+        }
+        Levelling::forget_heading(first, &mut to.estimate);
+        to.levelling.is_active = to.is_unlocated || !to.levelling.is_ready();
+        Ok(())
+    }
+
+    fn locate(&mut self, evidence: &Evidence<M::Observation>, to: &mut Gaussian) -> Result<Report> {
+        let (model, description) = (self.model, self.description);
+        let sensor = model.source(evidence.observation)?;
+        let is_level = !to.levelling.is_active || to.levelling.is_ready();
+        if !(is_level
+            && gives_fixes(description.sensor(sensor)?)
+            && model.is_whole(evidence.observation))
+        {
+            return Ok(Report::unused(sensor, Outcome::Skipped));
+        }
+        self.stepper.locate((model, description), evidence, &mut to.estimate)?;
+        (to.is_unlocated, to.levelling.is_active) = (false, false);
+        to.headings.open(&to.estimate, &description.components);
+        Ok(Report::unused(sensor, Outcome::Located))
+    }
+
+    fn try_headings(
+        &mut self,
+        from: &Gaussian,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) -> Result<Report> {
+        let (model, components) = ((self.model, self.description), &self.description.components);
+        let headings = &mut to.headings;
+        headings.log_weights.clone_from(&from.headings.log_weights);
+        for (from, to) in from.headings.sectors.iter().zip(&mut headings.sectors) {
+            self.stepper.predict(model, from, step, to)?;
+        }
+        if let Some((row, dt)) =
+            step.and_then(|step| Some((self.model.offers().imu(step.input)?, step.dt)))
+        {
+            to.steadiness.take(row, dt);
+        }
+        let unknown = headings.hold_yaws(components, &from.estimate);
+        let mut report = Report::default();
+        if evidence.is_some() {
+            let mut reports = [Report::default(); SECTORS];
+            for (sector, report) in headings.sectors.iter_mut().zip(&mut reports) {
+                *report = self.stepper.correct(model, evidence, sector)?;
+            }
+            let is_blind =
+                to.steadiness.is_turning() && self.description.sensors[reports[0].sensor].locates;
+            report = headings.weigh(&reports, unknown, is_blind);
+        }
+        headings.merge(components, &mut to.estimate);
+        to.searched_until = self.time;
+        // No one sector's gains are those of the sum.
+        self.stepper.unscented.gains.fill(Gains::default());
+        Ok(report)
+    }
+}

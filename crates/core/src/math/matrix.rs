@@ -1,0 +1,149 @@
+//! Small square matrices as row-major slices, without allocation.
+
+use super::sqrt;
+
+/// A pivot this small against its diagonal entry is rounding error in a singular matrix.
+pub(crate) const SINGULAR: f64 = 1e-12;
+
+/// Replaces a symmetric matrix by its lower Cholesky factor. A direction without variance, or with
+/// a negative one, gets a zero column.
+pub fn cholesky(matrix: &mut [f64], size: usize) {
+    for j in 0..size {
+        let inner =
+            |m: &[f64], i: usize| (0..j).map(|k| m[i * size + k] * m[j * size + k]).sum::<f64>();
+        let pivot = matrix[j * size + j] - inner(matrix, j);
+        let root = if pivot > SINGULAR * matrix[j * size + j].abs() { sqrt(pivot) } else { 0.0 };
+        matrix[j * size + j] = root;
+        for i in j + 1..size {
+            let rest = matrix[i * size + j] - inner(matrix, i);
+            matrix[i * size + j] = if root > 0.0 { rest / root } else { 0.0 };
+            matrix[j * size + i] = 0.0;
+        }
+    }
+}
+
+/// The Kalman update: conditions a Gaussian on one number, which turned out `innovation` above what was expected.
+///
+/// `across` comes with that number's covariance with each component, and is left divided by its standard
+/// deviation `sd`. Each entry of the covariance then loses the same product as its mirror image, so the matrix
+/// stays exactly symmetric.
+#[inline]
+pub(crate) fn update(
+    mean: &mut [f64],
+    covariance: &mut [f64],
+    across: &mut [f64],
+    innovation: f64,
+    sd: f64,
+) {
+    across.iter_mut().for_each(|entry| *entry /= sd);
+    let standardised = innovation / sd;
+    mean.iter_mut().zip(&*across).for_each(|(mean, gain)| *mean += standardised * gain);
+    for (row, gain) in covariance.chunks_exact_mut(across.len()).zip(&*across) {
+        row.iter_mut().zip(&*across).for_each(|(entry, other)| *entry -= gain * other);
+    }
+}
+
+/// Turns a covariance into that given some of its components, and writes every row's regression on those.
+pub(crate) fn condition(
+    covariance: &mut [f64],
+    slopes: &mut [f64],
+    size: usize,
+    is_given: &dyn Fn(usize) -> bool,
+) {
+    slopes.fill(0.0);
+    let [mut variances, mut across] = [[0.0; crate::model::MAX_COMPONENTS]; 2];
+    (0..size).for_each(|row| variances[row] = covariance[row * size + row]);
+    for given in (0..size).filter(|&given| is_given(given)) {
+        let (pivot, across) = (covariance[given * size + given], &mut across[..size]);
+        if pivot > 1e-9 * variances[given] {
+            across.copy_from_slice(&covariance[given * size..][..size]);
+            for row in (0..size).filter(|&row| row != given) {
+                let share = across[row] / pivot;
+                for column in 0..size {
+                    slopes[row * size + column] -= share * slopes[given * size + column];
+                }
+                slopes[row * size + given] += share;
+            }
+            update(&mut [], covariance, across, 0.0, sqrt(pivot));
+        }
+        for other in 0..size {
+            (covariance[given * size + other], covariance[other * size + given]) = (0.0, 0.0);
+        }
+    }
+}
+
+/// Solves `L x = b` in place. Directions without variance get zero.
+pub fn whiten(factor: &[f64], b: &mut [f64]) {
+    let size = b.len();
+    for i in 0..size {
+        let rest = b[i] - (0..i).map(|k| factor[i * size + k] * b[k]).sum::<f64>();
+        b[i] = if factor[i * size + i] > 0.0 { rest / factor[i * size + i] } else { 0.0 };
+    }
+}
+
+/// Solves `L Lᵀ x = b` in place. Directions without variance get zero.
+pub(crate) fn solve(factor: &[f64], b: &mut [f64]) {
+    whiten(factor, b);
+    let size = b.len();
+    for i in (0..size).rev() {
+        let rest = b[i] - (i + 1..size).map(|k| factor[k * size + i] * b[k]).sum::<f64>();
+        b[i] = if factor[i * size + i] > 0.0 { rest / factor[i * size + i] } else { 0.0 };
+    }
+}
+
+/// The factor of a matrix given by a user, or why it is no covariance.
+pub fn checked_cholesky(
+    matrix: &[f64],
+    size: usize,
+    factor: &mut [f64],
+) -> Result<(), &'static str> {
+    if !matrix.iter().all(|entry| entry.is_finite()) {
+        return Err("an entry is not finite");
+    }
+    factor.copy_from_slice(matrix);
+    cholesky(factor, size);
+    for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        let scale = sqrt(matrix[i * size + i].abs()) * sqrt(matrix[j * size + j].abs());
+        if (matrix[i * size + j] - matrix[j * size + i]).abs() > 1e-9 * scale {
+            return Err("it is not symmetric");
+        }
+        let rebuilt: f64 = (0..size).map(|k| factor[i * size + k] * factor[j * size + k]).sum();
+        if (rebuilt - matrix[i * size + j]).abs() > 1e-6 * scale {
+            return Err("it gives some direction a negative variance");
+        }
+    }
+    Ok(())
+}
+
+/// Adds `sign * a * b` to `out`.
+pub(crate) fn add_product(sign: f64, a: &[f64], b: &[f64], size: usize, out: &mut [f64]) {
+    for (a, out) in a.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
+        for (factor, row) in a.iter().zip(b.chunks_exact(size)) {
+            out.iter_mut().zip(row).for_each(|(sum, entry)| *sum += sign * factor * entry);
+        }
+    }
+}
+
+pub(crate) fn transpose(matrix: &mut [f64], size: usize) {
+    (0..size).for_each(|row| {
+        (0..row).for_each(|column| matrix.swap(row * size + column, column * size + row))
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::Matrix3;
+
+    #[test]
+    fn conditioning_leaves_the_regression_and_what_it_cannot_explain() {
+        let whole = Matrix3::new(4.0, 1.0, 2.0, 1.0, 3.0, -1.0, 2.0, -1.0, 5.0);
+        let (mut covariance, mut slopes) = (whole.as_slice().to_vec(), [0.0; 9]);
+        super::condition(&mut covariance, &mut slopes, 3, &|row| row != 1);
+        let precision = whole.try_inverse().unwrap();
+        let variance = 1.0 / precision[(1, 1)];
+        let exact = [variance, -precision[(1, 0)] * variance, -precision[(1, 2)] * variance];
+        for (own, exact) in [covariance[4], slopes[3], slopes[5]].into_iter().zip(exact) {
+            assert!(f64::abs(own - exact) < 1e-12, "{own} against {exact}");
+        }
+    }
+}

@@ -1,0 +1,491 @@
+//! A laser scanner scored by a likelihood field: each beam's end, by its distance to an obstacle.
+//!
+//! Those distances are worked out once for the whole map, so a beam costs one look-up. Thrun, Burgard
+//! and Fox (2005), "Probabilistic robotics", section 6.4.
+
+use alloc::string::ToString;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::f64::consts::{PI, TAU};
+
+use motes_core::cloud::Particle;
+use motes_core::error::{Error, Result};
+use motes_core::math::columns::filled;
+use motes_core::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use motes_core::math::{exp, ln, normal_cdf, sin_cos};
+use motes_core::model::{RangeFinder, Scan};
+use motes_core::random::Generator;
+
+use super::settings::{key, spread};
+use super::{Occupancy, OccupancyGrid};
+use crate::keys::{Definition, Keys, Range, Section, Shape, declare};
+
+pub(super) const SETTINGS: Keys = &[
+    declare("rays", Shape::Whole(1, MAX_RAYS as u64), "The rays in each scan, if that is fixed"),
+    key("angle_min", "", "The direction of the first ray"),
+    key("angle_increment", "", "The angle between rays"),
+    key("range_min", "", "A range at or under this is no return"),
+    key("range_max", "", "A range at or over this is no return"),
+    declare("beams", Shape::Whole(1, MAX_RAYS as u64), "The most rays that are scored").or("30"),
+    spread("noise", "0.15", "The standard deviation of its noise"),
+    declare(
+        "floor",
+        Shape::Number(Range::between(0.0, 1.0)),
+        "The likelihood of a beam that ends far from any obstacle",
+    )
+    .or("0.05"),
+    key("mount.x", "", "The sensor's x on the body"),
+    key("mount.y", "", "The sensor's y on the body"),
+    key("mount.heading", "", "The sensor's heading on the body"),
+];
+/// The settings that a row may give, in the order of a [`Scan`]'s geometry.
+pub const GEOMETRY: [&str; 4] = ["angle_min", "angle_increment", "range_min", "range_max"];
+pub const MAX_RAYS: usize = 16_384;
+/// Adding this to a small `f32` leaves the nearest whole number in the low bits of the sum.
+const ROUNDING: f32 = 8_388_608.0;
+
+/// Something in the way only shortens beams, while from a wrong pose many would pass through walls. So a scan is
+/// obstructed if at least the first share of its beams end at the map's obstacles, and at most the second pass through.
+const OBSTRUCTED: [f64; 2] = [0.15, 0.1];
+
+/// The catalogue's laser with its map, for a model in Rust to offer as a [`Scanner`](motes_core::model::Scanner).
+///
+/// ```
+/// use motes::equations::Laser;
+/// use motes::model::{Capabilities, Scan, Scanner};
+/// use motes::{Noise, SensorInfo, StateSpaceModel, Step};
+///
+/// motes::state! { struct Pose { x: Real, y: Real, heading: Angle } }
+///
+/// struct Robot(Laser);
+///
+/// impl Scanner<Vec<f64>> for Robot {
+///     fn scan<'a>(&'a self, ranges: &'a Vec<f64>) -> Option<Scan<'a>> {
+///         Some(self.0.scan(ranges))
+///     }
+/// }
+///
+/// impl StateSpaceModel for Robot {
+///     type State = Pose;
+///     type Input = ();
+///     type Observation = Vec<f64>;
+///
+///     fn sample_initial(&self, _: &mut Noise) -> Pose {
+///         Pose::default()
+///     }
+///     fn sample_transition(&self, pose: &Pose, step: &Step<()>, noise: &mut Noise) -> Pose {
+///         let mut drift = || 0.1 * step.dt.sqrt() * noise.normal();
+///         Pose { x: pose.x + drift(), y: pose.y + drift(), heading: pose.heading + drift() }
+///     }
+///     fn observation_log_density(&self, pose: &Pose, ranges: &Vec<f64>) -> f64 {
+///         self.0.log_density([pose.x, pose.y, pose.heading], ranges)
+///     }
+///     fn sensors(&self) -> Vec<SensorInfo> {
+///         vec![SensorInfo::new("laser").scans()]
+///     }
+///     fn starts_unknown(&self) -> bool {
+///         true
+///     }
+///     fn capabilities(&self) -> Capabilities<'_, (), Vec<f64>> {
+///         Capabilities::new().with_scanner(self)
+///     }
+/// }
+///
+/// fn robot(map: motes::OccupancyGrid) -> motes::Result<Robot> {
+///     Laser::builder(map).angles(-1.57, 0.0174).range_max(30.0).build().map(Robot)
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Laser {
+    #[doc(hidden)]
+    pub grid: Arc<OccupancyGrid>,
+    /// The log-likelihood of a beam that ends in each cell, with a border of cells off the map.
+    field: Vec<f32>,
+    free: Vec<u32>,
+    clearance: Vec<u8>,
+    /// None if scans differ in length.
+    #[doc(hidden)]
+    pub rays: Option<usize>,
+    /// The most rays that are scored.
+    used: usize,
+    /// Those rays, each with its direction on the robot, if they are the same in every scan.
+    beams: Vec<(usize, f64, f64)>,
+    /// NaN where the rows give it.
+    geometry: [f64; 4],
+    mount: [f64; 3],
+    noise: f64,
+    floor: f64,
+    /// The components `x`, `y` and `heading`.
+    pose: [usize; 3],
+}
+
+/// The settings of a [`Laser`]. They have the defaults and the meanings of a scenario's keys.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LaserBuilder {
+    grid: Arc<OccupancyGrid>,
+    settings: Definition,
+    geometry: [f64; 4],
+    pose: [usize; 3],
+}
+
+impl LaserBuilder {
+    fn set(mut self, key: &str, value: impl ToString) -> Self {
+        self.settings.set(key, &value.to_string());
+        self
+    }
+
+    /// The direction of the first ray and the step between rays, in radians anticlockwise from ahead. It is required.
+    pub fn angles(mut self, first: f64, increment: f64) -> Self {
+        self.geometry[..2].copy_from_slice(&[first, increment]);
+        self
+    }
+
+    /// A range at or under this is no return; 0 by default.
+    pub fn range_min(mut self, metres: f64) -> Self {
+        self.geometry[2] = metres;
+        self
+    }
+
+    /// A range at or over this is no return. It is required.
+    pub fn range_max(mut self, metres: f64) -> Self {
+        self.geometry[3] = metres;
+        self
+    }
+
+    /// The most rays of a scan that are scored, evenly spaced.
+    pub fn beams(self, beams: usize) -> Self {
+        self.set("beams", beams)
+    }
+
+    /// The standard deviation of a beam's end from the nearest obstacle.
+    pub fn noise(self, metres: f64) -> Self {
+        self.set("noise", metres)
+    }
+
+    /// The likelihood of a beam that ends far from any obstacle, beside 1 for one that ends on it.
+    pub fn floor(self, likelihood: f64) -> Self {
+        self.set("floor", likelihood)
+    }
+
+    /// Where the laser sits on the robot, and which way it faces.
+    pub fn mount(self, x: f64, y: f64, heading: f64) -> Self {
+        self.set("mount.x", x).set("mount.y", y).set("mount.heading", heading)
+    }
+
+    /// The indices of the state's x, y and heading; the first three components by default.
+    pub fn pose(self, components: [usize; 3]) -> Self {
+        Self { pose: components, ..self }
+    }
+
+    /// Works out the likelihood field of the whole map.
+    ///
+    /// # Errors
+    /// [`Error::Model`], with the key of a setting that is missing or out of range.
+    pub fn build(self) -> Result<Laser> {
+        if let Some((name, _)) =
+            GEOMETRY.iter().zip(self.geometry).find(|(_, value)| value.is_nan())
+        {
+            return Err(Error::model(name, None, alloc::format!("a laser needs `{name}`")));
+        }
+        let section = self.settings.section("").of(&[SETTINGS]);
+        let constant = |name: &str| section.get(name);
+        Laser::new(&section, self.grid, self.pose, self.geometry, &constant)
+    }
+}
+
+impl Laser {
+    /// Starts setting up a laser in this map.
+    pub fn builder(map: OccupancyGrid) -> LaserBuilder {
+        let geometry = [f64::NAN, f64::NAN, 0.0, f64::NAN];
+        LaserBuilder {
+            grid: Arc::new(map),
+            settings: Definition::default(),
+            geometry,
+            pose: [0, 1, 2],
+        }
+    }
+
+    /// One sweep's ranges, for [`Scanner::scan`](motes_core::model::Scanner::scan) to return.
+    pub fn scan<'a>(&'a self, ranges: &'a [f64]) -> Scan<'a> {
+        Scan { finder: self, ranges, geometry: None }
+    }
+
+    /// The log-likelihood of a sweep from one x, y and heading. A filter gets the same number far sooner from [`scan`](Self::scan).
+    pub fn log_density(&self, pose: [f64; 3], ranges: &[f64]) -> f64 {
+        let ([x, y, heading], mut out) = (pose.map(|value| [value; BLOCK]), [0.0; BLOCK]);
+        self.score_poses([&x, &y, &heading], self.scan(ranges), 1, &mut out);
+        out[0]
+    }
+
+    /// `constant` evaluates a setting such as `-pi / 2`. In `geometry`, NaN stands for one that rows give.
+    pub(crate) fn read(
+        section: &Section,
+        grid: Arc<OccupancyGrid>,
+        states: &[&str],
+        geometry: [f64; 4],
+        constant: &dyn Fn(&str) -> Result<Option<f64>>,
+    ) -> Result<Self> {
+        let [Some(x), Some(y), Some(heading)] =
+            ["x", "y", "heading"].map(|name| states.iter().position(|state| *state == name))
+        else {
+            return Err(section.error("model", "a laser needs `x`, `y` and `heading` in the state"));
+        };
+        Self::new(section, grid, [x, y, heading], geometry, constant)
+    }
+
+    fn new(
+        section: &Section,
+        grid: Arc<OccupancyGrid>,
+        pose: [usize; 3],
+        geometry: [f64; 4],
+        constant: &dyn Fn(&str) -> Result<Option<f64>>,
+    ) -> Result<Self> {
+        let (rays, used) = (section.get::<usize>("rays")?, section.value::<usize>("beams")?);
+        let optional = |name| constant(name).map(|value| value.unwrap_or(0.0));
+        let [_, increment, least, most] = geometry;
+        let mount = [optional("mount.x")?, optional("mount.y")?, optional("mount.heading")?];
+        let noise = constant("noise")?.map_or_else(|| section.value("noise"), Ok)?;
+        let floor: f64 = section.value("floor")?;
+        for (holds, name, message) in [
+            (noise > 0.0, "noise", "`noise` must be above 0"),
+            (
+                most.is_nan() || most > least.max(0.0),
+                "range_max",
+                "`range_max` must be above `range_min` and 0",
+            ),
+            (
+                increment.is_nan()
+                    || increment.abs() * (rays.unwrap_or(8) - 1) as f64 <= 1.01 * TAU,
+                "angle_increment",
+                "the rays span more than a turn: angles are in radians",
+            ),
+        ] {
+            if !holds {
+                return Err(section.error(name, message));
+            }
+        }
+        let mut field = filled(ln(floor) as f32, (grid.width + 2) * (grid.height + 2))?;
+        let rate = -0.5 * (grid.resolution / noise) * (grid.resolution / noise);
+        let mut clearance = filled(0, grid.cells.len())?;
+        for (cell, squared) in grid.squared_distances()?.into_iter().enumerate() {
+            let index = (cell / grid.width + 1) * (grid.width + 2) + cell % grid.width + 1;
+            field[index] = ln(floor + (1.0 - floor) * exp(rate * f64::from(squared))) as f32;
+            clearance[cell] = OccupancyGrid::clearance(squared);
+        }
+        let free = (0..grid.cells.len() as u32)
+            .filter(|&cell| grid.cells[cell as usize] == Occupancy::Free)
+            .collect();
+
+        let mut laser = Self {
+            grid,
+            field,
+            free,
+            clearance,
+            rays,
+            used,
+            beams: Vec::new(),
+            geometry,
+            mount,
+            noise,
+            floor,
+            pose,
+        };
+        if let Some(rays) = rays.filter(|_| geometry.iter().all(|value| !value.is_nan())) {
+            laser.beams =
+                (0..used.min(rays)).map(|index| laser.beam(index, rays, geometry)).collect();
+        }
+        Ok(laser)
+    }
+
+    /// One of the evenly spaced rays that are scored, with its direction on the robot.
+    fn beam(
+        &self,
+        index: usize,
+        rays: usize,
+        [first, increment, ..]: [f64; 4],
+    ) -> (usize, f64, f64) {
+        let ray = (2 * index + 1) * rays / (2 * self.used.min(rays));
+        let (sine, cosine) = sin_cos(self.mount[2] + first + ray as f64 * increment);
+        (ray, sine, cosine)
+    }
+
+    /// The ranges that are returns. A message holds its limit in single precision, so "no return" can be
+    /// logged as just under the limit that the user typed.
+    #[inline(always)]
+    fn returns(&self, scan: Scan) -> impl Fn(&f64) -> bool + use<> {
+        let [.., least, most] = scan.geometry.unwrap_or(self.geometry);
+        move |&range| range > least && range < most * (1.0 - 1e-6)
+    }
+
+    /// The ends of the beams that returned, on the robot.
+    #[inline(always)]
+    fn ends(&self, scan: Scan) -> impl Iterator<Item = [f64; 2]> {
+        let (rays, is_return) = (scan.ranges.len(), self.returns(scan));
+        (0..self.used.min(rays)).filter_map(move |index| {
+            let fresh = || self.beam(index, rays, scan.geometry.unwrap_or(self.geometry));
+            let (ray, sine, cosine) = self.beams.get(index).copied().unwrap_or_else(fresh);
+            let range = scan.ranges.get(ray).filter(|range| is_return(range))?;
+            Some([self.mount[0] + range * cosine, self.mount[1] + range * sine])
+        })
+    }
+
+    /// Where its beams end in the world, from the state whose components `state` gives.
+    #[doc(hidden)]
+    pub fn hits(&self, state: &dyn Fn(usize) -> f64, scan: Scan) -> Vec<[f64; 2]> {
+        let [x, y, heading] = self.pose.map(state);
+        let (sine, cosine) = sin_cos(heading);
+        let place = |[ahead, aside]: [f64; 2]| {
+            [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
+        };
+        self.ends(scan).map(place).collect()
+    }
+
+    /// Where the laser is when the robot has this pose.
+    fn mounted(&self, [x, y, heading]: [f64; 3]) -> [f64; 2] {
+        let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
+        [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
+    }
+
+    fn first_obstacle(&self, beam: [f64; 3], reach: f64) -> Option<f64> {
+        self.grid.cast(&self.clearance, beam, reach)
+    }
+
+    /// The shares of its beams that end at the map's first obstacle, that pass through it, and that do so squarely:
+    /// not past a corner or through a speck.
+    fn beam_shares(&self, state: Particle, scan: Scan) -> Option<[f64; 3]> {
+        let pose = self.pose.map(|index| state.component(index));
+        let ([x, y], heading, [ahead, aside, _]) = (self.mounted(pose), pose[2], self.mount);
+        let (slack, [mut beams, mut fitting, mut through, mut squarely]) =
+            (3.0 * self.noise + self.grid.resolution, [0.0; 4]);
+        for end in self.ends(scan) {
+            let (forward, left) = (end[0] - ahead, end[1] - aside);
+            let range = motes_core::math::sqrt(forward * forward + left * left);
+            let direction = heading + motes_core::math::atan2(left, forward);
+            match self.first_obstacle([x, y, direction], range + slack) {
+                Some(wall) if wall < range - slack => {
+                    let (up, along) = sin_cos(direction);
+                    let is_blocked = |aside: f64| {
+                        let beside = [x - aside * up, y + aside * along, direction];
+                        self.first_obstacle(beside, range - slack).is_some()
+                    };
+                    through += 1.0;
+                    squarely +=
+                        f64::from(u8::from(is_blocked(self.noise) && is_blocked(-self.noise)));
+                }
+                Some(_) => fitting += 1.0,
+                None => {}
+            }
+            beams += 1.0;
+        }
+        (beams > 0.0).then(|| [fitting, through, squarely].map(|count| count / beams))
+    }
+
+    fn score_poses(&self, [x, y, heading]: [&Column; 3], scan: Scan, len: usize, out: &mut Column) {
+        let grid = &*self.grid;
+        let ((sine, cosine), scale) = (sin_cos(grid.origin[2]), 1.0 / grid.resolution);
+        let (stride, right, top) =
+            (grid.width as u32 + 2, grid.width as f32 + 1.0, grid.height as f32 + 1.0);
+        // Counted in cells, single precision is good to a thousandth of one and doubles the lanes.
+        let [mut columns, mut rows, mut sines, mut cosines, mut totals] = [[0.0f32; BLOCK]; 5];
+        let mut cells = [0u32; BLOCK];
+        let (field, last) = (&self.field[..], self.field.len() - 1);
+        let [mut northward, mut eastward] = [[0.0; BLOCK]; 2];
+        vectorised!(with simd => {
+            motes_core::math::angles::sines_and_cosines(simd, heading, &mut northward, &mut eastward, out, len);
+            for lane in lanes(len) {
+                let (east, north) =
+                    ((x[lane] - grid.origin[0]) * scale, (y[lane] - grid.origin[1]) * scale);
+                // The half turns rounding into flooring, and steps over the border.
+                columns[lane] = (east * cosine + north * sine + 0.5) as f32;
+                rows[lane] = (north * cosine - east * sine + 0.5) as f32;
+                sines[lane] = ((northward[lane] * cosine - eastward[lane] * sine) * scale) as f32;
+                cosines[lane] = ((eastward[lane] * cosine + northward[lane] * sine) * scale) as f32;
+            }
+            for end in self.ends(scan) {
+                let (ahead, aside) = (end[0] as f32, end[1] as f32);
+                for lane in lanes(len) {
+                    let column = columns[lane] + ahead * cosines[lane] - aside * sines[lane];
+                    let row = rows[lane] + ahead * sines[lane] + aside * cosines[lane];
+                    cells[lane] =
+                        nearest(row, top).wrapping_mul(stride).wrapping_add(nearest(column, right));
+                }
+                for lane in lanes(len) {
+                    totals[lane] += field[(cells[lane] as usize).min(last)];
+                }
+            }
+            for lane in lanes(len) {
+                out[lane] = totals[lane].into();
+            }
+        });
+    }
+
+    /// A simulated scan from the state in lane 0, if all scans have one geometry.
+    pub(crate) fn cast(&self, state: &[Column], generator: &mut Generator) -> Option<Vec<f64>> {
+        let rays = self.rays.filter(|_| !self.beams.is_empty())?;
+        let [first, increment, _, most] = self.geometry;
+        let pose = self.pose.map(|index| state[index][0]);
+        let ([x, y], heading) = (self.mounted(pose), pose[2] + self.mount[2]);
+        let ray = |ray: usize| {
+            let hit = self.first_obstacle([x, y, heading + first + ray as f64 * increment], most);
+            hit.map_or(most, |range| (range + self.noise * generator.normal()).max(0.0))
+        };
+        Some((0..rays).map(ray).collect())
+    }
+}
+
+impl RangeFinder for Laser {
+    fn fits(&self, dimension: usize) -> bool {
+        self.pose.iter().all(|&component| component < dimension)
+    }
+
+    fn score(&self, scan: Scan, states: &[Column], len: usize, out: &mut Column) {
+        self.score_poses(self.pose.map(|index| &states[index]), scan, len, out);
+    }
+
+    fn is_blank(&self, scan: Scan) -> bool {
+        !scan.ranges.iter().any(self.returns(scan))
+            || scan.geometry.is_some_and(|geometry| !(geometry[0] + geometry[1]).is_finite())
+    }
+
+    /// Under this log-likelihood a scan fits no better than if half its beams hit nothing.
+    fn least_plausible(&self, scan: Scan) -> f64 {
+        0.5 * ln(self.floor) * self.ends(scan).count() as f64
+    }
+
+    fn scatter(&self, noise: &[Draws], keeps_heading: bool, len: usize, out: &mut [Column]) {
+        for lane in lanes(len) {
+            let [place, across, up, turn] =
+                [0, 1, 2, 3].map(|draw| normal_cdf(noise[draw][lane].into()));
+            let cell = self.free
+                [((place * self.free.len() as f64) as usize).min(self.free.len() - 1)]
+                as usize;
+            let [x, y] = self.grid.to_world(
+                (cell % self.grid.width) as f64 + across,
+                (cell / self.grid.width) as f64 + up,
+            );
+            (out[self.pose[0]][lane], out[self.pose[1]][lane]) = (x, y);
+            if !keeps_heading {
+                out[self.pose[2]][lane] = TAU * turn - PI;
+            }
+        }
+    }
+
+    fn is_obstructed(&self, scan: Scan, state: Particle) -> bool {
+        let shares = self.beam_shares(state, scan);
+        shares.is_some_and(|[fitting, through, _]| {
+            fitting >= OBSTRUCTED[0] && through <= OBSTRUCTED[1]
+        })
+    }
+
+    fn through_walls(&self, scan: Scan, state: Particle) -> Option<f64> {
+        self.beam_shares(state, scan).map(|[.., squarely]| squarely)
+    }
+}
+
+/// Rounds into `0..=limit` without the saturating conversion, which does not vectorise.
+#[inline(always)]
+fn nearest(value: f32, limit: f32) -> u32 {
+    let value = if value > 0.0 { value } else { 0.0 };
+    ((if value < limit { value } else { limit }) + ROUNDING).to_bits() & 0x007f_ffff
+}

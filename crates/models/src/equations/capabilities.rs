@@ -1,0 +1,126 @@
+//! What a model of equations offers beyond its densities.
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use motes_core::error::Result;
+use motes_core::filter::marginal::{Marginal, Request};
+use motes_core::math::lanes::{BLOCK, Column};
+use motes_core::model::{
+    ColumnInfo, Foreseeable, Inertial, InertialStates, Linearisation, Odometer, Scan, Scanner,
+    Scratch, Step, Symbolic, Values,
+};
+use motes_core::random::{Key, fill_normals};
+
+use super::blocks::moving;
+use super::extended::Jacobians;
+use super::program::Arguments;
+use super::{Control, EquationModel, Reading};
+
+impl Values<Control, Reading> for EquationModel {
+    fn control_columns(&self) -> Vec<ColumnInfo> {
+        self.0.description.controls.clone()
+    }
+
+    #[inline]
+    fn control<'a>(&self, control: &'a Control) -> &'a [f64] {
+        &control.values
+    }
+
+    #[inline]
+    fn control_mut<'a>(&self, control: &'a mut Control) -> &'a mut [f64] {
+        &mut control.values
+    }
+
+    #[inline]
+    fn doubts<'a>(&self, control: &'a Control) -> &'a [f64] {
+        &control.doubts
+    }
+
+    #[inline]
+    fn doubts_mut<'a>(&self, control: &'a mut Control) -> &'a mut [f64] {
+        &mut control.doubts
+    }
+
+    #[inline]
+    fn reading<'a>(&self, reading: &'a Reading) -> &'a [f64] {
+        &reading.values
+    }
+}
+
+impl Odometer<Control> for EquationModel {
+    fn travel(&self, step: &Step<Control>) -> [f64; 2] {
+        let travel = self.0.motion.travel.as_ref();
+        travel
+            .and_then(|program| program.run_shared(&moving(step, &[])))
+            .unwrap_or([f64::INFINITY; 2])
+    }
+}
+
+impl Inertial<Control> for EquationModel {
+    fn states(&self) -> InertialStates {
+        self.0.description.inertial.clone().unwrap_or(InertialStates::new(0))
+    }
+
+    fn force_and_rate(&self, control: &Control) -> Option<[[f64; 3]; 2]> {
+        let arguments = Arguments { fields: &control.values, ..Arguments::default() };
+        let [ax, ay, az, gx, gy, gz] = self.0.motion.imu.as_ref()?.run_shared(&arguments)?;
+        Some([[ax, ay, az], [gx, gy, gz]])
+    }
+}
+
+impl Scanner<Reading> for EquationModel {
+    fn scan<'a>(&'a self, reading: &'a Reading) -> Option<Scan<'a>> {
+        self.0.sensors.get(reading.sensor)?.scan(&reading.values)
+    }
+}
+
+impl Symbolic for EquationModel {
+    fn marginalise(
+        &self,
+        request: &Request,
+        locates: bool,
+    ) -> Result<(Vec<Option<String>>, Option<Marginal>)> {
+        super::marginal::compile(self, request, locates)
+    }
+
+    fn linearisation(&self) -> Box<dyn Linearisation> {
+        Box::new(Jacobians::new(self))
+    }
+
+    fn foreseeable(&self) -> Vec<Foreseeable> {
+        let mut columns = Vec::new();
+        for (index, sensor) in self.0.sensors.iter().enumerate() {
+            let channels = sensor.channels.iter().enumerate();
+            columns.extend(channels.filter(|(_, channel)| channel.is_foreseeable).map(
+                |(place, channel)| Foreseeable {
+                    sensor: index,
+                    channel: place,
+                    name: sensor.fields[channel.field].name.clone(),
+                    is_angle: channel.angular,
+                },
+            ));
+        }
+        columns
+    }
+
+    fn foresee(
+        &self,
+        column: &Foreseeable,
+        (states, time): (&[Column], f64),
+        key: Key,
+        out: &mut Column,
+        scratch: &mut Scratch,
+    ) {
+        let sensor = &self.0.sensors[column.sensor];
+        let Some((program, draws)) = &sensor.draw else { return };
+        let (mut noise, len) = (vec![[0.0; BLOCK]; *draws], scratch.len);
+        fill_normals(key, len, &mut noise);
+        let arguments =
+            Arguments { clock: [time, 0.0, 0.0], states, noise: &noise, ..Arguments::default() };
+        program.run(&arguments, scratch).get(column.channel).copy_to(out, len);
+        sensor.requirements.explain(&arguments, core::slice::from_ref(out), scratch);
+    }
+}

@@ -1,0 +1,387 @@
+//! The rules that go by the order of arrival, which a rewind does not undo: on controls that repeat or
+//! leap, and on stamps that leap or run back.
+
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
+use motes_core::math::columns::reusable;
+use motes_core::math::seconds;
+use motes_core::model::{Description, Quantity, Timing};
+
+use super::hang::Hang;
+use super::overlap::Overlap;
+use super::resync::Resync;
+use super::rhythm::{DAY, Rhythm, goes_back};
+
+/// No control is judged until this many have been seen.
+const FEWEST: u64 = 10;
+/// A leap goes this many times beyond every rate so far; or, for a column of unknown meaning, this many.
+const BEYOND: f64 = 8.0;
+const FAR_BEYOND: f64 = 20.0;
+/// Leaps that go on for this many rows are believed.
+const LONGEST_SPIKE: u64 = 10;
+/// This many late values, with none on time between them, mean that a clock was set back.
+const LATE_RUN: u64 = 5;
+/// Rounding can repeat a peak, but hardly this many times in a row.
+const STUCK: u64 = 3;
+
+/// What to do with a control.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Screening {
+    Sound,
+    /// No vehicle can do this, so the last sound control takes its place.
+    Impossible,
+    /// This column leaps. It is a spike if the next row falls back.
+    Suspect(usize),
+}
+
+/// A stamp far ahead of the others, which is taken back if the next one returns.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Leap {
+    pub(crate) is_open: bool,
+    pub(crate) source: u64,
+    pub(crate) place: Place,
+    /// The latest time before it.
+    pub(crate) before: i64,
+}
+
+/// A suspect control that has been taken for now.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Suspect {
+    is_open: bool,
+    column: u64,
+    value: f64,
+    pub(crate) place: Place,
+    /// The time from which it applies.
+    pub(crate) from: i64,
+}
+
+reusable! {
+    pub struct Intake {
+        /// For each sensor, then for the motion.
+        pub ledgers: Vec<Ledger>,
+        /// For each column of controls that come in parts.
+pub(crate) inputs: Vec<Ledger>,
+pub(crate) leap: Leap,
+        pub(crate) resync: Resync,
+        pace: Rhythm,
+        late_run: u64,
+        late_start: Place,
+        /// The controls so far, and how many equalled the one before.
+        pub(crate) controls: u64,
+        repeats: u64,
+        rhythm: Rhythm,
+        pub(crate) stamp: i64,
+        /// Each column's last sound rate, and the largest so far.
+        rates: Vec<f64>,
+        peaks: Vec<f64>,
+        spike_run: u64,
+        stuck_run: u64,
+        hang: Hang,
+        pub(crate) overlap: Overlap,
+        suspect: Suspect,
+    }
+}
+
+impl Intake {
+    pub(crate) fn new(description: &Description) -> Self {
+        Self {
+            ledgers: vec![Ledger::default(); description.sensors.len() + 1],
+            inputs: vec![Ledger::default(); description.controls.len()],
+            leap: Leap::default(),
+            resync: Resync::default(),
+            pace: Rhythm::default(),
+            late_run: 0,
+            late_start: Place::default(),
+            controls: 0,
+            repeats: 0,
+            rhythm: Rhythm::default(),
+            stamp: 0,
+            rates: vec![0.0; description.controls.len()],
+            peaks: vec![0.0; description.controls.len()],
+            spike_run: 0,
+            stuck_run: 0,
+            hang: Hang::default(),
+            overlap: Overlap::default(),
+            suspect: Suspect::default(),
+        }
+    }
+
+    pub(crate) fn note_motion(&mut self, fault: Fault, place: Place) {
+        self.ledgers.last_mut().into_iter().for_each(|ledger| ledger.note(fault, place, 0.0));
+    }
+
+    /// Notes a fault of the source that gives this column, or of the whole motion.
+    pub(crate) fn note_input(&mut self, input: Option<usize>, fault: Fault, place: Place) {
+        match input {
+            Some(column) => self.inputs[column].note(fault, place, 0.0),
+            None => self.note_motion(fault, place),
+        }
+    }
+
+    /// The time before the leap, if a value at this time opens one or belongs to one that is open.
+    pub(crate) fn before_leap(&self, now: Option<i64>, time: i64) -> Option<i64> {
+        if self.leap.is_open && time == self.leap.place.time {
+            return Some(self.leap.before);
+        }
+        self.pace.is_leap(now.unwrap_or(0), time).then(|| now.unwrap_or(i64::MIN))
+    }
+
+    /// Takes note of a value that was in time.
+    pub(crate) fn accept(&mut self, source: usize, now: Option<i64>, place: Place) {
+        self.late_run = 0;
+        self.resync.accept();
+        if self.pace.is_leap(now.unwrap_or(0), place.time) {
+            self.leap = Leap {
+                is_open: true,
+                source: source as u64,
+                place,
+                before: now.unwrap_or(i64::MIN),
+            };
+        } else if place.time != self.leap.place.time {
+            self.leap.is_open = false;
+        }
+        now.into_iter().for_each(|now| self.pace.observe(seconds(place.time.saturating_sub(now))));
+    }
+
+    /// Whether a value at this time, too late as things stand, shows that the open leap was a stray stamp.
+    pub(crate) fn undoes_leap(&self, time: i64) -> bool {
+        let Leap { is_open, place, before, .. } = self.leap;
+        let back = seconds(place.time.saturating_sub(time));
+        // With nothing before it, only its distance tells a stray stamp from a late value.
+        is_open && if before == i64::MIN { back > DAY } else { goes_back(before, place.time, time) }
+    }
+
+    pub(crate) fn refuse_late(
+        &mut self,
+        source: usize,
+        now: i64,
+        place: Place,
+        latest: Option<i64>,
+    ) {
+        self.resync.refuse_late(source, place.time, latest);
+        self.late_run = self.late_run.saturating_add(1);
+        if self.late_run == 1 {
+            self.late_start = place;
+        }
+        if self.late_run >= LATE_RUN {
+            let count = if self.late_run == LATE_RUN { LATE_RUN } else { 1 };
+            let size = seconds(now.saturating_sub(self.late_start.time));
+            self.ledgers[source]
+                .add(Fault::RanBack, Incident { count, first: self.late_start, until: now, size });
+        }
+    }
+
+    /// Takes note of the stamp of a whole control that is within the window.
+    pub(crate) fn watch_order(&mut self, place: Place) {
+        if let Some(ledger) = self.ledgers.last_mut() {
+            self.overlap.observe(place, ledger);
+        }
+    }
+
+    /// Whether controls differ so reliably that an equal one under the same stamp must be a copy.
+    pub(crate) fn seldom_repeats(&self) -> bool {
+        self.repeats <= self.controls / 5
+    }
+
+    /// Whether the controls are commands that stand for long, as no measurement does.
+    pub(crate) fn are_commands(&self) -> bool {
+        self.repeats > self.controls / 10 * 9
+    }
+
+    /// The seconds that a control's values are spread over: 1 unless they are an increment.
+    fn length(&self, description: &Description, time: i64) -> f64 {
+        if description.timing != Timing::Increment {
+            return 1.0;
+        }
+        // Rows that are stamped as they arrive come in bursts, so a short interval proves nothing.
+        seconds(time.saturating_sub(self.stamp)).max(self.rhythm.mean).max(1e-9)
+    }
+
+    pub(crate) fn screen(&self, description: &Description, time: i64, values: &[f64]) -> Screening {
+        if self.controls < FEWEST || self.spike_run >= LONGEST_SPIKE || time < self.stamp {
+            return Screening::Sound;
+        }
+        let length = self.length(description, time);
+        let interval = seconds(time.saturating_sub(self.stamp)).max(self.rhythm.mean);
+        let mut screening = Screening::Sound;
+        for (column, (value, info)) in values.iter().zip(&description.controls).enumerate() {
+            let rate = value / length;
+            if rate.is_nan() || rate.abs() <= BEYOND * self.peaks[column] {
+                continue;
+            }
+            // The change of rate that is unusual for a vehicle, and how fast it can add to that.
+            let (unusual, acceleration) = match info.quantity {
+                Some(Quantity::Speed | Quantity::Length) => (5.0, 10.0),
+                // A knock can take an IMU to the end of its range from one row to the next.
+                Some(Quantity::Acceleration) => (300.0, 0.0),
+                Some(Quantity::TurnRate) if description.inertial.is_some() => (40.0, 0.0),
+                Some(Quantity::TurnRate | Quantity::Angle) => (2.0, 3.0),
+                _ if rate.abs() > FAR_BEYOND * self.peaks[column]
+                    && self.peaks[column] > 0.0
+                    && self.seldom_repeats() =>
+                {
+                    screening = Screening::Suspect(column);
+                    continue;
+                }
+                _ => continue,
+            };
+            let excess = (rate - self.rates[column]).abs() / (unusual + acceleration * interval);
+            // A running total that jumps does not fall back, so the next row could not tell.
+            if excess > 10.0 || excess > 1.0 && description.cumulative && self.spike_run < 2 {
+                return Screening::Impossible;
+            }
+            if excess > 1.0 {
+                screening = Screening::Suspect(column);
+            }
+        }
+        screening
+    }
+
+    /// Overwrites a control that ends or starts at this time with the last sound rates.
+    pub(crate) fn mend(&self, description: &Description, interval: f64, values: &mut [f64]) {
+        let length = if description.timing == Timing::Increment { interval } else { 1.0 };
+        values
+            .iter_mut()
+            .zip(&self.rates)
+            .filter(|pair| !pair.0.is_nan())
+            .for_each(|(value, rate)| *value = rate * length);
+    }
+
+    /// The suspect control before these values, if they show that it was a spike; and whether its column
+    /// is known well enough to mend it.
+    pub(crate) fn spike_before(
+        &self,
+        description: &Description,
+        values: &[f64],
+    ) -> Option<(Suspect, bool)> {
+        let Suspect { is_open, column, value, .. } = self.suspect;
+        let info = description.controls.get(column as usize).filter(|_| is_open)?;
+        Self::falls_back(value, values[column as usize])
+            .then_some((self.suspect, info.quantity.is_some()))
+    }
+
+    pub(crate) fn falls_back(value: f64, next: f64) -> bool {
+        next.abs() < 0.25 * value.abs()
+    }
+
+    /// Takes note of a control that has been taken, and applies `from` that time.
+    pub(crate) fn observe(
+        &mut self,
+        description: &Description,
+        place: Place,
+        from: i64,
+        values: &[f64],
+        screening: Screening,
+    ) {
+        if self.controls > 0 && place.time < self.stamp {
+            return;
+        }
+        let length = self.length(description, place.time);
+        let is_timed = self.controls > 0 || description.timing != Timing::Increment;
+        if self.controls > 0 {
+            self.rhythm.observe(seconds(place.time.saturating_sub(self.stamp)));
+        }
+        // A suspect waits for the next value of its own column.
+        let is_answered =
+            values.get(self.suspect.column as usize).is_none_or(|value| !value.is_nan());
+        let was_suspect = is_answered && core::mem::take(&mut self.suspect).is_open;
+        self.controls = self.controls.saturating_add(1);
+        self.stamp = place.time;
+        if description.inertial.is_some() {
+            self.watch_ranges(description, place, values);
+        }
+        match screening {
+            Screening::Impossible => self.spike_run += 1,
+            Screening::Suspect(column) if !was_suspect => {
+                self.suspect = Suspect {
+                    is_open: true,
+                    column: column as u64,
+                    value: values[column],
+                    place,
+                    from,
+                };
+            }
+            _ if is_timed => {
+                let mut repeats = true;
+                for ((value, rate), peak) in values.iter().zip(&mut self.rates).zip(&mut self.peaks)
+                {
+                    if value.is_nan() {
+                        continue;
+                    }
+                    repeats &= (value / length - *rate).abs() <= 1e-6 * rate.abs();
+                    *rate = value / length;
+                    *peak = peak.max(rate.abs());
+                }
+                self.repeats = self.repeats.saturating_add(u64::from(repeats));
+                self.spike_run = 0;
+                let is_moving =
+                    self.rates.iter().zip(&self.peaks).any(|(rate, peak)| rate.abs() > 0.3 * peak);
+                // An IMU that lies still reads gravity, and a coarse one can repeat that.
+                if let (Some(&first), Some(ledger), false) =
+                    (self.rates.first(), self.ledgers.last_mut(), description.inertial.is_some())
+                {
+                    self.hang.observe(place, first, [repeats, is_moving], ledger);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// An IMU is saturated while a column repeats its largest value, and that is as large as a range can be.
+    fn watch_ranges(&mut self, description: &Description, place: Place, values: &[f64]) {
+        let is_stuck = |&column: &usize| {
+            let narrowest = if description.controls[column].quantity == Some(Quantity::TurnRate) {
+                2.1
+            } else {
+                19.0
+            };
+            values[column] == self.rates[column]
+                && values[column].abs() >= f64::max(narrowest, 0.999 * self.peaks[column])
+        };
+        let stuck = (0..values.len()).find(is_stuck).filter(|_| values != self.rates);
+        self.stuck_run = if stuck.is_some() { self.stuck_run.saturating_add(1) } else { 0 };
+        if let (Some(column), STUCK, Some(ledger)) =
+            (stuck, self.stuck_run, self.ledgers.last_mut())
+        {
+            ledger.note(Fault::Saturated, place, values[column].abs());
+        }
+    }
+
+    pub(crate) fn archive(&mut self, archive: &mut Archive) {
+        for (index, ledger) in self.ledgers.iter_mut().enumerate() {
+            archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
+        }
+        for (index, ledger) in self.inputs.iter_mut().enumerate() {
+            archive.within(&format!("inputs.{index}"), &mut |archive| ledger.archive(archive));
+        }
+        archive.within("leap", &mut |archive| {
+            archive.field("is_open", &mut self.leap.is_open);
+            archive.field("source", &mut self.leap.source);
+            self.leap.place.archive("place", archive);
+            archive.field("before", &mut self.leap.before);
+            self.pace.archive(archive);
+        });
+        archive.within("suspect", &mut |archive| {
+            archive.field("is_open", &mut self.suspect.is_open);
+            archive.field("column", &mut self.suspect.column);
+            archive.field("value", &mut self.suspect.value);
+            self.suspect.place.archive("place", archive);
+            archive.field("from", &mut self.suspect.from);
+        });
+        archive.within("resync", &mut |archive| self.resync.archive(archive));
+        archive.field("late_run", &mut self.late_run);
+        self.late_start.archive("late_start", archive);
+        archive.field("controls", &mut self.controls);
+        archive.field("repeats", &mut self.repeats);
+        self.rhythm.archive(archive);
+        archive.field("stamp", &mut self.stamp);
+        archive.list("rates", &mut self.rates);
+        archive.list("peaks", &mut self.peaks);
+        archive.within("hang", &mut |archive| self.hang.archive(archive));
+        archive.within("overlap", &mut |archive| self.overlap.archive(archive));
+        archive.field("stuck_run", &mut self.stuck_run);
+        archive.field("spike_run", &mut self.spike_run);
+    }
+}

@@ -1,0 +1,31 @@
+//! Checks on the data: rules that find damage in the rows themselves.
+//!
+//! Residuals show that something is wrong, but damage either hides from them or passes for wrong
+//! noise. These rules look at stamps and values as they come, in fixed memory. Where the right reading
+//! is certain they take it, and otherwise they keep the uncertainty honest. Either way it goes into a
+//! [`Ledger`], from which the findings are worded.
+
+mod hang;
+mod inspector;
+mod intake;
+mod overlap;
+mod readings;
+mod resync;
+mod rhythm;
+#[cfg(feature = "std")]
+mod scans;
+mod silence;
+mod stamps;
+mod walls;
+
+pub(crate) use inspector::Inspector;
+pub(crate) use intake::{Intake, Leap, Screening};
+#[cfg(feature = "std")]
+pub use readings::is_disturbed;
+pub(crate) use readings::{Row, Ruling};
+#[cfg(feature = "std")]
+pub(crate) use scans::Cadence;
+#[cfg(feature = "std")]
+pub(crate) use scans::ScanClock;
+#[cfg(feature = "std")]
+pub(crate) use scans::Scanned;

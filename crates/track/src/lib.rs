@@ -1,0 +1,12 @@
+//! Filters with a clock: time stamps, late readings, health and checkpoints, for one object or for many.
+//!
+//! Use it through the `motes` crate. What that does not re-export may change in any release.
+#![cfg_attr(not(feature = "std"), no_std)]
+
+extern crate alloc;
+
+#[doc(hidden)]
+pub mod damage;
+#[cfg(feature = "std")]
+pub mod targets;
+pub mod tracker;

@@ -1,0 +1,302 @@
+//! Turns time-stamped events into a filter's steps.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use motes_core::error::{Error, Result, require};
+use motes_core::filter::{Estimator, Intervention, Outcome, Report};
+use motes_core::health::{Fault, Place};
+use motes_core::math::columns::reusable;
+use motes_core::math::{round, seconds};
+use motes_core::model::{Description, Model, Step, Timing};
+
+use super::health::Monitor;
+use super::tape::{Mark, Tape};
+use crate::damage::{Inspector, Row, Ruling};
+
+/// The most transitions of a fixed-step model between two events.
+const MAX_GAP: f64 = 1e6;
+/// Casting a scan's beams costs about as much as scoring it, so health does that for one scan in this many.
+const CAST_EVERY: u64 = 8;
+
+fn nearest_step(start: i64, time: i64, step: f64) -> f64 {
+    round(seconds(time.saturating_sub(start)) / step)
+}
+
+pub(super) enum Action<'a, Input, Observation> {
+    Wait,
+    /// A control that applies from now, and for an increment ends at this time.
+    Control(&'a Input, i64),
+    Read(&'a Observation),
+}
+
+impl<Input, Observation> Clone for Action<'_, Input, Observation> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Input, Observation> Copy for Action<'_, Input, Observation> {}
+
+/// Where a value came from.
+#[derive(Clone, Copy, Default)]
+pub struct Origin {
+    /// Zero if it came from no file.
+    pub line: u64,
+    /// Whether it only repeats the sensor's last reading, and is to be watched but not fused.
+    pub is_echo: bool,
+}
+
+/// What a clock drives.
+pub(super) struct Driven<M: Model> {
+    pub(super) estimator: Estimator<M>,
+    pub(super) tape: Tape,
+    /// Room for a control that has gone stale.
+    pub(super) stale: M::Input,
+}
+
+reusable! {
+    /// All that a tracker remembers beside its filter's belief.
+    pub(super) struct Clock<Input> {
+        /// The start and the present, once there has been an event.
+        pub(super) span: Option<(i64, i64)>,
+        pub(super) control: Input,
+        /// The stretch of time that the control describes.
+        pub(super) interval: (i64, i64),
+        /// The distance and turn since each sensor was last used.
+        pub(super) travel: Vec<[f64; 2]>,
+        pub(super) monitor: Monitor,
+        pub(super) inspector: Inspector,
+        pub(super) taped: Mark,
+    }
+}
+
+impl<Input: Clone> Clock<Input> {
+    pub(super) fn new(description: &Description, start: Option<i64>, control: Input) -> Self {
+        let travel = vec![[f64::INFINITY; 2]; description.sensors.len()];
+        Self {
+            span: start.map(|start| (start, start)),
+            control,
+            interval: (0, 0),
+            travel,
+            monitor: Monitor::new(description),
+            inspector: Inspector::new(description),
+            taped: Mark::default(),
+        }
+    }
+
+    pub(super) fn now(&self) -> Option<i64> {
+        self.span.map(|span| span.1)
+    }
+
+    /// The number of steps to a time, the length of each, and the end of the last in seconds.
+    pub(super) fn steps(&self, description: &Description, time: i64) -> (f64, f64, f64) {
+        let (start, now) = self.span.unwrap_or((time, time));
+        description.steps(start, now, time)
+    }
+
+    /// The part of the present increment that falls between now and this time.
+    fn covered(&self, place: impl Fn(i64) -> i64, now: i64, time: i64) -> f64 {
+        let (from, until) = (place(self.interval.0), place(self.interval.1));
+        place(time).min(until).saturating_sub(place(now).max(from)).max(0) as f64
+            / until.saturating_sub(from).max(1) as f64
+    }
+
+    pub(super) fn apply<M: Model<Input = Input>>(
+        &mut self,
+        driven: &mut Driven<M>,
+        description: &Description,
+        time: i64,
+        action: Action<Input, M::Observation>,
+        origin: Origin,
+    ) -> Result<Report> {
+        let Driven { estimator, tape, stale } = driven;
+        let (start, now) = self.span.unwrap_or((time, time));
+        let (count, dt, end) = self.steps(description, time);
+        require(count <= MAX_GAP, "a gap", "at most a million of the model's steps")?;
+        // A fixed-step model moves only in whole steps, so an increment is shared among those.
+        let position = |time: i64| {
+            description.fixed_step.map_or(time, |step| nearest_step(start, time, step) as i64)
+        };
+        let is_increment = description.timing == Timing::Increment;
+        if let (Action::Control(_, until), true, Some(_)) =
+            (action, is_increment, description.fixed_step)
+        {
+            require(
+                position(until) > position(time),
+                "an increment",
+                "at least one fixed step long",
+            )?;
+        }
+        let share =
+            if is_increment { self.covered(position, now, time) / count.max(1.0) } else { 1.0 };
+        let plain = Step::new(end, dt, &self.control).part(share);
+        let (mut step, mut is_doubted) = (plain, false);
+        if let Some(amounts) = self.inspector.doubts(description, now, time).filter(|_| dt > 0.0) {
+            stale.clone_from(&self.control);
+            let offered = estimator.model().offers();
+            let values = offered.control_mut(stale);
+            self.inspector.stop_stale(description, (now, time), values);
+            // Past the end of an increment nothing is travelled, but the doubt still has to act.
+            if is_increment && share == 0.0 && !values.is_empty() {
+                values.fill(0.0);
+                step.share = 1.0;
+            }
+            let length =
+                if is_increment { step.share } else { dt } * motes_core::math::sqrt(count.max(1.0));
+            offered
+                .doubts_mut(stale)
+                .iter_mut()
+                .zip(amounts)
+                .for_each(|(doubt, amount)| *doubt = amount / length);
+            (step.input, is_doubted) = (stale, true);
+        }
+        let model = estimator.model();
+        let spaced = description.sensors.iter().any(|sensor| sensor.spacing.is_some());
+        let moved = if spaced {
+            model.offers().travel(&step).map(|part| count.max(1.0) * part.abs())
+        } else {
+            [0.0; 2]
+        };
+        let place = Place { time, line: origin.line };
+        let mut reading = None;
+        if let Action::Read(observation) = action {
+            let sensor = model.source(observation)?;
+            description.sensor(sensor)?;
+            let values = model.offers().reading(observation);
+            let is_blank =
+                model.offers().scan(observation).is_some_and(|scan| scan.finder.is_blank(scan));
+            let is_near = |least: [f64; 2]| {
+                (0..2).all(|part| self.travel[sensor][part] + moved[part] < least[part])
+            };
+            let is_due = if origin.is_echo {
+                self.inspector.is_held_too_long(sensor, time)
+            } else {
+                !description.sensors[sensor].spacing.is_some_and(is_near)
+            };
+            reading = Some((
+                observation,
+                Row { sensor, place, values, is_blank, is_echo: origin.is_echo },
+                is_due,
+            ));
+        }
+        let mut taped = self.taped;
+        // Doubt can take a control out of the range that a model allows, and then the step is made without it.
+
+        let mut take = |time: f64, reading: Option<(&M::Observation, Row, bool)>| {
+            let mut attempt = |step: &Step<Input>| {
+                let step = Step::new(time, step.dt, step.input).part(step.share);
+                let done = match reading {
+                    Some((observation, row, true)) => {
+                        read(estimator, &step, observation, &|report| {
+                            self.inspector.judge(description, &row, report)
+                        })?
+                    }
+                    Some((_, row, false)) => {
+                        estimator.advance(Some(&step), None)?;
+                        (Report::unused(row.sensor, Outcome::Skipped), Ruling::Use)
+                    }
+                    None => (estimator.advance(Some(&step), None)?, Ruling::Use),
+                };
+                tape.step(&mut taped, estimator.model(), &step);
+                Ok(done)
+            };
+            match attempt(&step) {
+                Err(Error::InvalidState { .. } | Error::Model(_)) if is_doubted => attempt(&plain),
+                done => done,
+            }
+        };
+        for remaining in (1..count as usize).rev() {
+            take(end - remaining as f64 * dt, None)?;
+        }
+        let (report, ruling) = take(end, reading)?;
+        // An increment that has no time left is travelled at once.
+        let sudden = match action {
+            Action::Control(input, until) if is_increment && until == time => Some(input),
+            _ => None,
+        };
+        if let Some(input) = sudden {
+            let step = Step::new(end, 1e-9, input);
+            estimator.advance(Some(&step), None)?;
+            tape.step(&mut taped, estimator.model(), &step);
+        }
+        self.inspector.pass_time(now, time);
+        self.travel
+            .iter_mut()
+            .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
+        if let Some((observation, row, is_due)) = reading {
+            self.inspector.reading(description, &row, is_due.then_some(&report), ruling);
+            if is_due && report.intervention != Some(Intervention::LeftOut) {
+                // A cloud that has only been scattered needs the very next reading.
+                let scattered = matches!(report.outcome, Outcome::Located | Outcome::Recovered);
+                self.travel[row.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
+                tape.reading(&mut taped, row.sensor, row.values);
+            }
+            if !row.is_echo {
+                let gains =
+                    if description.sensors[row.sensor].is_loose { &[] } else { estimator.gains() };
+                self.monitor.record(time, &report, gains);
+            }
+            if description.sensors[row.sensor].is_scan
+                && report.outcome == Outcome::Fused
+                && self.monitor.sensors[row.sensor].counts.used.is_multiple_of(CAST_EVERY)
+                && let Some(state) =
+                    estimator.particles().and_then(|own| own.own_cloud().likeliest())
+                && let Some(scan) = estimator.model().offers().scan(observation)
+                && let Some(through) = scan.finder.through_walls(scan, state)
+            {
+                self.inspector.cast(row.sensor, place, through);
+            }
+        }
+        if let (Action::Control(control, until), None) = (action, sudden) {
+            let model = estimator.model();
+            let given = model.offers().control(control);
+            if given.iter().any(|value| value.is_nan()) {
+                let held = model.offers().control_mut(&mut self.control);
+                held.iter_mut()
+                    .zip(given)
+                    .filter(|pair| !pair.1.is_nan())
+                    .for_each(|(held, given)| *held = *given);
+            } else {
+                self.control.clone_from(control);
+            }
+            self.interval = (time, until);
+            self.inspector.control(description, place, until, given);
+        }
+        self.taped = taped;
+        self.span = Some((start, time));
+        Ok(report)
+    }
+}
+
+/// Takes a step and scores a reading at its end, which is then fused or not as `judge` rules.
+fn read<M: Model>(
+    estimator: &mut Estimator<M>,
+    step: &Step<M::Input>,
+    observation: &M::Observation,
+    judge: &dyn Fn(&Report) -> Ruling,
+) -> Result<(Report, Ruling)> {
+    let mut ruling = Ruling::Use;
+    let mut report = estimator.advance_if(Some(step), observation, &mut |report| {
+        ruling = judge(report);
+        matches!(ruling, Ruling::Use | Ruling::UseDespite(_))
+    })?;
+    match ruling {
+        Ruling::Use | Ruling::UseDespite(_) => {}
+        Ruling::Widen(widening) => {
+            estimator.widen(widening)?;
+            report = estimator.advance(Some(step), Some(observation))?;
+            report.intervention = Some(Intervention::Widened(widening));
+        }
+        Ruling::LeaveOut(_) | Ruling::Ignore => {
+            estimator.advance(Some(step), None)?;
+            let is_wild = ruling == Ruling::LeaveOut(Fault::Wild);
+            report.outcome = if is_wild { Outcome::Gated } else { Outcome::Skipped };
+            report.outlier = is_wild;
+            report.log_likelihood = 0.0;
+            report.ess = estimator.particles().map_or(0.0, |filter| filter.own_cloud().ess());
+            report.intervention = Some(Intervention::LeftOut);
+        }
+    }
+    Ok((report, ruling))
+}

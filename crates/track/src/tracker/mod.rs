@@ -1,0 +1,36 @@
+//! The online face of a filter: its clock, late readings, health and checkpoints.
+
+mod builder;
+#[cfg(feature = "checkpoint")]
+#[doc(hidden)]
+pub mod checkpoint;
+mod clock;
+mod controls;
+mod corrections;
+mod findings;
+mod forecast;
+mod health;
+mod history;
+mod leaps;
+mod online;
+mod poses;
+mod rewind;
+mod tape;
+#[cfg(feature = "std")]
+mod trials;
+
+pub use builder::TrackerBuilder;
+pub use forecast::{Forecast, Outlook};
+pub use health::Counts;
+pub use online::Tracker;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use trials::Trials;
+#[doc(hidden)]
+pub use {
+    builder::{CAPACITY, LONGEST_WINDOW, WINDOW},
+    clock::Origin,
+    controls::Supply,
+    forecast::forecast_columns,
+    tape::STEP,
+};
