@@ -18,7 +18,7 @@ fn resident() -> String {
 
 fn main() -> motes::Result<()> {
     let mut robot =
-        Scenario::open("scenarios/rover.toml")?.set("filter.particles", 1000).tracker()?;
+        Scenario::open("../scenarios/rover.toml")?.set("filter.particles", 1000).tracker()?;
     // A count for each microsecond.
     let mut counts = vec![0u32; 200_000];
     counts.iter_mut().for_each(|count| *count = std::hint::black_box(0));

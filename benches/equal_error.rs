@@ -80,7 +80,7 @@ fn main() -> motes::Result<()> {
     for (name, goal, method) in
         CASES.into_iter().filter(|_| std::env::args().skip(1).all(|own| own == "--bench"))
     {
-        let scenario = Scenario::open(format!("scenarios/{name}.toml"))?
+        let scenario = Scenario::open(format!("../scenarios/{name}.toml"))?
             .set("filter.threads", 1)
             .set("filter.regularisation", 0);
         let logs = scenario.simulate(&Run::new())?.contents;
@@ -93,10 +93,8 @@ fn main() -> motes::Result<()> {
     for count in [4, 30] {
         let model = pendulums(count)?;
         let (control, reading) = (model.control(&[])?, model.scan("camera", &[0.0; 4])?);
-        let mut filters = [
-            KalmanFilter::unscented(model.clone())?,
-            KalmanFilter::unscented(model.clone())?.extended()?,
-        ];
+        let mut filters =
+            [KalmanFilter::unscented(model.clone())?, KalmanFilter::extended(model.clone())?];
         let mut seconds = [0.0; 2];
         for turn in 0..20 {
             let start = ProcessTime::now();

@@ -70,11 +70,10 @@ const CASES: &[(&str, &str, &[Change])] = &[
 fn main() -> motes::Result<()> {
     println!("| Scenario | Truth | Runs that warn | Lost at the end |\n|---|---|---|---|");
     for (name, description, changes) in CASES {
-        let scenario = changes
-            .iter()
-            .fold(Scenario::open(format!("scenarios/{name}.toml"))?, |scenario, (key, value)| {
-                scenario.set(key, value)
-            });
+        let scenario = changes.iter().fold(
+            Scenario::open(format!("../scenarios/{name}.toml"))?,
+            |scenario, (key, value)| scenario.set(key, value),
+        );
         let output = Study::new(scenario, RUNS).run(&Run::new())?;
         let [warned, lost] = ["warned", "lost"].map(|column| {
             output.tables[0].numbers(column).map_or(f64::NAN, |shares| 100.0 * shares[0])

@@ -104,7 +104,7 @@ fn model() -> Result<(EquationModel, motes::equations::Control, motes::Reading)>
 
 fn filter() -> Result<f64> {
     let (model, control, mut reading) = model()?;
-    let mut filter = KalmanFilter::unscented(model)?.extended()?;
+    let mut filter = KalmanFilter::extended(model)?;
     for row in 1..=ROWS {
         filter.predict(DT, black_box(&control))?;
         if let Some(fix) = fix(row) {

@@ -88,6 +88,7 @@ pub use track::{Tracker, TrackerBuilder};
 
 /// Runs the manual's Rust examples.
 #[cfg(doctest)]
+#[doc = include_str!("../docs/capabilities.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/sampling.md")]
 #[doc = include_str!("../docs/tutorials/particle-filter.md")]

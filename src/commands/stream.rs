@@ -68,7 +68,8 @@ impl Scenario {
         log: &mut dyn Write,
         options: &Stream,
         run: &Run,
-    ) -> Result<Streamed> { self.with_setup(|setup| {
+    ) -> Result<Streamed> {
+        self.with_setup(|setup| {
             let mut follower: Box<dyn Follower> = if setup.has_targets() {
                 Box::new(ManyTargets::new(setup, options.csv)?)
             } else {
@@ -84,7 +85,7 @@ impl Scenario {
             }
             let (lines, mut count, mut saved) = (lines(input), 0, (Instant::now(), 0));
             let mut streamed = Streamed::default();
-while run.tell("streaming", 0.0).is_ok() {
+            while run.tell("streaming", 0.0).is_ok() {
                 match lines.recv_timeout(Duration::from_millis(50)) {
                     Err(RecvTimeoutError::Disconnected) => break,
                     Err(RecvTimeoutError::Timeout) => {}
@@ -115,7 +116,10 @@ while run.tell("streaming", 0.0).is_ok() {
             options.checkpoint.iter().try_for_each(|(path, _)| follower.save(path))?;
             flush(follower.written(), output)?;
             if streamed.taken == 0 && streamed.refused > 0 {
-                return Err(Error::file("the stream", format!("none of its {} row(s) could be used", streamed.refused)));
+                return Err(Error::file(
+                    "the stream",
+                    format!("none of its {} row(s) could be used", streamed.refused),
+                ));
             }
             Ok(streamed)
         })

@@ -50,6 +50,12 @@ pub struct ScenarioTracker {
     pub(super) readers: Vec<Option<motes_logs::logs::TopicReader>>,
 }
 
+impl core::fmt::Debug for ScenarioTracker {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("ScenarioTracker").field("tracker", &self.tracker).finish_non_exhaustive()
+    }
+}
+
 impl ScenarioTracker {
     pub(crate) fn new(
         tracker: Tracker<EquationModel>,

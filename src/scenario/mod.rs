@@ -3,6 +3,8 @@
 mod document;
 mod file;
 mod frame;
+#[cfg(feature = "recordings")]
+pub(crate) mod from_recordings;
 pub(crate) mod keys;
 mod landmarks;
 mod layout;
@@ -13,8 +15,6 @@ mod mapping;
 #[cfg(feature = "recordings")]
 mod messages;
 mod port;
-#[cfg(feature = "recordings")]
-pub(crate) mod from_recordings;
 mod rewrite;
 mod rows;
 mod schema;

@@ -18,7 +18,7 @@ pub(crate) use targets::ManyTargets;
 /// What a stream's lines go to.
 pub(crate) trait Follower {
     /// Takes a line with its number and returns whether it held a row, or says why it cannot.
-fn take(&mut self, line: &str, number: u64) -> Result<bool, String>;
+    fn take(&mut self, line: &str, number: u64) -> Result<bool, String>;
     /// Says what health has newly found by this line.
     fn warn(&mut self, number: u64, log: &mut dyn Write);
     /// The input has ended.

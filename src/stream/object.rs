@@ -36,10 +36,13 @@ impl<'a> OneObject<'a> {
 }
 
 impl Follower for OneObject<'_> {
-    fn take(&mut self, line: &str, number: u64) -> core::result::Result<bool, String> { let has_row = self.parser.push(line, number, &mut self.tracker)?;
+    fn take(&mut self, line: &str, number: u64) -> core::result::Result<bool, String> {
+        let has_row = self.parser.push(line, number, &mut self.tracker)?;
         let form = self.parser.clock.form.clone().unwrap_or_default();
-        if has_row { self.writer.push(&mut self.tracker, &form)?; }
-Ok(has_row)
+        if has_row {
+            self.writer.push(&mut self.tracker, &form)?;
+        }
+        Ok(has_row)
     }
 
     fn warn(&mut self, number: u64, log: &mut dyn Write) {

@@ -119,14 +119,19 @@ impl Follower for ManyTargets<'_> {
         if line.trim().is_empty() {
             return self.close_scan().map(|()| false);
         }
-        let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else { return Ok(false); }; let open = self
+        let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else {
+            return Ok(false);
+        };
+        let open = self
             .open
             .filter(|own| own.0 == row.port && self.targets.is_in_scan(own.0, own.1, time));
         let closed = if open.is_some() { Ok(()) } else { self.close_scan() };
         (self.parser.clock, self.open) = (clock, open.or(Some((row.port, time))));
         if self.rows.len() <= 1_000_000 {
             self.rows.extend(row.readings);
-        } closed.map(|()| true) }
+        }
+        closed.map(|()| true)
+    }
 
     fn warn(&mut self, _: u64, log: &mut dyn Write) {
         for finding in self.targets.tracker.health().findings {

@@ -172,8 +172,9 @@ impl Draft {
                 .ok()
                 .and_then(|frames| frames.mount(topic));
             settings.extend(
-                pose.iter()
-                    .flat_map(|pose| crate::scenario::from_recordings::mount_settings("laser", pose)),
+                pose.iter().flat_map(|pose| {
+                    crate::scenario::from_recordings::mount_settings("laser", pose)
+                }),
             );
         }
         for (key, text) in &settings {

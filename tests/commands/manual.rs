@@ -87,8 +87,12 @@ fn every_key_and_model_is_named() {
     names(&serde_json::from_str(&Scenario::schema()).unwrap(), &mut found);
     assert!(found.len() > 100);
     // A key counts only where it is set as code, and not as a word of the prose.
-    let code: Vec<_> = manual.replace("```", "`").split('`').skip(1).step_by(2).map(String::from).collect();
-    let words = || code.iter().flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    let code: Vec<_> =
+        manual.replace("```", "`").split('`').skip(1).step_by(2).map(String::from).collect();
+    let words = || {
+        code.iter()
+            .flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+    };
     found.retain(|name| name.starts_with(char::is_alphabetic) && !words().any(|word| word == name));
     assert_eq!(found, [""; 0]);
 }

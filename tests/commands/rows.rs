@@ -122,8 +122,13 @@ fn a_checkpoint_minds_the_origin_and_the_landmarks_but_no_comment() {
 fn errors_are_typed() {
     let scenario = plane(long("400,six,1\n"));
     let mistyped = plane(clean()).set("filter.particels", 5).replay(&Run::new());
-    assert!(matches!(mistyped, Err(Error::InvalidScenario { key, .. }) if key == "filter.particels"));
-    assert!(matches!(Scenario::open("absent.toml"), Err(Error::Io { kind: std::io::ErrorKind::NotFound, .. })));
+    assert!(
+        matches!(mistyped, Err(Error::InvalidScenario { key, .. }) if key == "filter.particels")
+    );
+    assert!(matches!(
+        Scenario::open("absent.toml"),
+        Err(Error::Io { kind: std::io::ErrorKind::NotFound, .. })
+    ));
     let unsaved = succeed(shipped("crossing").targets()).save("Cargo.toml/saved.bin");
     assert!(matches!(unsaved, Err(Error::Io { .. })), "{unsaved:?}");
     assert!(matches!(scenario.replay(&Run::new()), Err(Error::InvalidLine { line: 402, .. })));

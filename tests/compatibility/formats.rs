@@ -52,7 +52,7 @@ fn checkpoint_1_resumes_with_its_state_counts_and_window() {
         assert!((estimate.mean()[index] - saved).abs() < 0.5 * estimate.sd(index), "{estimate:?}");
     }
     assert_eq!(
-        robot.push("radio", 11_900_000_000, &[20.0], None),
+        robot.push("radio", 11_900_000_000, &[20.0], None).map(|report| report.outcome),
         Ok(motes::filter::Outcome::Fused)
     );
 }
@@ -78,7 +78,7 @@ fn checkpoint_2_resumes_with_its_gaussians_and_its_map() {
         Scenario::open("tests/compatibility/scenario-1-mapping.toml").unwrap().tracker().unwrap();
     robot.restore(include_bytes!("checkpoint-2-mapping.bin")).unwrap();
     assert_eq!(
-        robot.push("eye", 3_000_000_000, &[7.0, 0.0], Some("door")),
+        robot.push("eye", 3_000_000_000, &[7.0, 0.0], Some("door")).map(|report| report.outcome),
         Ok(motes::filter::Outcome::Fused)
     );
     let (map, estimate) = (robot.landmarks(), robot.tracker().estimate());

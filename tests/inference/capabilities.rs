@@ -73,7 +73,10 @@ impl StateSpaceModel for Cart {
     fn sensors(&self) -> Vec<SensorInfo> {
         let mast = SensorInfo::new("mast").columns([ColumnInfo::new("range", Quantity::Range)]);
         let mast = self.every.into_iter().fold(mast, |mast, metres| mast.every(metres, 9.0));
-        [mast].into_iter().chain(self.laser.iter().map(|_| SensorInfo::new("laser").scans())).collect()
+        [mast]
+            .into_iter()
+            .chain(self.laser.iter().map(|_| SensorInfo::new("laser").scans()))
+            .collect()
     }
 
     fn sensor(&self, seen: &Seen) -> usize {
@@ -91,7 +94,10 @@ impl StateSpaceModel for Cart {
 
 impl Values<[f64; 4], Seen> for Cart {
     fn control_columns(&self) -> Vec<ColumnInfo> {
-        vec![ColumnInfo::new("speed", Quantity::Speed), ColumnInfo::new("turn_rate", Quantity::TurnRate)]
+        vec![
+            ColumnInfo::new("speed", Quantity::Speed),
+            ColumnInfo::new("turn_rate", Quantity::TurnRate),
+        ]
     }
 
     fn control<'a>(&self, input: &'a [f64; 4]) -> &'a [f64] {
@@ -147,7 +153,9 @@ fn differences_give_the_extended_filter_of_exact_slopes() {
     // The heading goes round through half a turn on the way.
     for second in 1..=12 {
         let seen = 4.0 + 0.3 * f64::from(second);
-        exact.step(1.0, &model.control(&[]).unwrap(), &model.scan("mast", &[seen]).unwrap()).unwrap();
+        exact
+            .step(1.0, &model.control(&[]).unwrap(), &model.scan("mast", &[seen]).unwrap())
+            .unwrap();
         numerical.step(1.0, &[1.0, 0.2, 0.0, 0.0], &Seen::Range([seen])).unwrap();
     }
     // A value of 5e6 is rounded by 1e-9, which is 1e-5 of a step of a thousandth of a spread of 0.1.
@@ -170,11 +178,13 @@ fn a_spike_in_a_control_is_mended_and_a_silence_widens_the_estimate() {
     let kinds: Vec<_> = damaged.health().findings.iter().map(|finding| finding.kind).collect();
     assert_eq!((kinds, sound.health().findings.len()), (vec![FindingKind::Jump], 0));
 
-    let mut trusting = Tracker::unscented(Cart::default()).timeout("motion", f64::INFINITY).build().unwrap();
+    let mut trusting =
+        Tracker::unscented(Cart::default()).timeout("motion", f64::INFINITY).build().unwrap();
     for tick in 0..100 {
         trusting.push_inputs(tick * SECOND / 10, &[("speed", 1.0), ("turn_rate", 0.0)]).unwrap();
     }
-    let [doubted, trusted] = [&mut sound, &mut trusting].map(|tracker| tracker.estimate_at(18 * SECOND).unwrap().sd(0));
+    let [doubted, trusted] =
+        [&mut sound, &mut trusting].map(|tracker| tracker.estimate_at(18 * SECOND).unwrap().sd(0));
     assert!(doubted > 1.2 * trusted, "{doubted} against {trusted}");
 }
 
@@ -190,7 +200,8 @@ fn a_range_that_cannot_be_is_left_out() {
 
 #[test]
 fn an_odometer_spaces_the_readings() {
-    let mut tracker = Tracker::unscented(Cart { every: Some(2.5), ..Cart::default() }).build().unwrap();
+    let mut tracker =
+        Tracker::unscented(Cart { every: Some(2.5), ..Cart::default() }).build().unwrap();
     for second in 0..10 {
         tracker.push_control(second * SECOND, &[1.0, 0.0, 0.0, 0.0]).unwrap();
         let seen = (second as f64).hypot(4.0);
@@ -203,8 +214,11 @@ fn an_odometer_spaces_the_readings() {
 #[test]
 fn the_laser_scores_as_the_catalogue_does_and_finds_an_unknown_start() {
     // A room of 4 by 3 m, with a block in one corner so that it looks different from each end.
-    let is_wall = |x: usize, y: usize| x.is_multiple_of(79) || y.is_multiple_of(59) || x < 25 && y < 20;
-    let cell = |index: usize| if is_wall(index % 80, index / 80) { Occupancy::Occupied } else { Occupancy::Free };
+    let is_wall =
+        |x: usize, y: usize| x.is_multiple_of(79) || y.is_multiple_of(59) || x < 25 && y < 20;
+    let cell = |index: usize| {
+        if is_wall(index % 80, index / 80) { Occupancy::Occupied } else { Occupancy::Free }
+    };
     let map = OccupancyGrid::new((0..80 * 60).map(cell).collect(), 80, 0.05, [0.0; 3]).unwrap();
     let pose = [2.5, 1.8, 0.7];
     let catalogue = define(
@@ -215,9 +229,15 @@ fn the_laser_scores_as_the_catalogue_does_and_finds_an_unknown_start() {
     let catalogue = catalogue.map("laser", map.clone()).build().unwrap();
     let mut world = motes::Simulator::new(catalogue.clone(), 1).unwrap();
     let like = catalogue.scan("laser", &[1.0; 60]).unwrap();
-    let laser = Laser::builder(map).angles(-3.0, 0.1).range_max(10.0).mount(0.1, 0.0, 0.0).build().unwrap();
+    let laser =
+        Laser::builder(map).angles(-3.0, 0.1).range_max(10.0).mount(0.1, 0.0, 0.0).build().unwrap();
     let scan = world.observe(&like).unwrap();
-    assert_near(laser.log_density(pose, scan.values()), score(&catalogue, &scan), 1e-9, "the score");
+    assert_near(
+        laser.log_density(pose, scan.values()),
+        score(&catalogue, &scan),
+        1e-9,
+        "the score",
+    );
 
     let cart = Cart { laser: Some(laser), ..Cart::default() };
     let mut filter = ParticleFilter::builder(cart).particles(20_000).build().unwrap();
@@ -244,8 +264,15 @@ impl StateSpaceModel for Gimbal {
         Turned { attitude: UnitQuaternion::new(Vector3::from_fn(|_, _| 0.1 * noise.normal())) }
     }
 
-    fn sample_transition(&self, from: &Turned, step: &Step<Self::Input>, noise: &mut Noise) -> Turned {
-        let turn = Vector3::from_fn(|axis, _| step.input[1][axis] * step.dt + 0.01 * step.dt.sqrt() * noise.normal());
+    fn sample_transition(
+        &self,
+        from: &Turned,
+        step: &Step<Self::Input>,
+        noise: &mut Noise,
+    ) -> Turned {
+        let turn = Vector3::from_fn(|axis, _| {
+            step.input[1][axis] * step.dt + 0.01 * step.dt.sqrt() * noise.normal()
+        });
         Turned { attitude: from.attitude * UnitQuaternion::new(turn) }
     }
 
@@ -308,13 +335,29 @@ fn every_estimate_can_be_read_by_name() {
     log.predict(1.0, model.control(&[]).unwrap());
     let mut all = vec![tracker.estimate().clone(), tracker.estimate_at(SECOND).unwrap().clone()];
     all.extend([filter.estimate().clone(), filter.modes().unwrap().remove(0).estimate]);
-    for method in [motes::smooth::Method::Gaussian, motes::smooth::Method::Backward, motes::smooth::Method::FixedLag(1)] {
-        all.extend(motes::smooth::Smoother::new(particles(&model, 500)).method(method).run(&log).unwrap().estimates);
+    for method in [
+        motes::smooth::Method::Gaussian,
+        motes::smooth::Method::Backward,
+        motes::smooth::Method::FixedLag(1),
+    ] {
+        all.extend(
+            motes::smooth::Smoother::new(particles(&model, 500))
+                .method(method)
+                .run(&log)
+                .unwrap()
+                .estimates,
+        );
     }
     for estimate in &all {
-        assert_eq!((estimate.mean_of("x"), estimate.sd_of("x")), (Some(estimate.mean_vector()[0]), Some(estimate.sd(0))));
+        assert_eq!(
+            (estimate.mean_of("x"), estimate.sd_of("x")),
+            (Some(estimate.mean_vector()[0]), Some(estimate.sd(0)))
+        );
         assert_eq!(estimate.mean_of("y"), None);
     }
     assert_near(all[0].covariance_of("x", "x").unwrap(), 0.8, 1e-9, "the variance");
-    assert!(format!("{tracker:?}").contains("Unscented") && format!("{filter:?}").contains("particles: 500"));
+    assert!(
+        format!("{tracker:?}").contains("Unscented")
+            && format!("{filter:?}").contains("particles: 500")
+    );
 }

@@ -36,7 +36,10 @@ fn a_resumed_tracker_has_the_bits_of_an_unbroken_one() {
 fn assert_refused(tracker: &mut Tracker<EquationModel>, bytes: &[u8], reason: &str) {
     let before = bits(tracker);
     let outcome = tracker.restore(bytes);
-    assert!(matches!(&outcome, Err(Error::Checkpoint { message, .. }) if message.contains(reason)), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Err(Error::Checkpoint { message, .. }) if message.contains(reason)),
+        "{outcome:?}"
+    );
     assert!(bits(tracker) == before);
 }
 

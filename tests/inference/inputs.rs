@@ -10,7 +10,10 @@ const TWO_INPUTS: &str = "initial.x: normal(0, 1) | sensors.gauge.equations: y ~
 
 fn push(tracker: &mut Tracker<EquationModel>, (time, source, value): Event) {
     match ["a", "b"].get(source) {
-        Some(name) => assert!(tracker.push_inputs(time, &[(name, value)]).unwrap()),
+        Some(name) => assert_eq!(
+            tracker.push_inputs(time, &[(name, value)]).unwrap().outcome,
+            motes::filter::Outcome::Fused
+        ),
         None => _ = tracker.push_reading(time, &gauge(&tracker.model().clone(), value)).unwrap(),
     }
 }

@@ -181,7 +181,7 @@ fn a_partial_or_rough_table_is_the_prior_and_ids_stay_text() {
             .for_each(|(own, exact)| assert_near(*own, exact, 1e-9, name));
     }
     let [mut robot, mut resumed] = [(); 2].map(|()| scenario.tracker().unwrap());
-    assert_eq!(robot.push("eye", 0, &[7.0, 0.0], Some("new")).unwrap(), Outcome::Fused);
+    assert_eq!(robot.push("eye", 0, &[7.0, 0.0], Some("new")).unwrap().outcome, Outcome::Fused);
     resumed.restore(&robot.checkpoint().unwrap()).unwrap();
     assert_eq!(resumed.landmarks()[0].id, "new");
     let error = scenario.set("filter.method", "unscented").replay(&Run::new()).unwrap_err();

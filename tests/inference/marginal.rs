@@ -81,7 +81,7 @@ fn any_linear_model_gives_kalmans_answer_to_rounding() {
             .build()
             .unwrap();
         let (mut filter, control) = (marginalised(&model, 300, 0), model.control(&[]).unwrap());
-        let mut extended = KalmanFilter::unscented(model.clone()).unwrap().extended().unwrap();
+        let mut extended = KalmanFilter::extended(model.clone()).unwrap();
         let (mut mean, mut covariance, mut exact) =
             (DVector::repeat(size, 1.0), DMatrix::identity(size, size) * 4.0, 0.0);
         for _ in 0..6 {

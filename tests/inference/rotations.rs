@@ -160,9 +160,10 @@ fn every_filter_and_smoother_gives_kalmans_answer_at_any_attitude() {
             .scan("star", &[measured.w, measured.i, measured.j, measured.k].map(|part| sign * part))
             .unwrap();
         let unscented = || KalmanFilter::unscented(model.clone()).unwrap();
-        for (name, mut filter) in
-            [("unscented", unscented()), ("extended", unscented().extended().unwrap())]
-        {
+        for (name, mut filter) in [
+            ("unscented", unscented()),
+            ("extended", KalmanFilter::extended(model.clone()).unwrap()),
+        ] {
             filter.step(1.0, &control, &reading).unwrap();
             check(name, filter.estimate(), filtered, f64::INFINITY);
         }
@@ -212,9 +213,8 @@ fn the_extended_filter_has_the_slopes_of_every_spatial_function() {
            x, y, z = q * v + rotation_vector(r) + r.w * cross(v, inverse(r) * vector(0, 0, 1))
            q = align(v, q * v) * euler(x, normal(y, 1e-5), z) * r * q",
     );
-    let [mut unscented, extended] =
-        [(); 2].map(|()| KalmanFilter::unscented(model.clone()).unwrap());
-    let mut extended = extended.extended().unwrap();
+    let mut unscented = KalmanFilter::unscented(model.clone()).unwrap();
+    let mut extended = KalmanFilter::extended(model.clone()).unwrap();
     unscented.predict(1.0, &model.control(&[]).unwrap()).unwrap();
     extended.predict(1.0, &model.control(&[]).unwrap()).unwrap();
     let [own, exact] = [extended.estimate(), unscented.estimate()];

@@ -143,15 +143,14 @@ fn a_control_describes_the_time_after_or_before_its_stamp() {
         ));
         let mut tracker = exact(&model, 0.0);
         for (second, speed) in [(1, 1.0), (3, 10.0)] {
-            assert!(
-                tracker
-                    .push_control(second * SECOND, &model.control(&[("speed", speed)]).unwrap())
-                    .unwrap()
+            let control = model.control(&[("speed", speed)]).unwrap();
+            assert_eq!(
+                tracker.push_control(second * SECOND, &control).unwrap().outcome,
+                Outcome::Fused
             );
         }
-        assert!(
-            !tracker.push_control(SECOND, &model.control(&[("speed", 99.0)]).unwrap()).unwrap()
-        );
+        let late = tracker.push_control(SECOND, &model.control(&[("speed", 99.0)]).unwrap());
+        assert_eq!(late.unwrap().outcome, Outcome::Late);
         assert_near(tracker.estimate().mean()[0], distance, 1e-12, timing);
         assert_near(
             tracker.estimate_at(4 * SECOND).unwrap().mean()[0],

@@ -29,8 +29,11 @@ fn a_chunk_that_fails_its_checksum_is_named_with_its_place() {
     let place = bytes.windows(8).position(|window| window == row(5)[1].to_le_bytes()).unwrap();
     bytes[place + 7] ^= 1;
     // The records follow the eight bytes of the magic, each with its opcode and its length.
-    let next = |&start: &usize| Some(start + 9 + usize::from_le_bytes(bytes[start + 1..][..8].try_into().unwrap()));
-    let chunk = std::iter::successors(Some(8), next).take_while(|&start| start < place).last().unwrap();
+    let next = |&start: &usize| {
+        Some(start + 9 + usize::from_le_bytes(bytes[start + 1..][..8].try_into().unwrap()))
+    };
+    let chunk =
+        std::iter::successors(Some(8), next).take_while(|&start| start < place).last().unwrap();
     assert_refused(&recorded(&bytes), &["log.csv", &format!("at byte {chunk}:"), "checksum"]);
 }
 

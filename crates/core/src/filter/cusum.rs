@@ -16,10 +16,12 @@ impl Cusum {
         self.0 = (self.0 + if contradicts { 1.0 } else { -REASSURANCE }).clamp(0.0, ceiling);
     }
 
+    #[doc(hidden)]
     pub fn is_clear(self) -> bool {
         self.0 == 0.0
     }
 
+    #[doc(hidden)]
     pub fn reaches(self, outliers: f64) -> bool {
         self.0 >= outliers
     }

@@ -14,6 +14,7 @@ use crate::math::columns::reusable;
 use crate::model::{Model, Step};
 use crate::random::Generator;
 
+#[doc(hidden)]
 pub enum Estimator<M: Model> {
     Particle(Box<ParticleFilter<M>>),
     Kalman(Box<KalmanFilter<M>>),
@@ -23,6 +24,7 @@ pub enum Estimator<M: Model> {
 
 reusable! {
     /// What one kind of filter or the other remembers.
+#[doc(hidden)]
     pub struct AnyBelief<Input, Observation> {
         pub particles: Option<Memory<Input, Observation>>,
         pub gaussian: Option<Gaussian>,
@@ -40,6 +42,7 @@ impl<M: Model> fmt::Debug for Estimator<M> {
 }
 
 impl<M: Model> Estimator<M> {
+    #[doc(hidden)]
     pub fn model(&self) -> &M {
         match self {
             Self::Particle(filter) => filter.model(),
@@ -48,6 +51,7 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    #[doc(hidden)]
     pub fn advance(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -145,6 +149,7 @@ impl<M: Model> Estimator<M> {
         Ok(report)
     }
 
+    #[doc(hidden)]
     pub fn estimate(&mut self) -> &Estimate {
         match self {
             Self::Particle(filter) => filter.estimate(),
@@ -184,6 +189,7 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    #[doc(hidden)]
     pub fn is_located(&self) -> bool {
         match self {
             Self::Particle(filter) => filter.is_located(),
@@ -192,6 +198,7 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    #[doc(hidden)]
     pub fn gains(&self) -> &[Gains] {
         match self {
             Self::Particle(filter) => filter.gains(),
@@ -200,6 +207,7 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    #[doc(hidden)]
     pub fn log_likelihood(&self) -> f64 {
         match self {
             Self::Particle(filter) => filter.log_likelihood(),
@@ -208,16 +216,19 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    #[doc(hidden)]
     pub fn particles(&self) -> Option<&ParticleFilter<M>> {
         if let Self::Particle(filter) = self { Some(filter) } else { None }
     }
 
+    #[doc(hidden)]
     pub fn belief(&self) -> AnyBelief<M::Input, M::Observation> {
         let mut belief = AnyBelief { particles: None, gaussian: None };
         self.save(&mut belief);
         belief
     }
 
+    #[doc(hidden)]
     pub fn save(&self, belief: &mut AnyBelief<M::Input, M::Observation>) {
         match self {
             Self::Particle(filter) => {

@@ -8,6 +8,7 @@ use crate::model::Step;
 
 /// A step, and the observations at its end.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Stage<Input, Observation> {
     pub time: f64,
     /// The length, share and control. The first stage has none.
@@ -18,6 +19,7 @@ pub struct Stage<Input, Observation> {
 }
 
 impl<Input, Observation> Stage<Input, Observation> {
+    #[doc(hidden)]
     pub fn step(&self) -> Option<Step<'_, Input>> {
         self.motion.as_ref().map(|(dt, share, input)| Step {
             dt: *dt,

@@ -122,6 +122,7 @@ impl Widening {
 
 /// What a tracker did about a reading, which a smoother or a fit of the same log has to do too.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Intervention {
     LeftOut,
     Widened(Widening),

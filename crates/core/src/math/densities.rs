@@ -5,6 +5,7 @@ use core::f64::consts::{PI, TAU};
 
 use super::{exp_weight, ln, ln_gamma, log_add_exp, sin_cos, wrap_angle};
 
+#[doc(hidden)]
 pub const HALF_LN_TAU: f64 = 0.9189385332046728;
 
 /// The normal distribution.

@@ -212,6 +212,7 @@ pub fn round(x: f64) -> f64 {
 }
 
 #[inline(always)]
+#[doc(hidden)]
 pub fn floor(x: f64) -> f64 {
     let nearest = round(x);
     if nearest > x { nearest - 1.0 } else { nearest }

@@ -10,10 +10,12 @@ use crate::math::columns::Columns;
 use crate::math::lanes::{Column, Draws};
 use crate::random::Generator;
 
+#[doc(hidden)]
 pub trait Sealed {}
 
 /// Working space for a model, owned by one thread.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Scratch {
     /// The particles in use in the block at hand.
     pub len: usize,
@@ -35,6 +37,7 @@ pub(crate) struct Spare {
 }
 
 impl Scratch {
+    #[doc(hidden)]
     pub fn new(description: &Description) -> Result<Self> {
         let registers = Columns::new(description.registers)?;
         let spare = |columns| {
@@ -62,6 +65,7 @@ impl Scratch {
 }
 
 /// An observation and its time in seconds.
+#[doc(hidden)]
 pub struct Evidence<'a, Observation> {
     pub observation: &'a Observation,
     pub time: f64,

@@ -289,6 +289,7 @@ pub enum Timing {
 
 /// Everything that the engine needs to size its buffers.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Description {
     pub components: Vec<Component>,
     pub sensors: Vec<SensorInfo>,
@@ -327,6 +328,7 @@ pub struct Description {
 
 /// These tell one set of equations from another, in a checkpoint. They are zero for a model in Rust.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct Digests {
     /// Of the settings as they were typed.
     pub text: u64,
@@ -336,6 +338,7 @@ pub struct Digests {
 }
 
 impl Description {
+    #[doc(hidden)]
     pub fn dimension(&self) -> usize {
         self.components.len()
     }
@@ -345,18 +348,22 @@ impl Description {
         self.dimension() + self.carried.as_ref().map_or(0, |carried| carried.columns)
     }
 
+    #[doc(hidden)]
     pub fn is_marginalised(&self, component: usize) -> bool {
         self.carried.as_ref().is_some_and(|carried| carried.components.contains(&component))
     }
 
+    #[doc(hidden)]
     pub fn has(&self, kind: Kind) -> bool {
         self.components.iter().any(|component| component.kind == kind)
     }
 
+    #[doc(hidden)]
     pub fn index(&self, name: &str) -> Option<usize> {
         self.components.iter().position(|component| component.name == name)
     }
 
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         require(
             (1..=MAX_COMPONENTS).contains(&self.dimension()),
@@ -413,6 +420,7 @@ impl Description {
         }
     }
 
+    #[doc(hidden)]
     pub fn sensor(&self, index: usize) -> Result<&SensorInfo> {
         let requirement = "one that the model lists";
         self.sensors
@@ -421,6 +429,7 @@ impl Description {
     }
 }
 
+#[doc(hidden)]
 pub fn wrap_angles(components: &[Component], states: &mut [Column], len: usize) {
     for (_, column) in
         components.iter().zip(states).filter(|(component, _)| component.kind == Kind::Angle)

@@ -50,6 +50,7 @@ pub struct Carried {
     pub components: Vec<usize>,
     /// The covariance of two components, for each pair that has one.
     pub entries: Vec<(usize, usize, Slot)>,
+    #[doc(hidden)]
     pub columns: usize,
     /// How many of those, at the end, hold the shared entries.
     pub shared_columns: usize,

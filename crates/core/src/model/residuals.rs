@@ -9,26 +9,34 @@ pub const MAX_RESIDUALS: usize = 8;
 /// The residuals of a block of particles.
 #[derive(Debug)]
 pub struct ResidualBlock {
+    #[doc(hidden)]
     pub count: usize,
     /// How many of the observation's residuals come before these, and how many it has in all.
     pub skipped: usize,
+    #[doc(hidden)]
     pub total: usize,
     /// Whether these describe the whole observation, as the unscented filter needs.
     pub complete: bool,
     /// Which of the sensor's numbers each is, since a reading may lack some.
     pub channel: [usize; MAX_RESIDUALS],
+    #[doc(hidden)]
     pub angular: [bool; MAX_RESIDUALS],
+    #[doc(hidden)]
     pub observed: [f64; MAX_RESIDUALS],
+    #[doc(hidden)]
     pub miss: [Column; MAX_RESIDUALS],
+    #[doc(hidden)]
     pub sd: [Column; MAX_RESIDUALS],
     /// A uniform draw, from a caller that wants the numbers that are judged by their rank as well.
     pub chance: Option<f64>,
+    #[doc(hidden)]
     pub is_ranked: [bool; MAX_RESIDUALS],
     /// The probability of a lower reading, and a random share of that of an equal one.
     pub rank: [Column; MAX_RESIDUALS],
 }
 
 impl ResidualBlock {
+    #[doc(hidden)]
     pub fn new() -> alloc::boxed::Box<Self> {
         alloc::boxed::Box::new(Self {
             count: 0,

@@ -138,6 +138,10 @@ impl Log {
         (steps().max().unwrap_or_default(), sample.get(sample.len() / 2).copied().unwrap_or(0))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn len(&self) -> usize {
         if self.order.is_empty() { self.times.len() } else { self.order.len() }
     }

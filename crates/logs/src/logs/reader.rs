@@ -79,7 +79,7 @@ impl Log {
         tracks: Option<&mut Labels>,
     ) -> Result<Self> {
         let mut log = self;
-        if log.len() == 0 {
+        if log.is_empty() {
             let tag = spec.tag.as_ref().map_or(String::new(), |tag| format!(" tagged `{}`", tag.1));
             let needed = if spec.names("track") { "a time and a track's id" } else { "a time" };
             let lacking = match (log.untimed, log.filtered) {

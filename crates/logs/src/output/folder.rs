@@ -24,6 +24,7 @@ pub fn create(folder: &Path, contents: &[(PathBuf, Vec<u8>)]) -> Result<Vec<Path
 }
 
 /// The files of one run, which take their places together once all are written.
+#[doc(hidden)]
 pub struct Folder {
     pub path: PathBuf,
     inputs: Vec<PathBuf>,
@@ -31,6 +32,7 @@ pub struct Folder {
 }
 
 impl Folder {
+    #[doc(hidden)]
     pub fn new(path: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> Self {
         sweep(path);
         Self {
@@ -54,6 +56,7 @@ impl Folder {
         Draft::new(&path)
     }
 
+    #[doc(hidden)]
     pub fn is_input(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| self.inputs.contains(&path))
     }
@@ -66,6 +69,7 @@ impl Folder {
         self.write_with(name, |out| out.write_all(contents.as_ref()))
     }
 
+    #[doc(hidden)]
     pub fn write_with(
         &mut self,
         name: &str,

@@ -10,12 +10,14 @@ use crate::logs::{TimeForm, push_number, push_text};
 use crate::output::Folder;
 
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub enum Cell<'a> {
     Time(i64),
     Number(f64),
     Text(&'a str),
 }
 
+#[doc(hidden)]
 pub struct Sheet {
     table: Table,
     /// Set for CSV.
@@ -25,6 +27,7 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    #[doc(hidden)]
     pub fn new(
         name: &str,
         headings: &[String],
@@ -63,6 +66,7 @@ impl Sheet {
         }
     }
 
+    #[doc(hidden)]
     pub fn push<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
         let Some(form) = &self.form else {
             for ((_, column), cell) in self.table.columns.iter_mut().zip(cells) {
@@ -89,6 +93,7 @@ impl Sheet {
         Ok(())
     }
 
+    #[doc(hidden)]
     pub fn append(&mut self, part: Self) -> Result<()> {
         for ((_, own), (_, more)) in self.table.columns.iter_mut().zip(part.table.columns) {
             match (own, more) {
@@ -103,6 +108,7 @@ impl Sheet {
         self.flush()
     }
 
+    #[doc(hidden)]
     pub fn finish(self, folder: Option<&mut Folder>, output: &mut Output) {
         match (self.draft, folder) {
             (Some(draft), Some(folder)) => folder.keep(draft),
@@ -111,6 +117,7 @@ impl Sheet {
     }
 }
 
+#[doc(hidden)]
 pub fn push_line<'a>(
     cells: impl IntoIterator<Item = Cell<'a>>,
     form: &TimeForm,

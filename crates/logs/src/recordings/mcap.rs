@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::io;
 
-
-
 use super::input::{Input, damage, little_endian};
 use super::scan::{Scan, Schema, Stop, Topic};
 
@@ -44,7 +42,9 @@ fn begin(input: &mut Input) -> io::Result<(u8, u64)> {
 }
 
 /// The ids and then the texts that a schema or a channel begins with.
-fn fields<const IDS: usize, const TEXTS: usize>(mut body: &[u8]) -> io::Result<([u16; IDS], [String; TEXTS])> {
+fn fields<const IDS: usize, const TEXTS: usize>(
+    mut body: &[u8],
+) -> io::Result<([u16; IDS], [String; TEXTS])> {
     let broken = || damage("a topic's description is broken");
     let (mut ids, mut texts) = ([0; IDS], [const { String::new() }; TEXTS]);
     for id in &mut ids {

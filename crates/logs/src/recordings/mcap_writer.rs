@@ -28,7 +28,9 @@ impl Body {
 
     /// A number for each of some channels.
     fn by_channel(self, numbers: &BTreeMap<u16, u64>) -> Self {
-        let entry = |map: Self, (channel, number): (&u16, &u64)| map.raw(channel.to_le_bytes()).long(*number);
+        let entry = |map: Self, (channel, number): (&u16, &u64)| {
+            map.raw(channel.to_le_bytes()).long(*number)
+        };
         self.sized(numbers.iter().fold(Self::default(), entry).0)
     }
 
@@ -51,7 +53,9 @@ pub(super) type Message<'a> = (u16, u64, &'a [u8]);
 
 /// The first and the last of some messages' times, which are in order.
 fn span(body: Body, messages: &[Message]) -> Body {
-    [messages.first(), messages.last()].into_iter().fold(body, |body, end| body.long(end.map_or(0, |end| end.1)))
+    [messages.first(), messages.last()]
+        .into_iter()
+        .fold(body, |body, end| body.long(end.map_or(0, |end| end.1)))
 }
 
 /// Writes a chunk and its message indexes, and returns the chunk's own index.
@@ -59,13 +63,17 @@ fn chunk(messages: &[Message], counts: &mut BTreeMap<u16, u64>, file: &mut Vec<u
     let (mut records, mut indexes) = (Vec::new(), BTreeMap::<u16, Vec<u8>>::new());
     for &(channel, time, bytes) in messages {
         let count = counts.entry(channel).or_default();
-        indexes.entry(channel).or_default().extend(Body::default().long(time).long(records.len() as u64).0);
+        indexes
+            .entry(channel)
+            .or_default()
+            .extend(Body::default().long(time).long(records.len() as u64).0);
         let header = Body::default().raw(channel.to_le_bytes()).raw((*count as u32).to_le_bytes());
         header.long(time).long(time).raw(bytes).write(op::MESSAGE, &mut records);
         *count += 1;
     }
     let (start, size) = (file.len() as u64, records.len() as u64);
-    let header = span(Body::default(), messages).long(size).raw(crc32fast::hash(&records).to_le_bytes());
+    let header =
+        span(Body::default(), messages).long(size).raw(crc32fast::hash(&records).to_le_bytes());
     header.sized("").long(size).raw(records).write(op::CHUNK, file);
     let (end, mut places) = (file.len() as u64, BTreeMap::new());
     for (channel, entries) in indexes {
@@ -85,9 +93,20 @@ pub(super) fn file(channels: &[Channel], mut messages: &[Message]) -> Vec<u8> {
         let number = (known.unwrap_or(schemas.len()) as u16 + 1).to_le_bytes();
         if known.is_none() {
             schemas.push(schema);
-            Body::default().raw(number).sized(&schema.0).sized("ros2msg").sized(&schema.1).write(op::SCHEMA, &mut declarations);
+            Body::default()
+                .raw(number)
+                .sized(&schema.0)
+                .sized("ros2msg")
+                .sized(&schema.1)
+                .write(op::SCHEMA, &mut declarations);
         }
-        Body::default().raw(id.to_le_bytes()).raw(number).sized(topic).sized("cdr").sized("").write(op::CHANNEL, &mut topics);
+        Body::default()
+            .raw(id.to_le_bytes())
+            .raw(number)
+            .sized(topic)
+            .sized("cdr")
+            .sized("")
+            .write(op::CHANNEL, &mut topics);
     }
     declarations.extend(topics);
     let mut file = MAGIC.to_vec();
@@ -108,10 +127,13 @@ pub(super) fn file(channels: &[Channel], mut messages: &[Message]) -> Vec<u8> {
 
     let summary = file.len();
     file.extend(declarations);
-    let statistics = Body::default().long(all.len() as u64).raw((schemas.len() as u16).to_le_bytes());
+    let statistics =
+        Body::default().long(all.len() as u64).raw((schemas.len() as u16).to_le_bytes());
     // The channels, the attachments, the metadata and the chunks.
     let numbers = [channels.len(), 0, 0, indexes.len()].map(|count| (count as u32).to_le_bytes());
-    span(statistics.raw(numbers.as_flattened()), all).by_channel(&counts).write(op::STATISTICS, &mut file);
+    span(statistics.raw(numbers.as_flattened()), all)
+        .by_channel(&counts)
+        .write(op::STATISTICS, &mut file);
     indexes.into_iter().for_each(|index| index.write(op::CHUNK_INDEX, &mut file));
     // The footer's checksum covers the summary, and the footer up to itself.
     Body::default().long(summary as u64).long(0).raw([0; 4]).write(op::FOOTER, &mut file);

@@ -1,11 +1,10 @@
 //! Estimates as ROS 2 messages in an MCAP file, which Foxglove and PlotJuggler both open.
 
-
-use super::mcap_writer::{self, Channel};
 use motes_core::cloud::Estimate;
 use motes_core::model::Description;
 
 use super::definitions::STANDARD;
+use super::mcap_writer::{self, Channel};
 use crate::logs::SECOND;
 
 /// The states that make a pose, each with its row in a ROS covariance.
@@ -146,10 +145,12 @@ impl EstimateWriter {
                 if own.peek().is_none() {
                     continue;
                 }
-                let channel = u16::try_from(channels.len()).map_err(|_| "an MCAP file holds at most 65,536 topics")?;
+                let channel = u16::try_from(channels.len())
+                    .map_err(|_| "an MCAP file holds at most 65,536 topics")?;
                 messages.extend(own.map(|(_, time, bytes)| (channel, *time as u64, &bytes[..])));
                 let fields = standard(&format!("{package}/{name}")).unwrap_or(&state);
-                let schema = (format!("{package}/msg/{name}"), schema(fields, package, &mut Vec::new()));
+                let schema =
+                    (format!("{package}/msg/{name}"), schema(fields, package, &mut Vec::new()));
                 channels.push(Channel { topic: format!("/motes{prefix}/{topic}"), schema });
             }
         }

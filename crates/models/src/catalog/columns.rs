@@ -7,6 +7,7 @@ pub(crate) type Measures = &'static [(&'static str, Quantity)];
 
 /// What a sensor's row holds as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[doc(hidden)]
 pub enum RowForm {
     #[default]
     Values,

@@ -40,6 +40,7 @@ pub(super) const SETTINGS: Keys = &[
 ];
 /// The settings that a row may give, in the order of a [`Scan`]'s geometry.
 pub const GEOMETRY: [&str; 4] = ["angle_min", "angle_increment", "range_min", "range_max"];
+#[doc(hidden)]
 pub const MAX_RAYS: usize = 16_384;
 /// Adding this to a small `f32` leaves the nearest whole number in the low bits of the sum.
 const ROUNDING: f32 = 8_388_608.0;

@@ -21,7 +21,9 @@ use super::{Lookup, start};
 use crate::catalog::OccupancyGrid;
 use crate::keys::{Definition, Keys};
 
+#[doc(hidden)]
 pub const TABLES: [&str; 5] = ["parameters", "initial", "states", "motion", "sensors"];
+#[doc(hidden)]
 pub const MAX_SETTINGS: usize = 10_000;
 const MAX_SENSORS: usize = 256;
 const MAX_TABLES: usize = 256;
@@ -43,9 +45,11 @@ const MAX_TABLES: usize = 256;
 pub struct ModelBuilder {
     #[doc(hidden)]
     pub definition: Definition,
-    #[doc(hidden)] pub maps: Vec<(String, Arc<OccupancyGrid>)>,
+    #[doc(hidden)]
+    pub maps: Vec<(String, Arc<OccupancyGrid>)>,
     /// The keys that a scenario reads itself. In a scenario, unknown names are columns.
-    #[doc(hidden)] pub scenario_keys: Option<&'static [Keys]>,
+    #[doc(hidden)]
+    pub scenario_keys: Option<&'static [Keys]>,
     /// Whether a parameter may go unused, as when a simulation replaces part of the model.
     #[doc(hidden)]
     pub lenient: bool,

@@ -40,6 +40,7 @@ pub(super) enum Part {
 
 /// A number that a row supplies.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Field {
     pub name: String,
     /// Where it is first used.

@@ -9,6 +9,7 @@ use super::graph::{CLOCK, Graph, Id, Node};
 use crate::keys::Definition;
 
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Formula {
     graph: Graph,
     output: Id,
@@ -17,6 +18,7 @@ pub struct Formula {
 }
 
 impl Formula {
+    #[doc(hidden)]
     pub fn new(key: &str, text: &str) -> Result<Self> {
         let definition = Definition::default();
         let mut compiler = Compiler::new(&definition, &[], Part::Column, true);

@@ -239,6 +239,7 @@ impl Sensor {
         Some(Scan { finder, ranges, geometry })
     }
 
+    #[doc(hidden)]
     pub fn associates(&self) -> bool {
         self.association.is_some()
     }

@@ -51,12 +51,29 @@ macro_rules! each_lane {
     };
 }
 
-/// The operations after the semicolon are too long to be worth a loop for each kind of operand, or have a staged form.
+/// As `each_lane`, but the first operand is always made a column. It nearly always is one, and that halves the loops.
+macro_rules! each_lane_of_first {
+    ($out:ident, $len:ident, $lane:ident, $body:expr, $first:ident $($rest:ident)*) => {{
+        let filled;
+        let $first = match $first {
+            Operand::Column(column) => column,
+            Operand::Scalar(value) => {
+                filled = [value; BLOCK];
+                &filled
+            }
+        };
+        each_lane!($out, $len, $lane, $body, [let $first = $first[$lane];] $($rest)*)
+    }};
+}
+
+/// There are three groups. Arithmetic gets a loop for every mixture of scalars and columns, and functions one for each
+/// mixture of their later operands. The rest are too long to be worth that, or have a staged form.
 macro_rules! operations {
-    ($($name:ident($($operand:ident),+) => $body:expr,)+ ; $($long:ident($($input:ident),+) => $work:expr,)+) => {
+    ($($name:ident($($operand:ident),+) => $body:expr,)+ ; $($function:ident($($argument:ident),+) => $value:expr,)+ ; $($long:ident($($input:ident),+) => $work:expr,)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub(super) enum Operation {
             $($name,)+
+            $($function,)+
             $($long,)+
             /// A call of the table with this number.
             LookUp(u16),
@@ -66,6 +83,7 @@ macro_rules! operations {
             pub(super) fn arity(self) -> usize {
                 match self {
                     $(Self::$name => [$(stringify!($operand)),+].len(),)+
+                    $(Self::$function => [$(stringify!($argument)),+].len(),)+
                     $(Self::$long => [$(stringify!($input)),+].len(),)+
                     Self::LookUp(_) => 2,
                 }
@@ -74,6 +92,7 @@ macro_rules! operations {
             pub(super) fn apply(self, operands: [f64; 3], tables: &[Arc<Lookup>]) -> f64 {
                 match self {
                     $(Self::$name => { let [$($operand),+, ..] = operands; $body })+
+                    $(Self::$function => { let [$($argument),+, ..] = operands; $value })+
                     $(Self::$long => { let [$($input),+, ..] = operands; $work })+
                     Self::LookUp(table) => tables[usize::from(table)].at(operands[0], operands[1]),
                 }
@@ -85,6 +104,10 @@ macro_rules! operations {
                     $(Self::$name => {
                         let [$($operand),+, ..] = operands;
                         each_lane!(out, len, lane, $body, [] $($operand)+)
+                    })+
+                    $(Self::$function => {
+                        let [$($argument),+, ..] = operands;
+                        each_lane_of_first!(out, len, lane, $value, $($argument)+)
                     })+
                     _ => apply_long(self, operands, tables, out, len),
                 }
@@ -101,6 +124,7 @@ operations! {
     // Rounded twice, like the two operations that it replaces.
     MultiplyAdd(a, b, c) => a * b + c,
     SubtractProduct(a, b, c) => c - a * b,
+    ;
     Power(a, b) => power(a, b),
     Min(a, b) => if (a < b) | a.is_nan() { a } else { b },
     Max(a, b) => if (a > b) | a.is_nan() { a } else { b },

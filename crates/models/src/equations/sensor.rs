@@ -45,6 +45,7 @@ impl Channel {
 }
 
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct Sensor {
     pub form: RowForm,
     pub fields: Vec<Field>,

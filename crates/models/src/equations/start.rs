@@ -23,6 +23,7 @@ const RESERVED: &[&str] = &["t", "dt", "share", "pi", "time", "track"];
 
 /// The unknown parameters as a function of standard normal noise.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Prior {
     graph: Graph,
     outputs: Vec<Id>,
@@ -30,6 +31,7 @@ pub struct Prior {
 }
 
 impl Prior {
+    #[doc(hidden)]
     pub fn values(&self, noise: &[f64]) -> Vec<f64> {
         let values = self
             .graph
@@ -38,6 +40,7 @@ impl Prior {
     }
 }
 
+#[doc(hidden)]
 pub fn is_drawn(text: &str) -> bool {
     let is_call = |pair: &[(Token, _)]| matches!(pair, [(Token::Name(name), _), (Token::Symbol("("), _)] if distribution(name).is_some());
     tokens(text, false).unwrap_or_default().windows(2).any(is_call)

@@ -158,7 +158,8 @@ impl<'a> Section<'a> {
 
     /// The key's text or else its default, checked against its declaration.
     fn checked(&self, name: &str) -> Result<Option<(String, Value)>> {
-        let (shape, default) = self.declared(name)?;
+        // Tables share code, which may ask for a key that only some of them take.
+        let Ok((shape, default)) = self.declared(name) else { return Ok(None) };
         let text = match (self.text(name), default) {
             (Some(text), _) | (None, Preset::Text(text)) => text.into(),
             (None, Preset::Number(number)) => number.to_string(),

@@ -10,7 +10,9 @@ use crate::tracker::{LONGEST_WINDOW, WINDOW};
 
 /// The existence at which a track is confirmed by default, and that down to which it is then reported.
 pub const CONFIRM: f64 = 0.5;
+#[doc(hidden)]
 pub const KEEP: f64 = 0.4;
+#[doc(hidden)]
 pub const MOST_TRACKS: Count = Count { least: 1, most: 10_000_000, usual: 100_000 };
 /// For each target that one Gaussian cannot describe.
 pub const PARTICLES: Count = Count { least: 16, most: 1_000_000, usual: 4000 };
@@ -22,10 +24,14 @@ type OfState = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Detection<Observation> {
-    #[doc(hidden)] pub reading: Observation,
-    #[doc(hidden)] pub clutter: f64,
-    #[doc(hidden)] pub evidence: f64,
-    #[doc(hidden)] pub id: Option<u64>,
+    #[doc(hidden)]
+    pub reading: Observation,
+    #[doc(hidden)]
+    pub clutter: f64,
+    #[doc(hidden)]
+    pub evidence: f64,
+    #[doc(hidden)]
+    pub id: Option<u64>,
 }
 
 impl<Observation> Detection<Observation> {
@@ -61,7 +67,8 @@ impl<Observation> Detection<Observation> {
 pub struct Coverage {
     #[doc(hidden)]
     pub detection: f64,
-    #[doc(hidden)] pub by_state: Option<OfState>,
+    #[doc(hidden)]
+    pub by_state: Option<OfState>,
     #[doc(hidden)]
     pub clutter: f64,
     #[doc(hidden)]
@@ -234,6 +241,23 @@ pub struct TargetBuilder<M> {
     pub(crate) model: M,
     #[doc(hidden)]
     pub settings: Settings,
+}
+
+impl<M> core::fmt::Debug for TargetBuilder<M> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("TargetBuilder")
+            .field("sensors", &self.settings.sensors)
+            .finish_non_exhaustive()
+    }
+}
+
+impl core::fmt::Debug for Coverage {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Coverage")
+            .field("detection", &self.detection)
+            .field("clutter", &self.clutter)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<M: Model<Input: Default>> TargetTracker<M> {

@@ -60,6 +60,15 @@ pub struct TargetTracker<M: Model> {
     targets: Vec<Target>,
 }
 
+impl<M: Model> core::fmt::Debug for TargetTracker<M> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("TargetTracker")
+            .field("time", &self.time())
+            .field("sensors", &self.settings.sensors)
+            .finish_non_exhaustive()
+    }
+}
+
 impl<M: Model<Input: Default>> TargetTracker<M> {
     pub(super) fn new(model: M, settings: Settings) -> Result<Self> {
         let mut room = Room::new(model, &settings)?;

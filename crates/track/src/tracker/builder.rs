@@ -17,6 +17,7 @@ use crate::damage::Intake;
 
 /// The seconds late that a value may come by default. A microcontroller has no room for the clouds that this takes.
 pub const WINDOW: f64 = if cfg!(feature = "std") { 3.0 } else { 0.0 };
+#[doc(hidden)]
 pub const LONGEST_WINDOW: f64 = 1e6;
 /// The values that are kept for rewinding.
 pub const CAPACITY: Count = Count { least: 16, most: 1_000_000, usual: 1024 };

@@ -15,6 +15,7 @@ use super::rewind::Run;
 use crate::damage::{Intake, Screening};
 
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub enum Supply<'a> {
     /// The control has just been made, so its stamp is the present.
     Arrived,

@@ -11,6 +11,7 @@ use super::Tracker;
 /// Takes the model, the numbers of the tape, and the time of its start in seconds.
 pub type Trial<M, T> = fn(&M, &[f64], f64) -> Option<T>;
 
+#[doc(hidden)]
 pub struct Trials<M> {
     /// How many numbers of the first values to keep.
     pub tape: usize,

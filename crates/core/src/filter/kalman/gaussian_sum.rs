@@ -29,6 +29,7 @@ const TELLING: f64 = 2.0;
 
 reusable! {
     #[derive(Default)]
+#[doc(hidden)]
     pub struct GaussianSum {
         pub is_open: bool,
         /// Empty if the model never needs them.
@@ -49,6 +50,7 @@ pub(crate) fn wide_angles(
 }
 
 impl GaussianSum {
+    #[doc(hidden)]
     pub fn with_room(estimate: &Estimate) -> Self {
         Self {
             is_open: false,

@@ -17,6 +17,7 @@ const PATIENCE: f64 = 12.0;
 
 reusable! {
     /// All that a rewind or a checkpoint has to restore.
+#[doc(hidden)]
     pub struct Gaussian {
         pub estimate: Estimate,
         pub time: f64,
@@ -35,6 +36,7 @@ reusable! {
 }
 
 impl Gaussian {
+    #[doc(hidden)]
     pub fn new(estimate: Estimate, time: f64) -> Self {
         let (headings, levelling, rest, suspicion) = Default::default();
         Self {

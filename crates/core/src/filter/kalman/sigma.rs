@@ -21,6 +21,7 @@ use crate::model::{Component, Description, Evidence, Kind, MAX_COMPONENTS, Model
 const REACH: f64 = 1.732_050_8_f32 as f64;
 pub(crate) const WEIGHT: f64 = 0.5 / (REACH * REACH);
 
+#[doc(hidden)]
 pub struct Sigma {
     /// The mean, then a pair of points for each direction.
     pub(crate) points: Columns<f64>,

@@ -13,6 +13,7 @@ const NEAR: [f64; 2] = [0.3, 0.02];
 const SLOWEST: f64 = 0.04;
 
 #[derive(Clone, Copy, Default)]
+#[doc(hidden)]
 pub struct Steadiness {
     /// For each memory, the mean force and rate of turn.
     pub means: [[Vector; 2]; 2],
@@ -20,6 +21,7 @@ pub struct Steadiness {
 }
 
 impl Steadiness {
+    #[doc(hidden)]
     pub fn take(&mut self, row: [Vector; 2], dt: f64) {
         self.seconds += dt;
         for (means, memory) in self.means.iter_mut().zip(MEMORY).filter(|_| dt > 0.0) {
@@ -29,6 +31,7 @@ impl Steadiness {
         }
     }
 
+    #[doc(hidden)]
     pub fn is_turning(&self) -> bool {
         let [recent, lasting] = self.means;
         let apart =

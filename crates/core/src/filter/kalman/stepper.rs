@@ -21,6 +21,7 @@ pub struct Stepper {
 }
 
 impl Stepper {
+    #[doc(hidden)]
     pub fn new(description: &Description) -> Result<Self> {
         Ok(Self { unscented: Unscented::new(description)?, extended: None, at_rest: None })
     }
@@ -101,6 +102,7 @@ impl Stepper {
         }
     }
 
+    #[doc(hidden)]
     pub fn predict<M: Model>(
         &mut self,
         model: (&M, &Description),
@@ -119,6 +121,7 @@ impl Stepper {
         Ok(())
     }
 
+    #[doc(hidden)]
     pub fn correct<M: Model>(
         &mut self,
         (model, description): (&M, &Description),

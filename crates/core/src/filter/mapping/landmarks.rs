@@ -27,6 +27,7 @@ pub struct Landmark {
 
 /// One landmark, in every particle.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct LandmarkBelief {
     /// The order of the particles that `values` go by.
     pub epoch: u64,

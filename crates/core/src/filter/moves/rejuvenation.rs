@@ -22,6 +22,7 @@ const TARGET_ACCEPTANCE: f64 = 0.35;
 
 reusable! {
     /// What rejuvenation remembers between resamplings.
+#[doc(hidden)]
     pub struct Moves {
         pub window: Window,
         /// The size of a move, which is tuned by how many are accepted.

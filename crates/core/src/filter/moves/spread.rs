@@ -20,6 +20,7 @@ const WIDENING: f64 = 0.3;
 
 /// What one parameter's cloud has been doing.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct Spread {
     pub mean: Option<f64>,
     pub variance: f64,

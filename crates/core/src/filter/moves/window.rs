@@ -16,6 +16,7 @@ use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use crate::model::{Description, Scratch, wrap_angles};
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Entry {
     /// The draw of the initial state, which stands in for a transition.
     Start {
@@ -44,6 +45,7 @@ impl Entry {
 
 /// The slots in one of a window's two rings, and the one to be written next.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Ring {
     pub slots: usize,
     pub next: usize,
@@ -58,6 +60,7 @@ impl Ring {
 }
 
 reusable! {
+#[doc(hidden)]
     pub struct Window {
         /// Oldest first. The first is never a reading.
         pub entries: Vec<Option<Entry>>,

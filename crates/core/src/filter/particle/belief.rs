@@ -12,6 +12,7 @@ use crate::filter::report::Widening;
 use crate::math::columns::reusable;
 
 reusable! {
+#[doc(hidden)]
     pub struct Belief {
         /// In seconds.
         pub time: f64,

@@ -13,6 +13,7 @@ use crate::model::{Evidence, Model, Numbers, ResidualBlock, Scan, Scratch, Step}
 
 reusable! {
     /// The controls and observations that a belief's window refers to.
+#[doc(hidden)]
     pub struct Kept<Input, Observation> {
         pub inputs: Vec<Option<Input>>,
         pub observations: Vec<Option<Observation>>,

@@ -14,7 +14,8 @@ use crate::resample::Resampler;
 /// The settings of a [`ParticleFilter`], from [`ParticleFilter::builder`].
 #[must_use]
 pub struct FilterBuilder<M: Model> {
-    #[doc(hidden)] pub model: M,
+    #[doc(hidden)]
+    pub model: M,
     #[doc(hidden)]
     pub settings: Settings,
     #[doc(hidden)]

@@ -22,6 +22,7 @@ use crate::model::{Component, Model, State, StateSpaceModel, Step};
 
 reusable! {
     /// A belief, with the values of the model's own types that it refers to.
+#[doc(hidden)]
     pub struct Memory<Input, Observation> {
         pub belief: Belief,
         pub kept: Kept<Input, Observation>,

@@ -24,6 +24,7 @@ impl Settings {
     pub const TOLERANCE: [f64; 2] = [0.05, 0.99];
 }
 
+#[doc(hidden)]
 pub const NEEDS_GAUSSIANS: &str = "particles cannot level an IMU, bound its sway or find its rests: use the extended or the unscented filter";
 const DEFAULT_PATIENCE: f64 = 6.0;
 
@@ -105,6 +106,7 @@ impl AdaptiveSize {
 
 /// `None` leaves a choice to the model's shape.
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Settings {
     pub particles: usize,
     pub seed: u64,

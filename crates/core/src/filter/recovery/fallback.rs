@@ -20,6 +20,7 @@ const PROBATION: u64 = 50;
 const MOST_EVIDENCE: f64 = 3.0;
 const DECISIVE: f64 = 8.0;
 
+#[doc(hidden)]
 pub struct Fallback {
     pub states: Columns<f64>,
     /// The readings that it has left; 0 if there is no former belief.
@@ -41,6 +42,7 @@ impl Clone for Fallback {
 }
 
 impl Fallback {
+    #[doc(hidden)]
     pub fn with_room(states: Columns<f64>) -> Self {
         Self { states, probation: 0, favour: 0.0 }
     }

@@ -20,6 +20,7 @@ pub struct Placement {
 }
 
 impl Placement {
+    #[doc(hidden)]
     pub fn new(
         description: &Description,
         mean: &[(&str, f64)],

@@ -17,6 +17,7 @@ const MOST_SUSPICION: f64 = 1e3;
 pub(crate) const MOST_OBSTRUCTED: u64 = 40;
 
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct Recovery {
     pub suspicion: Cusum,
     /// False while an unknown start waits for a reading that locates it.
