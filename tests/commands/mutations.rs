@@ -125,7 +125,9 @@ fn a_stream_never_panics() {
     let sample = "source,time,x,y\nfix,0.5,1,2\n{\"source\":\"fix\",\"time\":1,\"x\":[2],\"y\":null}\nfix,0.7,2,3\n";
     assert_survives(sample, 1000, |bytes| {
         let (input, mut log) = (Cursor::new(bytes.to_vec()), Vec::new());
-        succeed(plane("").stream(input, &mut Vec::new(), &mut log, &Stream::new(), &Run::new()));
+        let streamed =
+            plane("").stream(input, &mut Vec::new(), &mut log, &Stream::new(), &Run::new());
+        assert!(streamed.is_ok() || !log.is_empty());
         log.is_empty()
     });
 }

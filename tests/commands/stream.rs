@@ -85,7 +85,7 @@ fn a_bad_line_is_reported_and_skipped() {
 
 #[test]
 fn an_unknown_landmark_is_reported() {
-    let [_, log] = stream(&shipped("rover"), "beacons,0,30,Z\n", &Stream::new());
+    let [_, log] = stream(&shipped("rover"), "beacons,0,30,Z\nmotion,0,1,0\n", &Stream::new());
     assert_mentions(&log, &["line 1", "`Z`", "beacons.csv"]);
 }
 

@@ -162,7 +162,7 @@ fn a_start_at_zero_likelihood_is_left_or_explained() {
 #[test]
 fn too_noisy_a_likelihood_is_reported_with_the_particles_needed() {
     let posterior =
-        wandering(false).method(Method::Pmmh).particles(2).chains(2, 200).run(&logs()).unwrap();
+        wandering(true).method(Method::Pmmh).particles(2).chains(2, 200).run(&logs()).unwrap();
     assert!(
         !posterior.converged && posterior.notes[0].contains("are needed"),
         "{:?}",

@@ -22,7 +22,7 @@ fn robot(sensor: &str, noise: f64) -> EquationModel {
 }
 
 fn tracker(model: &EquationModel, count: usize, window: f64) -> Tracker<EquationModel> {
-    let mut tracker = Tracker::builder(particles(model, count))
+    let mut tracker = Tracker::builder(particles(model, count).marginalise(true))
         .timeout("motion", f64::INFINITY)
         .start_time(0)
         .window(window)

@@ -66,6 +66,13 @@ fn hint_from(name: &str, known: &mut dyn Iterator<Item = &str>) -> String {
     if choices.is_empty() {
         String::new()
     } else {
-        format!("; the choices are {}{more}", choices.join(", "))
+        // Commas and spaces can be choices too.
+        let is_plain = choices.iter().all(|choice| choice.contains(char::is_alphanumeric));
+        let show =
+            |choice: &&str| if is_plain { String::from(*choice) } else { format!("{choice:?}") };
+        format!(
+            "; the choices are {}{more}",
+            choices.iter().map(show).collect::<Vec<_>>().join(", ")
+        )
     }
 }
