@@ -29,6 +29,18 @@ else()
   set(MOTES_KIND SHARED)
 endif()
 set(MOTES_LIBRARY "${CMAKE_${MOTES_KIND}_LIBRARY_PREFIX}motes_c${CMAKE_${MOTES_KIND}_LIBRARY_SUFFIX}")
+set(MOTES_LIBRARY_DIR "${CMAKE_INSTALL_LIBDIR}")
+# On Windows a program links to an import library, and finds the DLL among the programs.
+if(WIN32 AND NOT MOTES_STATIC)
+  set(MOTES_LIBRARY motes_c.dll)
+  set(MOTES_LIBRARY_DIR "${CMAKE_INSTALL_BINDIR}")
+  if(MSVC)
+    set(MOTES_IMPORT_LIBRARY motes_c.dll.lib)
+  else()
+    set(MOTES_IMPORT_LIBRARY libmotes_c.dll.a)
+  endif()
+  install(FILES "${MOTES_BUILT_DIR}/${MOTES_IMPORT_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
 set(MOTES_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}/cmake/motes")
 
 add_custom_target(motes ALL
@@ -38,10 +50,10 @@ add_custom_target(motes ALL
 
 configure_package_config_file(cmake/motesConfig.cmake.in motesConfig.cmake
   INSTALL_DESTINATION "${MOTES_PACKAGE_DIR}"
-  PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+  PATH_VARS MOTES_LIBRARY_DIR CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(motesConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
-install(PROGRAMS "${MOTES_BUILT_DIR}/${MOTES_LIBRARY}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+install(PROGRAMS "${MOTES_BUILT_DIR}/${MOTES_LIBRARY}" DESTINATION "${MOTES_LIBRARY_DIR}")
 install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES "${PROJECT_BINARY_DIR}/motesConfig.cmake" "${PROJECT_BINARY_DIR}/motesConfigVersion.cmake"
   DESTINATION "${MOTES_PACKAGE_DIR}")

@@ -4,7 +4,7 @@ setup(
     name="motes_ros",
     version="0.2.0",
     packages=["motes_ros"],
-    install_requires=["mcap"],
+    install_requires=["mcap", "motes", "numpy"],
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/motes_ros"]),
         ("share/motes_ros", ["package.xml"]),

@@ -84,10 +84,13 @@ impl Scenario {
                 follower.save(path)?;
             }
             let (lines, mut count, mut saved) = (lines(input), 0, (Instant::now(), 0));
-            let mut streamed = Streamed::default();
+            let (mut streamed, mut has_ended) = (Streamed::default(), false);
             while run.tell("streaming", 0.0).is_ok() {
                 match lines.recv_timeout(Duration::from_millis(50)) {
-                    Err(RecvTimeoutError::Disconnected) => break,
+                    Err(RecvTimeoutError::Disconnected) => {
+                        has_ended = true;
+                        break;
+                    }
                     Err(RecvTimeoutError::Timeout) => {}
                     Ok(line) => {
                         count += 1;
@@ -112,7 +115,10 @@ impl Scenario {
                     saved = (Instant::now(), count);
                 }
             }
-            follower.finish(log);
+            // A scan that a stop has cut in two waits in the checkpoint for its other rows.
+            if has_ended || options.checkpoint.is_none() {
+                follower.finish(log);
+            }
             options.checkpoint.iter().try_for_each(|(path, _)| follower.save(path))?;
             flush(follower.written(), output)?;
             if streamed.taken == 0 && streamed.refused > 0 {

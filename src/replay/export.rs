@@ -67,6 +67,12 @@ impl Exports {
         let description = row.description;
         #[cfg(feature = "recordings")]
         if let Some(mcap) = &mut self.mcap {
+            let height = description
+                .index("z")
+                .zip(row.frame)
+                .map(|(z, frame)| frame.0[2] + estimate.mean[z]);
+            let fix =
+                fix.map(|[latitude, longitude]| [latitude, longitude, height.unwrap_or(f64::NAN)]);
             mcap.push(description, time, estimate, fix);
         }
         if let Some(out) = &mut self.tum {

@@ -22,8 +22,19 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
     let at_once = setup.filter.threads.min(count as usize);
     setup.filter.check_memory(at_once as f64).map_err(|error| setup.blame(error))?;
+    let driver = Driver::new(setup, inputs)?;
+    if run.smooth {
+        let longest = (0..count).map(|track| inputs.rows_of(track)).max().unwrap_or(0);
+        let ticks = driver.rate.map_or(0.0, |rate| {
+            rate * motes_core::math::seconds(inputs.span.1.saturating_sub(inputs.span.0))
+        });
+        super::smooth::check_memory(
+            setup,
+            longest.saturating_add(ticks as usize).saturating_mul(at_once),
+        )?;
+    }
     let job = Job {
-        driver: Driver::new(setup, inputs)?,
+        driver,
         run,
         row: Row::new(setup, inputs.frame),
         horizon: Horizon::new(setup, inputs, run)?,

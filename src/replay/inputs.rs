@@ -118,6 +118,8 @@ pub(crate) fn truth_columns(setup: &Setup) -> Vec<Wanted> {
 fn truth_spec(setup: &Setup, notes: &mut Vec<String>) -> Result<Option<LogSpec>> {
     let section = setup.document.section("truth");
     let mut spec = LogSpec::read(&section)?;
+    #[cfg(feature = "recordings")]
+    setup.mounts.apply(&mut spec);
     spec.columns
         .extend((setup.has_targets() && !spec.names("track")).then(|| spec.column("track")));
     let Some(source) = spec.file.as_deref().map(|name| setup.source(name)) else {
@@ -143,7 +145,9 @@ fn truth_spec(setup: &Setup, notes: &mut Vec<String>) -> Result<Option<LogSpec>>
 
 impl Inputs {
     pub(crate) fn read(setup: &Setup, run: &Run) -> Result<Self> {
-        let (mut tracks, mut notes) = (Labels::default(), setup.notes.clone());
+        let (mut tracks, mut notes) = (Labels::default(), Vec::new());
+        #[cfg(feature = "recordings")]
+        notes.extend(setup.mounts.notes.iter().cloned());
         let (truth, columns) = (truth_spec(setup, &mut notes)?, truth_columns(setup));
         let mut asked: Vec<_> =
             setup.ports.iter().map(|port| (&port.spec, &port.wanted[..])).collect();

@@ -16,6 +16,9 @@ pub(crate) const SMOOTHERS: [(&str, Option<Method>); 4] = [
     ("fixed_lag", Some(Method::FixedLag(0))),
 ];
 
+/// The bytes of one recorded step and its place among the rows, in lists that may be half empty.
+const STAGE: usize = 256;
+
 pub(super) fn trajectories(setup: &Setup) -> Result<usize> {
     setup.document.section("smooth").value("trajectories")
 }
@@ -37,6 +40,16 @@ pub(super) fn name(method: Method, unscented: bool) -> &'static str {
         Method::FixedLag(_) => "fixed_lag",
         _ => "gaussian",
     }
+}
+
+/// Refuses at once to smooth so many rows of one track, if what is kept of each will not fit.
+pub(super) fn check_memory(setup: &Setup, rows: usize) -> Result<()> {
+    let (size, paths) = (setup.model.components().len(), trajectories(setup)?);
+    let held = if setup.filter.kalman.is_some() { paths } else { size + 1 + paths };
+    let shown = 3 + setup.filter.builder.settings.quantiles.len();
+    let columns = setup.ports.iter().map(|port| port.feeds.len()).max().unwrap_or(0);
+    let bytes = 8 * (size * (held + shown) + columns) + STAGE;
+    motes_core::memory::check((rows as u64).saturating_mul(bytes as u64))
 }
 
 impl Job<'_> {
@@ -62,8 +75,7 @@ impl Job<'_> {
             _ => 0,
         };
         setup.filter.check_memory(1.0 + 0.4 * clouds as f64)?;
-        let held = if setup.filter.kalman.is_some() { paths } else { size + 1 + paths };
-        motes_core::memory::check((stages as u64).saturating_mul((8 * size * held + 100) as u64))?;
+
         let (levels, is_posed) = (
             setup.filter.builder.settings.quantiles.len(),
             setup.document.section("output").has("mcap"),

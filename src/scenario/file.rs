@@ -38,6 +38,12 @@ pub struct Scenario {
     pub(crate) relocated: Vec<(String, PathBuf)>,
     #[serde(skip)]
     pub(crate) maps: Vec<(String, motes_models::catalog::OccupancyGrid)>,
+    /// What its recordings say of their robots, which its copies share.
+    #[cfg(feature = "recordings")]
+    #[serde(skip)]
+    pub(crate) robots: Arc<
+        std::sync::Mutex<std::collections::BTreeMap<String, Arc<motes_logs::recordings::Robot>>>,
+    >,
 }
 
 impl Scenario {
@@ -68,6 +74,8 @@ impl Scenario {
             supplied: Vec::new(),
             relocated: Vec::new(),
             maps: Vec::new(),
+            #[cfg(feature = "recordings")]
+            robots: Arc::default(),
         }
     }
 
@@ -143,6 +151,25 @@ impl Scenario {
             Some([key, topic, file.unwrap_or_default()].map(String::from))
         };
         Ok(top.settings().filter_map(|(key, _)| entry(key)).collect())
+    }
+
+    /// The frame whose pose is estimated, and then every frame that its recording fixes to that one. Each has its pose
+    /// there: x, y and z, and a quaternion's x, y, z and w. It is empty if no recording names a frame.
+    ///
+    /// # Errors
+    /// The scenario is not TOML, or a recording is damaged.
+    #[cfg(feature = "recordings")]
+    pub fn frames(&self) -> Result<Vec<(String, [f64; 7])>> {
+        let document = super::document::Document::new(self)?;
+        let folder = super::setup::folder(self, &document);
+        let frames = super::mounts::frames(self, &document.section(""), &|name| {
+            super::setup::find(self, &folder, name)
+        })?;
+        let numbers = |(name, pose): (String, motes_core::nalgebra::Isometry3<f64>)| {
+            let (place, turn) = (pose.translation, pose.rotation);
+            (name, [place.x, place.y, place.z, turn.i, turn.j, turn.k, turn.w])
+        };
+        Ok(frames.into_iter().map(numbers).collect())
     }
 
     /// A JSON Schema of the file, for editors.

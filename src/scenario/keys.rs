@@ -84,7 +84,8 @@ pub(crate) const TRUTH: Keys = &[
         "cutoff",
         Shape::POSITIVE,
         "With many targets, how far a track may be from its own; 20, or 0.5 for boxes, by default",
-    ),
+    )
+    .only_with("targets"),
 ];
 
 /// Under `targets` for all the sensors, and under `targets.sensors` for one.
@@ -184,6 +185,7 @@ pub(super) const FILTER: Keys = &[
     )
     .or("bootstrap"),
     declare("tries", Shape::Whole(1, 10_000), "Tries for the importance and rejection proposals")
+        .only_with("filter.proposal")
         .or("8"),
     declare(
         "rejuvenation",
@@ -238,8 +240,16 @@ pub(super) const GENERAL: Keys = &[
         Shape::List(&Shape::NUMBER, 2, 3),
         "Latitude, longitude and height of the local frame; the first valid fix by default",
     ),
-    declare("output.mot", Shape::Flag, "Also writes the tracks as a MOTChallenge file").or("false"),
-    declare("output.rate", RATE, "Rows a second; a row for each input time by default"),
+    declare(
+        "frame.body",
+        Shape::Text,
+        "The frame of a recording whose pose is estimated; base_link, or else the motion's own, by default",
+    ),
+    declare("output.mot", Shape::Flag, "Also writes the tracks as a MOTChallenge file")
+        .only_with("targets")
+        .or("false"),
+    declare("output.rate", RATE, "Rows a second; a row for each input time by default")
+        .only_without("targets"),
     declare(
         "output.quantiles",
         Shape::List(&Shape::Number(Range::between(0.0, 1.0)), 0, 99),
@@ -251,18 +261,24 @@ pub(super) const GENERAL: Keys = &[
         "enu for east, north and up; or ned, with a body that is forward, right and down",
     )
     .or("enu"),
-    declare("output.tum", Shape::Flag, "Also writes track.tum").or("false"),
+    declare("output.tum", Shape::Flag, "Also writes track.tum").only_without("targets").or("false"),
     declare("output.mcap", Shape::Flag, "Also writes track.mcap, for Foxglove and PlotJuggler")
+        .only_without("targets")
         .or("false"),
-    declare("output.geojson", Shape::Flag, "Also writes track.geojson").or("false"),
+    declare("output.geojson", Shape::Flag, "Also writes track.geojson")
+        .only_without("targets")
+        .or("false"),
     declare(
         "smooth.method",
         Shape::Choice(&crate::replay::SMOOTHERS),
         "auto, backward, gaussian or fixed_lag; auto by default, or fixed_lag with a lag",
-    ),
+    )
+    .only_without("targets"),
     declare("smooth.lag", Shape::Whole(1, 10_000), "Steps of lag for the fixed-lag method")
+        .only_without("targets")
         .or("20"),
     declare("smooth.trajectories", Shape::Whole(0, 100_000), "Whole trajectories to sample")
+        .only_without("targets")
         .or("0"),
     declare("fit.method", Shape::Choice(&crate::replay::METHODS), "auto, quick, pmmh or gibbs")
         .or("auto"),
@@ -291,7 +307,9 @@ pub(super) const SIMULATE: Keys = &[
     declare("rate", RATE, "Controls and truth rows a second"),
     declare("controls.*", Shape::EXPRESSION, "A control column, as an expression in t"),
     declare("waypoints", Shape::List(&PAIR, 1, 10_000), "Points that a wheeled robot drives round"),
-    declare("speed", Shape::POSITIVE, "Its speed between waypoints").or("1"),
+    declare("speed", Shape::POSITIVE, "Its speed between waypoints")
+        .only_with("simulate.waypoints")
+        .or("1"),
     declare("path.x", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
     declare("path.y", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
     declare("path.z", Shape::EXPRESSION, "Where an IMU is carried, as an expression in t"),
@@ -318,7 +336,9 @@ pub(super) const SIMULATE: Keys = &[
     ),
     declare("model.**", Shape::Any, "Any key of the model, as it truly is"),
     declare("kidnap.time", SPAN, "Seconds after the start at which the state jumps"),
-    declare("kidnap.by.*", Shape::NUMBER, "How far a state jumps").or("0"),
+    declare("kidnap.by.*", Shape::NUMBER, "How far a state jumps")
+        .only_with("simulate.kidnap.time")
+        .or("0"),
     declare("sensors.*.rate", RATE, "Readings a second"),
     declare("sensors.*.first", SPAN, "Seconds from the start to the first reading").or("0"),
     declare("sensors.*.jitter", SPAN, "The standard deviation of a reading's time, in seconds")

@@ -48,7 +48,7 @@ fn places_after(parts: &[&str]) -> impl Iterator<Item = &'static str> {
     })
 }
 
-fn check(parts: &[&str], setting: &Setting) -> Result<()> {
+fn check(all: &Definition, parts: &[&str], setting: &Setting) -> Result<()> {
     let (start, tables) = place(parts);
     let rest = &parts[start..];
     // An error points at the part of the key that is at this depth below its place.
@@ -66,6 +66,17 @@ fn check(parts: &[&str], setting: &Setting) -> Result<()> {
             };
             return Err(blame(last, format!("`{}` takes {what}", rest[last])));
         };
+        // To switch something off is never a mistake.
+        let is_idle = |&(other, is_needed): &(&str, bool)| {
+            all.section("").has(other) != is_needed && setting.text != "false"
+        };
+        if let Some((other, is_needed)) = key.depends.filter(is_idle) {
+            let (name, word) = (
+                parts[..parts.len() - depth].join("."),
+                if is_needed { "without" } else { "with" },
+            );
+            return Err(blame(last, format!("`{name}` has no effect {word} `{other}`")));
+        }
         let value = shape.read(rest[last], &setting.text);
         return value.map(drop).map_err(|message| Error::model(&setting.key, None, message));
     }
@@ -116,12 +127,12 @@ pub(super) fn split(all: &Definition) -> Result<Definition> {
             }
             // The scenario settles this one, and then tells the model.
             ["sensors", _, "mapping"] => {}
-            ["motion", "inputs", ..] | ["initial", "time"] => check(&parts, setting)?,
+            ["motion", "inputs", ..] | ["initial", "time"] => check(all, &parts, setting)?,
             ["sensors", _, name, ..] | ["motion", name, ..] if is_ours(name) => {
-                check(&parts, setting)?
+                check(all, &parts, setting)?
             }
             [table, _, ..] if TABLES.contains(&table) => model.settings.push(setting.clone()),
-            _ => check(&parts, setting)?,
+            _ => check(all, &parts, setting)?,
         }
     }
     Ok(model)

@@ -156,10 +156,19 @@ impl ScenarioTracker {
     pub fn reload(&mut self, scenario: &crate::scenario::Scenario) -> Result<()> {
         let mut next = scenario.tracker()?;
         let shape = |own: &Self| {
+            // A speed to the side may join the controls, once a message has shown that there is one.
+            let columns = |port: &Port| {
+                port.columns()
+                    .into_iter()
+                    .filter(|name| *name != "sideways")
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            };
+            let feeds = |port: &Port| port.sensor.map(|_| port.feeds.len());
             let sources = own
                 .ports
                 .iter()
-                .map(|port| format!("{}: {:?} {}", port.name, port.columns(), port.feeds.len()));
+                .map(|port| format!("{}: {} {:?}", port.name, columns(port), feeds(port)));
             own.tracker
                 .components()
                 .iter()

@@ -35,9 +35,20 @@ pub struct ScenarioTargets {
     labels: BTreeMap<u64, String>,
     /// The detections of the latest scan, each with its place among that scan's rows.
     pub(crate) taken: Vec<(usize, Reading)>,
+    pub(crate) open: Option<OpenScan>,
 }
 
-type Extra = (Option<[f64; 3]>, Vec<Vec<f64>>, BTreeMap<u64, String>);
+/// A scan whose rows a stream is still gathering: its sensor, its time, and each row's values and id.
+pub(crate) type OpenScan = (usize, i64, Vec<(Vec<f64>, Option<String>)>);
+
+/// What a checkpoint holds beside the tracker's own.
+#[derive(serde::Deserialize)]
+struct Extra(
+    Option<[f64; 3]>,
+    Vec<Vec<f64>>,
+    BTreeMap<u64, String>,
+    #[serde(default)] Option<OpenScan>,
+);
 
 impl ScenarioTargets {
     pub(crate) fn new(
@@ -77,6 +88,7 @@ impl ScenarioTargets {
             latest,
             labels: BTreeMap::new(),
             taken: Vec::new(),
+            open: None,
         })
     }
 
@@ -196,7 +208,12 @@ impl ScenarioTargets {
     /// # Errors
     /// Memory is short.
     pub fn checkpoint(&self) -> Result<Vec<u8>> {
-        self.tracker.checkpoint_with((self.frame.map(|frame| frame.0), &self.latest, &self.labels))
+        self.tracker.checkpoint_with((
+            self.frame.map(|frame| frame.0),
+            &self.latest,
+            &self.labels,
+            &self.open,
+        ))
     }
 
     /// Goes on from a checkpoint of the same scenario.
@@ -204,7 +221,7 @@ impl ScenarioTargets {
     /// # Errors
     /// As for [`TargetTracker::restore`].
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
-        self.tracker.restore_with(checkpoint, |(origin, latest, labels): Extra| {
+        self.tracker.restore_with(checkpoint, |Extra(origin, latest, labels, open)| {
             let is_elsewhere = self.frame.zip(origin).is_some_and(|(own, saved)| own.0 != saved);
             if is_elsewhere || !latest.iter().map(Vec::len).eq(self.latest.iter().map(Vec::len)) {
                 return Err(motes_track::tracker::checkpoint::another_model(
@@ -213,6 +230,7 @@ impl ScenarioTargets {
             }
             (self.frame, self.latest, self.labels) =
                 (origin.map(Frame).or(self.frame), latest, labels);
+            self.open = open.filter(|open| open.0 < self.latest.len());
             Ok(())
         })
     }

@@ -50,7 +50,7 @@ impl ScenarioTracker {
                 };
                 let id =
                     |row: usize| split(row).1.first().map(|&id| log.label(id).unwrap_or_default());
-                if port.associates && log.len() > 0 {
+                if port.associates && !log.is_empty() {
                     let scan: Vec<_> =
                         (0..log.len()).flat_map(|row| split(row).0).copied().collect();
                     return self.push_row(index, place(0), &scan, id(0));

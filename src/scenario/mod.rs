@@ -3,8 +3,6 @@
 mod document;
 mod file;
 mod frame;
-#[cfg(feature = "recordings")]
-pub(crate) mod from_recordings;
 pub(crate) mod keys;
 mod landmarks;
 mod layout;
@@ -14,6 +12,8 @@ mod map;
 mod mapping;
 #[cfg(feature = "recordings")]
 mod messages;
+#[cfg(feature = "recordings")]
+mod mounts;
 mod port;
 mod rewrite;
 mod rows;
@@ -21,12 +21,15 @@ mod schema;
 mod settings;
 mod setup;
 mod shape;
+#[cfg(feature = "recordings")]
+mod stated;
 mod tables;
 pub(crate) mod targets;
 
 pub use file::Scenario;
 pub(crate) use frame::Frame;
 pub use live::ScenarioTracker;
+pub(crate) use live_targets::OpenScan;
 pub use live_targets::ScenarioTargets;
 pub(crate) use mapping::Sighted;
 pub use motes_logs::output::{Column, Output, Run, Table};

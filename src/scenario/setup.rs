@@ -30,11 +30,20 @@ pub(crate) struct Setup {
     pub(crate) tables: Vec<String>,
     /// Whether tables of estimates have those axes, and not east, north and up.
     pub(crate) is_north_east_down: bool,
-    /// What it took from its recordings.
-    pub(crate) notes: Vec<String>,
+    #[cfg(feature = "recordings")]
+    pub(crate) mounts: super::mounts::Mounts,
 }
 
-fn find(scenario: &Scenario, folder: &Path, name: &str) -> Source {
+/// The folder of the logs.
+pub(super) fn folder(scenario: &Scenario, document: &Document) -> PathBuf {
+    let data = document.section("").text("data").unwrap_or_default();
+    scenario
+        .data
+        .clone()
+        .unwrap_or_else(|| scenario.path.parent().unwrap_or(Path::new("")).join(data))
+}
+
+pub(super) fn find(scenario: &Scenario, folder: &Path, name: &str) -> Source {
     let contents = scenario.supplied.iter().rfind(|file| file.0 == name).map(|file| file.1.clone());
     let relocated = scenario.relocated.iter().rfind(|file| file.0 == name);
     let path = relocated.map_or_else(|| folder.join(name), |file| file.1.clone());
@@ -64,14 +73,7 @@ impl Setup {
             scenario_keys: Some(layout::OF_SOURCES),
             ..ModelBuilder::default()
         };
-        let own_folder = || {
-            scenario
-                .path
-                .parent()
-                .unwrap_or(Path::new(""))
-                .join(top.text("data").unwrap_or_default())
-        };
-        let folder = scenario.data.clone().unwrap_or_else(own_folder);
+        let folder = folder(scenario, document);
         let (find, sensors, mut tables) =
             (|name: &str| find(scenario, &folder, name), document.section("sensors"), Vec::new());
         for name in document.section("tables").names() {
@@ -114,15 +116,15 @@ impl Setup {
             }
             #[cfg(feature = "recordings")]
             if !section.section("map").names().is_empty() {
-                let (grid, file) = super::from_recordings::map(&section, &find)?;
+                let (grid, file) = super::stated::map(&section, &find)?;
                 builder = builder.map(name, grid);
                 tables.push(file);
             }
         }
         #[cfg(feature = "recordings")]
-        let notes = super::from_recordings::complete(&mut builder.definition, &top, &find)?;
-        #[cfg(not(feature = "recordings"))]
-        let notes = Vec::new();
+        let mounts = super::mounts::Mounts::new(scenario, &mut builder.definition, &top, &find)?;
+        #[cfg(feature = "recordings")]
+        super::stated::complete(&mut builder.definition, &top, &find);
         let inputs = document.section("motion.inputs");
         let sources = sensors.names().into_iter().map(|name| sensors.section(name));
         let sources = sources.chain(inputs.names().into_iter().map(|name| inputs.section(name)));
@@ -144,6 +146,8 @@ impl Setup {
             ports[index].shares_rows =
                 spec.file.is_some() && spec.tag.is_none() && spec.topic.is_none() && sharing > 1;
         }
+        #[cfg(feature = "recordings")]
+        ports.iter_mut().for_each(|port| mounts.apply(&mut port.spec));
         tables.extend(
             ports.iter().flat_map(|port| &port.landmarks).map(|landmarks| landmarks.file.clone()),
         );
@@ -168,7 +172,8 @@ impl Setup {
             ports: ports.into(),
             frame,
             tables,
-            notes,
+            #[cfg(feature = "recordings")]
+            mounts,
         })
     }
 
@@ -225,7 +230,10 @@ impl Setup {
 
     /// What is wrong with the scenario's own files, whatever the logs hold.
     pub(crate) fn standing_findings(&self) -> impl Iterator<Item = Finding> {
-        self.ports.iter().filter_map(Port::ignored_heights)
+        let findings = self.ports.iter().filter_map(Port::ignored_heights);
+        #[cfg(feature = "recordings")]
+        let findings = findings.chain(self.mounts.findings.iter().cloned());
+        findings
     }
 
     /// Says where a model that is sound in itself cannot be run.

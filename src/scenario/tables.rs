@@ -8,7 +8,7 @@ use motes_core::math::order::{order, sort_numbers};
 use motes_core::math::seconds;
 use motes_logs::logs::{Labels, Log, LogSpec, Preview, Role, Source, Wanted};
 use motes_models::equations::{Lookup, Outside};
-use motes_models::keys::Section;
+use motes_models::keys::{Key, Section};
 
 /// Whether each value holds until the next.
 pub(super) const STEPS: [(&str, bool); 2] = [("linear", false), ("step", true)];
@@ -50,13 +50,16 @@ pub(super) fn read<'a>(
         }
         Some(source) => {
             source.require(&section.key("file"), "")?;
-            if is_esri(&source)? { esri(&source, is_stepped)? } else { rows(section, &source)? }
+            if is_esri(&source)? {
+                esri(&source, is_stepped).and_then(|points| as_described(points, section))?
+            } else {
+                rows(section, &source)?
+            }
         }
-        None if section.has("x") && section.has("values") => Points {
-            x: list(section, "x")?,
-            y: list(section, "y")?,
-            values: list(section, "values")?,
-        },
+        None if section.has("x") && section.has("values") => {
+            let [x, y, values] = ["x", "y", "values"].map(|name| list(section, name));
+            as_described(Points { x: x?, y: y?, values: values? }, section)?
+        }
         None => return Err(blame("a table needs a `file`, or the lists `x` and `values`")),
     };
     if let Some(fill) = section.get::<f64>("fill")? {
@@ -74,6 +77,33 @@ pub(super) fn read<'a>(
     };
     let table = if is_stepped { table.stepped() } else { table };
     Ok((table.outside(outside.unwrap_or_default()), file))
+}
+
+/// Applies the keys of a log that can act on values which have no columns, and refuses the others.
+fn as_described(mut points: Points, section: &Section) -> Result<Points> {
+    for (name, setting) in section.settings() {
+        let parts: Vec<_> = name.split('.').collect();
+        let acts = matches!(
+            parts[..],
+            ["file" | "missing", ..] | ["columns", "value", "unit" | "missing", ..]
+        );
+        if !acts && Key::find(&[super::keys::TABLE], &parts).is_none() {
+            return Err(Error::model(
+                &setting.key,
+                None,
+                format!("`{name}` is for a table with columns, and has no effect on this one"),
+            ));
+        }
+    }
+    let spec = LogSpec::read(section)?;
+    let column = spec.column("value");
+    let missing: Vec<f64> =
+        spec.missing.iter().chain(&column.missing).filter_map(|text| text.parse().ok()).collect();
+    for value in &mut points.values {
+        let converted = column.unit.as_ref().map_or(*value, |unit| unit.convert(*value));
+        *value = if missing.contains(value) { f64::NAN } else { converted };
+    }
+    Ok(points)
 }
 
 /// A list, or a list of lists, of numbers.

@@ -369,6 +369,8 @@ impl Setup {
             reader.number(&targets, "occlusion.interval")?.unwrap_or(interval),
             reader.number(&targets, "occlusion.duration")?.unwrap_or(duration),
         ]);
+        let form = self.ports.first().and_then(|port| port.spec.time_reader().form);
+        settings.start = self.start(form.as_ref())?;
         settings.tentative = targets.value("tentative")?;
         settings.most = targets.value("most")?;
         settings.is_extended =

@@ -40,6 +40,9 @@ impl Path {
                 simulate.error("path", "a `path` is for the motions `inertial` and `attitude`")
             );
         }
+        if setup.builder.definition.section("motion").has("mount") {
+            return Err(simulate.error("path", "a `path` carries an IMU that has no `mount`"));
+        }
         let scripts =
             ["x", "y", "z", "roll", "pitch", "yaw"].into_iter().map(|name| script(&section, name));
         let path = Self {

@@ -12,7 +12,7 @@ use super::header::plain;
 use super::{Follower, RowParser};
 use crate::replay::Row;
 use crate::replay::targets::table::{cells, headings};
-use crate::scenario::{Frame, ScenarioTargets, Setup};
+use crate::scenario::{Frame, OpenScan, ScenarioTargets, Setup};
 
 pub(crate) struct ManyTargets<'a> {
     targets: ScenarioTargets,
@@ -20,9 +20,7 @@ pub(crate) struct ManyTargets<'a> {
     row: Row<'a>,
     headings: (Vec<String>, [bool; 2]),
     csv: bool,
-    /// The sensor and the time of the scan that is being gathered, and its rows.
-    open: Option<(usize, i64)>,
-    rows: Vec<(Vec<f64>, Option<String>)>,
+
     told: Vec<(FindingKind, Option<String>)>,
     bytes: Vec<u8>,
 }
@@ -46,23 +44,20 @@ impl<'a> ManyTargets<'a> {
                 &mut bytes,
             );
         }
-        let (open, rows, told) = Default::default();
+
         Ok(Self {
             targets,
             parser: RowParser::new(setup.ports.clone())?,
             row,
             headings,
             csv,
-            open,
-            rows,
-            told,
+            told: Vec::new(),
             bytes,
         })
     }
 
     fn close_scan(&mut self) -> core::result::Result<(), String> {
-        let Some((sensor, time)) = self.open.take() else { return Ok(()) };
-        let rows = core::mem::take(&mut self.rows);
+        let Some((sensor, time, rows)) = self.targets.open.take() else { return Ok(()) };
         let ids: Vec<_> = rows.iter().filter_map(|row| row.1.as_deref()).collect();
         let taken = self.targets.take(
             sensor,
@@ -122,13 +117,17 @@ impl Follower for ManyTargets<'_> {
         let Some((row, time, clock)) = self.parser.parse(line, self.targets.tracker.time())? else {
             return Ok(false);
         };
-        let open = self
-            .open
-            .filter(|own| own.0 == row.port && self.targets.is_in_scan(own.0, own.1, time));
-        let closed = if open.is_some() { Ok(()) } else { self.close_scan() };
-        (self.parser.clock, self.open) = (clock, open.or(Some((row.port, time))));
-        if self.rows.len() <= 1_000_000 {
-            self.rows.extend(row.readings);
+        let continues =
+            |own: &OpenScan| own.0 == row.port && self.targets.is_in_scan(own.0, own.1, time);
+        let closed = if self.targets.open.as_ref().is_some_and(continues) {
+            Ok(())
+        } else {
+            self.close_scan()
+        };
+        self.parser.clock = clock;
+        let (.., rows) = self.targets.open.get_or_insert((row.port, time, Vec::new()));
+        if rows.len() <= 1_000_000 {
+            rows.extend(row.readings);
         }
         closed.map(|()| true)
     }

@@ -395,14 +395,6 @@ impl Survey {
         format!("{{ {} }}", needed.map(entry).collect::<Vec<_>>().join(", "))
     }
 
-    /// The `keep` that a file needs for these names. A topic's void messages are left out without one.
-    pub(super) fn condition(&self, names: &[&str]) -> Option<&'static str> {
-        names
-            .iter()
-            .find_map(|name| self.preview.layout.condition(name))
-            .filter(|_| self.topic.is_none())
-    }
-
     /// Reads the whole log, with these columns in order. A `track` gives it tracks, and is no column.
     pub(super) fn read(&self, names: &[&str]) -> Result<Log> {
         let mut definition = Definition::default();
@@ -413,7 +405,7 @@ impl Survey {
                     .for_each(|text| definition.set(&format!("log.columns.{name}.{key}"), text));
             }
         }
-        self.condition(names).into_iter().for_each(|keep| definition.set("log.keep", keep));
+
         self.topic.iter().for_each(|topic| definition.set("log.topic", topic));
         let wanted: Vec<_> = names
             .iter()

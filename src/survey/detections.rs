@@ -14,6 +14,8 @@ use crate::scenario::{Frame, Scenario, ScenarioTargets, Setup};
 
 /// The settings are fitted to this many rows at the start of the logs.
 const MOST_ROWS: usize = 2000;
+/// Of a crowd, they are fitted to a corner of the view that holds about this many detections in a scan.
+const MOST_IN_A_SCAN: f64 = 100.0;
 /// The detections of one scan are stamped within these seconds of each other.
 const SLOWEST_BURST: f64 = 0.01;
 
@@ -180,22 +182,62 @@ impl Draft {
     }
 }
 
+/// Of a crowd, keeps only the detections in one corner of each sensor's view, and returns that corner's share of a side.
+fn sample(setup: &Setup, inputs: &mut Inputs) -> Result<f64> {
+    let (builder, weighings) = setup.targets(&setup.model, &[])?;
+    let (coverages, mut scans, mut detections) = (builder.settings.sensors, 0.0, 0.0);
+    for (log, weighing) in inputs.logs.iter().zip(weighings) {
+        scans += 1.0
+            + (1..log.len())
+                .filter(|&row| log.time(row).saturating_sub(log.time(row - 1)) > weighing.sweep)
+                .count() as f64;
+        detections += log.len() as f64;
+    }
+    let side = (MOST_IN_A_SCAN * scans / detections).sqrt().min(1.0);
+    for ((log, port), coverage) in
+        inputs.logs.iter_mut().zip(&*setup.ports).zip(&coverages).filter(|_| side < 1.0)
+    {
+        let frame = inputs.frame.filter(|_| port.is_geodetic());
+        log.keep_rows(&|row| {
+            let point = frame.map_or([row[0], row[1]], |frame| frame.to_local(row[0], row[1]));
+            coverage
+                .view
+                .iter()
+                .flatten()
+                .zip(point)
+                .all(|(range, value)| value <= corner(*range, side)[1])
+        });
+    }
+    Ok(side)
+}
+
+fn corner([low, high]: [f64; 2], side: f64) -> [f64; 2] {
+    [low, low + side * (high - low)]
+}
+
 /// Settles the settings by the likelihood of the first scans. Returns whether there was one.
 pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> bool {
-    let Ok(inputs) = Setup::new(scenario).and_then(|setup| Inputs::read(&setup, &Run::new()))
-    else {
-        return false;
+    let read = |setup: Setup| {
+        let mut inputs = Inputs::read(&setup, &Run::new())?;
+        Ok((sample(&setup, &mut inputs)?, inputs))
     };
+    let Ok((side, inputs)) = Setup::new(scenario).and_then(read) else { return false };
     let likelihood = |knobs: &[Knob]| -> Result<f64> {
         let setup = Setup::new(
             &knobs.iter().fold(scenario.clone(), |own, knob| own.set(&knob.key, knob.toml())),
         )?;
         let (mut settings, mut rows) = (setup.targets(&setup.model, &[])?, 0);
-        settings.0.settings.window = 0.0;
-        let mut targets = ScenarioTargets::new(&setup, settings, inputs.frame)?;
+        let own = &mut settings.0.settings;
+        (own.births, own.present) = (own.births * side * side, own.present * side * side);
+        own.region.iter_mut().for_each(|(_, range)| *range = corner(*range, side));
+        for coverage in &mut own.sensors {
+            coverage.clutter *= side * side;
+            coverage.view.iter_mut().flatten().for_each(|range| *range = corner(*range, side));
+        }
+        let mut targets = crate::replay::targets::tracker(&setup, &inputs, settings)?;
         let mut watch = |own: &ScenarioTargets, _, _, _| {
             rows += own.taken.len();
-            if rows > MOST_ROWS && own.tracker.scans() >= 10 {
+            if (rows > MOST_ROWS || side < 1.0) && own.tracker.scans() >= 10 {
                 Err(Error::Interrupted)
             } else {
                 Ok(())

@@ -121,6 +121,9 @@ impl Draft {
         let step = most(Series::speed) * seconds(log.intervals().1);
         let kind = if geodetic { "gps" } else { "position" };
         let key = self.sensor(kind, &file.head(kind, columns));
+        if file.heading("xy_valid").is_some() {
+            self.rest += "frame = \"ned\"\n";
+        }
         let (scatter, floor) =
             (most(Series::white), (0.03 * step).max(if geodetic { 0.02 } else { 0.002 }));
         let is_alone = geodetic && self.is_alone;
@@ -163,24 +166,7 @@ impl Draft {
     fn laser(&mut self, file: &File, map: &str) {
         self.sensor("laser", &file.head("laser", &[]));
         self.rest += &format!("map = {map}\n");
-        #[cfg_attr(not(feature = "recordings"), allow(unused_mut))]
-        let mut settings: Vec<(&str, String)> = Vec::new();
-        #[cfg(feature = "recordings")]
-        if let Some(topic) = &file.survey.topic {
-            let source = motes_logs::logs::Source { path: file.path.clone(), contents: None };
-            let pose = motes_logs::recordings::Frames::read(&source, &[topic])
-                .ok()
-                .and_then(|frames| frames.mount(topic));
-            settings.extend(
-                pose.iter().flat_map(|pose| {
-                    crate::scenario::from_recordings::mount_settings("laser", pose)
-                }),
-            );
-        }
-        for (key, text) in &settings {
-            let value = if text.starts_with("-row") { format!("\"{text}\"") } else { text.clone() };
-            self.rest += &format!("{key} = {value}  # from /tf_static\n");
-        }
+
         if !file.is_topic() {
             let columns = motes_models::catalog::GEOMETRY
                 .into_iter()

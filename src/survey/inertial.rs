@@ -123,6 +123,7 @@ impl Draft {
             if is_stated { "accuracy".into() } else { motes_logs::output::brief(scatter, 2) };
         let upward = match (file.has(&[third]), kind) {
             (false, _) => "30".into(),
+            (true, _) if is_stated && !file.has(&["accuracy"]) => "vertical_accuracy".into(),
             (true, "gps") => format!("2 * {noise}"),
             (true, _) => noise.clone(),
         };

@@ -3,7 +3,7 @@
 use motes_core::error::Result;
 use motes_logs::logs::{Layout, Source, push_text};
 use motes_logs::output::Run;
-use motes_logs::recordings::{Listener, Message, Scan, Table, Topic};
+use motes_logs::recordings::{Listener, Message, Robot, Scan, Table, Topic};
 
 use super::columns::is_promising;
 
@@ -16,8 +16,8 @@ pub(super) struct Sample {
     pub(super) rows: usize,
     table: Table,
     columns: Vec<usize>,
-    /// For transforms: the column of the parent frame. Only those from `odom` are kept.
-    parent: Option<usize>,
+    /// For transforms: the column of the child frame. Only the odometry's are kept.
+    child: Option<usize>,
 }
 
 impl Sample {
@@ -42,13 +42,13 @@ impl Sample {
             text.push(b',');
         }
         *text.last_mut()? = b'\n';
-        let parent = table.column("header.frame_id").filter(|_| layout.has("transform.rotation.w"));
-        Some(Self { topic: topic.name.clone(), text, rows: 0, table, columns, parent })
+        let child = table.column("child_frame_id").filter(|_| layout.has("transform.rotation.w"));
+        Some(Self { topic: topic.name.clone(), text, rows: 0, table, columns, child })
     }
 }
 
-#[derive(Default)]
-struct Samples(Vec<Option<Sample>>);
+/// A sample for each topic, and the frame that hangs from `odom`.
+struct Samples(Vec<Option<Sample>>, Option<String>);
 
 impl Listener for Samples {
     fn wants(&mut self, topic: &Topic) -> Result<bool> {
@@ -58,12 +58,14 @@ impl Listener for Samples {
 
     fn hear(&mut self, message: &Message) -> Result<bool> {
         let sample = self.0[message.topic].as_mut().filter(|sample| sample.text.len() < MOST_BYTES);
-        let Some(Sample { table, text, rows, columns, parent, .. }) = sample else {
+        let Some(Sample { table, text, rows, columns, child, .. }) = sample else {
             return Ok(true);
         };
         table.rows(message, &mut |mut row| {
             let time = row.stamp.filter(|&stamp| stamp != 0).or(row.received);
-            if time.is_some() && parent.is_none_or(|parent| row.text(parent) == "odom") {
+            if time.is_some()
+                && child.is_none_or(|child| Some(row.text(child)) == self.1.as_deref())
+            {
                 row.set_time(0, time);
                 for &column in &*columns {
                     push_text(
@@ -86,7 +88,8 @@ impl Listener for Samples {
 
 /// The samples that have rows, and any warnings about the recording.
 pub(super) fn samples(source: &Source) -> Result<(Vec<Sample>, Vec<String>)> {
-    let mut samples = Samples::default();
+    let odometry = Robot::read(source, &[])?.tree.odometry(&[]).map(String::from);
+    let mut samples = Samples(Vec::new(), odometry);
     let contents = Scan::run(source, &mut samples, &Run::new())?;
     Ok((
         samples.0.into_iter().flatten().filter(|sample| sample.rows > 0).collect(),

@@ -11,8 +11,7 @@ use super::columns::Survey;
 pub(super) struct File {
     /// Quoted, and relative to the scenario where it can be.
     pub(super) name: String,
-    #[cfg_attr(not(feature = "recordings"), allow(dead_code))]
-    pub(super) path: PathBuf,
+
     pub(super) survey: Survey,
     /// The rows that were looked at.
     pub(super) rows: usize,
@@ -37,9 +36,7 @@ impl File {
     pub(super) fn place(&self, columns: &[&str]) -> String {
         let mut text = format!("file = {}\n", self.name);
         text.extend(self.survey.topic.iter().map(|topic| format!("topic = {}\n", quoted(topic))));
-        text.extend(
-            self.survey.condition(columns).map(|keep| format!("keep = {}\n", quoted(keep))),
-        );
+
         match self.survey.columns(columns) {
             none if none == "{  }" => text,
             columns if self.is_topic() => format!("{text}columns = {columns}  # guess\n"),
@@ -119,7 +116,9 @@ impl File {
         let is_usable = self.is_measured()
             && self.odometry_rank().is_none()
             && !is_transform
-            && (is_geodetic || is_pose || !self.is_topic());
+            && (is_geodetic || is_pose || !self.is_topic())
+// An autopilot logs a position that it never had, and marks each row as void.
+&& (!self.is_topic() || self.survey.read(&self.position()?).is_ok());
         is_usable.then(|| {
             (u8::from(is_geodetic) + u8::from(self.heading("fix_type").is_some()), self.rows)
         })
@@ -179,29 +178,24 @@ impl Sources {
                 (Source { path: given.clone(), contents: None }, relative(&path, &sources.folder));
             #[cfg(feature = "recordings")]
             if motes_logs::recordings::Format::of(&source).is_some() {
-                sources.add_topics(&source, &name, &path)?;
+                sources.add_topics(&source, &name)?;
                 continue;
             }
             let survey = Survey::new(source, None)?;
-            sources.files.push(File { name, path, rows: survey.preview.rows.len(), survey });
+            sources.files.push(File { name, rows: survey.preview.rows.len(), survey });
         }
         Ok(sources)
     }
 
     #[cfg(feature = "recordings")]
-    fn add_topics(&mut self, recording: &Source, name: &str, path: &Path) -> Result<()> {
+    fn add_topics(&mut self, recording: &Source, name: &str) -> Result<()> {
         let (samples, warnings) = super::sample::samples(recording)?;
         self.warnings.extend(warnings);
         for sample in samples {
             let source =
                 Source { contents: Some(sample.text.into()), ..recording.topic(&sample.topic) };
             let survey = Survey::new(source, Some(sample.topic))?;
-            self.files.push(File {
-                name: name.into(),
-                path: path.into(),
-                survey,
-                rows: sample.rows,
-            });
+            self.files.push(File { name: name.into(), survey, rows: sample.rows });
         }
         Ok(())
     }

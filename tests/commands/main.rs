@@ -14,6 +14,7 @@ mod maps;
 mod methods;
 mod mistakes;
 mod mutations;
+mod ownership;
 mod recordings;
 mod rows;
 mod simulate;

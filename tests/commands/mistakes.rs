@@ -98,3 +98,15 @@ fn the_schema_knows_each_key_of_the_shipped_scenarios() {
         }
     }
 }
+
+#[test]
+fn a_key_that_cannot_act_is_refused() {
+    for (key, value, other) in [
+        ("output.mot", "true", "targets"),
+        ("truth.cutoff", "5", "targets"),
+        ("filter.tries", "4", "proposal"),
+    ] {
+        assert_refused(&plane_with(clean(), key, value), &[key, "no effect", other]);
+    }
+    assert_clean(&plane_with(clean(), "output.mot", "false"));
+}

@@ -69,3 +69,18 @@ fn a_faulty_table_is_refused_at_its_place() {
         assert_refused(&calling(call, "file = 'f'", file), &words);
     }
 }
+
+#[test]
+fn a_logs_key_on_a_grid_acts_or_is_refused() {
+    let text = "version = 1
+initial = { x = 'normal(0, 1)', h = 0 }
+motion.equations = 'x = normal(x, sqrt(dt)); h = ground(0.5, 0.5) + ground(1.5, 0.5)'
+sensors.probe = { file = 'log.csv', equations = 'z ~ normal(x, 2)' }
+tables.ground = { file = 'ground.asc', columns.value.unit = 'ft', missing = -1, fill = 7 }";
+    let grid = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n5 5\n1000 -1\n";
+    let scenario = motes::Scenario::from_text(text, "grid.toml")
+        .supply("ground.asc", grid.as_bytes())
+        .supply("log.csv", &b"time,z\n0,0\n1,0\n"[..]);
+    assert!((numbers(&replay(&scenario), "h")[1] - 311.8).abs() < 1e-9);
+    assert_refused(&scenario.set("tables.ground.skip", 1), &["skip", "no effect"]);
+}

@@ -246,3 +246,119 @@ fn a_silent_radar_is_named_unless_its_timeout_allows_it() {
     assert!(kinds(&replay(&silent)).contains(&"gap".into()));
     assert!(!kinds(&replay(&silent.set("sensors.radar.timeout", 100))).contains(&"gap".into()));
 }
+
+const RADAR: &str = "version = 1
+initial = { vx = 'normal(0, 3)', vy = 'normal(0, 3)' }
+motion = { model = 'constant_velocity', noise = 0.05 }
+sensors.radar = { model = 'position', file = 'log.csv', noise = 1 }
+targets = { births = 0.01, lifetime = 500, detection = 0.9, clutter = 1, field_of_view = { x = [-500, 500], y = [-500, 500] } }";
+
+fn radar(rows: impl Iterator<Item = String>) -> Scenario {
+    let log: String = ["time,x,y\n".into()].into_iter().chain(rows).collect();
+    Scenario::from_text(RADAR, "radar.toml").supply("log.csv", log.into_bytes())
+}
+
+#[test]
+fn a_known_target_moves_on_from_the_initial_time() {
+    let scenario = radar((20..25).map(|time| format!("{time},{},0\n", 10 * time)));
+    let known = "{ x = [0, 1], y = [0, 1], vx = [10, 0.1], vy = [0, 0.1] }";
+    let output = replay(&scenario.set("initial.time", 0).set("targets.known.a", known));
+    let places = output.table("tracks").unwrap().numbers("x").unwrap();
+    assert_eq!(
+        places.iter().map(|x| x.round()).collect::<Vec<_>>(),
+        [200.0, 210.0, 220.0, 230.0, 240.0]
+    );
+}
+
+#[test]
+fn half_detections_are_a_finding_and_a_cloud_of_points_is_refused() {
+    assert!(
+        kinds(&replay(&radar((0..60).map(|row| format!("{},{row},\n", row / 4)))))
+            .contains(&"invalid".into())
+    );
+    let cloud = (0..3000).map(|row| {
+        format!("{},{},{}\n", row / 1000, f64::from(row % 31) / 9.0, f64::from(row % 37) / 9.0)
+    });
+    assert_refused(&radar(cloud), &["log.csv", "sparser"]);
+}
+
+#[test]
+fn a_stream_that_is_stopped_inside_a_scan_resumes_exactly() {
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
+    /// Stays open, and says nothing more.
+    struct Silence;
+    impl std::io::Read for Silence {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            loop {
+                std::thread::park()
+            }
+        }
+    }
+    let lines: Vec<_> =
+        (0..24).map(|row| format!("radar,{},{},0\n", row / 3, 100 * (row % 3))).collect();
+    let (scenario, folder) = (Scenario::from_text(RADAR, "radar.toml"), Folder::with(&[]));
+    let stream = |input: Box<dyn std::io::Read + Send>, name: &str, run: Run| {
+        let (mut out, options) = (
+            Vec::new(),
+            motes::scenario::Stream::new()
+                .checkpoint(folder.path().join(name), std::time::Duration::MAX),
+        );
+        let streamed =
+            succeed(scenario.stream(input, &mut out, &mut std::io::sink(), &options, &run));
+        (String::from_utf8(out).unwrap(), streamed.taken as usize)
+    };
+    let input = |lines: &[String]| std::io::Cursor::new(lines.concat());
+    let calls = AtomicUsize::new(0);
+    let stopping = Run::new().progress(move |_, _| calls.fetch_add(1, Relaxed) < 20);
+    let (first, taken) =
+        stream(Box::new(std::io::Read::chain(input(&lines[..16]), Silence)), "cut", stopping);
+    let (rest, whole) = (
+        stream(Box::new(input(&lines[taken..])), "cut", Run::new()),
+        stream(Box::new(input(&lines)), "whole", Run::new()),
+    );
+    assert_eq!(first + &rest.0, whole.0);
+}
+
+#[test]
+fn motchallenge_scores_count_boxes_where_they_are_listed_and_excuse_distractors() {
+    let text = "version = 1
+motion.model = 'box'
+sensors.camera = { model = 'box', file = 'det.txt', format = 'mot' }
+truth = { file = 'gt.txt', format = 'mot' }
+output.mot = true
+[targets]
+frame_rate = 10
+births = 0.5
+lifetime = 50
+detection = 0.95
+clutter = 0.1
+region = { x = [0, 800], y = [0, 600] }
+field_of_view = { x = [0, 800], y = [0, 600], width = [10, 110], height = [40, 340] }";
+    let line = |frame: u32, id: i32, left: u32, rest: &str| {
+        format!("{frame},{id},{left},200,50,150,{rest}\n")
+    };
+    let detections: String = (1..=40)
+        .flat_map(|frame| [100, 500].map(|left| line(frame, -1, left, "1,-1,-1,-1")))
+        .collect();
+    // The person is not listed in frames 21 to 30, and is listed for five frames after the last detection.
+    let listed = || (1..=20).chain(31..=45);
+    let truth: String = listed()
+        .map(|frame| line(frame, 1, 100, "1,1,1"))
+        .chain((1..=40).map(|frame| line(frame, 2, 500, "0,7,1")))
+        .collect();
+    let output = replay(
+        &Scenario::from_text(text, "boxes.toml")
+            .supply("det.txt", detections.into_bytes())
+            .supply("gt.txt", truth.into_bytes()),
+    );
+    let tracks = String::from_utf8(output.contents[0].1.clone()).unwrap();
+    let frames = tracks
+        .lines()
+        .filter(|line| line.contains(",100.00,"))
+        .map(|line| line.split(',').next().unwrap().parse::<u32>().unwrap());
+    let (found, stray): (Vec<u32>, Vec<u32>) =
+        frames.partition(|frame| listed().any(|own| own == *frame));
+    assert_eq!(stray.len(), 10);
+    assert!((score(&output, "mota") - (found.len() as f64 - 10.0) / 35.0).abs() < 1e-12);
+}

@@ -151,6 +151,13 @@ class Scenario:
         """The key, `topic` and `file` of each source or map that comes from a recording."""
         return _native.scenario_topics(self)
 
+    def frames(self) -> dict[str, list[float]]:
+        """The frame whose pose is estimated, and then those that its recording fixes to it.
+
+        Each has its pose there: a position, and then a quaternion's x, y, z and w.
+        """
+        return dict(_native.scenario_frames(self))
+
 
 def resolve(scenario: Scenario | PathLike, data: Data = None) -> Scenario:
     """The scenario that a command's first two arguments describe."""

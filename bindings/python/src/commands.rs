@@ -175,3 +175,8 @@ pub fn study(
 pub fn scenario_topics(scenario: Scenario) -> PyResult<Vec<(String, String, String)>> {
     Ok(scenario.into_native()?.topics().map_err(raise)?.into_iter().map(Into::into).collect())
 }
+
+#[pyfunction]
+pub fn scenario_frames(scenario: Scenario) -> PyResult<Vec<(String, [f64; 7])>> {
+    scenario.into_native()?.frames().map_err(raise)
+}

@@ -14,6 +14,7 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseArray, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
@@ -26,7 +27,7 @@ from tf2_msgs.msg import TFMessage
 import motes
 
 from . import messages, transforms
-from .session import STATIC, Message, Session
+from .session import MOVING, STATIC, Message, Session
 from .transforms import SECOND, Transform
 
 PARAMETERS = {
@@ -35,7 +36,7 @@ PARAMETERS = {
     "checkpoint_period": 10.0,
     "world_frame": "map",
     "odom_frame": "odom",
-    "base_frame": "base_link",
+    "base_frame": "",
     "frequency": 30.0,
     "publish_tf": True,
     "transform_tolerance": 0.5,
@@ -57,13 +58,14 @@ class Localiser(Node):
 
     def __init__(self) -> None:
         super().__init__("motes")
-        self.given = {
-            name: self.declare_parameter(name, value).value for name, value in PARAMETERS.items()
-        }
+        self.given = {name: self.parameter(name, value) for name, value in PARAMETERS.items()}
         if not self.given["scenario"]:
             raise ValueError("set the parameter `scenario` to a scenario file")
         checkpoint = Path(self.given["checkpoint"]) if self.given["checkpoint"] else None
-        self.session = Session(motes.Scenario.open(self.given["scenario"]), checkpoint, self.warn)
+        scenario = motes.Scenario.open(self.given["scenario"])
+        if self.given["base_frame"]:
+            scenario = scenario.set("frame.body", self.given["base_frame"])
+        self.session = Session(scenario, checkpoint, self.warn)
         self.odometer = transforms.Odometer()
         self.subscribed: dict[str, tuple[object, Any]] = {}
         self.heard: dict[str, int] = {}
@@ -87,6 +89,19 @@ class Localiser(Node):
         self.create_timer(0.2, guard(self.subscribe), clock=steady)
         self.create_timer(1.0, guard(self.report), clock=steady)
         self.create_timer(self.given["checkpoint_period"], guard(self.session.save), clock=steady)
+
+    def parameter(self, name: str, default: object) -> Any:  # noqa: ANN401
+        """A parameter's value. ROS types `30` as an integer, which serves for a number here."""
+        value = self.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)).value
+        if isinstance(default, float) and type(value) is int:
+            return float(value)
+        if type(value) is not type(default):
+            raise ValueError(f"the parameter `{name}` is a {type(default).__name__}, not {value!r}")
+        return value
+
+    def base(self) -> str:
+        """The frame whose pose is estimated."""
+        return next(iter(self.session.frames), self.given["base_frame"] or "base_link")
 
     def now(self) -> int:
         return int(self.get_clock().now().nanoseconds)
@@ -135,9 +150,9 @@ class Localiser(Node):
 
     def take(self, message: Message) -> None:
         self.heard[message.topic] = self.now()
-        self.session.take(message, self.now())
         if message.topic == self.session.motion and message.kind == "nav_msgs/msg/Odometry":
             self.wheels = message.data
+        self.session.take(message, self.now())
         if self.pending and self.session.tracker:
             self.on_pose(self.pending)
         if message.topic in self.session.sources:
@@ -147,15 +162,19 @@ class Localiser(Node):
         self.session.take(Message(STATIC, "tf2_msgs/msg/TFMessage", "", data), self.now())
 
     def on_tf(self, data: bytes) -> None:
-        frames = (self.given["odom_frame"], self.given["base_frame"])
         arrived = list(transforms.deserialise(data))
-        for transform in arrived:
-            if (transform.parent, transform.child) == frames:
-                self.odometer.add(transform)
         # The node must not feed on its own transform.
-        is_own = [own.parent for own in arrived] == [self.given["world_frame"]]
-        if "/tf" in self.session.sources and not is_own:
-            self.take(Message("/tf", "tf2_msgs/msg/TFMessage", "", data))
+        if [own.parent for own in arrived] == [self.given["world_frame"]]:
+            return
+        message = Message(MOVING, "tf2_msgs/msg/TFMessage", "", data)
+        for own in arrived:
+            if own.parent == self.given["odom_frame"] and own.child in self.session.frames:
+                body = transforms.inverse(self.session.frames[own.child])
+                self.odometer.add(own._replace(pose=transforms.compose(own.pose, body)))
+        if MOVING in self.session.sources:
+            self.take(message)
+        else:
+            self.session.take(message, self.now())
 
     def on_pose(self, message: PoseWithCovarianceStamped) -> None:
         frame, tracker = message.header.frame_id.lstrip("/"), self.session.tracker
@@ -191,13 +210,17 @@ class Localiser(Node):
         twist = messages.twist(numbers, estimate)
         if self.wheels and not {"vx", "speed"} & set(tracker.components):
             twist = deserialize_message(self.wheels, Odometry).twist
-        base = self.given["base_frame"]
+        base = self.base()
         self.pose.publish(PoseWithCovarianceStamped(header=header, pose=pose))
         self.odometry.publish(Odometry(header=header, child_frame_id=base, pose=pose, twist=twist))
         if not self.given["publish_tf"]:
             return
         world, odom = self.given["world_frame"], self.given["odom_frame"]
         if world == odom:
+            # A frame has one parent, and that of `base_link` is the footprint if there is one.
+            footprint = self.session.frames.get("base_footprint")
+            if footprint and not self.given["base_frame"]:
+                base, numbers = "base_footprint", transforms.compose(numbers, footprint)
             self.tf.publish(transforms.serialise(Transform(time, world, base, numbers)))
         elif near := self.odometer.near(time):
             correction = transforms.spatial(*tracker.odometry_frame(*near))
@@ -219,7 +242,7 @@ class Localiser(Node):
             values.append(("refused", self.fault[1]))
         corrects = given["publish_tf"] and given["world_frame"] != given["odom_frame"]
         if corrects and not self.odometer.near(now):
-            values.append(("no transform", f"{given['odom_frame']} to {given['base_frame']}"))
+            values.append(("no transform", f"{given['odom_frame']} to {self.base()}"))
         level, verdict = DiagnosticStatus.WARN, "warning"
         if not tracker:
             level, verdict = DiagnosticStatus.ERROR, "waiting for the map"

@@ -15,7 +15,9 @@ from mcap.writer import CompressionType, Writer
 
 import motes
 
-STATIC = "/tf_static"
+from . import transforms
+
+STATIC, MOVING = "/tf_static", "/tf"
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,13 @@ def unpack(contents: bytes) -> list[Message]:
     ]
 
 
+def joints(message: Message) -> set[tuple[str, str]]:
+    """The parent and the child of each transform in a message."""
+    return {(own.parent, own.child) for own in transforms.deserialise(message.data)}
+
+
 class Session:
-    """`tracker` is None until every map has come."""
+    """`tracker` is None until every map has come. `frames` is as `Scenario.frames` gives it."""
 
     def __init__(
         self, scenario: motes.Scenario, checkpoint: Path | None, warn: Callable[[str], object]
@@ -72,6 +79,8 @@ class Session:
         self._files = {file for _, _, file in named}
         self._preamble: list[Message] = []
         self._is_saved = False
+        self._joints: set[tuple[str, str]] = set()
+        self.frames: dict[str, list[float]] = {}
         if checkpoint and checkpoint.exists():
             try:
                 self._adopt(unpack(Path(f"{checkpoint}.mcap").read_bytes()))
@@ -87,22 +96,32 @@ class Session:
             scenario, contents = self._scenario, pack(preamble)
             for file in self._files:
                 scenario = scenario.supply(file, contents)
-            if self.tracker:
+            fresh = motes.Tracker(scenario)
+            # An antenna's mount can bring states of its own, and then there is no going on.
+            if self.tracker and self.tracker.components == fresh.components:
                 self.tracker.reload(scenario)
             else:
-                self.tracker = motes.Tracker(scenario)
+                self.tracker = fresh
+            self.frames = scenario.frames()
         self._preamble, self._is_saved = preamble, False
+        self._joints = {joint for own in preamble if own.topic == MOVING for joint in joints(own)}
+
+    def _learn(self, message: Message) -> None:
+        """Keep a message that says something new of the robot."""
+        self._adopt([*self._preamble, message])
 
     def take(self, message: Message, received: int) -> None:
-        """Take a map, static transforms, or a source's message."""
+        """Take a map, transforms, or a source's message."""
+        if message.topic == MOVING and not joints(message) <= self._joints:
+            self._learn(message)
         if message.topic in self.sources:
             if all(own.topic != message.topic for own in self._preamble):
-                self._adopt([*self._preamble, message])
+                self._learn(message)
             if self.tracker:
                 self.tracker.push_message(
                     message.topic, message.kind, received, message.data, message.definition
                 )
-        elif message not in self._preamble:
+        elif message.topic != MOVING and message not in self._preamble:
             kept = [own for own in self._preamble if own.topic != message.topic]
             self._adopt([*(self._preamble if message.topic == STATIC else kept), message])
 

@@ -30,6 +30,28 @@ def spatial(x: float, y: float, turn: float) -> list[float]:
     return [x, y, 0.0, 0.0, 0.0, math.sin(turn / 2), math.cos(turn / 2)]
 
 
+def _product(a: Sequence[float], b: Sequence[float]) -> list[float]:
+    """The product of two quaternions."""
+    vector = [
+        a[3] * b[i] + a[i] * b[3] + a[j] * b[k] - a[k] * b[j]
+        for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1))
+    ]
+    return [*vector, a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2]]
+
+
+def compose(outer: Sequence[float], inner: Sequence[float]) -> list[float]:
+    """Where a frame is, given its pose in another and that one's own."""
+    turn = outer[3:]
+    arm = _product(_product(turn, [*inner[:3], 0.0]), [-turn[0], -turn[1], -turn[2], turn[3]])
+    return [*(outer[axis] + arm[axis] for axis in range(3)), *_product(turn, inner[3:])]
+
+
+def inverse(pose: Sequence[float]) -> list[float]:
+    """The parent's pose in the child."""
+    back = [0.0, 0.0, 0.0, -pose[3], -pose[4], -pose[5], pose[6]]
+    return compose(back, [-pose[0], -pose[1], -pose[2], 0.0, 0.0, 0.0, 1.0])
+
+
 def serialise(transform: Transform) -> bytes:
     """A `TFMessage` of one transform. CDR aligns each number to its own size."""
     body = struct.pack("<IiI", 1, *divmod(transform.time, SECOND))

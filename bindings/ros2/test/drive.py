@@ -95,7 +95,9 @@ def messages(steps):
         time = START + step * SECOND // 10
         wheels = Odometry(header=header(time, "odom"), child_frame_id="base_link")
         wheels.twist.twist.linear.x, wheels.twist.twist.angular.z = 0.5, 0.25
-        yield "/tf", time, transform(time, "odom", "base_link", *arc(time))
+        # Nav2's frames, with the fixed joint repeated as some publishers do.
+        yield "/tf", time, transform(time, "base_footprint", "base_link", 0, 0, 0)
+        yield "/tf", time, transform(time, "odom", "base_footprint", *arc(time))
         yield "/odom", time, serialize_message(wheels)
         if step % 2:
             yield "/scan", time + SECOND // 50, scan(time + SECOND // 50)

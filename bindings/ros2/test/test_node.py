@@ -66,7 +66,7 @@ class Peer:
         return self.health[-1].status[0]
 
     def start(self, *settings):
-        settings += (f"scenario:={self.folder}/robot.toml", "frequency:=0.0", "use_sim_time:=true")
+        settings += (f"scenario:={self.folder}/robot.toml", "frequency:=0", "use_sim_time:=true")
         arguments = [word for setting in settings for word in ("-p", setting)]
         command = [sys.executable, "-m", "motes_ros.node", "--ros-args", *arguments]
         self.process = subprocess.Popen(command)

@@ -10,22 +10,37 @@ use crate::error::{Error, Result};
 /// The start of a draft's name.
 const DRAFT: &str = ".motes-";
 
-/// A file being written beside the place that it will take. It is locked for as long as it lives, so
-/// one that is not locked was left by a run that was killed.
+/// A file being written beside the place that it will take. While it is open it is locked, and while it is closed
+/// its folder is. So one that has neither lock was left by a run that was killed.
 pub struct Draft {
     pub path: PathBuf,
-    pub file: BufWriter<File>,
+    file: Option<BufWriter<File>>,
     own_path: PathBuf,
     /// Where `path` leads, if it is a link.
     target: PathBuf,
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// What a folder is locked by. Only Unix can lock the folder itself.
+fn latch(folder: &Path) -> io::Result<File> {
+    if cfg!(unix) {
+        return File::open(folder);
+    }
+    let name = crate::digest::digest([&*folder.canonicalize()?.to_string_lossy()]);
+    File::create(std::env::temp_dir().join(format!("motes-{name:016x}.lock")))
+}
+
+/// Waits until no other run holds a folder, and holds it while the result lives. Some file systems have no locks.
+pub fn lock(folder: &Path) -> Option<File> {
+    latch(folder).ok().filter(|latch| latch.lock().is_ok())
 }
 
 /// Removes the drafts that killed runs have left in a folder.
 pub fn sweep(folder: &Path) {
+    let Some(_held) = latch(folder).ok().filter(|latch| latch.try_lock().is_ok()) else { return };
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
         // A draft that has only just been made may not be locked yet, but is still empty.
         let is_settled = |facts: std::fs::Metadata| {
@@ -54,36 +69,42 @@ impl Draft {
             std::fs::create_dir_all(folder)?;
             File::create_new(&own_path)
         };
-        let file =
-            BufWriter::with_capacity(1 << 16, create().map_err(|cause| Error::io(folder, cause))?);
-        let mut draft = Self { path: path.into(), file, own_path, target };
-        draft.claim().map_err(|cause| Error::io(path, cause))?;
-        Ok(draft)
+        let file = create().map_err(|cause| Error::io(folder, cause))?;
+        // Some file systems have neither locks nor permissions.
+        let _ = file.try_lock();
+        if let Ok(old) = target.metadata() {
+            let _ = file.set_permissions(old.permissions());
+        }
+        // A length shows that it is locked.
+        let marked = file.set_len(1);
+        let file = Some(BufWriter::with_capacity(1 << 16, file));
+        let draft = Self { path: path.into(), file, own_path, target };
+        marked.map(|()| draft).map_err(|cause| Error::io(path, cause))
     }
 
-    /// Where it is until it is committed.
+    /// Where it is until it is committed. Windows lets it be read there only once it is closed.
     pub fn own_path(&self) -> &Path {
         &self.own_path
     }
 
-    /// Locks the draft, shows that it is locked by giving it a length, and copies the permissions of
-    /// the file that it will replace. Some file systems have neither locks nor permissions.
-    fn claim(&mut self) -> io::Result<()> {
-        let file = self.file.get_ref();
-        let _ = file.try_lock();
-        if let Ok(old) = self.target.metadata() {
-            let _ = file.set_permissions(old.permissions());
-        }
-        file.set_len(1)
+    /// Lets go of the open file, of which a process may have only a few hundred. It can still be written to.
+    pub fn close(&mut self) -> Result<()> {
+        let finish = |mut file: BufWriter<File>| {
+            let length = file.stream_position()?;
+            file.get_ref().set_len(length)
+        };
+        self.file.take().map_or(Ok(()), finish).map_err(|cause| Error::io(&self.path, cause))
     }
 
     /// A `durable` file is on the disk, under its name, when this returns, and so survives a power cut.
     pub fn commit(mut self, durable: bool) -> Result<()> {
         let mut finish = || {
-            let length = self.file.stream_position()?;
-            self.file.get_ref().set_len(length)?;
-            if durable {
-                self.file.get_ref().sync_all()?;
+            if let Some(file) = &mut self.file {
+                let length = file.stream_position()?;
+                file.get_ref().set_len(length)?;
+                if durable {
+                    file.get_ref().sync_all()?;
+                }
             }
             std::fs::rename(&self.own_path, &self.target)?;
             // The new name is part of the folder. Only Unix can open a folder to sync it.
@@ -93,6 +114,19 @@ impl Draft {
             Ok(())
         };
         finish().map_err(|cause| Error::io(&self.path, cause))
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.file {
+            Some(file) => file.write(bytes),
+            None => File::options().append(true).open(&self.own_path)?.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.as_mut().map_or(Ok(()), BufWriter::flush)
     }
 }
 
@@ -106,6 +140,6 @@ impl Drop for Draft {
 pub fn save(path: &Path, contents: &[u8]) -> Result<()> {
     let mut draft = Draft::new(path)?;
     sweep(folder_of(&draft.target));
-    draft.file.write_all(contents).map_err(|cause| Error::io(path, cause))?;
+    draft.write_all(contents).map_err(|cause| Error::io(path, cause))?;
     draft.commit(true)
 }

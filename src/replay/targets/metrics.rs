@@ -28,6 +28,8 @@ pub(super) struct Metrics {
     /// Each true object's last track, and the frames in which each pair was close.
     last: BTreeMap<usize, usize>,
     together: BTreeMap<(usize, usize), f64>,
+    /// For boxes, the matches of the last frame that had both objects and tracks. TrackEval keeps only those going.
+    previous: BTreeMap<usize, usize>,
 }
 
 impl Metrics {
@@ -53,6 +55,18 @@ impl Metrics {
         };
         let common = side(0) * side(1);
         if common > 0.0 { 1.0 - common / (a[2] * a[3] + b[2] * b[3] - common) } else { 1.0 }
+    }
+
+    /// Which tracks are best matched to which of these objects, as pairs of their places.
+    pub(super) fn matches(&self, truth: &[[f64; 4]], tracks: &[Object]) -> Vec<(usize, usize)> {
+        let pairs =
+            (0..truth.len()).flat_map(|real| (0..tracks.len()).map(move |track| (real, track)));
+        let close: Vec<_> = pairs
+            .map(|(real, track)| (real, track, self.apart(truth[real], tracks[track].1)))
+            .filter(|own| own.2 <= self.cutoff)
+            .map(|(real, track, apart)| (real, track, 1.0 - apart))
+            .collect();
+        heaviest_matching(&close).into_iter().map(|own| (close[own].0, close[own].1)).collect()
     }
 
     pub(super) fn push(&mut self, truth: &[Object], tracks: &mut [Object]) {
@@ -83,22 +97,27 @@ impl Metrics {
 
         // An object keeps its last track while that stays close.
         let (mut has_track, mut has_object) = (vec![false; truth.len()], vec![false; tracks.len()]);
-        let (mut matches, mut switches) = (0.0, 0.0);
+        let (mut switches, mut matched) = (0.0, BTreeMap::new());
+        let kept = if self.are_boxes { &self.previous } else { &self.last };
         for &(real, track, _) in &close {
             *self.together.entry((truth[real].0, tracks[track].0)).or_default() += 1.0;
-            if self.last.get(&truth[real].0) == Some(&tracks[track].0) && !has_object[track] {
-                (has_track[real], has_object[track], matches) = (true, true, matches + 1.0);
+            if kept.get(&truth[real].0) == Some(&tracks[track].0) && !has_object[track] {
+                (has_track[real], has_object[track]) = (true, true);
+                matched.insert(truth[real].0, tracks[track].0);
             }
         }
         close.retain(|own| !has_track[own.0] && !has_object[own.1]);
-        let most = self.cutoff * (1 + close.len()) as f64;
+        // Boxes are matched for the greatest overlap in all, and points for the most matches.
+        let most = if self.are_boxes { 1.0 } else { self.cutoff * (1 + close.len()) as f64 };
         close.iter_mut().for_each(|own| own.2 = most - own.2);
         for (real, track, _) in heaviest_matching(&close).into_iter().map(|own| close[own]) {
             let before = self.last.insert(truth[real].0, tracks[track].0);
-            (matches, switches) = (
-                matches + 1.0,
-                switches + f64::from(before.is_some_and(|own| own != tracks[track].0)),
-            );
+            switches += f64::from(before.is_some_and(|own| own != tracks[track].0));
+            matched.insert(truth[real].0, tracks[track].0);
+        }
+        let matches = matched.len() as f64;
+        if !truth.is_empty() && !tracks.is_empty() {
+            self.previous = matched;
         }
         self.squares.iter_mut().zip(squares).for_each(|(sum, own)| *sum += own);
         self.counts

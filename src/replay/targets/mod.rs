@@ -5,16 +5,20 @@ mod metrics;
 pub(crate) mod mot;
 mod smooth;
 pub(crate) mod table;
+mod truth;
 
 use motes_core::error::{Error, Result};
 use motes_core::health::Health;
 use motes_logs::output::{Cell, Output, Run, Sheet, brief};
+use motes_models::equations::EquationModel;
+use motes_track::targets::TargetBuilder;
 use serde_json::{Value, json};
 
 pub(crate) use self::metrics::MEASURES;
 use self::table::Table;
 use super::{Account, Inputs, summary};
 use crate::commands::with_provenance;
+use crate::scenario::targets::Weighing;
 use crate::scenario::{ScenarioTargets, Setup};
 
 /// Pushes every scan in the order of time. After each, `watch` gets its time and sensor, and whether it is the last
@@ -66,16 +70,20 @@ pub(crate) fn drive(
     Ok(())
 }
 
-pub(crate) fn log_likelihood(
+type Settings = (TargetBuilder<EquationModel>, Vec<Weighing>);
+
+/// A tracker for these logs, whose scans come in order.
+pub(crate) fn tracker(
     setup: &Setup,
     inputs: &Inputs,
-    mut settings: (
-        motes_track::targets::TargetBuilder<motes_models::equations::EquationModel>,
-        Vec<crate::scenario::targets::Weighing>,
-    ),
-) -> Result<f64> {
-    settings.0.settings.window = 0.0;
-    let mut targets = ScenarioTargets::new(setup, settings, inputs.frame)?;
+    mut settings: Settings,
+) -> Result<ScenarioTargets> {
+    (settings.0.settings.window, settings.0.settings.start) = (0.0, inputs.start);
+    ScenarioTargets::new(setup, settings, inputs.frame)
+}
+
+pub(crate) fn log_likelihood(setup: &Setup, inputs: &Inputs, settings: Settings) -> Result<f64> {
+    let mut targets = tracker(setup, inputs, settings)?;
     drive(setup, inputs, &mut targets, &mut |_, _, _, _| Ok(()))
         .map(|()| targets.tracker.log_likelihood())
 }
@@ -85,23 +93,15 @@ pub(super) fn refuse_what_is_for_one(setup: &Setup, run: &Run) -> Result<()> {
     if run.forecast.is_some() {
         return Err(Error::model("targets", None, "many targets have no forecast"));
     }
-    let keys = ["output.rate", "output.tum", "output.mcap", "output.geojson", "smooth"];
-    match keys.into_iter().find(|key| setup.document.section("").has(key)) {
-        Some(key) => Err(Error::model(
-            key,
-            None,
-            format!("`{key}` is for one object, and not for `targets`"),
-        )),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
     refuse_what_is_for_one(setup, run)?;
     let mut settings = setup.targets(&setup.model, &[])?;
-    (settings.0.settings.window, settings.0.settings.remembers) = (0.0, run.smooth);
+    settings.0.settings.remembers = run.smooth;
     let inputs = &Inputs::read(setup, run)?;
-    let mut targets = ScenarioTargets::new(setup, settings, inputs.frame)?;
+    let mut targets = tracker(setup, inputs, settings)?;
     let (mut folder, mut output) = (run.folder(setup.input_paths()), Output::default());
     let mut table = Table::new("tracks", setup, inputs, folder.as_ref())?;
     let headings = ["time", "sensor", "detection", "track", "probability"].map(String::from);

@@ -11,7 +11,7 @@ use crate::scenario::Setup;
 
 const MOST_FRAMES: f64 = 1e7;
 
-fn frame_rate(setup: &Setup, key: &str) -> Result<f64> {
+pub(super) fn frame_rate(setup: &Setup, key: &str) -> Result<f64> {
     let lacking = || Error::model(key, None, "a MOTChallenge file needs `targets.frame_rate`");
     setup.document.section("targets").get::<f64>("frame_rate")?.ok_or_else(lacking)
 }
@@ -33,13 +33,33 @@ fn numbers(line: &str) -> Option<Vec<f64>> {
     cells.into_iter().map(number).collect()
 }
 
-/// As CSV with the boxes' centres, if the table under this key says that it is such a file. Frame 1 is at time 0,
-/// and a frame without a box is an empty scan.
-pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
-    if !setup.document.section(key).has("format") {
-        return Ok(source);
+/// The classes that MOT16 and MOT17 count neither way: a person on a vehicle, one who is still, a distractor and a reflection.
+const DISTRACTORS: [f64; 4] = [2.0, 7.0, 8.0, 12.0];
+
+/// One line of a file.
+pub(super) struct Line {
+    pub(super) frame: u32,
+    pub(super) id: f64,
+    /// The centre and the size.
+    pub(super) bounds: [f64; 4],
+    score: f64,
+    /// Only the truth of MOT16 and later has one, and it alone has nine columns.
+    class: Option<f64>,
+}
+
+impl Line {
+    /// Whether a true box is to be found: a pedestrian, and not marked with a score of 0.
+    pub(super) fn counts(&self) -> bool {
+        self.score != 0.0 && self.class.is_none_or(|class| class == 1.0)
     }
-    let (rate, is_truth) = (frame_rate(setup, &format!("{key}.format"))?, key == "truth");
+
+    pub(super) fn is_distractor(&self) -> bool {
+        self.class.is_some_and(|class| DISTRACTORS.contains(&class))
+    }
+}
+
+/// In the order of their frames.
+pub(super) fn lines(source: &Source) -> Result<Vec<Line>> {
     let mut rows = Vec::new();
     let mut all = String::new();
     source.text(None)?.read_to_string(&mut all).map_err(|cause| Error::io(&source.path, cause))?;
@@ -58,17 +78,17 @@ pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
             Some(&[frame, id, left, top, width, height, ref rest @ ..])
                 if (1.0..MOST_FRAMES).contains(&frame) && frame.fract() == 0.0 =>
             {
-                // In a file of truth, a score of 0 marks a box that is not to count.
-                let score = rest.first().copied().unwrap_or(1.0);
-                rows.extend((!is_truth || score != 0.0).then_some([
-                    frame,
+                rows.push(Line {
+                    frame: frame as u32,
                     id,
-                    left + width / 2.0,
-                    top + height / 2.0,
-                    width,
-                    height,
-                    score,
-                ]));
+                    bounds: [left + width / 2.0, top + height / 2.0, width, height],
+                    score: rest.first().copied().unwrap_or(1.0),
+                    class: if let &[_, class, _] = rest {
+                        Some(class).filter(|&class| class > 0.0)
+                    } else {
+                        None
+                    },
+                });
             }
             _ => {
                 return Err(source.error_at(
@@ -78,14 +98,29 @@ pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
             }
         }
     }
-    motes_core::math::order::sort_by(&mut rows, |a, b| a[0].total_cmp(&b[0]));
+    motes_core::math::order::sort_by(&mut rows, |a, b| a.frame.cmp(&b.frame));
+    Ok(rows)
+}
+
+/// As CSV with the boxes' centres, if the table under this key says that it is such a file. Frame 1 is at time 0,
+/// and a frame without a box is an empty scan.
+pub(crate) fn read(setup: &Setup, key: &str, source: Source) -> Result<Source> {
+    if !setup.document.section(key).has("format") {
+        return Ok(source);
+    }
+    let (rate, is_truth) = (frame_rate(setup, &format!("{key}.format"))?, key == "truth");
+    let rows = lines(&source)?.into_iter().filter(|line| !is_truth || line.counts());
     let (mut text, mut last) = (b"time,track,x,y,width,height,score\n".to_vec(), 0);
-    for [frame, id, x, y, width, height, score] in rows {
-        for empty in (last + 1..frame as u32).filter(|_| !is_truth) {
+    for Line { frame, id, bounds: [x, y, width, height], score, .. } in rows {
+        for empty in (last + 1..frame).filter(|_| !is_truth) {
             let _ = writeln!(text, "{:.6},,,,,,", f64::from(empty - 1) / rate);
         }
-        let _ = writeln!(text, "{:.6},{id},{x},{y},{width},{height},{score}", (frame - 1.0) / rate);
-        last = frame as u32;
+        let _ = writeln!(
+            text,
+            "{:.6},{id},{x},{y},{width},{height},{score}",
+            f64::from(frame - 1) / rate
+        );
+        last = frame;
     }
     Ok(Source { contents: Some(text.into()), ..source })
 }

@@ -1,95 +1,13 @@
-//! Where tracks go, scan by scan: into their table, their exports, their scores and their plots.
-
-use std::collections::BTreeMap;
+//! Where tracks go, scan by scan: into their table, their exports and their scores.
 
 use motes_core::error::Result;
 use motes_logs::output::{Cell, Folder, Output, Sheet};
 use motes_track::targets::Target;
 
-use super::metrics::{Metrics, Object};
 use super::mot;
-use crate::replay::score::true_state;
+use super::truth::Truth;
 use crate::replay::{Inputs, Row};
 use crate::scenario::Setup;
-
-/// An id, and its positions or boxes with their times.
-type Path = (usize, Vec<(i64, [f64; 4])>);
-
-/// The true objects, in the order in which they appear.
-struct Truth {
-    waiting: Vec<Path>,
-    present: Vec<Path>,
-    places: [Option<usize>; 4],
-    from: i64,
-    metrics: Metrics,
-}
-
-/// Stamps this many nanoseconds apart are of one frame.
-const SAME_FRAME: i64 = 1_000_000;
-
-impl Truth {
-    fn new(setup: &Setup, inputs: &Inputs) -> Result<Option<Self>> {
-        let (Some(log), description) = (&inputs.truth, &setup.model.0.description) else {
-            return Ok(None);
-        };
-        let (section, boxes) = (setup.document.section("truth"), mot::box_of(description));
-        let places = boxes
-            .map_or(["x", "y", "z", ""].map(|name| description.index(name)), |own| own.map(Some));
-        if places[0].is_none() {
-            return Err(
-                section.error("file", "tracks are scored by their `x`, which these do not have")
-            );
-        }
-        let mut paths: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-        for row in 0..log.len() {
-            let state = true_state(setup, inputs, log.row(row));
-            let point = places.map(|own| own.map_or(f64::NAN, |own| state[own]));
-            paths
-                .entry(log.track(row).unwrap_or(0) as usize)
-                .or_default()
-                .extend((!point[0].is_nan()).then_some((log.time(row), point)));
-        }
-        let mut waiting: Vec<_> = paths.into_iter().filter(|own| !own.1.is_empty()).collect();
-        motes_core::math::order::sort_by(&mut waiting, |a, b| b.1[0].0.cmp(&a.1[0].0));
-        let cutoff =
-            section.get::<f64>("cutoff")?.unwrap_or(if boxes.is_some() { 0.5 } else { 20.0 });
-        let settling = section.value::<f64>("settling")?;
-        let from = inputs.span.0.saturating_add((settling * 1e9) as i64);
-        Ok(Some(Self {
-            waiting,
-            present: Vec::new(),
-            places,
-            from,
-            metrics: Metrics::new(cutoff, boxes.is_some()),
-        }))
-    }
-
-    fn score(&mut self, time: i64, targets: &[Target]) {
-        while let Some(path) =
-            self.waiting.pop_if(|own| own.1[0].0.saturating_sub(SAME_FRAME) <= time)
-        {
-            self.present.push(path);
-        }
-        self.present.retain(|own| own.1[own.1.len() - 1].0.saturating_add(SAME_FRAME) >= time);
-        let at = |(id, path): &Path| {
-            let next = path.partition_point(|own| own.0 < time).min(path.len() - 1);
-            let (from, to) = (path[next.saturating_sub(1)], path[next]);
-            let share = ((time - from.0) as f64 / (to.0 - from.0).max(1) as f64).clamp(0.0, 1.0);
-            (*id, core::array::from_fn(|own| from.1[own] + share * (to.1[own] - from.1[own])))
-        };
-        let track = |own: &Target| {
-            (
-                own.id as usize,
-                self.places.map(|place| place.map_or(f64::NAN, |place| own.estimate.mean[place])),
-            )
-        };
-        let mut tracks: Vec<Object> =
-            targets.iter().filter(|own| own.is_confirmed).map(track).collect();
-        if time >= self.from {
-            self.metrics.push(&self.present.iter().map(at).collect::<Vec<_>>(), &mut tracks);
-        }
-    }
-}
 
 pub(crate) struct Table<'a> {
     name: &'static str,
@@ -182,6 +100,6 @@ impl<'a> Table<'a> {
     ) -> Option<[f64; 8]> {
         self.sheet.finish(folder, output);
         output.contents.extend(self.mot.map(|mot| (format!("{}.txt", self.name), mot.bytes)));
-        self.truth.map(|truth| truth.metrics.finish())
+        self.truth.map(Truth::finish)
     }
 }

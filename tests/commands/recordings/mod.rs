@@ -4,9 +4,11 @@ mod containers;
 mod damage;
 mod drafts;
 mod formats;
+mod frames;
 mod messages;
 mod receivers;
 mod robots;
+mod standards;
 
 use motes::scenario::{Run, recorded};
 

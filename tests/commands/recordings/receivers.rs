@@ -3,7 +3,7 @@
 use super::exported;
 use crate::support::*;
 
-fn sentence(body: &str) -> String {
+pub fn sentence(body: &str) -> String {
     format!("${body}*{:02X}\r\n", body.bytes().fold(0, |sum, byte| sum ^ byte))
 }
 

@@ -9,13 +9,13 @@ use super::containers::sqlite;
 use super::messages::*;
 use crate::support::*;
 
-fn scenario(tables: &str, messages: &[Message]) -> Scenario {
+pub fn scenario(tables: &str, messages: &[Message]) -> Scenario {
     Scenario::from_text(format!("version = 1\n{tables}"), "robot.toml")
         .supply("run.db3", sqlite(messages))
 }
 
 #[track_caller]
-fn assert_ends(output: &Output, expected: &[(&str, f64)], tolerance: f64) {
+pub fn assert_ends(output: &Output, expected: &[(&str, f64)], tolerance: f64) {
     for &(name, expected) in expected {
         let own = numbers(output, name).last().unwrap();
         assert!((own - expected).abs() < tolerance, "{name} is {own}, not {expected}");

@@ -126,6 +126,9 @@ faults! {
     Unmeasured = "unmeasured", Invalid, Remark,
         "SOURCE gives a noise of -1, which means that nothing was measured, in ROWS; they were left out",
         "name the value in `missing`";
+    Partial = "partial", Invalid, Repaired,
+        "all the detections in a scan of SOURCE lack a value, TIMES, so that none of them could start a track",
+        "check its `columns`, and that the log has those values";
     Saturated = "saturated", Invalid, Warning,
         "SOURCE sticks at SIZE, the end of its range, TIMES; what it missed there is lost, so the estimate just after is surer than it should be",
         "set the IMU to a wider range, or damp its mounting";

@@ -80,6 +80,8 @@ pub enum FindingKind {
     Detection,
     /// There were more tracks than there is room for.
     Capacity,
+    /// The tree of frames does not say where a sensor is on the body.
+    Frame,
 }
 
 impl FindingKind {

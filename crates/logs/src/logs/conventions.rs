@@ -4,11 +4,13 @@
 //! alike, and a topic that was exported to CSV.
 
 use motes_core::error::Result;
+use motes_core::nalgebra::Isometry3;
 use motes_models::equations::Formula;
 use motes_models::keys::Definition;
 
-use super::columns::{ColumnSpec, Role, Wanted};
+use super::columns::{ColumnSpec, Wanted};
 use super::layout::Layout;
+use super::mounted;
 use super::spec::LogSpec;
 
 #[derive(Clone, Copy)]
@@ -17,9 +19,11 @@ enum Origin {
     Field(&'static str, &'static str),
     /// The yaw of the quaternion under this path.
     Yaw(&'static str),
+    /// The heading of a level magnetometer's field under this path.
+    Compass(&'static str),
     Computed(&'static str),
 }
-use Origin::{Computed, Field, Yaw};
+use Origin::{Compass, Computed, Field, Yaw};
 
 /// Each column, a field that has to be there too, and where the column comes from. The first that fits holds.
 const ORIGINS: &[(&str, &str, Origin)] = &[
@@ -28,6 +32,9 @@ const ORIGINS: &[(&str, &str, Origin)] = &[
     ("speed", "angular.z", Field("linear.x", "")),
     ("speed", "", Field("drive.speed", "")),
     ("speed", "", Field("vel_m_s", "none")),
+    ("sideways", "", Field("twist.twist.linear.y", "")),
+    ("sideways", "", Field("twist.linear.y", "")),
+    ("vertical_accuracy", "", Field("accuracy", "")),
     ("steering", "", Field("drive.steering_angle", "")),
     ("turn_rate", "", Field("twist.twist.angular.z", "")),
     ("turn_rate", "", Field("twist.angular.z", "")),
@@ -55,7 +62,7 @@ const ORIGINS: &[(&str, &str, Origin)] = &[
     ("heading", "", Yaw("orientation")),
     ("heading", "", Yaw("transform.rotation")),
     ("heading", "", Field("theta", "")),
-    ("heading", "", Computed("atan2(`magnetic_field.x`, `magnetic_field.y`)")),
+    ("heading", "", Compass("magnetic_field")),
     ("heading", "latitude", Field("course", "compass")),
     ("latitude", "", Field("latitude_deg", "")),
     ("longitude", "", Field("longitude_deg", "")),
@@ -108,11 +115,39 @@ const ORIGINS: &[(&str, &str, Origin)] = &[
     ("qz", "", Field("transform.rotation.z", "")),
 ];
 
+/// The same for PX4's world of north, east and down, whose fields have the names of our columns but other meanings.
+const NORTH_EAST_DOWN: &[(&str, &str, Origin)] = &[
+    ("x", "xy_valid", Field("y", "")),
+    ("y", "xy_valid", Field("x", "")),
+    ("z", "xy_valid", Field("z", "-1 m")),
+    ("vx", "xy_valid", Field("vy", "")),
+    ("vy", "xy_valid", Field("vx", "")),
+    ("vz", "xy_valid", Field("vz", "-1 m/s")),
+    ("heading", "xy_valid", Computed("pi / 2 - `heading`")),
+    ("heading", "time_utc_usec", Computed("pi / 2 - `heading`")),
+    ("x", "pose_frame", Field("position.1", "")),
+    ("y", "pose_frame", Field("position.0", "")),
+    ("z", "pose_frame", Field("position.2", "-1 m")),
+    ("qw", "timestamp", Computed("(`q.0` + `q.3`) / sqrt(2)")),
+    ("qx", "timestamp", Computed("(`q.1` + `q.2`) / sqrt(2)")),
+    ("qy", "timestamp", Computed("(`q.1` - `q.2`) / sqrt(2)")),
+    ("qz", "timestamp", Computed("(`q.0` - `q.3`) / sqrt(2)")),
+];
+
+/// The same as `VARIANCES` for the height. Where a message gives none, the level variance stands in.
+const VERTICAL_VARIANCES: &[(&str, &str)] = &[
+    ("latitude", "`position_covariance.8`"),
+    ("latitude", "epv * abs(epv)"),
+    ("x", "`pose.covariance.14`"),
+    ("x", "epv * abs(epv)"),
+];
+
 /// For a source that reads this column: the variance that a message gives of it.
 const VARIANCES: &[(&str, &str)] = &[
     ("latitude", "(`position_covariance.0` + `position_covariance.4`) / 2"),
     ("latitude", "eph * abs(eph)"),
     ("x", "(`pose.covariance.0` + `pose.covariance.7`) / 2"),
+    ("x", "eph * abs(eph) + 0 * xy_valid"),
     ("heading", "`pose.covariance.35`"),
     ("heading", "`orientation_covariance.8`"),
     ("qw", "`orientation_covariance.8`"),
@@ -132,6 +167,7 @@ const CONDITIONS: &[(&str, &str)] = &[
     ("ax", "`linear_acceleration_covariance.0` != -1 and `angular_velocity_covariance.0` != -1"),
     ("gx", "`angular_velocity_covariance.0` != -1"),
     ("vx", "fix_type >= 3 and vel_ned_valid"),
+    ("x", "xy_valid"),
     ("range", "range >= min_range and range <= max_range"),
 ];
 
@@ -157,39 +193,63 @@ impl Layout {
     }
 
     /// The keys under `columns.NAME` that a convention gives a column.
-    fn convention(&self, name: &str) -> Option<Vec<(&'static str, String)>> {
+    fn convention(
+        &self,
+        origins: &[(&str, &str, Origin)],
+        name: &str,
+        mount: Option<&Isometry3<f64>>,
+    ) -> Option<Vec<(&'static str, String)>> {
         if let Some(place) = name.strip_prefix("covariance_") {
             let field = format!("pose.covariance.{place}");
             return self.has(&field).then(|| vec![("column", field)]);
         }
+        let on_body = |field: &str| mounted::field(mount?, field);
         let keys = |origin: Origin| match origin {
-            Field(field, "") => self.has(field).then(|| vec![("column", field.into())]),
-            Field(field, unit) => {
-                self.has(field).then(|| vec![("column", field.into()), ("unit", unit.into())])
-            }
-            Yaw(path) => self
-                .has(&format!("{path}.w"))
-                .then(|| vec![("quaternion", format!("[{path}.x, {path}.y, {path}.z, {path}.w]"))]),
+            Field(field, unit) => self.has(field).then(|| {
+                let place =
+                    on_body(field).map_or(("column", field.into()), |text| ("expression", text));
+                [place]
+                    .into_iter()
+                    .chain((!unit.is_empty()).then(|| ("unit", unit.into())))
+                    .collect()
+            }),
+            Yaw(path) => self.has(&format!("{path}.w")).then(|| match mount {
+                Some(mount) => vec![("expression", mounted::yaw(mount, path))],
+                None => vec![("quaternion", format!("[{path}.x, {path}.y, {path}.z, {path}.w]"))],
+            }),
+            Compass(path) => self.has(&format!("{path}.x")).then(|| {
+                let [x, y] = ["x", "y"]
+                    .map(|axis| format!("{path}.{axis}"))
+                    .map(|field| on_body(&field).unwrap_or(format!("`{field}`")));
+                vec![("expression", format!("atan2({x}, {y})"))]
+            }),
             Computed(text) => text
                 .split('`')
                 .nth(1)
                 .filter(|field| self.has(field))
                 .map(|_| vec![("expression", text.into())]),
         };
-        let mut origins = ORIGINS
+        let mut origins = origins
             .iter()
             .filter(|entry| entry.0 == name && (entry.1.is_empty() || self.has(entry.1)));
         origins.find_map(|entry| keys(entry.2))
     }
 
-    /// What a row has to say of itself, for a source that reads this column.
-    pub fn condition(&self, name: &str) -> Option<&'static str> {
-        self.first_formula(CONDITIONS, &[Wanted::new(name, Role::Number)])
+    /// The formula of a standard deviation that the messages state, if this column is one.
+    fn accuracy(&self, name: &str, wanted: &[Wanted]) -> Option<String> {
+        let level = self.first_formula(VARIANCES, wanted).filter(|_| name.ends_with("accuracy"))?;
+        match (name, self.first_formula(VERTICAL_VARIANCES, wanted)) {
+            ("vertical_accuracy", Some(up)) => {
+                Some(format!("sqrt(max(if({up} > 0, {up}, {level}), 0))"))
+            }
+            ("accuracy" | "vertical_accuracy", _) => Some(format!("sqrt(max({level}, 0))")),
+            _ => None,
+        }
     }
 
     /// Whether a convention gives this column.
     pub fn has_convention(&self, name: &str) -> bool {
-        self.convention(name).is_some()
+        self.convention(ORIGINS, name, None).is_some()
     }
 }
 
@@ -197,18 +257,32 @@ impl LogSpec {
     /// Places the wanted columns that the user has not, and that the layout has under no name of their own.
     pub(super) fn with_conventions(&self, layout: &Layout, wanted: &[Wanted]) -> Result<Self> {
         let mut spec = self.clone();
+        // One axis that is placed by hand says that the others are meant as they stand.
+        let is_as_written =
+            self.has_frame || ["x", "y", "vx", "vy"].iter().any(|name| self.names(name));
         for Wanted { name, .. } in wanted {
             let own = self.column(name);
             // In a text file `lat` is in degrees, whatever stands beside it.
             let found = if self.topic.is_some() { layout.find(name) } else { layout.guess(name) };
-            if own.place.is_some() || own.formula.is_some() || found != Ok(None) {
+            if own.place.is_some() || own.formula.is_some() {
                 continue;
             }
-            let variance = layout.first_formula(VARIANCES, wanted).filter(|_| name == "accuracy");
-            spec.has_covariance |= variance.is_some();
-            let accuracy =
-                variance.map(|variance| vec![("expression", format!("sqrt(max({variance}, 0))"))]);
-            let Some(keys) = accuracy.or_else(|| layout.convention(name)) else { continue };
+            // A unit with a minus sign has turned the axis round already.
+            let mount = self
+                .mount
+                .as_ref()
+                .filter(|_| own.unit.as_ref().is_none_or(|unit| unit.factor > 0.0));
+            let mut keys = layout
+                .convention(NORTH_EAST_DOWN, name, None)
+                .filter(|_| !is_as_written && own.unit.is_none());
+            if keys.is_none() && found == Ok(None) {
+                let accuracy = layout.accuracy(name, wanted);
+                spec.has_covariance |= accuracy.is_some();
+                keys = accuracy
+                    .map(|text| vec![("expression", text)])
+                    .or_else(|| layout.convention(ORIGINS, name, mount));
+            }
+            let Some(keys) = keys else { continue };
             let mut definition = Definition::default();
             keys.iter().for_each(|(key, text)| definition.set(&format!("{}.{key}", own.key), text));
             let usual =
@@ -221,7 +295,11 @@ impl LogSpec {
                 ..usual
             });
         }
-        let condition = layout.first_formula(CONDITIONS, wanted).filter(|_| self.topic.is_some());
+        // ROS marks a range that is out of reach as infinite.
+        if self.topic.is_some() || layout.has("header.stamp.sec") {
+            spec.missing.extend(["inf", "-inf"].map(String::from));
+        }
+        let condition = layout.first_formula(CONDITIONS, wanted);
         spec.keep.extend(
             condition.map(|text| Formula::new(&format!("{}.keep", self.key), text)).transpose()?,
         );

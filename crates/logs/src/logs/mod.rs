@@ -12,6 +12,7 @@ mod labels;
 mod layout;
 mod live;
 mod log;
+mod mounted;
 mod reader;
 mod row;
 mod source;

@@ -85,7 +85,9 @@ impl RowReader {
             item: 0,
         };
         if let Some((column, tag)) = &self.tag {
-            if !cells.whole(*column).is_ok_and(|cell| cell.eq_ignore_ascii_case(tag)) {
+            if !cells.whole(*column).is_ok_and(|cell| {
+                cell.trim_start_matches('/').eq_ignore_ascii_case(tag.trim_start_matches('/'))
+            }) {
                 return Ok(());
             }
         } else if !self.is_ragged

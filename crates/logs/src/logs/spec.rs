@@ -42,6 +42,10 @@ pub struct LogSpec {
     pub keep: Vec<Formula>,
     /// Whether the column `accuracy` comes from a covariance, in which 0 means that there is none.
     pub has_covariance: bool,
+    /// The pose on the body of the frame that its messages are in, if they have to be brought from there.
+    pub mount: Option<motes_core::nalgebra::Isometry3<f64>>,
+    /// Whether the scenario says which way the world's axes point in it.
+    pub has_frame: bool,
     pub comments: Option<bool>,
     pub clock: Option<ClockPolicy>,
     pub offset: i64,
@@ -128,6 +132,8 @@ impl LogSpec {
                 .map(|text| Formula::new(&section.key("keep"), text))
                 .collect::<Result<_>>()?,
             has_covariance: false,
+            mount: None,
+            has_frame: section.has("frame"),
             topic: section.text("topic").map(String::from),
             comments: section.get::<bool>("comments")?,
             clock: section.choice("clock", &CLOCKS)?,
@@ -150,6 +156,11 @@ impl LogSpec {
             place: Some(Place { text: position.to_string(), key: self.key.clone() }),
             ..self.column(name)
         });
+    }
+
+    /// Takes only the rows with this text in this column.
+    pub fn select(&mut self, column: &str, text: &str) {
+        self.tag = Some((Place { text: column.into(), key: self.key.clone() }, text.into()));
     }
 
     /// A reader of times, from the scenario's word alone.

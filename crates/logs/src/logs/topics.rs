@@ -5,7 +5,7 @@ use motes_core::health;
 use motes_core::math::seconds;
 
 use super::binding::Binding;
-use super::columns::{Place, Wanted};
+use super::columns::Wanted;
 use super::extract::Refusal;
 use super::labels::Labels;
 use super::layout::{Layout, Preview};
@@ -55,8 +55,7 @@ impl TopicReader {
         let layout = Layout::of_headings(&table.headings, b',');
         let mut spec = request.spec.with_conventions(&layout, request.wanted)?;
         (spec.decimal, spec.comments) = (Some('.'), Some(false));
-        // ROS marks a range that is out of reach as infinite.
-        spec.missing.extend(["inf", "-inf"].map(String::from));
+
         let mut time = spec.column("time");
         time.unit = time.unit.or_else(|| {
             Unit::parse("s").filter(|_| {
@@ -66,14 +65,14 @@ impl TopicReader {
             })
         });
         spec.columns.insert(0, time);
-        // Of all the transforms on one topic, the odometry is that from the frame `odom` (REP 105).
+        // With no tree of frames to say more, the odometry is the transform from the frame `odom` (REP 105).
         if spec.tag.is_none()
             && spec.keep.is_empty()
             && !spec.names("track")
             && table.column("transform.rotation.w").is_some()
             && topic.kind.contains("tf")
         {
-            spec.tag = Some((Place { text: "header.frame_id".into(), key }, "odom".into()));
+            spec.select("header.frame_id", "odom");
         }
         let source = recording.topic(&topic.name);
         let preview = Preview { layout, rows: Vec::new() };
@@ -142,22 +141,14 @@ impl TopicReader {
         let uses_stamps = reader.time.as_ref().is_some_and(|time| time.column == 0);
         table.rows(message, &mut |mut row| {
             self.rows += 1;
-            // A stamp that was never set is taken from the recorder's clock, moved to agree with the others.
-            let time = match (row.stamp.filter(|_| uses_stamps), row.received) {
-                (Some(0), Some(received)) => {
-                    self.unstamped += 1;
-                    Some(received.saturating_add(self.lead.unwrap_or(0)))
-                }
-                (Some(stamp), Some(received)) => {
-                    let lead = stamp.saturating_sub(received);
-                    if self.lead.replace(lead).is_none() {
-                        log.shift(lead);
-                    }
-                    Some(stamp)
-                }
-                (stamp, received) => stamp.or(received),
-            };
-            row.set_time(0, time);
+            row.stamp = row.stamp.filter(|_| uses_stamps);
+            self.unstamped += u64::from(row.stamp == Some(0) && row.received.is_some());
+            if let Some(lead) = row.lead()
+                && self.lead.replace(lead).is_none()
+            {
+                log.shift(lead);
+            }
+            row.set_time(0, row.time(self.lead.unwrap_or(0)));
             if self.reads_received {
                 row.set_time(1, row.received);
             }

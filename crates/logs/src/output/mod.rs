@@ -1,6 +1,7 @@
 //! What all commands share: how they run, what they return, and how that is written.
 
 mod folder;
+mod ownership;
 #[doc(hidden)]
 pub mod pose;
 mod results;

@@ -56,40 +56,6 @@ pub struct Output {
     pub failed: bool,
 }
 
-/// The files that a replay writes only if asked to. Left from an earlier one, they would mislead.
-const OPTIONAL: &[&str] = &[
-    "smoothed.csv",
-    "smoothed-tracks.csv",
-    "tracks.txt",
-    "smoothed-tracks.txt",
-    "tracks.csv",
-    "associations.csv",
-    "estimates.csv",
-    "trajectories.csv",
-    "forecast.csv",
-    "landmarks.csv",
-    "smoothed.tum",
-    "smoothed.geojson",
-    "track.tum",
-    "track.geojson",
-    "track.mcap",
-    "smoothed.mcap",
-    "report.html",
-    "track.png",
-    "track.svg",
-    "states.png",
-    "states.svg",
-    "parameters.png",
-    "parameters.svg",
-    "residuals.png",
-    "residuals.svg",
-    "errors.csv",
-    "errors.png",
-    "errors.svg",
-    "ess.png",
-    "ess.svg",
-];
-
 impl Output {
     #[doc(hidden)]
     pub fn new(text: String, files: Vec<PathBuf>) -> Self {
@@ -115,26 +81,17 @@ impl Output {
             folder.write(&name, contents)?;
         }
         let mut names = folder.names();
-        summary["files"] = names.clone().into();
-        let is_stale = |name: &String| {
-            summary["command"] == "replay" && OPTIONAL.contains(&name.as_str())
-                || summary["command"] == "fit" && name == "forecast.csv"
-        };
-        let (stale, kept): (Vec<_>, Vec<_>) = folder.leftovers().into_iter().partition(is_stale);
-        if !kept.is_empty() {
-            summary["earlier_files"] = kept.into();
-        }
-        self.summary = format!("{summary:#}\n");
-        folder.write("summary.json", &self.summary)?;
         let pictures = names.iter().any(|name| name.ends_with(".png"));
         names.retain(|name| !name.ends_with(".png") && !name.ends_with(".svg"));
-        self.text += &format!(
-            "wrote {}summary.json{} in {}\n",
-            names.iter().map(|name| format!("{name}, ")).collect::<String>(),
-            if pictures { " and plots" } else { "" },
-            folder.path.display()
-        );
-        self.files = folder.commit(&stale)?;
+        let listed = match names.len() {
+            count @ 13.. => format!("{count} files, "),
+            _ => names.iter().map(|name| format!("{name}, ")).collect(),
+        };
+        let pictures = if pictures { " and plots" } else { "" };
+        self.text +=
+            &format!("wrote {listed}summary.json{pictures} in {}\n", folder.path.display());
+        self.files = folder.commit(&mut summary)?;
+        self.summary = format!("{summary:#}\n");
         Ok(self)
     }
 }

@@ -41,7 +41,7 @@ impl Sheet {
                 .map(|heading| (heading.clone(), Column::Numbers(Vec::new())))
                 .collect(),
         };
-        let draft = folder.map(|folder| folder.draft(&format!("{name}.csv"))).transpose()?;
+        let draft = folder.map(|folder| folder.claim(&format!("{name}.csv"))).transpose()?;
         let mut sheet =
             Self { table, form: folder.map(|_| form.clone()), bytes: Vec::new(), draft };
         if folder.is_some() {
@@ -87,7 +87,7 @@ impl Sheet {
 
     fn flush(&mut self) -> Result<()> {
         if let Some(draft) = &mut self.draft {
-            draft.file.write_all(&self.bytes).map_err(|cause| Error::io(&draft.path, cause))?;
+            draft.write_all(&self.bytes).map_err(|cause| Error::io(&draft.path, cause))?;
             self.bytes.clear();
         }
         Ok(())
@@ -111,7 +111,7 @@ impl Sheet {
     #[doc(hidden)]
     pub fn finish(self, folder: Option<&mut Folder>, output: &mut Output) {
         match (self.draft, folder) {
-            (Some(draft), Some(folder)) => folder.keep(draft),
+            (Some(draft), Some(folder)) => folder.keep(&format!("{}.csv", self.table.name), draft),
             _ => output.tables.push(self.table),
         }
     }

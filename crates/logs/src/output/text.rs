@@ -30,10 +30,11 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
             .max()
             .unwrap_or(0)
     };
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
         row.iter()
             .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}  ", width(column)))
+            .map(|(column, cell)| format!("{cell:0$}  ", widths[column]))
             .collect::<String>()
             .trim_end()
             .to_owned()

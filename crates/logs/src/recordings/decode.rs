@@ -45,7 +45,10 @@ impl Pick {
                 _ if parts.next().is_some() => return None,
                 _ => {
                     pick.column = Some(column);
-                    return Some(Form { is_list, is_text: matches!(shape, Shape::Text(_)) });
+                    return Some(Form {
+                        is_list,
+                        is_text: matches!(shape, Shape::Text(_) | Shape::WideText),
+                    });
                 }
             };
             pick.parts.resize(pick.parts.len().max(place + 1), None);
@@ -72,30 +75,40 @@ impl Pick {
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
     place: usize,
-    is_aligned: bool,
+    /// The most that a number is aligned to: 1 in ROS 1, 8 in XCDR1 and 4 in XCDR2.
+    alignment: usize,
     is_big_endian: bool,
+    /// Whether each record has its size before it, as XCDR2 packs types that may grow.
+    is_delimited: bool,
 }
 
 const SHORT: &str = "it is shorter than its type";
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(bytes: &'a [u8], packing: Packing) -> Result<Self, &'static str> {
-        let (bytes, is_big_endian) = match (packing, bytes) {
-            (Packing::Cdr, [0, order @ (0 | 1), _, _, body @ ..]) => (body, *order == 0),
-            (Packing::Cdr, _) => return Err("it is not in plain CDR"),
-            _ => (bytes, false),
+        // The marks are those of the OMG's DDS-XTypes 1.3, section 7.6.3.1.2.
+        let (bytes, mark, alignment) = match (packing, bytes) {
+            (Packing::Cdr, [0, mark @ (0 | 1), _, _, body @ ..]) => (body, *mark, 8),
+            (Packing::Cdr, [0, mark @ 6..=9, _, _, body @ ..]) => (body, *mark, 4),
+            (Packing::Cdr, _) => {
+                return Err("it is not in plain CDR, nor in plain or delimited XCDR2");
+            }
+            _ => (bytes, 1, 1),
         };
-        Ok(Self { bytes, place: 0, is_aligned: packing == Packing::Cdr, is_big_endian })
+        Ok(Self {
+            bytes,
+            place: 0,
+            alignment,
+            is_big_endian: mark % 2 == 0,
+            is_delimited: mark >= 8,
+        })
     }
 
     #[inline(always)]
     fn take(&mut self, size: usize, count: usize) -> Result<&'a [u8], &'static str> {
         // Sizes are powers of two.
-        let start = if self.is_aligned && count > 0 {
-            (self.place + size - 1) & !(size - 1)
-        } else {
-            self.place
-        };
+        let step = if count > 0 { size.min(self.alignment) } else { 1 };
+        let start = (self.place + step - 1) & !(step - 1);
         self.place = start.saturating_add(size.saturating_mul(count));
         self.bytes.get(start..self.place).ok_or(SHORT)
     }
@@ -112,9 +125,38 @@ impl<'a> Cursor<'a> {
     }
 
     /// No list has more items than the message has bytes left, which bounds the work on a damaged one.
-    pub(super) fn length(&mut self, fixed: Option<usize>) -> Result<usize, &'static str> {
+    fn length(&mut self, fixed: Option<usize>) -> Result<usize, &'static str> {
         let length = fixed.map_or_else(|| self.bits(4).map(|bits| bits as usize), Ok)?;
         if length <= self.bytes.len() - self.place { Ok(length) } else { Err(SHORT) }
+    }
+
+    /// Where the record that begins here ends, if it says so.
+    fn record_end(&mut self) -> Result<Option<usize>, &'static str> {
+        let size = self.is_delimited.then(|| self.length(None)).transpose()?;
+        Ok(size.map(|size| self.place + size))
+    }
+
+    /// XCDR2 puts a size in bytes before a list of anything but numbers.
+    fn list_length(&mut self, item: &Shape, fixed: Option<usize>) -> Result<usize, &'static str> {
+        if self.alignment == 4 && !matches!(item, Shape::Number(_)) {
+            self.length(None)?;
+        }
+        self.length(fixed)
+    }
+
+    /// Enters a message that is nothing but a list of these, and returns how many it has.
+    pub(super) fn enter_list(&mut self, item: &Shape) -> Result<usize, &'static str> {
+        self.record_end()?;
+        self.list_length(item, None)
+    }
+
+    /// UTF-16. ROS 2's usual middleware counts its units and gives each four bytes, where XCDR2 counts bytes.
+    fn wide_text(&mut self) -> Result<String, &'static str> {
+        let length = self.length(None)?;
+        let (count, size) = if self.alignment == 4 { (length / 2, 2) } else { (length, 4) };
+        let units: Result<Vec<_>, _> =
+            (0..count).map(|_| self.bits(size).map(|unit| unit as u16)).collect();
+        Ok(String::from_utf16_lossy(&units?))
     }
 
     fn write_number(&mut self, scalar: Scalar, cell: &mut Vec<u8>) -> Result<(), &'static str> {
@@ -150,7 +192,12 @@ impl<'a> Cursor<'a> {
                     cells[column].extend(text.split(|&byte| byte == 0).next().unwrap_or_default());
                 }
             }
+            Shape::WideText => {
+                let text = self.wide_text()?;
+                column.into_iter().for_each(|column| cells[column].extend(text.as_bytes()));
+            }
             Shape::Record(fields) => {
+                let end = self.record_end()?;
                 for (index, (_, field)) in fields.iter().enumerate() {
                     let part = pick.as_mut().and_then(|pick| pick.parts.get_mut(index)?.as_mut());
                     match (field, part) {
@@ -158,9 +205,10 @@ impl<'a> Cursor<'a> {
                         (_, part) => self.walk(field, part, cells)?,
                     }
                 }
+                self.place = end.unwrap_or(self.place);
             }
             Shape::List(item, length) => {
-                let length = self.length(*length)?;
+                let length = self.list_length(item, *length)?;
                 self.walk_list(item, length, pick.unwrap_or(&mut Pick::default()), cells)?;
             }
         }

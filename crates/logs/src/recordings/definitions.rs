@@ -1,6 +1,6 @@
 //! ROS message definitions, as bags carry them: the type itself, then each type that it uses.
 
-use super::shape::{Library, Member, Packing, Shape};
+use super::shape::{Library, Member, Packing, Scalar, Shape};
 
 /// For ROS 2 bags from before Iron, which hold no definitions.
 pub(super) const STANDARD: &str = include_str!("standard.msg");
@@ -33,8 +33,9 @@ fn qualified(kind: &str, package: &str) -> String {
     match kind {
         "Header" => "std_msgs/Header".into(),
         _ if kind.contains('/') => short_name(kind),
-        _ if kind.starts_with(char::is_uppercase) => format!("{package}/{kind}"),
-        _ => kind.into(),
+        "string" | "wstring" | "byte" | "time" | "duration" => kind.into(),
+        _ if Scalar::named(kind).is_some() => kind.into(),
+        _ => format!("{package}/{kind}"),
     }
 }
 
@@ -65,6 +66,22 @@ fn library(first: &str, text: &str) -> Result<Library, String> {
     Ok(library)
 }
 
+/// A service's events are filed under the text of its `.srv`, whose request and response they wrap.
+fn service_event(name: &str, text: &str) -> Result<Shape, String> {
+    let is_divider = |line: &&str| line.trim() == "---";
+    let request = text.lines().take_while(|line| !is_divider(line)).collect::<Vec<_>>().join("\n");
+    let rest =
+        text.lines().skip_while(|line| !is_divider(line)).skip(1).collect::<Vec<_>>().join("\n");
+    let service =
+        name.strip_suffix("_Event").ok_or("its definition is that of a service or an action")?;
+    let whole = format!(
+        "service_msgs/EventInfo info\n{service}_Request[<=1] request\n{service}_Response[<=1] response\n\
+        MSG: service_msgs/EventInfo\nuint8 event_type\ntime stamp\nuint8[16] client_gid\nint64 sequence_number\n\
+        MSG: {service}_Request\n{request}\nMSG: {service}_Response\n{rest}"
+    );
+    library(name, &whole)?.shape(name, Packing::Cdr)
+}
+
 /// `language` is `ros1msg`, `ros2msg` or `ros2idl`, or empty if the recording has no definition.
 pub(super) fn shape(name: &str, language: &str, text: &str) -> Result<Shape, String> {
     let name = short_name(name);
@@ -78,6 +95,7 @@ pub(super) fn shape(name: &str, language: &str, text: &str) -> Result<Shape, Str
         "ros2msg" if text.is_empty() => {
             standard().or_else(|_: String| library(&name, "")?.shape(&name, Packing::Cdr))
         }
+        "ros2msg" if text.lines().any(|line| line.trim() == "---") => service_event(&name, text),
         "ros2msg" => library(&name, text)?.shape(&name, Packing::Cdr),
         "ros2idl" | "omgidl" => super::idl::library(text)?.shape(&name, Packing::Cdr),
         "" | "unknown" => standard(),

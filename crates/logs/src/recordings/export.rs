@@ -1,5 +1,6 @@
 //! Writes a CSV file for each topic. A first pass finds how many columns each list needs.
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use motes_core::error::{Error, Result};
@@ -10,24 +11,47 @@ use super::table::Table;
 use crate::logs::{Source, push_text};
 use crate::output::{Folder, Output, Run};
 
-/// For each topic: its table, or why it has none; and whether it has any message.
+/// The bytes that all the topics together hold back. Their files are closed between writes, since there may be thousands.
+const HELD: usize = 16 << 20;
+
+/// What the first pass learns of one topic.
+struct Measured {
+    /// Its table, or why it has none.
+    table: Result<Table, String>,
+    has_messages: bool,
+    /// A table of the stamps alone, until the first that is set shows how far they are ahead of the recorder's clock.
+    stamps: Option<Table>,
+    lead: i64,
+}
+
 #[derive(Default)]
-struct Measure(Vec<(Result<Table, String>, bool)>);
+struct Measure(Vec<Measured>);
 
 impl Listener for Measure {
     fn wants(&mut self, topic: &Topic) -> Result<bool> {
         let mut table = Table::new(topic);
         table.iter_mut().for_each(Table::measure);
         let is_wanted = table.is_ok();
-        self.0.push((table, false));
+        let stamps = Table::new(topic).ok().filter(|table| table.has_received());
+        self.0.push(Measured { table, has_messages: false, stamps, lead: 0 });
         Ok(is_wanted)
     }
 
     fn hear(&mut self, message: &Message) -> Result<bool> {
-        if let (Ok(table), has_messages) = &mut self.0[message.topic] {
-            *has_messages = true;
-            table.rows(message, &mut |_| Ok(()))?;
+        let Measured { table: Ok(table), has_messages, stamps, lead } = &mut self.0[message.topic]
+        else {
+            return Ok(true);
+        };
+        *has_messages = true;
+        table.rows(message, &mut |_| Ok(()))?;
+        let mut is_zero = false;
+        if let Some(stamps) = stamps {
+            stamps.rows(message, &mut |row| {
+                (is_zero, *lead) = (row.stamp == Some(0), row.lead().unwrap_or(*lead));
+                Ok(())
+            })?;
         }
+        stamps.take_if(|_| !is_zero);
         Ok(true)
     }
 }
@@ -36,9 +60,19 @@ struct Sheet {
     name: String,
     table: Table,
     texts: Vec<bool>,
+    lead: i64,
     /// Without a draft the bytes stay here.
     bytes: Vec<u8>,
     draft: Option<Draft>,
+}
+
+impl Sheet {
+    fn flush(&mut self) -> Result<()> {
+        let Some(draft) = &mut self.draft else { return Ok(()) };
+        draft
+            .write_all(&std::mem::take(&mut self.bytes))
+            .map_err(|cause| Error::io(&draft.path, cause))
+    }
 }
 
 struct Writer {
@@ -53,12 +87,13 @@ impl Listener for Writer {
     }
 
     fn hear(&mut self, message: &Message) -> Result<bool> {
-        let Some(Sheet { table, texts, bytes, draft, .. }) = &mut self.sheets[message.topic] else {
-            return Ok(true);
-        };
+        let most = (HELD / self.sheets.len()).min(1 << 18);
+        let Some(sheet) = &mut self.sheets[message.topic] else { return Ok(true) };
+        let Sheet { table, texts, bytes, lead, .. } = sheet;
         let has_received = table.has_received();
         table.rows(message, &mut |mut row| {
-            row.set_time(0, row.stamp.or(row.received));
+            *lead = row.lead().unwrap_or(*lead);
+            row.set_time(0, row.time(*lead));
             if has_received {
                 row.set_time(1, row.received);
             }
@@ -74,34 +109,38 @@ impl Listener for Writer {
             bytes.push(b'\n');
             Ok(())
         })?;
-        if let Some(draft) = draft {
-            draft.file.write_all(bytes).map_err(|cause| Error::io(&draft.path, cause))?;
-            bytes.clear();
+        if sheet.bytes.len() > most {
+            sheet.flush()?;
         }
         Ok(true)
     }
 }
 
 /// `/gps/fix` as `gps.fix.csv`. It stays in its folder, and differs from the others in more than case.
-fn file_name(topic: &str, sheets: &[Option<Sheet>]) -> String {
+fn file_name(topic: &str, taken: &mut HashMap<String, usize>) -> String {
     let letter = |letter: char| match letter {
         '/' => '.',
         _ if letter.is_alphanumeric() || "._-".contains(letter) => letter,
         _ => '_',
     };
     let stem: String = topic.trim_matches(['/', '.']).chars().take(60 * 3).map(letter).collect();
-    let is_free =
-        |name: &String| !sheets.iter().flatten().any(|sheet| sheet.name.eq_ignore_ascii_case(name));
-    let numbered = (2..).map(|count| format!("{stem}-{count}.csv"));
-    [format!("{stem}.csv")].into_iter().chain(numbered).find(is_free).unwrap_or_default()
+    let mut name = stem.clone();
+    while let Some(count) = taken.get_mut(&name.to_lowercase()) {
+        *count += 1;
+        name = format!("{stem}-{count}");
+    }
+    taken.insert(name.to_lowercase(), 1);
+    name + ".csv"
 }
 
 pub fn export(source: &Source, run: &Run) -> Result<Output> {
     let (mut measure, mut output) = (Measure::default(), Output::default());
     let contents = Scan::run(source, &mut measure, run)?;
-    let folder = run.destination().map(|out| Folder::new(out, [source.path.clone()]));
+    let (mut folder, mut taken) = (run.folder(vec![source.path.clone()]), HashMap::new());
+    folder.iter_mut().try_for_each(Folder::hold)?;
     let (mut writer, mut warnings) = (Writer { sheets: Vec::new(), topics: 0 }, contents.warnings);
-    for (topic, (table, has_messages)) in contents.topics.iter().zip(measure.0) {
+    for (topic, Measured { table, has_messages, lead, .. }) in contents.topics.iter().zip(measure.0)
+    {
         let Some(mut table) =
             table.map_err(|cause| warnings.push(cause)).ok().filter(|_| has_messages)
         else {
@@ -115,28 +154,24 @@ pub fn export(source: &Source, run: &Run) -> Result<Output> {
                 .first()
                 .map(|path| format!("`{path}` of {} is too long to have columns", topic.name)),
         );
-        let (name, mut bytes) = (file_name(&topic.name, &writer.sheets), Vec::new());
+        let (name, mut bytes) = (file_name(&topic.name, &mut taken), Vec::new());
         for (column, heading) in table.headings.iter().enumerate() {
             push_text(heading, &mut bytes);
             bytes.push(if column + 1 < table.headings.len() { b',' } else { b'\n' });
         }
         let texts = (0..table.headings.len()).map(|column| table.is_text(column)).collect();
-        let draft = folder.as_ref().map(|folder| folder.draft(&name)).transpose()?;
-        writer.sheets.push(Some(Sheet { name, table, texts, bytes, draft }));
+        let mut draft = folder.as_ref().map(|folder| folder.draft(&name)).transpose()?;
+        draft.iter_mut().try_for_each(Draft::close)?;
+        writer.sheets.push(Some(Sheet { name, table, texts, lead, bytes, draft }));
     }
     Scan::run(source, &mut writer, run)?;
     output.text = warnings.iter().map(|warning| format!("warning: {warning}\n")).collect();
-    output.summary =
-        format!("{:#}\n", serde_json::json!({ "command": "export", "notes": warnings }));
-    let sheets = writer.sheets.into_iter().flatten();
-    let Some(mut folder) = folder else {
-        return Ok(Output {
-            contents: sheets.map(|sheet| (sheet.name, sheet.bytes)).collect(),
-            ..output
-        });
-    };
-    sheets.filter_map(|sheet| sheet.draft).for_each(|draft| folder.keep(draft));
-    output.text +=
-        &format!("wrote {} file(s) in {}\n", folder.names().len(), folder.path.display());
-    Ok(Output { files: folder.commit(&[])?, ..output })
+    for mut sheet in writer.sheets.into_iter().flatten() {
+        sheet.flush()?;
+        match sheet.draft.zip(folder.as_mut()) {
+            Some((draft, folder)) => folder.keep(&sheet.name, draft),
+            None => output.contents.push((sheet.name, sheet.bytes)),
+        }
+    }
+    output.finish(serde_json::json!({ "command": "export", "notes": warnings }), folder)
 }

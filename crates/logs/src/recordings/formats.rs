@@ -1,6 +1,6 @@
 //! Tells a recording's format by its first bytes, and finds the files of a ROS 2 folder.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{BufRead, Cursor, Read, Write};
 use std::path::Path;
 
 use motes_core::error::{Error, Result};
@@ -8,12 +8,13 @@ use motes_core::files::Draft;
 use motes_core::math::order::sort_by;
 use yaml_rust2::parser::{Event, Parser};
 
-use super::input::{Input, Stored, unpack};
+use super::input::{FAILED, Input, Stored, unpack};
 use super::scan::{Scan, Stop};
 use super::{bag, gpx, mcap, nmea, sqlite, ulog};
 use crate::logs::Source;
 
 pub(super) const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
+const GZIP: &[u8] = &[0x1f, 0x8b];
 const METADATA: &str = "metadata.yaml";
 const HEAD: u64 = 1 << 16;
 
@@ -44,8 +45,9 @@ impl Format {
         if source.contents.is_none() && !source.path.is_file() {
             return None;
         }
+        // This unpacks gzip and decodes UTF-16, and leaves other bytes as they are. A file may be cut short within its head.
         let mut head = Vec::new();
-        source.bytes().ok()?.take(HEAD).read_to_end(&mut head).ok()?;
+        let _ = source.text(None).ok()?.take(HEAD).read_to_end(&mut head);
         let marks = [
             (b"#ROSBAG V".as_slice(), Self::Bag),
             (&mcap::MAGIC[..5], Self::Mcap),
@@ -54,15 +56,11 @@ impl Format {
             (ulog::MAGIC, Self::Ulog),
         ];
         let text = String::from_utf8_lossy(&head);
-        let is_gpx = text.trim_start_matches('\u{feff}').trim_start().starts_with('<')
-            && text.contains("<gpx");
+        let is_gpx =
+            text.trim_start().starts_with('<') && (text.contains("<gpx") || text.contains(":gpx"));
         (marks.into_iter().find(|mark| head.starts_with(mark.0)).map(|mark| mark.1))
             .or(is_gpx.then_some(Self::Gpx))
-            .or_else(|| {
-                text.lines()
-                    .any(|line| nmea::sentences(line).any(|body| body.is_some()))
-                    .then_some(Self::Nmea)
-            })
+            .or_else(|| nmea::is_log(&head).then_some(Self::Nmea))
     }
 }
 
@@ -116,21 +114,46 @@ pub(super) fn parts(source: &Source, scan: &mut Scan) -> Result<Vec<Source>> {
     Ok(names.iter().map(|name| Source { path: folder.join(name), contents: None }).collect())
 }
 
-/// A file that lasts as long as the draft, with as much of these bytes as could be read.
-pub(super) fn temporary(bytes: &mut dyn Read, scan: &mut Scan) -> Result<Draft, Stop> {
+/// A private file that lasts as long as the draft, with as much of these bytes as could be read, and why no more could.
+pub(super) fn temporary(
+    bytes: &mut dyn Read,
+    scan: &mut Scan,
+) -> Result<(Draft, Option<std::io::Error>), Stop> {
     let mut draft = Draft::new(&std::env::temp_dir().join("recording")).map_err(Stop::Listener)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(
+        draft.own_path(),
+        std::os::unix::fs::PermissionsExt::from_mode(0o600),
+    )?;
     let (mut buffer, mut written) = (vec![0; 1 << 16], 0);
     loop {
-        let count = bytes.read(&mut buffer).unwrap_or(0);
-        let done =
-            if count == 0 { draft.file.flush() } else { draft.file.write_all(&buffer[..count]) };
-        done.map_err(|cause| Stop::Listener(Error::io(draft.own_path(), cause)))?;
-        if count == 0 {
-            return Ok(draft);
-        }
+        let count = match bytes.read(&mut buffer) {
+            Ok(count @ 1..) => count,
+            end => return draft.close().map(|()| (draft, end.err())).map_err(Stop::Listener),
+        };
+        draft
+            .write_all(&buffer[..count])
+            .map_err(|cause| Stop::Listener(Error::io(draft.own_path(), cause)))?;
         written += count as u64;
         scan.reach(written, u64::MAX)?;
     }
+}
+
+/// Reads a recording that was compressed whole.
+fn read_packed(method: &str, mut input: Input, scan: &mut Scan) -> Result<(), Stop> {
+    let (draft, fault) = temporary(&mut unpack(method, &mut input)?, scan)?;
+    // A decoder that is still hungry at the end of the file has met a cut, and no damage.
+    let is_cut = |cause: &std::io::Error| match method {
+        "gzip" => cause.kind() == std::io::ErrorKind::UnexpectedEof,
+        _ => input.place >= input.blank && cause.to_string() != FAILED,
+    };
+    let is_whole = fault.is_none();
+    if let Some(cause) = fault.filter(|cause| !is_cut(cause)) {
+        return Err(cause.into());
+    }
+    read(&Source { path: draft.own_path().into(), contents: None }, scan)?;
+    scan.is_unfinished |= !is_whole;
+    Ok(())
 }
 
 pub(super) fn read(source: &Source, scan: &mut Scan) -> Result<(), Stop> {
@@ -142,19 +165,19 @@ pub(super) fn read(source: &Source, scan: &mut Scan) -> Result<(), Stop> {
         ),
     };
     let mut input = Input::new(file)?;
-    let format = Format::of(source);
+    // Only the recording's own files are unpacked, and not what comes of those.
+    let (format, is_own) = (Format::of(source), source.path == scan.path);
     match format {
+        Some(_) if is_own && input.fill_buf()?.starts_with(GZIP) => {
+            read_packed("gzip", input, scan)
+        }
         Some(Format::Bag) => bag::read(&mut input, scan),
         Some(Format::Mcap) => mcap::read(&mut input, scan),
         Some(Format::Sqlite) => sqlite::read(source, &mut input, scan),
         Some(Format::Ulog) => ulog::read(&mut input, scan),
         Some(Format::Gpx) => gpx::read(&mut input, scan),
         Some(Format::Nmea) => nmea::read(&mut input, scan),
-        // Only the recording's own files are unpacked, and not what comes of those.
-        Some(Format::Zstd) if source.path == scan.path => {
-            let draft = temporary(&mut unpack("zstd", input)?, scan)?;
-            read(&Source { path: draft.own_path().into(), contents: None }, scan)
-        }
+        Some(Format::Zstd) if is_own => read_packed("zstd", input, scan),
         // A recorder that is killed as it begins a new part leaves that empty.
         _ if input.length < 16 && scan.part.0 > 0 => {
             scan.is_unfinished = true;

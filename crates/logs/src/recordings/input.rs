@@ -2,10 +2,13 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
+use ruzstd::decoding::errors::FrameDecoderError;
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+
 /// The longest message or record that is held in memory.
 const LONGEST: u64 = 1 << 28;
-/// More than this is passed over without being read, and so without its checksum.
-const WORTH_A_SEEK: u64 = 1 << 16;
+
+pub(super) const FAILED: &str = "it fails its checksum";
 
 pub(super) trait Stored: Read + Seek {}
 
@@ -20,6 +23,8 @@ pub(super) struct Input<'a> {
     stream: Stream<'a>,
     pub(super) place: u64,
     pub(super) length: u64,
+    /// Where the zeros at the end of a file begin. A card that loses power leaves its last blocks blank.
+    pub(super) blank: u64,
     /// If set, it takes in all that is read.
     pub(super) checksum: Option<crc32fast::Hasher>,
 }
@@ -28,14 +33,48 @@ pub(super) fn damage(cause: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, cause.into())
 }
 
+/// Reads one zstd frame after another, and checks the sum of each, which `ruzstd` leaves to its caller.
+struct Zstd<R> {
+    packed: BufReader<R>,
+    frame: FrameDecoder,
+    is_open: bool,
+}
+
+impl<R: Read> Read for Zstd<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self { packed, frame, is_open } = self;
+        let broken = |cause: FrameDecoderError| damage(cause.to_string());
+        while !*is_open || frame.can_collect() == 0 {
+            if *is_open && !frame.is_finished() {
+                frame
+                    .decode_blocks(&mut *packed, BlockDecodingStrategy::UptoBlocks(1))
+                    .map_err(broken)?;
+                continue;
+            }
+            let sum = frame.get_checksum_from_data().filter(|_| std::mem::take(is_open));
+            if sum.is_some() && sum != frame.get_calculated_checksum() {
+                return Err(damage(FAILED));
+            }
+            if packed.fill_buf()?.is_empty() {
+                return Ok(0);
+            }
+            frame.reset(&mut *packed).map_err(broken)?;
+            *is_open = true;
+        }
+        frame.read(buffer)
+    }
+}
+
 pub(super) fn unpack<'a>(method: &str, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     Ok(match method {
         "bz2" => Box::new(bzip2::read::BzDecoder::new(packed)),
         "lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
-        "zstd" => Box::new(
-            ruzstd::decoding::StreamingDecoder::new(packed)
-                .map_err(|cause| damage(cause.to_string()))?,
-        ),
+        "gzip" => Box::new(flate2::read::MultiGzDecoder::new(packed)),
+        "zstd" => Box::new(Zstd {
+            packed: BufReader::new(packed),
+            frame: FrameDecoder::new(),
+            is_open: false,
+        }),
         _ => return Err(damage(format!("the compression `{}` is unknown", method.escape_debug()))),
     })
 }
@@ -43,11 +82,23 @@ pub(super) fn unpack<'a>(method: &str, packed: impl Read + 'a) -> io::Result<Box
 impl Input<'_> {
     pub(super) fn new(mut file: Box<dyn Stored>) -> io::Result<Self> {
         let length = file.seek(SeekFrom::End(0))?;
+        let (mut blank, mut block) = (length, [0; 1 << 12]);
+        while blank > 0 {
+            let block = &mut block[..blank.min(1 << 12) as usize];
+            file.seek(SeekFrom::Start(blank - block.len() as u64))?;
+            file.read_exact(block)?;
+            let zeros = block.iter().rev().take_while(|&&byte| byte == 0).count();
+            blank -= zeros as u64;
+            if zeros < block.len() {
+                break;
+            }
+        }
         file.rewind()?;
         Ok(Self {
             stream: Stream::File(BufReader::with_capacity(1 << 16, file)),
             place: 0,
             length,
+            blank,
             checksum: None,
         })
     }
@@ -61,15 +112,20 @@ impl Input<'_> {
     ) -> io::Result<Input<'_>> {
         let stream =
             Stream::Unpacked(BufReader::with_capacity(1 << 16, unpack(method, self.take(packed))?));
-        Ok(Input { stream, place: 0, length, checksum: None })
+        Ok(Input { stream, place: 0, length, blank: length, checksum: None })
     }
 
     pub(super) fn left(&self) -> u64 {
         self.length.saturating_sub(self.place)
     }
 
+    /// Whether so many bytes are there, and were written. The last record of a whole file may rightly end in zeros.
+    pub(super) fn holds(&self, count: u64) -> bool {
+        count == self.left() || self.place.saturating_add(count) <= self.blank
+    }
+
     pub(super) fn require(&self, count: u64) -> io::Result<()> {
-        if count <= self.left() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+        if self.holds(count) { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
     pub(super) fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
@@ -99,9 +155,7 @@ impl Input<'_> {
 
     pub(super) fn pass(&mut self, count: u64) -> io::Result<()> {
         self.require(count)?;
-        if matches!(self.stream, Stream::File(_))
-            && (count > WORTH_A_SEEK || self.checksum.is_none())
-        {
+        if matches!(self.stream, Stream::File(_)) && self.checksum.is_none() {
             return self.go_to(self.place + count);
         }
         let end = self.place + count;

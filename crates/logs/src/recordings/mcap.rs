@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 
-use super::input::{Input, damage, little_endian};
+use super::input::{FAILED, Input, damage, little_endian};
 use super::scan::{Scan, Schema, Stop, Topic};
 
 pub(super) const MAGIC: &[u8] = b"\x89MCAP0\r\n";
@@ -24,6 +24,8 @@ pub(super) mod op {
 
 /// The footer record and the closing mark.
 const TAIL: u64 = 29 + 8;
+/// The record that closes the data, and holds their checksum.
+const DATA_END: u64 = 13;
 /// A channel's id, a sequence number and two times.
 const MESSAGE_HEADER: usize = 22;
 
@@ -39,6 +41,17 @@ struct File<'a, 'b> {
 
 fn begin(input: &mut Input) -> io::Result<(u8, u64)> {
     Ok((input.array::<1>()?[0], input.number::<8>()?))
+}
+
+/// Whether some bytes have this CRC-32. Zero says that the writer took none.
+fn passes(input: &mut Input, bytes: std::ops::Range<u64>, sum: u64) -> io::Result<bool> {
+    if sum == 0 || bytes.is_empty() {
+        return Ok(sum == 0);
+    }
+    input.go_to(bytes.start)?;
+    input.checksum = Some(crc32fast::Hasher::new());
+    input.pass(bytes.end - bytes.start)?;
+    Ok(input.checksum.take().is_some_and(|own| u64::from(own.finalize()) == sum))
 }
 
 /// The ids and then the texts that a schema or a channel begins with.
@@ -103,7 +116,11 @@ impl File<'_, '_> {
             if method.is_empty() {
                 self.chunk_records(input, input.place + packed, checksum)?;
             } else {
-                self.chunk_records(&mut input.unpacked(&method, packed, size)?, size, checksum)?;
+                let mut chunk = input.unpacked(&method, packed, size)?;
+                self.chunk_records(&mut chunk, size, checksum)?;
+                // The decoder checks its own sum at the end.
+                io::Read::read(&mut chunk, &mut [0])
+                    .inspect_err(|_| self.scan.is_unfinished = false)?;
             }
         }
         Ok(input.go_to(end)?)
@@ -162,10 +179,20 @@ impl File<'_, '_> {
             .ok()
             .filter(|tail| tail.ends_with(MAGIC) && tail[0] == op::FOOTER);
         self.scan.is_unfinished = tail.is_none();
-        let Some(start) = tail.map(|tail| little_endian(&tail[9..17])).filter(|&start| start > 0)
-        else {
+        let Some(tail) = tail else { return Ok(()) };
+        let (start, sum) = (little_endian(&tail[9..17]), little_endian(&tail[25..29]));
+        let has_summary = start > 0;
+        let start = if has_summary { start } else { footer };
+        if !passes(input, start..footer + 25, sum)? {
+            self.scan.warn("its summary fails its checksum, and was not used");
             return Ok(());
-        };
+        }
+        input.go_to(start.saturating_sub(DATA_END))?;
+        if let (Ok((op::DATA_END, 4)), Ok(sum)) = (begin(input), input.number::<4>())
+            && !passes(input, 0..start.saturating_sub(DATA_END), sum)?
+        {
+            return Err(damage(FAILED).into());
+        }
         self.scan.byte = start;
         input.go_to(start)?;
         while input.place < footer {

@@ -26,7 +26,7 @@ impl Scalar {
     }
 
     /// By its name in a ROS definition, in IDL or in ULog.
-    fn named(name: &str) -> Option<Self> {
+    pub(super) fn named(name: &str) -> Option<Self> {
         Some(match name.strip_suffix("_t").unwrap_or(name) {
             "bool" | "boolean" | "uint8" | "char" | "octet" => Self::Unsigned(1),
             "int8" => Self::Signed(1),
@@ -48,6 +48,7 @@ pub(super) enum Shape {
     Number(Scalar),
     /// Text of a fixed length, or with its length before it. So too for a list.
     Text(Option<usize>),
+    WideText,
     List(Arc<Shape>, Option<usize>),
     Record(Arc<[(String, Shape)]>),
 }
@@ -101,6 +102,7 @@ impl Library {
                     (Shape::Text(length), &[][..])
                 }
                 ("string", ..) => (Shape::Text(None), &lists[..]),
+                ("wstring", ..) if packing == Packing::Cdr => (Shape::WideText, &lists[..]),
                 ("byte", ..) if packing == Packing::Ros1 => {
                     (Shape::Number(Scalar::Signed(1)), &lists[..])
                 }

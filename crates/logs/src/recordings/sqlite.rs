@@ -73,7 +73,7 @@ pub(super) fn read(source: &Source, input: &mut Input, scan: &mut Scan) -> Resul
     let copy = is_copied.then(|| temporary(&mut input.take(whole), scan)).transpose()?;
     (scan.place, scan.byte) = ("row".into(), 0);
     let base = open(
-        copy.as_ref().map_or(&source.path, |copy| copy.own_path()),
+        copy.as_ref().map_or(&source.path, |copy| copy.0.own_path()),
         has_journal && !is_copied,
     )?;
     let topics = declare(&base, scan)?;

@@ -38,6 +38,19 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
+    /// How far its stamp is ahead of the recorder's clock, if the stamp was set.
+    pub(crate) fn lead(&self) -> Option<i64> {
+        Some(self.stamp.filter(|&stamp| stamp != 0)?.saturating_sub(self.received?))
+    }
+
+    /// A stamp that was never set is taken from the recorder's clock, moved by the lead of the others.
+    pub(crate) fn time(&self, lead: i64) -> Option<i64> {
+        match (self.stamp, self.received) {
+            (Some(0), Some(received)) => Some(received.saturating_add(lead)),
+            (stamp, received) => stamp.or(received),
+        }
+    }
+
     pub fn set_time(&mut self, column: usize, time: Option<i64>) {
         self.cells[column].clear();
         time.into_iter().for_each(|time| TimeForm::default().write(time, &mut self.cells[column]));
@@ -208,7 +221,7 @@ impl Table {
     ) -> motes_core::error::Result<()> {
         let blame = |cause| message.error(cause);
         let mut cursor = Cursor::new(message.bytes, self.packing).map_err(blame)?;
-        for _ in 0..if self.is_split { cursor.length(None).map_err(blame)? } else { 1 } {
+        for _ in 0..if self.is_split { cursor.enter_list(&self.shape).map_err(blame)? } else { 1 } {
             self.picked.iter().for_each(|&column| self.cells[column].clear());
             cursor.walk(&self.shape, Some(&mut self.pick), &mut self.cells).map_err(blame)?;
             for &column in &self.picked {

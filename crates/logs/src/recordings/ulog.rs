@@ -23,6 +23,7 @@ fn size(shape: &Shape) -> usize {
     match shape {
         Shape::Number(scalar) => scalar.size(),
         Shape::Text(length) => length.unwrap_or(0),
+        Shape::WideText => 0,
         Shape::List(item, length) => size(item).saturating_mul(length.unwrap_or(0)),
         Shape::Record(fields) => {
             fields.iter().fold(0, |sum, field| sum.saturating_add(size(&field.1)))
@@ -62,9 +63,8 @@ pub(super) fn read(input: &mut Input, scan: &mut Scan) -> Result<(), Stop> {
             input.go_to(next)?;
             continue;
         }
-        // A card that loses power leaves its last block blank.
-        let is_blank = letter == 0 && length == 0 && input.left() < 1 << 16;
-        scan.is_unfinished = length > input.left() || is_blank;
+        scan.is_unfinished =
+            start >= input.blank || input.place > input.blank || !input.holds(length);
         if !letter.is_ascii_uppercase() {
             return Err(damage("a message is of no kind").into());
         }

@@ -1,5 +1,7 @@
 //! Estimates as ROS 2 messages in an MCAP file, which Foxglove and PlotJuggler both open.
 
+use std::collections::HashSet;
+
 use motes_core::cloud::Estimate;
 use motes_core::model::Description;
 
@@ -64,7 +66,26 @@ fn schema(fields: &str, package: &str, listed: &mut Vec<String>) -> String {
 }
 
 fn standard(name: &str) -> Option<&'static str> {
-    STANDARD.split("MSG: ").find_map(|entry| entry.strip_prefix(name)?.strip_prefix('\n'))
+    STANDARD.split("MSG: ").find_map(|entry| entry.strip_prefix(name)?.strip_prefix(['\r', '\n']))
+}
+
+/// Text as a name that ROS 2 takes for a field or a part of a topic, and that differs from those before.
+fn ros_name(text: &str, taken: &mut HashSet<String>) -> String {
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let plain = words.collect::<Vec<_>>().join("_");
+    let plain = if plain.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        plain
+    } else {
+        format!("id{plain}")
+    };
+    let mut name = plain.clone();
+    let mut count = taken.len();
+    while !taken.insert(name.clone()) {
+        count += 1;
+        name = format!("{plain}_{count}");
+    }
+    name
 }
 
 /// Holds one track's messages, each with its kind and time.
@@ -77,7 +98,7 @@ impl EstimateWriter {
         description: &Description,
         time: i64,
         estimate: &Estimate,
-        fix: Option<[f64; 2]>,
+        fix: Option<[f64; 3]>,
     ) {
         let size = estimate.mean.len();
         let shown = estimate.in_euler_angles(&description.components);
@@ -103,13 +124,13 @@ impl EstimateWriter {
                 Packed::new(time).numbers([x, y, z, qx, qy, qz, qw]).numbers(covariance).0,
             ));
         }
-        if let Some([latitude, longitude]) = fix {
+        if let Some(fix) = fix {
             let mut message = Packed::new(time);
             // The status of a plain fix, from no particular service.
             message.push(&[0]);
             message.push(&[0, 0]);
             let block = [0, 1, 2, 6, 7, 8, 12, 13, 14].map(|entry| covariance[entry]);
-            message = message.numbers([latitude, longitude, f64::NAN]).numbers(block);
+            message = message.numbers(fix).numbers(block);
             // The covariance is known.
             message.push(&[3]);
             self.0.push((FIX, time, message.0));
@@ -121,9 +142,11 @@ impl EstimateWriter {
         description: &Description,
         tracks: &[(Option<&str>, &Self)],
     ) -> Result<Vec<u8>, &'static str> {
-        let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let mut names = HashSet::from(["header".to_owned()]);
         let field = |component: &motes_core::model::Component| {
-            format!("float64 {0}\nfloat64 {0}_sd\n", plain(component.name()))
+            let name = component.name().to_lowercase();
+            let [mean, sd] = [name.clone(), name + "_sd"].map(|name| ros_name(&name, &mut names));
+            format!("float64 {mean}\nfloat64 {sd}\n")
         };
         let state = format!(
             "Header header\n{}",
@@ -137,9 +160,9 @@ impl EstimateWriter {
             ("pose", "geometry_msgs", "PoseWithCovarianceStamped"),
             ("fix", "sensor_msgs", "NavSatFix"),
         ];
-        let (mut channels, mut messages) = (Vec::new(), Vec::new());
+        let (mut channels, mut messages, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
         for (id, track) in tracks {
-            let prefix = id.map_or(String::new(), |id| format!("/{id}"));
+            let prefix = id.map_or(String::new(), |id| format!("/{}", ros_name(id, &mut ids)));
             for (kind, (topic, package, name)) in kinds.into_iter().enumerate() {
                 let mut own = track.0.iter().filter(|message| message.0 == kind).peekable();
                 if own.peek().is_none() {

@@ -32,7 +32,9 @@ const MEASURES: Measures = &[
 /// Whether a sensor measures a velocity away from the IMU, and so needs the rate of turn.
 pub(super) fn swings(section: &Section) -> bool {
     matches!(section.text("model"), Some("velocity" | "wheel_speed"))
-        && ["mount.x", "mount.y", "mount.z"].iter().any(|key| section.has(key))
+        && ["mount.x", "mount.y", "mount.z"]
+            .iter()
+            .any(|key| section.has(key) || section.root().section("motion").has(key))
 }
 
 /// What the names of a sensor's own states begin with.
@@ -95,12 +97,17 @@ impl Body<'_> {
     }
 
     /// What a lever arm adds to the velocity, along the body's axes.
-    fn swing(&self) -> Result<&'static str> {
+    fn swing(&self) -> Result<String> {
         if !swings(self.section) {
-            return Ok("vector(0, 0, 0)");
+            return Ok("vector(0, 0, 0)".into());
         }
         self.needs(&["attitude", "rate_x"])?;
-        Ok("cross(vector(rate_x, rate_y, rate_z), vector($mount.x, $mount.y, $mount.z))")
+        let motion = self.section.root().section("motion");
+        let imu =
+            ["mount.x", "mount.y", "mount.z"].map(|key| motion.text(key).unwrap_or("0")).join(", ");
+        Ok(format!(
+            "cross(vector(rate_x, rate_y, rate_z), vector($mount.x, $mount.y, $mount.z) - vector({imu}))"
+        ))
     }
 }
 

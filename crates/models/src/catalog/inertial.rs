@@ -13,7 +13,7 @@ use motes_core::model::{Kind, STANDARD_GRAVITY, Timing};
 
 use super::axes::Axes;
 use super::kinematic::accelerate;
-use super::settings::{positive, spread};
+use super::settings::{key, positive, spread};
 use super::{ANYWHERE, DefaultPrior, Entry, Expansion, Measures, Moved, Role};
 use crate::keys::{Keys, Range, Section, Shape, declare};
 
@@ -141,6 +141,11 @@ pub(super) const INERTIAL: Entry = Entry {
         ],
         GYRO,
         ACCELEROMETER_BIAS,
+        &[
+            key("mount.x", "0", "The IMU's x on the body"),
+            key("mount.y", "0", "The IMU's y on the body"),
+            key("mount.z", "0", "The IMU's z on the body"),
+        ],
     ],
     write: |section, _| {
         let noise = ["x", "y", "z"]
@@ -155,6 +160,14 @@ pub(super) const INERTIAL: Entry = Entry {
             noise.concat()
         );
         let mut written = strapdown(section, Some(&translation))?;
+        // The velocity is the IMU's, and the position the body's, which swings round the IMU as it turns.
+        if section.has("mount") {
+            let arm = "attitude * vector($mount.x, $mount.y, $mount.z)";
+            written.equations = format!(
+                "arm = {arm}\n{}x, y, z = vector(x, y, z) + arm - {arm}\n",
+                written.equations
+            );
+        }
         let velocity = DefaultPrior { text: "normal(0, 20)", role: Role::Velocity };
         let biases = axes_of("accelerometer_bias_", DefaultPrior::other(""));
         written.states =

@@ -52,6 +52,7 @@ pub(super) const MEASURES: Measures = &[
     ("y", Length),
     ("z", Length),
     ("accuracy", Range),
+    ("vertical_accuracy", Range),
     ("range", Range),
     ("bearing", Angle),
     ("azimuth", Angle),

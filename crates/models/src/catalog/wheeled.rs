@@ -37,6 +37,7 @@ const WHEEL_BASE: Keys = &[positive(
 
 const MEASURES: Measures = &[
     ("speed", Speed),
+    ("sideways", Speed),
     ("left", Speed),
     ("right", Speed),
     ("turn_rate", TurnRate),
@@ -89,12 +90,12 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Expansi
 pub(super) const UNICYCLE: Entry = Entry {
     name: "unicycle",
     needs: &[NOISES],
-    settings: &[SHARED],
+    settings: &[SHARED, &[key("sideways", "0", "Its speed to the left, as in row.sideways")]],
     write: |section, _| {
         along_arc(
             section,
             Timing::Held,
-            "ahead = row.speed * dt; aside = 0; turned = row.turn_rate * dt",
+            "ahead = row.speed * dt; turned = row.turn_rate * dt; aside = $sideways * dt",
         )
     },
 };

@@ -356,6 +356,14 @@ impl Model for EquationModel {
     }
 
     fn complete_control(&self, control: &mut Control) {
+        // One that was saved before any message had given a speed to the side had none.
+        if self
+            .control_fields()
+            .get(control.values.len())
+            .is_some_and(|field| field.name == "sideways")
+        {
+            control.values.push(0.0);
+        }
         control.doubts.resize(control.values.len(), 0.0);
     }
 

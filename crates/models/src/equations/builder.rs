@@ -216,8 +216,12 @@ impl ModelBuilder {
 }
 
 fn digests(definition: &Definition, sensors: &[Sensor]) -> Digests {
-    let mut settings: Vec<_> =
-        definition.settings.iter().map(|setting| [setting.key.as_str(), &setting.text]).collect();
+    let mut settings: Vec<_> = definition
+        .settings
+        .iter()
+        .filter(|setting| !definition.incidental.contains(&setting.key))
+        .map(|setting| [setting.key.as_str(), &setting.text])
+        .collect();
     motes_core::math::order::sort_by(&mut settings, Ord::cmp);
     let meaning = |digest: Digest, [key, text]: &[&str; 2]| digest_tokens(digest.text(key), text);
     let maps = sensors.iter().flat_map(|sensor| &sensor.laser);

@@ -41,6 +41,8 @@ impl Clone for Setting {
 pub struct Definition {
     pub settings: Vec<Setting>,
     pub tables: Vec<(String, Arc<Lookup>)>,
+    /// The keys that are no part of what a checkpoint has to agree with.
+    pub incidental: Vec<String>,
 }
 
 /// What follows `prefix.` in a key.
@@ -69,6 +71,12 @@ impl Definition {
         }
         self.settings.retain(|setting| setting.key != key && below(&setting.key, key).is_none());
         self.push(key.into(), text, 2);
+    }
+
+    /// Sets a key to what a recording says.
+    pub fn supply(&mut self, key: &str, text: &str, is_incidental: bool) {
+        self.set(key, text);
+        self.incidental.extend(is_incidental.then(|| key.into()));
     }
 
     fn push(&mut self, key: String, text: &str, depth: usize) {

@@ -25,12 +25,14 @@ pub struct Key {
     pub help: &'static str,
     /// The units that a number may be followed by, each with its size.
     units: &'static [(&'static str, f64)],
+    /// Another key, from the top of the file, and whether this one acts only with it or only without it.
+    pub depends: Option<(&'static str, bool)>,
 }
 
 pub type Keys = &'static [Key];
 
 pub const fn declare(name: &'static str, shape: Shape, help: &'static str) -> Key {
-    Key { name, shape, default: Preset::None, help, units: &[] }
+    Key { name, shape, default: Preset::None, help, units: &[], depends: None }
 }
 
 impl core::fmt::Debug for Key {
@@ -46,6 +48,14 @@ impl Key {
     }
 
     /// Gives it a default that the library has too.
+    pub const fn only_with(self, other: &'static str) -> Self {
+        Self { depends: Some((other, true)), ..self }
+    }
+
+    pub const fn only_without(self, other: &'static str) -> Self {
+        Self { depends: Some((other, false)), ..self }
+    }
+
     pub const fn or_number(self, number: f64) -> Self {
         Self { default: Preset::Number(number), ..self }
     }

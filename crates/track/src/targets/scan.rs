@@ -26,6 +26,9 @@ const SUREST: f64 = 1.0 - 1e-9;
 const LEAST_CLUTTER: f64 = 1e-9;
 /// Where a sensor cannot place a target, this many times a track's particles are drawn from the prior.
 const POOL: usize = 8;
+/// The pairs of a track and a detection in its gate that a scan may have: so many, and so many more for each
+/// detection. Past that the detections are a cloud of points, whose pairs grow with the square of its size.
+const MOST_PAIRS: [usize; 2] = [500_000, 20];
 
 #[derive(Clone)]
 pub(super) struct Scan<Observation> {
@@ -102,10 +105,16 @@ impl<'a, M: Model> Update<'a, M> {
             .filter_map(|(place, own)| Some((own.id?, place)))
             .collect();
         let mut scored = Vec::with_capacity(before.tracks.len());
+        let mut allowance = MOST_PAIRS[0] + MOST_PAIRS[1] * scan.detections.len();
         for track in &before.tracks {
             let belief = self.room.predict(&track.belief, steps, self.key(track.standing.key))?;
             let standing = self.age(track.standing, &belief, dt);
-            scored.push(self.score(Track { standing, belief }, &index, &labelled)?);
+            scored.push(self.score(
+                Track { standing, belief },
+                &index,
+                &labelled,
+                &mut allowance,
+            )?);
         }
 
         // The density of false detections and of new targets at each detection.
@@ -229,6 +238,7 @@ impl<'a, M: Model> Update<'a, M> {
         mut track: Track,
         index: &Index,
         labelled: &BTreeMap<u64, usize>,
+        allowance: &mut usize,
     ) -> Result<Scored> {
         let (scan, coverage) = (self.scan, self.coverage());
         let like = self.evidence(&scan.like);
@@ -250,6 +260,12 @@ impl<'a, M: Model> Update<'a, M> {
         }
         sort_by(&mut found, Ord::cmp);
         found.dedup();
+        require(
+            found.len() <= *allowance,
+            "a scan",
+            "sparser: its tracks' gates hold over 500,000 detections and 20 more for each; cluster a cloud of points into one detection for each object",
+        )?;
+        *allowance -= found.len();
         let mut candidates = Vec::with_capacity(found.len());
         for place in found {
             let detection = &scan.detections[place];

@@ -153,6 +153,7 @@ pub struct Settings {
     pub known: Vec<Vec<(usize, [f64; 2])>>,
     /// Whether to remember each track's detections, for smoothing.
     pub remembers: bool,
+    pub start: Option<i64>,
 }
 
 impl Settings {
@@ -282,6 +283,7 @@ impl<M: Model<Input: Default>> TargetTracker<M> {
             seed: 0,
             window: WINDOW,
             remembers: false,
+            start: None,
         };
         TargetBuilder { model, settings }
     }
@@ -345,7 +347,12 @@ impl<M: Model<Input: Default>> TargetBuilder<M> {
         self.set(|settings| settings.seed = seed)
     }
 
-    /// How many seconds late a scan may come; 0 by default. The tracks before each scan in it are kept.
+    /// The time, in nanoseconds, at which the known targets are where they are said to be; the first scan's by default.
+    pub fn start_time(self, time: i64) -> Self {
+        self.set(|settings| settings.start = Some(time))
+    }
+
+    /// How many seconds late a scan may come; 3 by default. The tracks before each scan in it are kept.
     pub fn window(self, seconds: f64) -> Self {
         self.set(|settings| settings.window = seconds)
     }

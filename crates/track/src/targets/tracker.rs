@@ -77,6 +77,7 @@ impl<M: Model<Input: Default>> TargetTracker<M> {
             undetected: vec![settings.present; sensors],
             tallies: vec![Default::default(); sensors],
             cadence: Cadence::new(sensors),
+            span: settings.start.map(|start| (start, start)),
             ..Scene::default()
         };
         for (key, components) in (0..).zip(&settings.known) {
@@ -199,6 +200,14 @@ impl<M: Model> TargetTracker<M> {
             scenes.push(scene);
         }
         self.clock.accept(sensor, time, back);
+        let model = &self.room.model;
+        if !detections.is_empty()
+            && detections
+                .iter()
+                .all(|own| !model.is_whole(&own.reading) && !model.is_complete(&own.reading))
+        {
+            self.clock.ledgers[sensor].note(Fault::Partial, Place { time, line: 0 }, 0.0);
+        }
         if let Some((sensor, leap)) = stray {
             let size = motes_core::math::seconds(leap.saturating_sub(time));
             self.clock.ledgers[sensor].note(Fault::StrayStamp, Place { time, line: 0 }, size);

@@ -3,10 +3,11 @@
 //! A landmark's numbers stay in the order that the particles had when it was last seen. Each resampling
 //! since then has left only a list of parents, and those lists are joined when the landmark is next wanted.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+
+use rpds::RedBlackTreeMapSync;
 
 /// A landmark that a filter has mapped.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -51,12 +52,13 @@ impl LandmarkBelief {
     }
 }
 
+/// A tracker keeps a copy for each row that it may rewind to, so copies share all that has not changed.
 #[derive(Clone, Debug, Default)]
 pub struct LandmarkMap {
     /// By the bits of each id.
-    pub(crate) landmarks: BTreeMap<u64, LandmarkBelief>,
+    pub(crate) landmarks: RedBlackTreeMapSync<u64, LandmarkBelief>,
     /// For an epoch: a later one, and the number that each of that one's particles had in it.
-    links: BTreeMap<u64, (u64, Arc<[u32]>)>,
+    links: RedBlackTreeMapSync<u64, (u64, Arc<[u32]>)>,
     now: u64,
 }
 
@@ -66,10 +68,10 @@ impl LandmarkMap {
         if self.landmarks.is_empty() {
             return;
         }
-        self.links.insert(self.now, (self.now + 1, parents));
+        self.links.insert_mut(self.now, (self.now + 1, parents));
         self.now += 1;
         // Joining them all now and then keeps their number near that of the landmarks, at a steady cost.
-        if self.links.len() > 2 * self.landmarks.len() + 16 {
+        if self.links.size() > 2 * self.landmarks.size() + 16 {
             let used: Vec<_> = self.landmarks.values().map(|landmark| landmark.epoch).collect();
             let now = self.now;
             let link = |epoch: u64| Some((epoch, (now, self.ancestors(epoch)?)));
@@ -105,12 +107,14 @@ impl LandmarkMap {
 
     /// Takes a landmark whose values are in the order of the present particles.
     pub(crate) fn keep(&mut self, id: u64, landmark: LandmarkBelief) {
-        self.landmarks.insert(id, LandmarkBelief { epoch: self.now, ..landmark });
+        self.landmarks.insert_mut(id, LandmarkBelief { epoch: self.now, ..landmark });
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use alloc::collections::BTreeMap;
+
     use super::*;
     use crate::random::Generator;
 
@@ -149,7 +153,7 @@ mod tests {
                     map.follow(parents.into());
                 }
             }
-            assert!(map.links.len() <= 2 * map.landmarks.len() + 16);
+            assert!(map.links.size() <= 2 * map.landmarks.size() + 16);
         }
     }
 }

@@ -107,7 +107,7 @@ impl Belief {
             (landmark.values, landmark.sightings) = (values.into(), landmark.sightings + 1);
         }
         if landmark.misses >= PATIENCE.max(landmark.sightings) && !landmark.is_surveyed {
-            self.map.landmarks.remove(&id);
+            self.map.landmarks.remove_mut(&id);
         } else {
             self.map.keep(id, landmark);
         }

@@ -176,6 +176,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             }),
             layout: 0,
         };
+        let width = self.model().offers().control(&opened.arrivals.control).len();
         // A control's stored form has no doubts, so room is made for them.
         let kept = opened
             .snapshot
@@ -203,6 +204,9 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             let Opened { snapshot, events, intake, .. } = &mut opened;
             self.archive(snapshot, events, intake, &mut Archive::loading(additions.checks));
             (opened.tape, opened.layout) = (additions.tape, additions.layout);
+            if width < self.model().offers().control(&opened.arrivals.control).len() {
+                (opened.tape, opened.snapshot.clock.taped.is_closed) = (Vec::new(), true);
+            }
             opened.rows.iter_mut().for_each(|rows| rows.names.clone_from(&additions.names));
             for memory in
                 opened.snapshot.belief.particles.iter_mut().filter(|_| self.description.maps)
