@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use motes_core::error::Result;
 use motes_core::health::{Finding, FindingKind};
-use motes_core::nalgebra::{Isometry3, UnitQuaternion};
+use motes_core::nalgebra::{Isometry3, UnitQuaternion, Vector3};
 use motes_logs::logs::{LogSpec, Source};
 use motes_logs::output::brief;
 use motes_logs::recordings::{Format, Mount, Origin, Robot, plain};
@@ -55,8 +55,8 @@ impl Reader<'_> {
     fn is_described(&self) -> bool {
         let is_reversed = |key| self.section.text(key).is_some_and(|text| text.starts_with('-'));
         let motion = self.section.root().section("motion");
-        ["station", "frame", "axes", "turns"].iter().any(|key| self.section.has(key))
-            || self.section.has("mount") && self.model != "inertial"
+        ["station", "frame", "turns"].iter().any(|key| self.section.has(key))
+            || (self.section.has("mount") || self.section.has("axes")) && self.model != "inertial"
             || ["scale", "turn_scale"].into_iter().any(is_reversed)
             || self.model == "magnetometer" && motion.has("axes")
             || self.model.is_empty()
@@ -239,13 +239,25 @@ impl Mounts {
         if !(is_spatial || motion == "attitude" || PLANAR.contains(&motion)) {
             return Ok(mounts);
         }
+        // A lever arm that the scenario states counts from the IMU, unless that has one too. So then do all the others.
+        let has_arm =
+            |table: &Section| ["mount.x", "mount.y", "mount.z"].iter().any(|key| table.has(key));
+        let sensors = top.section("sensors");
+        let is_from_imu = is_spatial
+            && !has_arm(&top.section("motion"))
+            && sensors.names().into_iter().any(|name| has_arm(&sensors.section(name)));
         for Rig { readers, robot, frames, odometry, body } in rigs(scenario, top, find)? {
+            let mut origin = Vector3::zeros();
             for (reader, frame) in readers.iter().zip(frames) {
                 let key = &reader.section.prefix;
                 let pose = frame.zip(body.as_ref()).filter(|_| !reader.is_described());
                 let mut pose = pose
                     .and_then(|(frame, body)| mounts.look_up(&robot, key, &frame, body))
                     .unwrap_or_else(Isometry3::identity);
+                if key == "motion" && is_from_imu {
+                    origin = pose.translation.vector;
+                }
+                pose.translation.vector -= origin * f64::from(!reader.is_described());
                 let is_own = !key.starts_with("motion.") && !reader.section.has("mount");
                 let mut settings =
                     if is_own { settings(reader.model, &pose, is_spatial) } else { Vec::new() };
@@ -253,7 +265,7 @@ impl Mounts {
                 if !(PLANAR.contains(&reader.model) || ["speed", "truth"].contains(&reader.model)) {
                     pose.translation.vector *= 0.0;
                 }
-                if SIGHTING.contains(&reader.model) {
+                if SIGHTING.contains(&reader.model) || reader.section.has("axes") {
                     pose.rotation = UnitQuaternion::identity();
                 }
                 let reach = if is_spatial {

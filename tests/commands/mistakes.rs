@@ -106,7 +106,7 @@ fn a_key_that_cannot_act_is_refused() {
         ("truth.cutoff", "5", "targets"),
         ("filter.tries", "4", "proposal"),
     ] {
-        assert_refused(&plane_with(clean(), key, value), &[key, "no effect", other]);
+        assert_refused(&plane(clean()).set(key, value), &[key, "no effect", other]);
     }
-    assert_clean(&plane_with(clean(), "output.mot", "false"));
+    assert_clean(&plane(clean()).set("output.mot", false));
 }

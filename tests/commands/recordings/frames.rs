@@ -191,7 +191,7 @@ fn an_inertial_model_gives_the_bodys_pose_wherever_its_imu_and_antenna_are() {
     let output = replay(&scenario(&format!("{start}{INERTIAL}{GPS}"), &in_order(messages)));
     assert_ends(
         &output,
-        &[("x", 0.0), ("y", 0.0), ("z", -1.5), ("attitude.roll", 0.0), ("attitude.pitch", 0.0)],
+        &[("x", 0.0), ("y", 0.0), ("z", -1.5), ("roll", 0.0), ("pitch", 0.0)],
         0.02,
     );
 }

@@ -99,7 +99,7 @@ fn a_gpx_file_means_the_same_in_any_spelling() {
         assert_eq!(read(&spelling), read(GPX.as_bytes()));
     }
     assert_eq!(
-        read(GPX.replacen("</time>", "</time><fix>none</fix>", 1).as_bytes()),
+        read(GPX.replacen("</ele>", "</ele><fix>none</fix>", 1).as_bytes()),
         read(GPX.as_bytes())[1..]
     );
 }
@@ -150,8 +150,7 @@ fn px4s_north_east_and_down_become_east_north_and_up() {
 #[test]
 fn written_topics_have_names_that_ros_takes() {
     let log = "time,ship,x,y\n0,7,0,0\n0,A-1,0,0\n0,A 1,0,0\n";
-    let output =
-        replay(&plane_with(log, "sensors.fix.columns.track", "ship").set("output.mcap", true));
+    let output = replay(&plane_with(log, "columns.track", "ship").set("output.mcap", true));
     let written = saved("log", &output.contents[0].1);
     let listing = succeed(recorded::check(written.path().join("log"), &Run::new()));
     assert_mentions(&listing, &["/motes/id7/pose", "/motes/A_1/pose", "/motes/A_1_3/pose"]);
