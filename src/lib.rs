@@ -20,6 +20,8 @@
 extern crate alloc;
 
 #[cfg(feature = "scenario")]
+mod calibration;
+#[cfg(feature = "scenario")]
 mod commands;
 #[cfg(feature = "threads")]
 pub mod fit;

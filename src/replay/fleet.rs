@@ -9,15 +9,26 @@ use super::forecast::Horizon;
 use super::inputs::Inputs;
 use super::track::{Finished, Job, Sheets};
 use super::{Row, summary};
+use crate::calibration::Change;
 use crate::scenario::Setup;
 
 /// Tracks that are in memory at once.
 const BATCH: usize = 64;
+const CALIBRATED: &str = "calibrated.toml";
 
-pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
+/// Refuses what a replay cannot do, before its logs are read.
+pub(crate) fn check(setup: &Setup) -> Result<()> {
     super::smooth::method(setup)?;
-    super::Offsets::of(setup).refuse(setup)?;
-    let inputs = &Inputs::read(setup, run)?;
+    super::Offsets::of(setup).refuse(setup)
+}
+
+/// `changes` are those that calibrating made, if that was asked for.
+pub(crate) fn replay(
+    setup: &Setup,
+    inputs: &Inputs,
+    changes: Option<&[Change]>,
+    run: &Run,
+) -> Result<Output> {
     let (description, tracked, count) =
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
     let at_once = setup.filter.threads.min(count as usize);
@@ -128,8 +139,17 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
             output.contents.push((format!("{name}.geojson"), collection.to_string().into()));
         }
     }
-    let health = summary::health(inputs, setup, &tracks);
+    let health = summary::health(inputs, setup, &tracks, changes.unwrap_or_default());
     let mut json = summary::json(setup, inputs, &tracks, &health);
+    json["calibration"] =
+        changes.map(|changes| changes.iter().map(Change::json).collect::<Vec<_>>()).into();
+    let is_given = |folder: &Folder| folder.is_input(&folder.path.join(CALIBRATED));
+    if changes.is_some_and(|changes| {
+        folder.as_ref().map_or(!changes.is_empty(), |folder| !is_given(folder))
+    }) {
+        let text = setup.rewritten([("calibrate".into(), "false".into())].into_iter());
+        output.contents.push((CALIBRATED.into(), text.into()));
+    }
     let left_out = job.horizon.as_ref().and_then(|_| Horizon::note(setup));
     json["notes"]
         .as_array_mut()

@@ -21,7 +21,7 @@ pub(crate) use damage::Account;
 pub(crate) use describe::describe;
 pub(crate) use drive::{Driver, Interventions, Observer};
 pub(crate) use fitting::{Fitted, METHODS, STARTS, fit};
-pub(crate) use fleet::replay;
+pub(crate) use fleet::{check, replay};
 pub(crate) use forecast::Horizon;
 pub(crate) use inputs::{Inputs, read_port};
 pub(crate) use retime::Offsets;

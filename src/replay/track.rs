@@ -88,6 +88,8 @@ struct Recorder<'a> {
     acceptance: [f64; 2],
     filtered: Option<Vec<(Estimate, bool)>>,
     has_recovered: bool,
+    /// The log-likelihood of the readings that were left out as wild.
+    left_out: f64,
     /// Whether anything reads more of a covariance than its diagonal.
     needs_covariance: bool,
     #[cfg(feature = "report")]
@@ -99,6 +101,9 @@ struct Recorder<'a> {
 impl Observer for Recorder<'_> {
     fn reading(&mut self, _time: i64, report: &motes_core::filter::Report) {
         self.has_recovered |= report.outcome == motes_core::filter::Outcome::Recovered;
+        if report.intervention == Some(Intervention::LeftOut) {
+            self.left_out += report.log_likelihood;
+        }
         // A smoother makes its own sense of a cloud that was widened.
         self.filtered.take_if(|_| matches!(report.intervention, Some(Intervention::Widened(_))));
         report.acceptance_rate.iter().for_each(|rate| {
@@ -190,6 +195,7 @@ impl Job<'_> {
                 .transpose()?,
             filtered: is_kept.then(Vec::new),
             has_recovered: false,
+            left_out: 0.0,
             needs_covariance: is_kept
                 || self.run.draws()
                 || setup.document.section("output").has("mcap")
@@ -209,7 +215,7 @@ impl Job<'_> {
         let (mut tracker, interventions) =
             self.driver.run(setup.tracker_builder(self.threads), track, &mut recorder)?;
         let mut finished = Finished {
-            log_likelihood: tracker.tracker.log_likelihood(),
+            log_likelihood: tracker.tracker.log_likelihood() + recorder.left_out,
             last: tracker.tracker.estimate().clone(),
             modes: tracker
                 .tracker

@@ -35,7 +35,7 @@ pub(crate) fn assignment(key: &str, value: &str) -> String {
 }
 
 impl Document {
-    pub(super) fn new(scenario: &Scenario) -> Result<Self> {
+    pub(crate) fn new(scenario: &Scenario) -> Result<Self> {
         if scenario.text.len() > MAX_BYTES {
             return Err(Error::file(
                 &scenario.path,

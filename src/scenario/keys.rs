@@ -233,6 +233,12 @@ pub(super) const FILTER: Keys = &[
 /// At the top.
 pub(super) const GENERAL: Keys = &[
     declare("version", Shape::Whole(1, 1), "The format's version: 1"),
+    declare(
+        "calibrate",
+        Shape::Flag,
+        "Whether a replay settles what is left unsaid, by the evidence of the logs",
+    )
+    .or("true"),
     declare("data", Shape::Text, "The folder of the logs, relative to this file"),
     declare("initial.time", Shape::Cell, "The time of the initial state, in the logs' form"),
     declare(

@@ -19,7 +19,7 @@ pub(crate) struct Landmarks {
     /// For a sensor that maps: the column with the doubt about each place.
     pub(super) doubts: Option<usize>,
     /// The largest height in the table, if the sensor ignores them and that would change its readings.
-    pub(super) ignored_height: Option<f64>,
+    pub(crate) ignored_height: Option<f64>,
 }
 
 impl Landmarks {

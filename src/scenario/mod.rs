@@ -26,6 +26,7 @@ mod stated;
 mod tables;
 pub(crate) mod targets;
 
+pub(crate) use document::Document;
 pub use file::Scenario;
 pub(crate) use frame::Frame;
 pub use live::ScenarioTracker;

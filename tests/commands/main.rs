@@ -1,6 +1,7 @@
 //! The commands, tried with messy logs and with mistakes.
 #![cfg(feature = "cli")]
 
+mod calibration;
 mod columns;
 mod compare;
 mod damage;

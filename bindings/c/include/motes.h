@@ -10,6 +10,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// What sort of failure a call met.
+typedef enum MotesErrorKind {
+  // A wrong argument. The subject may name it.
+  MOTES_ERROR_KIND_ARGUMENT = 0,
+  // The system could not read or write the file that is the subject.
+  MOTES_ERROR_KIND_IO = 1,
+  // The file that is the subject does not hold what it has to.
+  MOTES_ERROR_KIND_CONTENTS = 2,
+  // A scenario has a mistake. The subject is its key.
+  MOTES_ERROR_KIND_SCENARIO = 3,
+  // A checkpoint was refused. The subject is "damaged", "later_format", "another_model" or "another_filter".
+  MOTES_ERROR_KIND_CHECKPOINT = 4,
+  // The model gave a NaN, or cannot do what was asked.
+  MOTES_ERROR_KIND_FILTER = 5,
+  // A bug in motes.
+  MOTES_ERROR_KIND_INTERNAL = 6,
+} MotesErrorKind;
+
 // The result of a call. After any but `MOTES_STATUS_OK`, `motes_error` says why.
 typedef enum MotesStatus {
   MOTES_STATUS_OK = 0,
@@ -56,6 +74,15 @@ typedef struct MotesTargetTracker MotesTargetTracker;
 
 // A tracker. Use it from one thread at a time.
 typedef struct MotesTracker MotesTracker;
+
+// The facts of a failure.
+typedef struct MotesErrorDetail {
+  enum MotesErrorKind kind;
+  // Never null, but it may be empty.
+  const char *subject;
+  // The line of the file that is to blame, counted from 1; or else 0.
+  uint64_t line;
+} MotesErrorDetail;
 
 // What became of one sensor's readings.
 typedef struct MotesCounts {
@@ -104,6 +131,9 @@ extern "C" {
 
 // Why the last failed call on this thread failed. It lasts until the next one fails.
 const char *motes_error(void);
+
+// The same as facts that a program can act on, which last as long.
+struct MotesErrorDetail motes_error_detail(void);
 
 // False while an unknown start waits for a reading that locates it.
 enum MotesStatus motes_is_located(struct MotesTracker *tracker, bool *located);

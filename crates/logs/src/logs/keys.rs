@@ -14,8 +14,11 @@ pub(super) const SEPARATORS: [(&str, u8); 7] = [
     (":", b':'),
 ];
 pub(super) const DECIMALS: [(&str, char); 2] = [(".", '.'), (",", ',')];
-pub(super) const CLOCKS: [(&str, ClockPolicy); 2] =
-    [("sort", ClockPolicy::Sort), ("continue", ClockPolicy::Continue)];
+pub(super) const CLOCKS: [(&str, ClockPolicy); 3] = [
+    ("sort", ClockPolicy::Sort),
+    ("continue", ClockPolicy::Continue),
+    ("spread", ClockPolicy::Spread),
+];
 
 /// Under `motion`, a sensor, its `landmarks`, a table and `truth`.
 pub const LOG: Keys = &[
@@ -63,6 +66,11 @@ pub const LOG: Keys = &[
     declare("tag.value", Shape::Cell, "Reads only rows with this tag"),
     declare("keep", Shape::Text, "Reads only rows for which this expression holds"),
     declare(
+        "ignore",
+        Shape::List(&Shape::List(&Shape::Whole(1, u32::MAX as u64), 2, 2), 0, 1000),
+        "Pairs of a first and a last line to leave out",
+    ),
+    declare(
         "comments",
         Shape::Flag,
         "Whether a line that starts with #, % or // is a comment; true by default",
@@ -70,7 +78,7 @@ pub const LOG: Keys = &[
     declare(
         "clock",
         Shape::Choice(&CLOCKS),
-        "Where stamps run back: sort the rows, or continue in their order",
+        "Where stamps run back: sort the rows, or continue in their order. Where they are too coarse: spread",
     ),
     declare(
         "time_offset",

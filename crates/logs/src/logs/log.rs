@@ -96,6 +96,24 @@ impl Log {
             .collect();
     }
 
+    /// Leaves out the rows on these lines, but never all.
+    pub(super) fn ignore(&mut self, stretches: &[[u64; 2]]) {
+        let is_kept = |row: usize| {
+            stretches
+                .iter()
+                .all(|[first, last]| !(*first..=*last).contains(&self.line_of_stored(row)))
+        };
+        let kept: Vec<_> = if stretches.is_empty() {
+            Vec::new()
+        } else {
+            (0..self.times.len()).map(is_kept).collect()
+        };
+        if kept.contains(&true) {
+            self.filtered += kept.iter().filter(|kept| !**kept).count();
+            self.retain(&|row| kept[row]);
+        }
+    }
+
     /// Keeps only the rows in this span of time, or returns false if there are none.
     pub fn trim(&mut self, span: std::ops::RangeInclusive<i64>) -> bool {
         let inside: Vec<_> = self.times.iter().map(|time| span.contains(time)).collect();
@@ -156,7 +174,7 @@ impl Log {
     }
 
     #[inline]
-    fn stored(&self, row: usize) -> usize {
+    pub(super) fn stored(&self, row: usize) -> usize {
         self.order.get(row).map_or(row, |&stored| stored as usize)
     }
 

@@ -110,6 +110,10 @@ impl Log {
             log.mend_clock(spec.clock);
             log.sort();
             log.drop_strays();
+            if spec.clock == Some(super::spec::ClockPolicy::Spread) {
+                log.spread_stamps();
+            }
+            log.ignore(&spec.ignored);
             log.check_times(source, spec, &time.reader)?;
         }
         log.check_angles(source, spec, wanted, &reader)?;

@@ -19,6 +19,8 @@ pub enum ClockPolicy {
     Sort,
     /// The rows are in order, and the clock was set back.
     Continue,
+    /// The stamps are rounded down, and the rows evenly spaced.
+    Spread,
 }
 
 /// How to read one log.
@@ -46,6 +48,8 @@ pub struct LogSpec {
     pub mount: Option<motes_core::nalgebra::Isometry3<f64>>,
     /// Whether the scenario says which way the world's axes point in it.
     pub has_frame: bool,
+    /// The first and last line of each stretch that is left out.
+    pub ignored: Vec<[u64; 2]>,
     pub comments: Option<bool>,
     pub clock: Option<ClockPolicy>,
     pub offset: i64,
@@ -109,6 +113,8 @@ impl LogSpec {
                 ));
             }
         }
+        let line =
+            |pair: usize, end: usize| section.text(&format!("ignore.{pair}.{end}"))?.parse().ok();
         let tag_column = Place::read(section, "tag.column")
             .unwrap_or(Place { text: "1".into(), key: section.key("tag") });
         Ok(Self {
@@ -132,6 +138,7 @@ impl LogSpec {
                 .map(|text| Formula::new(&section.key("keep"), text))
                 .collect::<Result<_>>()?,
             has_covariance: false,
+            ignored: (0..).map_while(|pair| Some([line(pair, 0)?, line(pair, 1)?])).collect(),
             mount: None,
             has_frame: section.has("frame"),
             topic: section.text("topic").map(String::from),

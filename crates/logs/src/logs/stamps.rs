@@ -39,6 +39,28 @@ impl Log {
         }
     }
 
+    /// Call after sorting. Spaces the rows of each stamp evenly up to the next. The first stamp's rows end there, and the
+    /// last's begin at their own, since a log may start and stop anywhere.
+    pub(super) fn spread_stamps(&mut self) {
+        let rows: Vec<_> = (0..self.len())
+            .map(|row| (self.track(row), self.time(row), self.stored(row)))
+            .collect();
+        for track in rows.chunk_by(|a, b| a.0 == b.0) {
+            let stamps: Vec<_> = track.chunk_by(|a, b| a.1 == b.1).collect();
+            let steps = stamps.windows(2).map(|pair| pair[1][0].1.saturating_sub(pair[0][0].1));
+            let Some(resolution) = steps.min() else { continue };
+            for (index, own) in stamps.iter().enumerate() {
+                let whole = stamps[index.clamp(1, stamps.len().saturating_sub(2).max(1))]
+                    .len()
+                    .max(own.len());
+                let skipped = if index == 0 { whole - own.len() } else { 0 };
+                for (place, &(_, time, row)) in (skipped..).zip(*own) {
+                    self.times[row] = time.saturating_add(resolution / whole as i64 * place as i64);
+                }
+            }
+        }
+    }
+
     /// A computer with no battery counts from 1970 until the network tells it the time.
     fn join_boot_clock(&mut self, policy: Option<ClockPolicy>) {
         let set = self.times.partition_point(|&time| time < 365 * DAY);

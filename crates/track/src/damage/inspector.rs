@@ -102,11 +102,8 @@ impl Inspector {
         };
         let columns = 0..description.controls.len();
         let judged = if self.controls.is_in_parts() { columns.len() } else { 1 };
-        columns
-            .clone()
-            .take(judged)
-            .any(|column| staleness(column).is_some())
-            .then(|| columns.map(doubt))
+        let is_stale = columns.clone().take(judged).any(|column| staleness(column).is_some());
+        (is_stale || self.controls.is_parked(description, to)).then(|| columns.map(doubt))
     }
 
     /// Stops the speeds that have been stale for long, for a step between these times.

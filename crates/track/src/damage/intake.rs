@@ -217,7 +217,8 @@ impl Intake {
                 // A knock can take an IMU to the end of its range from one row to the next.
                 Some(Quantity::Acceleration) => (300.0, 0.0),
                 Some(Quantity::TurnRate) if description.inertial.is_some() => (40.0, 0.0),
-                Some(Quantity::TurnRate | Quantity::Angle) => (2.0, 3.0),
+                // A kerb or a spin on the spot can turn a robot as fast as a usual gyro reads, which is 500 degrees a second.
+                Some(Quantity::TurnRate | Quantity::Angle) => (8.7, 3.0),
                 _ if rate.abs() > FAR_BEYOND * self.peaks[column]
                     && self.peaks[column] > 0.0
                     && self.seldom_repeats() =>

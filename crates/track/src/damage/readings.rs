@@ -160,6 +160,10 @@ impl ReadingWatch {
             }
             let is_rare =
                 row.is_echo || (self.run as f64 + 1.0) * ln(self.repeat_chance()) < ln(RARE_RUN);
+            // With no witness, a fix that is held for longer than its rhythm is all that says where the robot stands.
+            if row.is_echo && !has_witness && !self.is_frozen && worst <= DRIFT {
+                return Ruling::Use;
+            }
             if self.is_frozen || is_rare && worst > DRIFT && drift(report) > self.run_drift + DRIFT
             {
                 return if has_witness || row.is_echo {

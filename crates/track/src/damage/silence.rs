@@ -19,6 +19,8 @@ use super::stamps::SharedStamps;
 const MEMORY: u64 = 1000;
 /// A control under this share of its usual size says that the robot is standing.
 const AT_REST: f64 = 0.1;
+/// So does a turn within this many times its jitter, beside a speed that is at rest.
+const NOISE: f64 = 2.5;
 /// A shorter silence, in seconds, is only a remark.
 const GRAVE: f64 = 1.5;
 /// A held speed whose rhythm is not known may be a command that was sent once. It goes stale only after this many
@@ -70,7 +72,9 @@ reusable! {
         rates: Vec<f64>,
         means: Vec<f64>,
         squares: Vec<f64>,
-        inputs: Vec<InputWatch>,
+/// The mean size of its change from row to row, which for a measurement is about its noise.
+jitters: Vec<f64>,
+inputs: Vec<InputWatch>,
 stamps: SharedStamps,
         ledger: Ledger,
     }
@@ -88,7 +92,8 @@ impl ControlWatch {
             at_rest: false,
             rates: zeros.clone(),
             means: zeros.clone(),
-            squares: zeros,
+            squares: zeros.clone(),
+            jitters: zeros,
             // Only controls that hold can come in parts.
             inputs: vec![
                 InputWatch::default();
@@ -112,6 +117,15 @@ impl ControlWatch {
         self.silence_and_limit(description, column, time).map(|own| own.0)
     }
 
+    /// Whether the controls have fallen silent at rest by this time. What is left of them is then only their last noise.
+    pub(super) fn is_parked(&self, description: &Description, time: i64) -> bool {
+        self.at_rest
+            && !self.is_in_parts()
+            && (0..self.rates.len()).all(|column| is_held_rate(description, column))
+            && self.rhythm.is_known()
+            && seconds(time.saturating_sub(self.accounted)) > self.rhythm.limit(description.timeout)
+    }
+
     /// The share of a step between these times in which a column still holds.
     pub(super) fn held(
         &self,
@@ -121,6 +135,9 @@ impl ControlWatch {
         from: i64,
         to: i64,
     ) -> f64 {
+        if self.is_parked(description, to) {
+            return 0.0;
+        }
         let silence = self
             .silence_and_limit(description, Some(column), to)
             .filter(|_| is_held_rate(description, column));
@@ -236,12 +253,18 @@ impl ControlWatch {
         let is_long = length > self.rhythm.limit(description.timeout) && !self.at_rest;
         let follows_loss = is_long && !description.cumulative && is_short;
         // Running totals say how far it went in a silence, but not by which way.
-        if is_long && description.cumulative && !is_short {
+        // With a `timeout` the way between is doubted as any stale control is. The total then counts for less too.
+        let is_detour = is_long && description.cumulative && !is_short;
+        if is_detour && description.timeout.is_none() {
             let incident = Incident { count: 1, first: place, until, size: length };
             self.ledger.add(silence_fault(description, length), incident);
         }
         self.last = place;
-        self.accounted = if follows_loss { place.time } else { until };
+        self.accounted = if follows_loss || is_detour && description.timeout.is_some() {
+            place.time
+        } else {
+            until
+        };
         if follows_loss {
             return;
         }
@@ -250,13 +273,18 @@ impl ControlWatch {
         self.at_rest = !values.is_empty();
         for (column, &value) in values.iter().enumerate() {
             let rate = if value.is_nan() { self.rates[column] } else { rate(value) };
+            self.jitters[column] += weight
+                * ((rate - self.rates[column]).abs() * f64::from(self.count > 1)
+                    - self.jitters[column]);
             self.rates[column] = rate;
             self.means[column] += weight * (rate - self.means[column]);
             self.squares[column] += weight * (rate * rate - self.squares[column]);
             // A steering angle moves nothing by itself.
             let is_setting =
                 !is_increment && description.controls[column].quantity == Some(Quantity::Angle);
-            self.at_rest &= is_setting || rate * rate <= AT_REST * AT_REST * self.squares[column];
+            self.at_rest &= is_setting
+                || rate.abs() <= NOISE * self.jitters[column] && column > 0
+                || rate * rate <= AT_REST * AT_REST * self.squares[column];
         }
         if let (Timing::Held, Some(&first)) =
             (description.timing, values.first().filter(|first| !first.is_nan()))
@@ -323,6 +351,7 @@ impl ControlWatch {
         archive.list("rates", &mut self.rates);
         archive.list("means", &mut self.means);
         archive.list("squares", &mut self.squares);
+        archive.list("jitters", &mut self.jitters);
         self.stamps.archive(archive);
         self.ledger.archive(archive);
     }

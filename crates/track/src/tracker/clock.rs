@@ -293,7 +293,10 @@ fn read<M: Model>(
             let is_wild = ruling == Ruling::LeaveOut(Fault::Wild);
             report.outcome = if is_wild { Outcome::Gated } else { Outcome::Skipped };
             report.outlier = is_wild;
-            report.log_likelihood = 0.0;
+            // A wild reading is left out of the estimate, but the model still has to answer for it.
+            if !(is_wild && report.log_likelihood.is_finite()) {
+                report.log_likelihood = 0.0;
+            }
             report.ess = estimator.particles().map_or(0.0, |filter| filter.own_cloud().ess());
             report.intervention = Some(Intervention::LeftOut);
         }

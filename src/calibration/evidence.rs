@@ -1,0 +1,227 @@
+//! How well a scenario explains its logs: the one number by which all readings of them are ranked.
+
+use motes_core::error::{Error, Result};
+use motes_core::filter::{Estimator, KalmanMethod, Report};
+use motes_core::health::Finding;
+use motes_core::math::ln;
+use motes_core::model::MAX_RESIDUALS;
+use motes_logs::output::Run;
+use motes_models::equations::EquationModel;
+use motes_track::tracker::{Tracker, TrackerBuilder};
+
+use crate::replay::{Driver, Inputs, Observer};
+use crate::scenario::{Scenario, ScenarioTracker, Setup};
+
+/// Residuals have a normal density up to this many standard deviations, and then fall off as their inverse cube. So
+/// a spike is scored but decides nothing, and a filter that is lost still says by how much.
+const CORE: f64 = 3.5;
+const TAIL: f64 = 3.0;
+/// Fewer residuals than this say nothing of a channel.
+const FEWEST: usize = 15;
+
+/// The logarithm of that density, less a constant.
+fn log_density(residual: f64) -> f64 {
+    let size = residual.abs();
+    if size <= CORE { -0.5 * size * size } else { -0.5 * CORE * CORE - TAIL * ln(size / CORE) }
+}
+
+/// What a residual counts for in least squares, under that density.
+pub(super) fn weight(residual: f64) -> f64 {
+    if residual.abs() <= CORE { 1.0 } else { TAIL / (residual * residual) }
+}
+
+/// A scenario with its logs read.
+pub(crate) struct Trial {
+    pub(crate) setup: Setup,
+    pub(crate) inputs: Inputs,
+}
+
+/// How the logs are filtered.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'a> {
+    /// How many rows from the start.
+    pub(super) rows: usize,
+    /// Multiplies the motion's noise, so that a filter keeps its hold on logs that still have a fault.
+    pub(super) looseness: f64,
+    pub(super) run: &'a Run,
+    /// The share of the search that is done.
+    pub(super) done: f64,
+}
+
+/// Every reading's distance from its prediction, whether it was then used or left out.
+#[derive(Clone, Default)]
+pub(super) struct Residuals {
+    /// For each channel of each sensor: the standardised residuals, with the logarithms of their standard deviations.
+    pub(super) channels: Vec<Vec<[f64; 2]>>,
+    pub(super) damage: Vec<Finding>,
+}
+
+struct Collector<'a> {
+    pass: Pass<'a>,
+    residuals: Residuals,
+}
+
+impl Observer for Collector<'_> {
+    fn reading(&mut self, _: i64, report: &Report) {
+        for own in
+            report.residuals().iter().filter(|own| own.sd > 0.0 && own.standardised().is_finite())
+        {
+            let channel = report.sensor * MAX_RESIDUALS + own.channel.min(MAX_RESIDUALS - 1);
+            self.residuals.channels[channel].push([own.standardised(), ln(own.sd)]);
+        }
+    }
+
+    fn row(&mut self, _: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+        if let Estimator::Kalman(filter) = tracker.tracker.estimator_mut() {
+            filter.scale_noise(self.pass.looseness);
+        }
+        self.pass.rows = self.pass.rows.saturating_sub(rows);
+        if self.pass.rows == 0 {
+            self.residuals.damage = tracker.tracker.damage().findings;
+            return Err(Error::Interrupted);
+        }
+        Ok(())
+    }
+}
+
+impl Trial {
+    pub(super) fn new(scenario: &Scenario, run: &Run) -> Result<Self> {
+        let setup = Setup::new(scenario)?;
+        let read = || {
+            crate::replay::check(&setup)?;
+            Inputs::read(&setup, run)
+        };
+        Ok(Self { inputs: read().map_err(|error| setup.document.explain(error))?, setup })
+    }
+
+    pub(super) fn changed(&self, changes: &[super::Change]) -> Result<Self> {
+        let settings = changes.iter().flat_map(|own| &own.settings);
+        Self::new(
+            &settings.fold(self.setup.scenario.clone(), |all, (key, value)| all.set(key, value)),
+            &Run::new(),
+        )
+    }
+
+    fn filter(
+        &self,
+        mut builder: TrackerBuilder<EquationModel>,
+        inputs: &Inputs,
+        pass: Pass,
+    ) -> Result<Option<Residuals>> {
+        pass.run.tell("calibrating", pass.done)?;
+        builder.trials = None;
+        let channels = vec![Vec::new(); self.setup.model.sensors().len() * MAX_RESIDUALS];
+        let mut collector =
+            Collector { pass, residuals: Residuals { channels, damage: Vec::new() } };
+        Ok(
+            match (Driver { setup: &self.setup, inputs, rate: None }).run(
+                builder,
+                0,
+                &mut collector,
+            ) {
+                Ok((tracker, _)) => Some(Residuals {
+                    damage: tracker.tracker.damage().findings,
+                    ..collector.residuals
+                }),
+                Err(Error::Interrupted) => Some(collector.residuals),
+                Err(_) => None,
+            },
+        )
+    }
+
+    /// By the unscented filter, with a model and logs that may differ from its own in their numbers. None if that fails.
+    pub(super) fn gaussian(
+        &self,
+        model: &EquationModel,
+        inputs: &Inputs,
+        pass: Pass,
+    ) -> Result<Option<Residuals>> {
+        self.filter(
+            self.setup.for_replay(Tracker::kalman(model.clone(), KalmanMethod::Unscented)),
+            inputs,
+            pass,
+        )
+    }
+
+    /// By the scenario's own filter, over all the rows.
+    pub(super) fn own(&self, pass: Pass) -> Result<Option<Residuals>> {
+        let builder = self.setup.tracker_builder(self.setup.filter.threads);
+        self.filter(builder, &self.inputs, Pass { rows: usize::MAX, looseness: 1.0, ..pass })
+    }
+}
+
+/// What one channel's residuals look like.
+#[derive(Clone, Copy)]
+pub(super) struct Fit {
+    pub(super) sensor: usize,
+    pub(super) count: f64,
+    /// The mean square, with none counting for more than three standard deviations. It should be 1.
+    pub(super) square: f64,
+    /// That of successive residuals. It should be 0.
+    pub(super) correlation: f64,
+}
+
+impl Fit {
+    /// Whether it is four standard errors from chance, and far enough to matter.
+    pub(super) fn is_poor(self) -> bool {
+        let error = 4.0 / self.count.sqrt();
+        self.square - 1.0 > (error * 2f64.sqrt()).max(0.2)
+            || self.correlation > error.max(0.2) && self.square > 0.8
+    }
+}
+
+impl Residuals {
+    /// The log-likelihood, less a constant. Where it has more or fewer residuals than the other, as when rows have
+    /// moved in time, it is scaled to as many, so that leaving rows out gains nothing.
+    pub(super) fn log_likelihood(&self, other: &Self) -> f64 {
+        let channel =
+            |(own, other): (&Vec<[f64; 2]>, &Vec<[f64; 2]>)| match (own.len(), other.len()) {
+                (_, 0) => 0.0,
+                (0, _) => f64::NEG_INFINITY,
+                (count, scaled) => {
+                    own.iter().map(|[residual, size]| log_density(*residual) - size).sum::<f64>()
+                        * scaled as f64
+                        / count as f64
+                }
+            };
+        self.channels.iter().zip(&other.channels).map(channel).sum()
+    }
+
+    /// How many readings a sensor has given.
+    pub(super) fn count(&self, sensor: usize) -> f64 {
+        self.channels[sensor * MAX_RESIDUALS].len() as f64
+    }
+
+    pub(super) fn fits(&self) -> impl Iterator<Item = Fit> {
+        let fit = |(channel, own): (usize, &Vec<[f64; 2]>)| {
+            let (mut squares, mut products, mut last) = (0.0, 0.0, 0.0);
+            for residual in own.iter().map(|own| own[0].clamp(-3.0, 3.0)) {
+                (squares, products, last) =
+                    (squares + residual * residual, products + residual * last, residual);
+            }
+            let count = own.len() as f64;
+            Fit {
+                sensor: channel / MAX_RESIDUALS,
+                count,
+                square: squares / count,
+                correlation: products / squares.max(1e-300),
+            }
+        };
+        self.channels.iter().enumerate().filter(|own| own.1.len() >= FEWEST).map(fit)
+    }
+
+    /// The largest mean square of any channel.
+    pub(super) fn misfit(&self) -> f64 {
+        self.fits().map(|fit| fit.square).fold(0.0, f64::max)
+    }
+
+    /// How many residuals it takes to say what one would if they were as the model has them. Real errors last and
+    /// come in excess, and a likelihood that ignores that is too sure by this factor.
+    pub(super) fn redundancy(&self) -> f64 {
+        let factor = |fit: Fit| {
+            let correlation = fit.correlation.clamp(0.0, 0.99);
+            fit.square.max(1.0) * (1.0 + correlation) / (1.0 - correlation)
+        };
+        self.fits().map(factor).fold(1.0, f64::max)
+    }
+}

@@ -1,0 +1,419 @@
+//! The order in which readings of the logs are tried: doubted rows, then conventions, then all the numbers at once.
+
+use motes_core::error::Result;
+use motes_core::health::FindingKind;
+use motes_logs::output::Run;
+
+use super::alternatives::{self, Alternative};
+use super::evidence::{Pass, Residuals, Trial};
+use super::scoring::{Posterior, residuals};
+use super::unknowns::{self, Form, Unknown};
+use super::{CONVINCING, Change};
+use crate::scenario::Scenario;
+
+/// The search reads this many rows from the start, or a third of all if that is more.
+const ROWS: usize = 8000;
+/// A mean squared residual past which a convention may be wrong, and past which no reading of the logs is believed.
+const GROSS: f64 = 2.0;
+const UNEXPLAINED: f64 = 3.0;
+/// Conventions are ranked with the motion's noise this many times as large, so that mending one of two faults shows.
+const LOOSE: f64 = 10.0;
+/// The odds that settle a doubt. The checks on the data have only guessed there, so they get less of a lead.
+const LIKELIER: f64 = 2.0;
+/// The most faults of one sort, and the most steps of a fit.
+const MOST_FAULTS: usize = 4;
+const STEPS: usize = 12;
+/// A search that ends in a poor fit begins again from another first choice, up to this many times in all.
+const STARTS: usize = 3;
+
+pub(super) struct Search<'a> {
+    /// The scenario as it was given, but for a guess at each noise that it lacks.
+    given: &'a Trial,
+    noises: Vec<Unknown>,
+    chosen: Vec<Alternative>,
+    /// Two alternatives that explain the logs equally well.
+    tie: Option<[Alternative; 2]>,
+    pass: Pass<'a>,
+}
+
+/// A changed scenario, if there is one, and what is to be said.
+type Settled = (Option<Trial>, Vec<Change>);
+
+impl<'a> Search<'a> {
+    pub(super) fn new(given: &'a Trial, noises: Vec<Unknown>, run: &'a Run) -> Self {
+        let rows = ROWS.max(given.inputs.rows_of(0) / 3);
+        Self {
+            given,
+            noises,
+            chosen: Vec::new(),
+            tie: None,
+            pass: Pass { rows, looseness: 1.0, run, done: 0.0 },
+        }
+    }
+
+    /// The keys of one alternative among others. The lines that a source leaves out share one key.
+    fn settings(&self, own: &Alternative, all: &[Alternative]) -> Vec<(String, String)> {
+        let lines: Vec<_> = all
+            .iter()
+            .filter(|other| other.source == own.source)
+            .filter_map(|other| other.lines)
+            .collect();
+        let port = self
+            .given
+            .setup
+            .ports
+            .iter()
+            .find(|port| port.name == own.source)
+            .filter(|_| own.lines.is_some());
+        own.settings
+            .iter()
+            .cloned()
+            .chain(port.map(|port| (format!("{}.ignore", port.spec.key), format!("{lines:?}"))))
+            .collect()
+    }
+
+    fn scenario(&self, all: &[Alternative], unknowns: &[Unknown]) -> Scenario {
+        let numbers = unknowns.iter().map(|own| (own.key.clone(), own.text(5)));
+        let settings = all.iter().flat_map(|own| self.settings(own, all)).chain(numbers);
+        settings.fold(self.given.setup.scenario.clone(), |scenario, (key, value)| {
+            scenario.set(&key, value)
+        })
+    }
+
+    /// The noises, and the other unknowns where some alternatives start them.
+    fn unknowns(&self, all: &[Alternative]) -> Vec<Unknown> {
+        let mut unknowns = [self.noises.clone(), unknowns::calibrations(self.given)].concat();
+        for (key, value) in all.iter().filter_map(|own| own.start.as_ref()) {
+            unknowns.iter_mut().filter(|own| own.key == *key).for_each(|own| own.start_at(*value));
+        }
+        unknowns
+    }
+
+    /// None if the logs cannot be read or filtered in this way.
+    fn judge(
+        &self,
+        all: &[Alternative],
+        unknowns: &[Unknown],
+        pass: Pass,
+    ) -> Result<Option<Residuals>> {
+        if all.iter().all(|own| own.settings.is_empty() && own.lines.is_none()) {
+            return residuals(self.given, unknowns, pass);
+        }
+        Trial::new(&self.scenario(all, &[]), &Run::new())
+            .map_or(Ok(None), |trial| residuals(&trial, unknowns, pass))
+    }
+
+    /// The log-likelihood of the readings as they are logged, for as many as the reference has.
+    fn score(all: &[Alternative], own: Option<&Residuals>, reference: &Residuals) -> f64 {
+        let jacobians = all
+            .iter()
+            .filter_map(|own| own.jacobian)
+            .map(|(sensor, each)| each * reference.count(sensor));
+        own.map_or(f64::NEG_INFINITY, |own| own.log_likelihood(reference) + jacobians.sum::<f64>())
+    }
+
+    fn with(&self, alternative: &Alternative) -> Vec<Alternative> {
+        let others = self.chosen.iter().filter(|own| {
+            (&own.source, &own.subject) != (&alternative.source, &alternative.subject)
+        });
+        others.chain([alternative]).cloned().collect()
+    }
+
+    /// Takes the best of some alternatives beside those that are chosen, if it wins by these odds.
+    fn choose(&mut self, alternatives: &[Alternative], looseness: f64, odds: f64) -> Result<bool> {
+        let pass = Pass { looseness, ..self.pass };
+        let judge = |all: &[Alternative]| self.judge(all, &self.unknowns(all), pass);
+        let Some(present) =
+            (!alternatives.is_empty()).then(|| judge(&self.chosen)).transpose()?.flatten()
+        else {
+            return Ok(false);
+        };
+        let gain = |index: usize| {
+            let all = self.with(&alternatives[index]);
+            Ok(Self::score(&all, judge(&all)?.as_ref(), &present)
+                - Self::score(&self.chosen, Some(&present), &present))
+        };
+        let gains =
+            crate::parallel::map(self.given.setup.filter.threads, alternatives.len(), &gain)?;
+        let best_of = |is_open: &dyn Fn(&Alternative) -> bool| {
+            alternatives
+                .iter()
+                .zip(&gains)
+                .rev()
+                .filter(|own| is_open(own.0) && *own.1 > odds)
+                .max_by(|a, b| a.1.total_cmp(b.1))
+        };
+        let Some((best, gain)) = best_of(&|_| true) else { return Ok(false) };
+        // Two sources that only disagree with each other cannot say which of them is wrong.
+        let rival = best_of(&|own| own.source != best.source && own.kind == FindingKind::Unit);
+        if let Some((rival, _)) =
+            rival.filter(|rival| best.kind == FindingKind::Unit && gain - rival.1 < CONVINCING)
+        {
+            self.tie = Some([best.clone(), rival.clone()]);
+            return Ok(false);
+        }
+        self.chosen = self.with(best);
+        Ok(true)
+    }
+
+    fn present(&self) -> Result<Option<Residuals>> {
+        self.judge(&self.chosen, &self.unknowns(&self.chosen), self.pass)
+    }
+
+    /// Whether a sensor's stated accuracy may be too modest. A receiver that smooths its fixes also scatters less than
+    /// it says, but then its residuals follow each other, or nothing else can show that it errs.
+    fn is_modest(&self, residuals: &Residuals) -> bool {
+        let unknowns = unknowns::calibrations(self.given);
+        let states = |sensor: usize| {
+            unknowns.iter().any(|own| {
+                own.form == Form::Accuracy && own.source == self.given.setup.ports[sensor].name
+            })
+        };
+        self.given.is_driven()
+            && residuals
+                .fits()
+                .any(|fit| fit.square < 0.3 && fit.correlation < 0.3 && states(fit.sensor))
+    }
+
+    /// Where stamps run back, whether the rows are out of order or the clock was set back, if the other logs can tell.
+    pub(super) fn order(&self) -> Result<Vec<Change>> {
+        let (mut changes, pass) = (Vec::new(), Pass { rows: usize::MAX, ..self.pass });
+        for (is_sorted, [sort, follow]) in alternatives::orders(self.given) {
+            let [sorted, followed] = [&sort, &follow]
+                .map(|own| self.judge(std::slice::from_ref(own), &self.noises, pass));
+            let Some((sorted, followed)) = sorted?.zip(followed?) else { continue };
+            let odds = sorted.log_likelihood(&sorted) - followed.log_likelihood(&sorted);
+            // A clock that was set back is a fault of its own, which the reader has named if it saw it.
+            let winner = if odds > 0.0 { Some(sort) } else { Some(follow).filter(|_| is_sorted) };
+            if let Some(Alternative { source, kind, what, settings, .. }) =
+                winner.filter(|_| odds.abs() > CONVINCING)
+            {
+                changes.push(Change {
+                    source,
+                    kind,
+                    what,
+                    settings,
+                    line: None,
+                    evidence: Some(odds.abs().min(f64::MAX)),
+                });
+            }
+        }
+        Ok(changes)
+    }
+
+    /// None if the logs say too little, or the unscented filter cannot run them.
+    pub(super) fn settle(mut self) -> Result<Option<Settled>> {
+        // Damage can be anywhere, so the screen reads all the rows, and so does a search that has any to settle.
+        let whole = Pass { rows: usize::MAX, ..self.pass };
+        let screen = self.given.gaussian(&self.given.setup.model, &self.given.inputs, whole)?;
+        let Some(screen) = screen.filter(|own| own.fits().next().is_some()) else {
+            return Ok(None);
+        };
+        let (doubts, has_noise) =
+            (alternatives::doubts(self.given, &screen), self.noises.is_empty());
+        for _ in 0..MOST_FAULTS {
+            let pass = std::mem::replace(&mut self.pass, whole);
+            if !self.choose(&doubts, 1.0, LIKELIER)? {
+                self.pass = if self.chosen.is_empty() { pass } else { whole };
+                break;
+            }
+        }
+        let present = if self.chosen.is_empty() { Some(screen.clone()) } else { self.present()? };
+        let Some(present) = present else { return Ok(None) };
+        let is_poor =
+            !has_noise || present.fits().any(|fit| fit.is_poor()) || self.is_modest(&present);
+        if !is_poor && self.chosen.is_empty() {
+            return Ok(Some((None, Vec::new())));
+        }
+
+        self.pass.done = 0.2;
+        // Noise that is fitted to a fault grows to cover it, and so serves in place of a loose filter.
+        if let Some(fitted) = Posterior::new(self.given, self.noises.clone(), self.pass, STEPS / 2)?
+            .filter(|_| !has_noise)
+        {
+            self.noises = fitted.unknowns;
+        }
+        let (doubted, mut openings) = (self.chosen.clone(), alternatives::conventions(self.given));
+        let mut best: Option<(f64, Vec<Alternative>, Posterior)> = None;
+        for _ in 0..STARTS {
+            self.chosen.clone_from(&doubted);
+            let is_gross =
+                self.choose_conventions(&openings, present.misfit())? > GROSS && has_noise;
+            if let Some([first, second]) = self.tie.take().filter(|_| best.is_none()) {
+                let what = format!(
+                    "the logs agree far better if {}, but as well if {}",
+                    first.what, second.what
+                );
+                let change = Change {
+                    source: first.source,
+                    kind: first.kind,
+                    what,
+                    settings: Vec::new(),
+                    line: None,
+                    evidence: None,
+                };
+                return Ok(Some((None, vec![change])));
+            }
+            self.pass.done += 0.2;
+            let unknowns = if is_poor { self.unknowns(&self.chosen) } else { Vec::new() };
+            let mut is_settled = false;
+            if let Some(own) = self.fit(unknowns, is_gross)? {
+                is_settled = !own.residuals.fits().any(|fit| fit.is_poor())
+                    && own.surprise() < CONVINCING * CONVINCING;
+                let price =
+                    own.surprise() + CONVINCING * (self.chosen.len() + own.unknowns.len()) as f64;
+                let height = Self::score(&self.chosen, Some(&own.residuals), &present) - price;
+                if best.as_ref().is_none_or(|best| height > best.0) {
+                    best = Some((height, self.chosen.clone(), own));
+                }
+            }
+            let Some(first) = self.chosen.get(doubted.len()).filter(|_| !is_settled) else { break };
+            openings.retain(|own| (&own.source, &own.subject) != (&first.source, &first.subject));
+        }
+        let Some((_, chosen, posterior)) = best else { return Ok(None) };
+        (self.chosen, self.pass.done) = (chosen, 0.9);
+        self.conclude(posterior, &screen)
+    }
+
+    /// Takes one convention after another, the first from these, for as long as one may be wrong. Returns the misfit then.
+    fn choose_conventions(&mut self, openings: &[Alternative], mut misfit: f64) -> Result<f64> {
+        let (all, has_noise) = (alternatives::conventions(self.given), self.noises.is_empty());
+        for round in 0..MOST_FAULTS {
+            let (open, looseness) =
+                (if round == 0 { openings } else { &all }, if has_noise { LOOSE } else { 1.0 });
+            if has_noise && misfit < GROSS || !self.choose(open, looseness, CONVINCING)? {
+                break;
+            }
+            misfit = self.present()?.map_or(misfit, |own| own.misfit());
+        }
+        Ok(misfit)
+    }
+
+    fn fit(&self, mut unknowns: Vec<Unknown>, is_gross: bool) -> Result<Option<Posterior>> {
+        let Ok(trial) = Trial::new(&self.scenario(&self.chosen, &[]), &Run::new()) else {
+            return Ok(None);
+        };
+        if is_gross {
+            let loose = Posterior::new(
+                &trial,
+                unknowns.clone(),
+                Pass { looseness: LOOSE, ..self.pass },
+                STEPS / 3,
+            )?;
+            unknowns = loose.map_or(unknowns, |own| own.unknowns);
+        }
+        loop {
+            let Some(mut posterior) = Posterior::new(&trial, unknowns, self.pass, STEPS)? else {
+                return Ok(None);
+            };
+            let (count, is_smoothed) = (
+                posterior.unknowns.len(),
+                posterior.residuals.fits().any(|fit| fit.correlation > 0.3),
+            );
+            let is_harmful = |own: &Unknown| {
+                own.form == Form::Accuracy && own.shift < 0.0 && (is_smoothed || !trial.is_driven())
+            };
+            if !posterior.prune() && !posterior.unknowns.iter().any(is_harmful) || count == 0 {
+                return Ok(Some(posterior));
+            }
+            unknowns = posterior.unknowns.into_iter().filter(|own| !is_harmful(own)).collect();
+        }
+    }
+
+    /// Weighs each alternative again now that the rest is known, and lets the scenario's own filter have the last word.
+    fn conclude(mut self, mut posterior: Posterior, screen: &Residuals) -> Result<Option<Settled>> {
+        let (best, mut changes) = (&posterior.residuals, Vec::new());
+        for index in (0..self.chosen.len()).rev() {
+            let mut others = self.chosen.clone();
+            let own = others.remove(index);
+            let without = self.judge(&others, &posterior.unknowns, self.pass)?;
+            let odds = Self::score(&self.chosen, Some(best), best)
+                - Self::score(&others, without.as_ref(), best);
+            if odds < LIKELIER {
+                self.chosen = others;
+                continue;
+            }
+            changes.push((own, odds.min(f64::MAX)));
+        }
+        let alternative = |(own, odds): (Alternative, f64)| Change {
+            settings: self.settings(&own, &self.chosen),
+            line: own.lines.map(|lines| lines[0]),
+            evidence: Some(odds),
+            source: own.source,
+            kind: own.kind,
+            what: own.what,
+        };
+        let mut changes: Vec<_> = changes.into_iter().rev().map(alternative).collect();
+        let is_explained = posterior.residuals.misfit() < UNEXPLAINED;
+        posterior.allow_for_doubt();
+        for group in posterior.groups() {
+            let first = &posterior.unknowns[group[0]];
+            let setting = |&own: &usize| {
+                let text = posterior.unknowns[own].text(5);
+                (
+                    posterior.unknowns[own].key.clone(),
+                    if first.form == Form::Accuracy { format!("{text:?}") } else { text },
+                )
+            };
+            changes.push(Change {
+                source: first.source.clone(),
+                kind: first.kind,
+                what: format!("{}'s {}", first.source, first.what),
+                settings: group.iter().map(setting).collect(),
+                line: None,
+                evidence: (!first.is_needed()).then(|| posterior.evidence(&group).0),
+            });
+        }
+        let trial = |changes: &[Change]| self.given.changed(changes).ok();
+        if !self.noises.is_empty() {
+            return Ok(Some((trial(&changes), changes)));
+        }
+
+        // A Gaussian can be lost where particles are not. Only those can find a robot that has been carried away.
+        let mut rivals = vec![changes]
+            .into_iter()
+            .filter(|own| is_explained && !own.is_empty())
+            .collect::<Vec<_>>();
+        let (setup, jump) =
+            (&self.given.setup, screen.damage.iter().find(|own| own.kind == FindingKind::Jump));
+        let can_recover =
+            setup.filter.kalman.is_none() && !setup.document.section("filter").has("recovery");
+        if let Some(source) =
+            jump.and_then(|own| own.sensor.clone()).filter(|own| can_recover && own != "motion")
+        {
+            let (what, settings) = (
+                format!("{source}'s jump is real, and the track begins again there"),
+                vec![("filter.recovery".into(), "6".into())],
+            );
+            rivals.push(vec![Change {
+                source,
+                kind: FindingKind::Jump,
+                what,
+                settings,
+                line: jump.and_then(|own| own.line),
+                evidence: None,
+            }]);
+        }
+        let Some(plain) = (!rivals.is_empty()).then(|| self.given.own(self.pass)).transpose()?
+        else {
+            return Ok(Some((None, Vec::new())));
+        };
+        let (mut best, mut settled) = (LIKELIER, (None, Vec::new()));
+        for mut changes in rivals {
+            let Some(trial) = trial(&changes) else { continue };
+            let Some(own) = trial.own(self.pass)? else { continue };
+            let stretched = if changes.iter().any(|own| own.kind == FindingKind::Unit) {
+                &self.chosen[..]
+            } else {
+                &[]
+            };
+            let odds =
+                Self::score(stretched, Some(&own), &own) - Self::score(&[], plain.as_ref(), &own);
+            if odds > best {
+                changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
+                (best, settled) = (odds, (Some(trial), changes));
+            }
+        }
+        Ok(Some(settled))
+    }
+}

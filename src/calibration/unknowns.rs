@@ -1,0 +1,215 @@
+//! The numbers that a scenario leaves unsaid, each with its prior.
+
+use motes_core::health::FindingKind;
+use motes_core::math::exp;
+use motes_logs::output::brief;
+use motes_models::keys::Section;
+
+use super::evidence::Trial;
+
+/// The spread of the logarithm of a noise that is left out.
+const VAGUE: f64 = 2.0;
+
+/// The motions that can be calibrated, each with whether it has a heading, and a first guess at each part of its noise.
+pub(super) fn motion(model: &str) -> Option<(bool, &'static [(&'static str, f64)])> {
+    Some(match model {
+        "unicycle" | "differential_drive" | "bicycle" | "odometry" | "odometry_pose"
+        | "encoders" => {
+            (true, &[("noise.forward", 0.05), ("noise.slip", 0.03), ("noise.turn", 0.01)])
+        }
+        "turn_rate_speed" => (true, &[("noise.speed", 0.5), ("noise.turn_rate", 0.1)]),
+        "coordinated_turn" => (false, &[("noise.velocity", 0.5), ("noise.turn_rate", 0.05)]),
+        "random_walk" | "constant_velocity" | "constant_acceleration" => (false, &[("noise", 0.5)]),
+        _ => return None,
+    })
+}
+
+fn sensor_noise(model: &str) -> &'static [(&'static str, f64)] {
+    match model {
+        "gps" => &[("noise", 2.0)],
+        "position" | "range" => &[("noise", 0.5)],
+        "speed" => &[("noise", 0.2)],
+        "heading" | "bearing" | "turn_rate" => &[("noise", 0.05)],
+        "range_bearing" => &[("noise.range", 0.3), ("noise.bearing", 0.05)],
+        _ => &[],
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Plain,
+    /// Its logarithm has the prior.
+    Noise,
+    /// So too for a factor on the column `accuracy`.
+    Accuracy,
+    /// It moves the stamps of this log.
+    Delay(usize),
+}
+
+#[derive(Clone)]
+pub(super) struct Unknown {
+    pub(super) source: String,
+    pub(super) key: String,
+    pub(super) kind: FindingKind,
+    /// What it is, in words. The unknowns of one source that share this are kept or dropped together.
+    pub(super) what: &'static str,
+    pub(super) form: Form,
+    /// The value that it has if the data are as they say, and the prior's standard deviation round that.
+    pub(super) usual: f64,
+    pub(super) sd: f64,
+    /// How many of those it is from there.
+    pub(super) shift: f64,
+}
+
+impl Unknown {
+    pub(super) fn value(&self) -> f64 {
+        match self.form {
+            Form::Noise | Form::Accuracy => self.usual * exp(self.sd * self.shift),
+            _ => self.usual + self.sd * self.shift,
+        }
+    }
+
+    /// Whether the scenario cannot do without it.
+    pub(super) fn is_needed(&self) -> bool {
+        self.form == Form::Noise
+    }
+
+    /// As a scenario has it, with this many digits.
+    pub(super) fn text(&self, digits: usize) -> String {
+        let number = brief(self.value(), digits as _);
+        if self.form == Form::Accuracy { format!("{number} * accuracy") } else { number }
+    }
+
+    /// Moves it to a value, and widens its prior to hold that.
+    pub(super) fn start_at(&mut self, value: f64) {
+        self.sd = self.sd.max(value.abs());
+        self.shift = value / self.sd;
+    }
+}
+
+/// The noises that are left out. A sensor that may state its own accuracy has one only if `all` is set.
+pub(super) fn noises(top: &Section, all: bool) -> Vec<Unknown> {
+    let (sensors, mut unknowns) = (top.section("sensors"), Vec::new());
+    let mut add = |source: &str, section: &Section, parts: &[(&str, f64)]| {
+        let is_unsaid = section.names().iter().all(|name| !name.starts_with("noise"));
+        unknowns.extend(parts.iter().filter(|_| is_unsaid).map(|&(key, usual)| Unknown {
+            source: source.into(),
+            key: section.key(key),
+            kind: if source == "motion" { FindingKind::MotionNoise } else { FindingKind::Noise },
+            what: "noise is measured",
+            form: Form::Noise,
+            usual,
+            sd: VAGUE,
+            shift: 0.0,
+        }));
+    };
+    let Some((_, parts)) = top.text("motion.model").and_then(motion) else { return Vec::new() };
+    add("motion", &top.section("motion"), parts);
+    for name in sensors.names() {
+        let (sensor, model) =
+            (sensors.section(name), sensors.section(name).text("model").unwrap_or_default());
+        if all || model != "gps" && !sensor.has("topic") {
+            add(name, &sensor, sensor_noise(model));
+        }
+    }
+    unknowns
+}
+
+/// Scales, biases, lever arms and delays.
+pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
+    use FindingKind::{Bias, Clock, Noise, Scale};
+    let (definition, mut unknowns) = (&trial.setup.builder.definition, Vec::new());
+    let has_heading =
+        definition.section("motion").text("model").and_then(motion).is_some_and(|own| own.0);
+    let is_driven = trial.is_driven();
+    for source in trial.sources() {
+        let (is_sensor, model) = (source.port.sensor.is_some(), source.model);
+        let table = if is_sensor { &*source.port.spec.key } else { "motion" };
+        let (stated, own) = (trial.setup.document.section(table), definition.section(table));
+        let is_wheeled = !is_sensor && source.index == trial.setup.model.sensors().len();
+        let is_placed = ["gps", "position", "range", "bearing", "range_bearing"].contains(&model);
+        let is_mounted = is_driven
+            && has_heading
+            && is_placed
+            && !["mount.x", "mount.y", "station"].iter().any(|key| own.has(key));
+        let is_stated = source.port.columns().contains(&"accuracy") && !stated.has("noise");
+        let options = [
+            (is_wheeled, "scale", Scale, "distances are scaled", Form::Plain, 1.0, 0.1),
+            (is_wheeled, "turn_scale", Scale, "turns are scaled", Form::Plain, 1.0, 0.1),
+            (is_wheeled, "turn_bias", Bias, "turns drift", Form::Plain, 0.0, 0.02),
+            (is_mounted, "mount.x", Bias, "place is off the body's origin", Form::Plain, 0.0, 1.0),
+            (is_mounted, "mount.y", Bias, "place is off the body's origin", Form::Plain, 0.0, 1.0),
+            (
+                is_sensor && is_driven,
+                "time_offset",
+                Clock,
+                "stamps are off the motion's",
+                Form::Delay(source.index),
+                0.0,
+                0.5,
+            ),
+            (
+                ["range", "range_bearing", "speed"].contains(&model),
+                "scale",
+                Scale,
+                "readings are scaled",
+                Form::Plain,
+                1.0,
+                0.1,
+            ),
+            (
+                ["range", "heading", "bearing"].contains(&model),
+                "bias",
+                Bias,
+                "readings have a bias",
+                Form::Plain,
+                0.0,
+                0.5,
+            ),
+            (model == "turn_rate", "bias", Bias, "readings have a bias", Form::Plain, 0.0, 0.02),
+            (
+                model == "range_bearing",
+                "bias.range",
+                Bias,
+                "ranges have a bias",
+                Form::Plain,
+                0.0,
+                0.5,
+            ),
+            (
+                model == "range_bearing",
+                "bias.bearing",
+                Bias,
+                "bearings have a bias",
+                Form::Plain,
+                0.0,
+                0.2,
+            ),
+            (
+                is_sensor && is_stated,
+                "noise",
+                Noise,
+                "stated accuracy is off",
+                Form::Accuracy,
+                1.0,
+                1.5,
+            ),
+        ];
+        for (_, key, kind, what, form, usual, sd) in
+            options.into_iter().filter(|own| own.0 && !stated.has(own.1))
+        {
+            let name = if is_sensor { &*source.port.name } else { "motion" };
+            unknowns.push(Unknown {
+                source: name.into(),
+                key: own.key(key),
+                kind,
+                what,
+                form,
+                usual,
+                sd,
+                shift: 0.0,
+            });
+        }
+    }
+    unknowns
+}
