@@ -134,7 +134,11 @@ impl Source<'_> {
             None if parsed.is_compass() => "as a compass gives it, clockwise from north".into(),
             None => format!("in {unit}"),
         };
-        let what = format!("{} is read {how}", names.join(" and "));
+        let what = format!(
+            "{} {} read {how}",
+            names.join(" and "),
+            if names.len() > 1 { "are" } else { "is" }
+        );
         let jacobian = self.port.sensor.map(|sensor| (sensor, stretch));
         Some(Alternative {
             jacobian,

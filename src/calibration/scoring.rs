@@ -6,10 +6,11 @@
 use motes_core::error::Result;
 use motes_core::math::ln;
 use motes_core::nalgebra::{DMatrix, DVector};
+use motes_models::equations::ModelBuilder;
 
 use super::CONVINCING;
 use super::evidence::{Pass, Residuals, Trial, weight};
-use super::unknowns::{Form, Unknown};
+use super::unknowns::{Form, Unknown, stated};
 
 /// In standard deviations of the prior: the step of a finite difference, and the longest step of the fit.
 const NUDGE: f64 = 0.003;
@@ -35,6 +36,12 @@ pub(super) fn residuals(
         match unknown.form {
             Form::Delay(log) => {
                 inputs.to_mut().logs[log].shift((unknown.value() * 1e9).round() as i64)
+            }
+            Form::Excess => {
+                let scaled = |builder: ModelBuilder, (key, text)| {
+                    builder.set(key, format!("{} * ({text})", unknown.text(10)))
+                };
+                builder = stated(trial, &unknown.key).into_iter().fold(builder, scaled);
             }
             _ => builder = builder.set(&unknown.key, unknown.text(10)),
         }
@@ -129,6 +136,15 @@ impl Posterior {
         0.5 * self.shifts().norm_squared()
     }
 
+    /// The most by which a stated noise has had to grow.
+    pub(super) fn excess(&self) -> f64 {
+        self.unknowns
+            .iter()
+            .filter(|own| own.form == Form::Excess)
+            .map(Unknown::value)
+            .fold(1.0, f64::max)
+    }
+
     fn covariance(&self) -> DMatrix<f64> {
         let size = self.unknowns.len();
         inverse(&self.information / self.residuals.redundancy() + DMatrix::identity(size, size))
@@ -176,7 +192,9 @@ impl Posterior {
     /// the doubt about it. No more than a doubling is added, since the prior alone would say far more.
     pub(super) fn allow_for_doubt(&mut self) {
         let covariance = self.covariance();
-        for (index, own) in self.unknowns.iter_mut().enumerate().filter(|own| own.1.is_needed()) {
+        for (index, own) in
+            self.unknowns.iter_mut().enumerate().filter(|own| own.1.form == Form::Noise)
+        {
             own.shift += (covariance[(index, index)] * own.sd).min(ln(2.0) / own.sd);
         }
     }

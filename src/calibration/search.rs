@@ -13,9 +13,11 @@ use crate::scenario::Scenario;
 
 /// The search reads this many rows from the start, or a third of all if that is more.
 const ROWS: usize = 8000;
-/// A mean squared residual past which a convention may be wrong, and past which no reading of the logs is believed.
+/// A mean squared residual past which a convention may be wrong.
 const GROSS: f64 = 2.0;
-const UNEXPLAINED: f64 = 3.0;
+/// A reading of the logs that needs so many times a stated noise may not be the best, and past the second is not believed.
+const STRAINED: f64 = 2.0;
+const UNEXPLAINED: f64 = 5.0;
 /// Conventions are ranked with the motion's noise this many times as large, so that mending one of two faults shows.
 const LOOSE: f64 = 10.0;
 /// The odds that settle a doubt. The checks on the data have only guessed there, so they get less of a lead.
@@ -234,12 +236,16 @@ impl<'a> Search<'a> {
             self.noises = fitted.unknowns;
         }
         let (doubted, mut openings) = (self.chosen.clone(), alternatives::conventions(self.given));
-        let mut best: Option<(f64, Vec<Alternative>, Posterior)> = None;
-        for _ in 0..STARTS {
+        // The first rival is that the logs are as they say, and the stated noise too small.
+        let mut best = self
+            .fit(self.noises.clone(), false)?
+            .map(|own| (self.height(&own, &present), doubted.clone(), own));
+        let mut is_first = true;
+        for _ in 0..if is_poor { STARTS } else { 0 } {
             self.chosen.clone_from(&doubted);
             let is_gross =
                 self.choose_conventions(&openings, present.misfit())? > GROSS && has_noise;
-            if let Some([first, second]) = self.tie.take().filter(|_| best.is_none()) {
+            if let Some([first, second]) = self.tie.take().filter(|_| is_first) {
                 let what = format!(
                     "the logs agree far better if {}, but as well if {}",
                     first.what, second.what
@@ -254,16 +260,22 @@ impl<'a> Search<'a> {
                 };
                 return Ok(Some((None, vec![change])));
             }
+            is_first = false;
             self.pass.done += 0.2;
-            let unknowns = if is_poor { self.unknowns(&self.chosen) } else { Vec::new() };
+            let unknowns = self.unknowns(&self.chosen);
             let mut is_settled = false;
             if let Some(own) = self.fit(unknowns, is_gross)? {
-                is_settled = !own.residuals.fits().any(|fit| fit.is_poor())
-                    && own.surprise() < CONVINCING * CONVINCING;
-                let price =
-                    own.surprise() + CONVINCING * (self.chosen.len() + own.unknowns.len()) as f64;
-                let height = Self::score(&self.chosen, Some(&own.residuals), &present) - price;
-                if best.as_ref().is_none_or(|best| height > best.0) {
+                is_settled = own.excess() < STRAINED && own.surprise() < CONVINCING * CONVINCING;
+                let height = self.height(&own, &present);
+                // The odds of a change are cut as those of a number are.
+                let lead = |best: &(f64, Vec<Alternative>, Posterior)| {
+                    let count = |chosen: &[Alternative], own: &Posterior| {
+                        (chosen.len() + own.unknowns.len()) as f64
+                    };
+                    (height - best.0) / own.residuals.redundancy()
+                        - CONVINCING * (count(&self.chosen, &own) - count(&best.1, &best.2))
+                };
+                if own.excess() < UNEXPLAINED && best.as_ref().is_none_or(|best| lead(best) > 0.0) {
                     best = Some((height, self.chosen.clone(), own));
                 }
             }
@@ -273,6 +285,11 @@ impl<'a> Search<'a> {
         let Some((_, chosen, posterior)) = best else { return Ok(None) };
         (self.chosen, self.pass.done) = (chosen, 0.9);
         self.conclude(posterior, &screen)
+    }
+
+    /// The logarithm of a fit's posterior, less a constant.
+    fn height(&self, fit: &Posterior, reference: &Residuals) -> f64 {
+        Self::score(&self.chosen, Some(&fit.residuals), reference) - fit.surprise()
     }
 
     /// Takes one convention after another, the first from these, for as long as one may be wrong. Returns the misfit then.
@@ -302,18 +319,16 @@ impl<'a> Search<'a> {
             )?;
             unknowns = loose.map_or(unknowns, |own| own.unknowns);
         }
+        unknowns.extend(unknowns::excesses(&trial, &self.noises));
         loop {
             let Some(mut posterior) = Posterior::new(&trial, unknowns, self.pass, STEPS)? else {
                 return Ok(None);
             };
-            let (count, is_smoothed) = (
-                posterior.unknowns.len(),
-                posterior.residuals.fits().any(|fit| fit.correlation > 0.3),
-            );
+            let is_smoothed = posterior.residuals.fits().any(|fit| fit.correlation > 0.3);
             let is_harmful = |own: &Unknown| {
                 own.form == Form::Accuracy && own.shift < 0.0 && (is_smoothed || !trial.is_driven())
             };
-            if !posterior.prune() && !posterior.unknowns.iter().any(is_harmful) || count == 0 {
+            if !posterior.prune() && !posterior.unknowns.iter().any(is_harmful) {
                 return Ok(Some(posterior));
             }
             unknowns = posterior.unknowns.into_iter().filter(|own| !is_harmful(own)).collect();
@@ -344,10 +359,13 @@ impl<'a> Search<'a> {
             what: own.what,
         };
         let mut changes: Vec<_> = changes.into_iter().rev().map(alternative).collect();
-        let is_explained = posterior.residuals.misfit() < UNEXPLAINED;
+
         posterior.allow_for_doubt();
         for group in posterior.groups() {
             let first = &posterior.unknowns[group[0]];
+            if first.form == Form::Excess {
+                continue;
+            }
             let setting = |&own: &usize| {
                 let text = posterior.unknowns[own].text(5);
                 (
@@ -370,10 +388,8 @@ impl<'a> Search<'a> {
         }
 
         // A Gaussian can be lost where particles are not. Only those can find a robot that has been carried away.
-        let mut rivals = vec![changes]
-            .into_iter()
-            .filter(|own| is_explained && !own.is_empty())
-            .collect::<Vec<_>>();
+        let mut rivals =
+            vec![changes].into_iter().filter(|own| !own.is_empty()).collect::<Vec<_>>();
         let (setup, jump) =
             (&self.given.setup, screen.damage.iter().find(|own| own.kind == FindingKind::Jump));
         let can_recover =

@@ -42,6 +42,9 @@ pub(super) enum Form {
     Noise,
     /// So too for a factor on the column `accuracy`.
     Accuracy,
+    /// So too for a factor on the noises that the table `key` states. That is never written down, since they are the
+    /// user's word. It keeps other unknowns from being bent to make up for them.
+    Excess,
     /// It moves the stamps of this log.
     Delay(usize),
 }
@@ -64,14 +67,14 @@ pub(super) struct Unknown {
 impl Unknown {
     pub(super) fn value(&self) -> f64 {
         match self.form {
-            Form::Noise | Form::Accuracy => self.usual * exp(self.sd * self.shift),
+            Form::Noise | Form::Accuracy | Form::Excess => self.usual * exp(self.sd * self.shift),
             _ => self.usual + self.sd * self.shift,
         }
     }
 
-    /// Whether the scenario cannot do without it.
+    /// Whether it is in every fit, whatever the evidence for it.
     pub(super) fn is_needed(&self) -> bool {
-        self.form == Form::Noise
+        matches!(self.form, Form::Noise | Form::Excess)
     }
 
     /// As a scenario has it, with this many digits.
@@ -113,6 +116,46 @@ pub(super) fn noises(top: &Section, all: bool) -> Vec<Unknown> {
         }
     }
     unknowns
+}
+
+/// The keys and values of the noises in a model's table that a factor can be put before.
+pub(super) fn stated<'a>(trial: &'a Trial, table: &str) -> Vec<(&'a str, &'a str)> {
+    let section = trial.setup.builder.definition.section(table);
+    let noises = section.settings().filter(|own| own.0.starts_with("noise"));
+    let noises = noises.map(|(_, own)| (&*own.key, &*own.text));
+    noises.filter(|own| motes_models::equations::Formula::new("", own.1).is_ok()).collect()
+}
+
+/// One for each table that states a noise. `free` are those that are being measured.
+pub(super) fn excesses(trial: &Trial, free: &[Unknown]) -> Vec<Unknown> {
+    let sensors = trial
+        .setup
+        .ports
+        .iter()
+        .filter(|port| port.sensor.is_some())
+        .map(|port| (&*port.name, &*port.spec.key));
+    let is_stated = |&(source, table): &(&str, &str)| {
+        !stated(trial, table).is_empty()
+            && trial
+                .setup
+                .document
+                .section(table)
+                .names()
+                .iter()
+                .any(|name| name.starts_with("noise"))
+            && free.iter().all(|own| own.source != source)
+    };
+    let excess = |(source, table): (&str, &str)| Unknown {
+        source: source.into(),
+        key: table.into(),
+        kind: FindingKind::Noise,
+        what: "",
+        form: Form::Excess,
+        usual: 1.0,
+        sd: 1.0,
+        shift: 0.0,
+    };
+    sensors.chain([("motion", "motion")]).filter(is_stated).map(excess).collect()
 }
 
 /// Scales, biases, lever arms and delays.

@@ -79,10 +79,11 @@ fn source(entries: &[Entry], common: &[Keys]) -> Value {
             insert(&mut own, "", key);
             node(&mut schema, top(key.name))["description"] = "A setting of the model".into();
         }
-        let needs = entry.needs.iter().map(|choices| {
+        // A replay measures a noise that is left out.
+        let needs = entry.needs.iter().filter(|choices| choices[0] != "noise").map(|choices| {
             json!({ "anyOf": choices.iter().map(|name| json!({ "required": [name] })).collect::<Value>() })
         });
-        if !entry.needs.is_empty() {
+        if needs.clone().next().is_some() {
             // A topic's messages may give what is needed.
             own["anyOf"] =
                 json!([{ "required": ["topic"] }, { "allOf": needs.collect::<Value>() }]);

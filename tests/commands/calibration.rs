@@ -166,6 +166,13 @@ fn what_the_scenario_states_is_never_changed_and_nor_is_anything_when_it_says_so
 }
 
 #[test]
+fn a_stated_noise_that_is_too_small_is_named_and_nothing_is_bent_to_suit_it() {
+    let output = replay(&with_logs(rover(), &rover().set("sensors.fix.noise", 1.2), "", |_| {}));
+    assert_eq!(changes(&output), serde_json::json!({}));
+    assert_mentions(&summary(&output)["health"].to_string(), &["fix", "`noise`"]);
+}
+
+#[test]
 fn the_calibrated_scenario_keeps_its_comments_and_gives_the_same_bits_on_any_threads() {
     let first = replay(&scaled(rover().set("filter.threads", 2), 1, 1.07));
     assert_eq!(

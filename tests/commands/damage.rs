@@ -142,6 +142,7 @@ fn a_wrong_sign_or_convention_is_named_with_a_remedy_that_works() {
     for (scenario, source, table) in
         [(clockwise, "compass", "sensors.compass"), (trip.scenario(), "motion", "motion")]
     {
+        let scenario = scenario.set("calibrate", false);
         let finding = cause(&replay(&scenario), "unit", source);
         let output = replay(&remedied(&scenario, table, finding["remedy"].as_str().unwrap()));
         assert_sound(&output);
@@ -260,7 +261,10 @@ fn odometry_that_hangs_begins_late_or_is_coarsely_stamped_is_named() {
     let mut trip = Trip::new();
     let held = trip.speeds[300].clone();
     trip.speeds[300..400].iter_mut().for_each(|row| row[1..].copy_from_slice(&held[1..]));
-    assert_eq!(cause(&replay(&trip.scenario()), "frozen", "motion")["line"], 302);
+    assert_eq!(
+        cause(&replay(&trip.scenario().set("calibrate", false)), "frozen", "motion")["line"],
+        302
+    );
 
     let mut trip = Trip::new();
     trip.speeds.drain(..200);
@@ -316,7 +320,7 @@ fn late_fixes_are_named_with_their_delay() {
     let mut trip = Trip::new();
     trip.fixes.iter_mut().for_each(|row| row[0] += 1.5);
     trip.fixes.truncate(59);
-    let finding = cause(&replay(&trip.scenario()), "clock", "fix");
+    let finding = cause(&replay(&trip.scenario().set("calibrate", false)), "clock", "fix");
     let remedy = finding["remedy"].as_str().unwrap();
     let offset: f64 = remedy.split(' ').nth(1).unwrap().parse().unwrap();
     // The start is known, so 50 fixes of 0.5 m at 2 m/s give the delay to 0.04 s, and the odometry's drift doubles that.
@@ -339,6 +343,6 @@ fn smooth_commands_that_level_off_have_not_hung() {
         let time = row[0].min(30.0);
         row[1..].copy_from_slice(&[1.0 + time / 30.0, 0.01 * time]);
     }
-    let health = summary(&replay(&trip.scenario()))["health"].to_string();
+    let health = summary(&replay(&trip.scenario().set("calibrate", false)))["health"].to_string();
     assert!(!health.contains("frozen"), "{health}");
 }

@@ -55,7 +55,21 @@ impl Log {
         tracks: Option<&mut Labels>,
     ) -> Result<Self> {
         let preview = &Preview::new(source, spec)?;
-        let spec = &spec.with_conventions(&preview.layout, wanted)?;
+        let mut spec = spec.with_conventions(&preview.layout, wanted)?;
+        // An exported topic whose stamps were never set goes by the recorder's clock, as the topic itself does.
+        let is_unstamped = || {
+            preview
+                .rows
+                .iter()
+                .all(|row| row.get(0).is_some_and(|cell| super::cells::number(cell) == Some(0.0)))
+        };
+        if preview.layout.names().take(2).eq(["time", "received"])
+            && !spec.names("time")
+            && is_unstamped()
+        {
+            spec.place("time", 2);
+        }
+        let spec = &spec;
         let binding = Binding { source, spec, preview };
         let mut reader = binding.reader(wanted, tracks.is_some())?;
         let mut log = Pass::new(&binding, &mut reader).run();

@@ -14,44 +14,24 @@ use crate::output::{Folder, Output, Run};
 /// The bytes that all the topics together hold back. Their files are closed between writes, since there may be thousands.
 const HELD: usize = 16 << 20;
 
-/// What the first pass learns of one topic.
-struct Measured {
-    /// Its table, or why it has none.
-    table: Result<Table, String>,
-    has_messages: bool,
-    /// A table of the stamps alone, until the first that is set shows how far they are ahead of the recorder's clock.
-    stamps: Option<Table>,
-    lead: i64,
-}
-
+/// For each topic: its table, or why it has none; and whether it has any message.
 #[derive(Default)]
-struct Measure(Vec<Measured>);
+struct Measure(Vec<(Result<Table, String>, bool)>);
 
 impl Listener for Measure {
     fn wants(&mut self, topic: &Topic) -> Result<bool> {
         let mut table = Table::new(topic);
         table.iter_mut().for_each(Table::measure);
         let is_wanted = table.is_ok();
-        let stamps = Table::new(topic).ok().filter(|table| table.has_received());
-        self.0.push(Measured { table, has_messages: false, stamps, lead: 0 });
+        self.0.push((table, false));
         Ok(is_wanted)
     }
 
     fn hear(&mut self, message: &Message) -> Result<bool> {
-        let Measured { table: Ok(table), has_messages, stamps, lead } = &mut self.0[message.topic]
-        else {
-            return Ok(true);
-        };
-        *has_messages = true;
-        table.rows(message, &mut |_| Ok(()))?;
-        let mut is_zero = false;
-        if let Some(stamps) = stamps {
-            stamps.rows(message, &mut |row| {
-                (is_zero, *lead) = (row.stamp == Some(0), row.lead().unwrap_or(*lead));
-                Ok(())
-            })?;
+        if let (Ok(table), has_messages) = &mut self.0[message.topic] {
+            *has_messages = true;
+            table.rows(message, &mut |_| Ok(()))?;
         }
-        stamps.take_if(|_| !is_zero);
         Ok(true)
     }
 }
@@ -60,7 +40,6 @@ struct Sheet {
     name: String,
     table: Table,
     texts: Vec<bool>,
-    lead: i64,
     /// Without a draft the bytes stay here.
     bytes: Vec<u8>,
     draft: Option<Draft>,
@@ -89,11 +68,10 @@ impl Listener for Writer {
     fn hear(&mut self, message: &Message) -> Result<bool> {
         let most = (HELD / self.sheets.len()).min(1 << 18);
         let Some(sheet) = &mut self.sheets[message.topic] else { return Ok(true) };
-        let Sheet { table, texts, bytes, lead, .. } = sheet;
+        let Sheet { table, texts, bytes, .. } = sheet;
         let has_received = table.has_received();
         table.rows(message, &mut |mut row| {
-            *lead = row.lead().unwrap_or(*lead);
-            row.set_time(0, row.time(*lead));
+            row.set_time(0, row.stamp.or(row.received));
             if has_received {
                 row.set_time(1, row.received);
             }
@@ -139,8 +117,7 @@ pub fn export(source: &Source, run: &Run) -> Result<Output> {
     let (mut folder, mut taken) = (run.folder(vec![source.path.clone()]), HashMap::new());
     folder.iter_mut().try_for_each(Folder::hold)?;
     let (mut writer, mut warnings) = (Writer { sheets: Vec::new(), topics: 0 }, contents.warnings);
-    for (topic, Measured { table, has_messages, lead, .. }) in contents.topics.iter().zip(measure.0)
-    {
+    for (topic, (table, has_messages)) in contents.topics.iter().zip(measure.0) {
         let Some(mut table) =
             table.map_err(|cause| warnings.push(cause)).ok().filter(|_| has_messages)
         else {
@@ -162,7 +139,7 @@ pub fn export(source: &Source, run: &Run) -> Result<Output> {
         let texts = (0..table.headings.len()).map(|column| table.is_text(column)).collect();
         let mut draft = folder.as_ref().map(|folder| folder.draft(&name)).transpose()?;
         draft.iter_mut().try_for_each(Draft::close)?;
-        writer.sheets.push(Some(Sheet { name, table, texts, lead, bytes, draft }));
+        writer.sheets.push(Some(Sheet { name, table, texts, bytes, draft }));
     }
     Scan::run(source, &mut writer, run)?;
     output.text = warnings.iter().map(|warning| format!("warning: {warning}\n")).collect();
