@@ -61,7 +61,8 @@ impl Change {
     }
 }
 
-/// The scenario that the logs favour, ready to replay, with what was changed. None of that if `calibrate` is false.
+/// The scenario that the logs favour, ready to replay, with what was changed. There is no list if `calibrate` is
+/// false, or the model is of a kind that cannot be calibrated.
 pub(crate) fn calibrate(scenario: &Scenario, run: &Run) -> Result<(Trial, Option<Vec<Change>>)> {
     let document = Document::new(scenario)?;
     let top = document.section("");
@@ -101,5 +102,5 @@ pub(crate) fn calibrate(scenario: &Scenario, run: &Run) -> Result<(Trial, Option
     if is_guessed {
         return Ok((Trial::new(scenario, run)?, Some(Vec::new())));
     }
-    Ok((trial, Some(changes)))
+    Ok((trial, is_plain.then_some(changes)))
 }

@@ -172,7 +172,11 @@ impl World {
             return Err(section
                 .error("duration", format!("a simulation may have at most {MAX_EVENTS} rows")));
         }
-        motes_core::memory::check((64 + 16 * description.dimension() as u64) * count as u64)?;
+        // Without a folder the rows are held a second time, as text and as tables.
+        let copies = if run.destination().is_some() { 1 } else { 3 };
+        motes_core::memory::check(
+            copies * (24 + 8 * description.dimension() as u64) * count as u64,
+        )?;
         let kidnap = section.section("kidnap");
         if kidnap.has("time") != kidnap.has("by") {
             return Err(section.error("kidnap", "a kidnapping needs both `time` and `by`"));

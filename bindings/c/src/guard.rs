@@ -45,7 +45,9 @@ impl From<Error> for Failure {
             Error::Model(error) => (MotesErrorKind::Argument, error.key.clone()),
             Error::InvalidRequest { .. } => (MotesErrorKind::Argument, String::new()),
             Error::Io { path, .. } => (MotesErrorKind::Io, path.display().to_string()),
-            Error::InvalidFile { path, .. } | Error::InvalidLine { path, .. } => (MotesErrorKind::Contents, path.display().to_string()),
+            Error::InvalidFile { path, .. } | Error::InvalidLine { path, .. } => {
+                (MotesErrorKind::Contents, path.display().to_string())
+            }
             Error::InvalidScenario { key, .. } => (MotesErrorKind::Scenario, key.clone()),
             Error::Checkpoint { fault, .. } => (MotesErrorKind::Checkpoint, fault.name().into()),
             _ => (MotesErrorKind::Filter, String::new()),
@@ -66,13 +68,11 @@ pub fn c_string(text: &str) -> CString {
 pub fn guarded(work: impl FnOnce() -> Result<()>) -> MotesStatus {
     let panicked =
         |_| Err(Failure::new(MotesErrorKind::Internal, "a bug in motes; destroy this tracker"));
-    let Err(failure) =
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)
-    else {
+    let Err(failure) = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked) else {
         return MotesStatus::Ok;
     };
     let status = failure.status();
-LAST_ERROR.set(failure);
+    LAST_ERROR.set(failure);
     status
 }
 

@@ -92,5 +92,9 @@ pub extern "C" fn motes_error() -> *const c_char {
 /// The same as facts that a program can act on, which last as long.
 #[unsafe(no_mangle)]
 pub extern "C" fn motes_error_detail() -> MotesErrorDetail {
-    guard::LAST_ERROR.with_borrow(|failure| MotesErrorDetail { kind: failure.kind, subject: failure.subject.as_ptr(), line: failure.line })
+    guard::LAST_ERROR.with_borrow(|failure| MotesErrorDetail {
+        kind: failure.kind,
+        subject: failure.subject.as_ptr(),
+        line: failure.line,
+    })
 }

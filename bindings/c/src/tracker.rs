@@ -3,7 +3,7 @@
 use motes::filter::Report;
 use std::ffi::{CString, c_char};
 
-use motes::{filter::Outcome, Scenario, scenario::ScenarioTracker};
+use motes::{Scenario, filter::Outcome, scenario::ScenarioTracker};
 
 use crate::guard::{
     c_string, create, destroy, fill, give, give_health, guarded, invalid, items, lend, names_of,
@@ -17,7 +17,7 @@ pub struct MotesTracker {
     pub inner: ScenarioTracker,
     /// What the latest calls have lent out.
     pub column: CString,
-pub latest: Report,
+    pub latest: Report,
     pub modes: Vec<motes::filter::Mode>,
     names: Vec<CString>,
     findings: CString,
@@ -31,7 +31,9 @@ impl MotesTracker {
         let (column, modes, findings, landmarks, checkpoint) = Default::default();
         Ok(Self {
             names: names_of(inner.tracker().components()),
-            inner, latest: Report::default(), column,
+            inner,
+            latest: Report::default(),
+            column,
             modes,
             findings,
             landmarks,
@@ -95,7 +97,7 @@ pub unsafe extern "C" fn motes_push(
 ) -> MotesStatus {
     guarded(|| unsafe {
         let tracker = place(tracker, "tracker")?;
-tracker.latest = tracker.inner.push(
+        tracker.latest = tracker.inner.push(
             text(source, "source")?,
             nanoseconds,
             items(values, value_count, "values")?,
@@ -140,15 +142,15 @@ pub unsafe extern "C" fn motes_push_message(
             (text(kind, "kind")?, optional_text(definition, "definition")?.unwrap_or_default());
         let (topic, bytes) = (text(topic, "topic")?, items(bytes, length, "bytes")?);
         let tracker = place(tracker, "tracker")?;
-#[cfg(feature = "recordings")]
-let result = tracker.inner.push_message(topic, kind, received, bytes);
+        #[cfg(feature = "recordings")]
+        let result = tracker.inner.push_message(topic, kind, received, bytes);
         #[cfg(not(feature = "recordings"))]
         let (_, result) = (
             (topic, kind, received, bytes),
             Err(motes::Error::Unsupported("this library was built without `recordings`")),
         );
         tracker.latest = result?;
-tell(tracker.latest.outcome, outcome);
+        tell(tracker.latest.outcome, outcome);
         Ok(())
     })
 }
@@ -411,8 +413,7 @@ pub unsafe extern "C" fn motes_restore(
 ) -> MotesStatus {
     guarded(|| unsafe {
         let path = text(path, "path")?;
-        let bytes =
-            std::fs::read(path).map_err(|cause| motes::Error::io(path, cause))?;
+        let bytes = std::fs::read(path).map_err(|cause| motes::Error::io(path, cause))?;
         Ok(place(tracker, "tracker")?.inner.restore(&bytes)?)
     })
 }

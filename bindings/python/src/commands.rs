@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use motes::{scenario::Column, scenario::Output, scenario::Run, scenario::Study, scenario::recorded};
+use motes::{
+    scenario::Column, scenario::Output, scenario::Run, scenario::Study, scenario::recorded,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -121,7 +123,10 @@ pub fn compare(
     out: Option<PathBuf>,
     report: bool,
 ) -> PyResult<Bound<PyDict>> {
-    fields(py, interruptible(py, options(out, report), |run| motes::scenario::compare(&folders, run))?)
+    fields(
+        py,
+        interruptible(py, options(out, report), |run| motes::scenario::compare(&folders, run))?,
+    )
 }
 
 type Sweeps = Vec<(String, Vec<String>)>;

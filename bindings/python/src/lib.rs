@@ -19,13 +19,17 @@ pyo3::import_exception!(motes._errors, ScenarioError);
 fn raise(error: motes::Error) -> PyErr {
     let message = error.to_string();
     match error {
-        motes::Error::Io { path, .. } | motes::Error::InvalidFile { path, .. } => FileError::new_err((message, path.display().to_string())),
-        motes::Error::InvalidLine { path, line, .. } => FileError::new_err((message, path.display().to_string(), line)),
+        motes::Error::Io { path, .. } | motes::Error::InvalidFile { path, .. } => {
+            FileError::new_err((message, path.display().to_string()))
+        }
+        motes::Error::InvalidLine { path, line, .. } => {
+            FileError::new_err((message, path.display().to_string(), line))
+        }
         motes::Error::InvalidScenario { key, .. } => ScenarioError::new_err((message, key)),
         motes::Error::Checkpoint { fault, .. } => CheckpointError::new_err((message, fault.name())),
-        motes::Error::InvalidRequest { .. } | motes::Error::InvalidArgument { .. } | motes::Error::Model(_) => {
-            PyValueError::new_err(message)
-        }
+        motes::Error::InvalidRequest { .. }
+        | motes::Error::InvalidArgument { .. }
+        | motes::Error::Model(_) => PyValueError::new_err(message),
         motes::Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         motes::Error::Interrupted => PyKeyboardInterrupt::new_err(message),
         _ => FilterError::new_err(message),
@@ -96,7 +100,8 @@ fn floats<'py>(py: Python<'py>, numbers: &[f64]) -> Bound<'py, PyByteArray> {
 mod _native {
     #[pymodule_export]
     use super::commands::{
-        check, compare, export, is_recording, run, scenario_frames, scenario_topics, study, topics, trial,
+        check, compare, export, is_recording, run, scenario_frames, scenario_topics, study, topics,
+        trial,
     };
     #[pymodule_export]
     use super::{targets::TargetTracker, tracker::Tracker};

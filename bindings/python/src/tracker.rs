@@ -32,7 +32,9 @@ impl Tracker {
     #[new]
     fn new(py: Python, scenario: Scenario) -> PyResult<Self> {
         let scenario = scenario.into_native()?;
-        py.detach(|| scenario.tracker()).map(|tracker| Self(Mutex::new(tracker), Mutex::default())).map_err(raise)
+        py.detach(|| scenario.tracker())
+            .map(|tracker| Self(Mutex::new(tracker), Mutex::default()))
+            .map_err(raise)
     }
 
     fn components(&self, py: Python) -> PyResult<Vec<String>> {
@@ -105,8 +107,8 @@ impl Tracker {
     }
 
     fn residuals(&self) -> String {
-let latest = self.1.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-serde_json::json!(latest.residuals()).to_string()
+        let latest = self.1.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        serde_json::json!(latest.residuals()).to_string()
     }
 
     fn advance_to(&self, py: Python, time: i64) -> PyResult<()> {

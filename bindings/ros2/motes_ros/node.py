@@ -92,7 +92,9 @@ class Localiser(Node):
 
     def parameter(self, name: str, default: object) -> Any:  # noqa: ANN401
         """A parameter's value. ROS types `30` as an integer, which serves for a number here."""
-        value = self.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)).value
+        value = self.declare_parameter(
+            name, default, ParameterDescriptor(dynamic_typing=True)
+        ).value
         if isinstance(default, float) and type(value) is int:
             return float(value)
         if type(value) is not type(default):

@@ -61,7 +61,7 @@ impl Log {
             preview
                 .rows
                 .iter()
-                .all(|row| row.get(0).is_some_and(|cell| super::cells::number(cell) == Some(0.0)))
+                .all(|row| row.first().is_some_and(|cell| super::cells::number(cell) == Some(0.0)))
         };
         if preview.layout.names().take(2).eq(["time", "received"])
             && !spec.names("time")
