@@ -42,8 +42,11 @@ fn by_size(model: &EquationModel, tape: &Tape) -> Option<Finding> {
     let controls = || tape.stages.iter().filter_map(|stage| Some(&stage.step()?.input.values[..]));
     let columns = |quantity| of_quantity(&model.0.description.controls, quantity);
     let force = size(controls(), &columns(Quantity::Acceleration), 0.5);
+    // Gravity never lets up, as a vehicle's own acceleration does.
+    let least = size(controls(), &columns(Quantity::Acceleration), 0.05);
+    let is_steady = force.zip(least).is_some_and(|(force, least)| least > 0.6 * force);
     for (unit, gravity) in [("g", 1.0), ("mg", 1e3)] {
-        if force.is_some_and(|force| (0.7..2.0).contains(&(force / gravity))) {
+        if is_steady && force.is_some_and(|force| (0.7..2.0).contains(&(force / gravity))) {
             return Some(in_unit("motion", "accelerometer", "`ax`, `ay` and `az`", unit));
         }
     }

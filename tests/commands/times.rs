@@ -141,3 +141,11 @@ fn an_output_rate_changes_no_estimate() {
     assert!(numbers(&slow, "x").iter().eq(numbers(&every, "x").iter().step_by(2)));
     assert!(numbers(&fast, "x").iter().step_by(2).eq(numbers(&every, "x")));
 }
+
+#[test]
+fn a_date_that_is_mended_while_the_time_of_day_goes_on_is_mended_throughout() {
+    let stamp = |time: f64| time + (EPOCH - if time < 2.2 { 7168 * 86_400 } else { 0 }) as f64;
+    let [wrong, right] = [&stamp as &dyn Fn(f64) -> f64, &|time| time + EPOCH as f64]
+        .map(|stamp| plane(log("time,x,y\n", |[time, x, y]| format!("{},{x},{y}", stamp(time)))));
+    assert_same(&wrong, &right);
+}

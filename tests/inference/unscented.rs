@@ -45,6 +45,20 @@ fn a_log_normal_reading_has_its_own_likelihood() {
 }
 
 #[test]
+fn a_gated_reading_says_nothing_of_the_noise() {
+    for noise in [0.5, 2.0] {
+        let model = build(&format!(
+            "initial.x: normal(0, 1) | motion.equations: x = x
+             | sensors.gauge.equations: y ~ normal(x, {noise}) | sensors.gauge.gate: 4"
+        ));
+        let report =
+            KalmanFilter::unscented(model.clone()).unwrap().update(&gauge(&model, 40.0)).unwrap();
+        let on_the_gate = -8.0 - (10.0 * (2.0 * PI).sqrt()).ln();
+        assert_near(report.log_likelihood, on_the_gate, 1e-9, "the log-likelihood");
+    }
+}
+
+#[test]
 fn angles_are_wrapped_before_the_gate() {
     let model = build(
         "initial.heading: normal(pi - 0.01, 0.04) | motion.equations: heading = heading

@@ -164,11 +164,12 @@ impl Report {
         let worst = self.worst_residual();
         self.outlier = worst > OUTLIER;
         if let Some(gate) = gate.filter(|&gate| worst > gate) {
-            // Left out, a skipped reading would make too little noise look likelier to a fit.
+            // Left out, a skipped reading would make too little noise look likelier to a fit. So it is scored as if its
+            // noise were just wide enough to put it on the gate, which says nothing of the noise of the others.
             let edge = |r: &PredictiveResidual| {
-                -0.5 * r.standardised().abs().min(gate) * r.standardised().abs().min(gate)
-                    - ln(r.sd)
-                    - HALF_LN_TAU
+                let (size, sd) =
+                    (r.standardised().abs().min(gate), r.sd.max(r.miss.abs().min(f64::MAX) / gate));
+                -0.5 * size * size - ln(sd) - HALF_LN_TAU
             };
             self.log_likelihood = self.residuals().iter().map(edge).sum();
             (self.outcome, self.outlier) = (Outcome::Gated, true);

@@ -73,7 +73,7 @@ faults! {
         "SOURCE's clock restarts or runs back by SIZE s, TIMES; later rows were moved to follow on from earlier ones",
         "set `clock = \"continue\"` to accept that, or `clock = \"sort\"` if the stamps are right";
     SetForward = "set_forward", Clock, Warning,
-        "SOURCE's clock leaps from 1970 to the present, as when it is set after a boot; the rows before were moved up to those after",
+        "SOURCE's clock leaps by years to the present, as when it is set after a boot; the rows before were moved up to those after",
         "set `clock = \"continue\"` to accept that, or start logging once the clock is set";
     Interleaved = "interleaved", Clock, Warning,
         "SOURCE's clock restarts or runs back by SIZE s, TIMES; the values fit their stamps, so the rows were sorted",

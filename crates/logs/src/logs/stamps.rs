@@ -61,16 +61,27 @@ impl Log {
         }
     }
 
-    /// A computer with no battery counts from 1970 until the network tells it the time.
+    /// A computer with no battery counts from 1970 until the network tells it the time. A receiver may know the time of
+    /// day at once, and the date only later.
     fn join_boot_clock(&mut self, policy: Option<ClockPolicy>) {
-        let set = self.times.partition_point(|&time| time < 365 * DAY);
+        let Some(set) =
+            self.times.windows(2).position(|pair| pair[1].saturating_sub(pair[0]) > 365 * DAY)
+        else {
+            return;
+        };
+        let set = set + 1;
         let (before, after) = self.times.split_at(set);
         let ([first, .., last], [next, .., end]) = (before, after) else { return };
         let is_dense = *first >= 0 && last - first < 30 * DAY && end - next < 365 * DAY;
         if !is_dense || *next < 30 * 365 * DAY || before.len().min(after.len()) <= 3 {
             return;
         }
-        let (shift, time) = (next - last - (last - first) / (set as i64 - 1), *next);
+        let (step, leap) = ((last - first) / (set as i64 - 1), next - last);
+        let is_redated = step < 60 * SECOND && (1..=5 * step).contains(&(leap % DAY));
+        if !is_redated && *last >= 365 * DAY {
+            return;
+        }
+        let (shift, time) = (leap - if is_redated { leap % DAY } else { step }, *next);
         self.times[..set].iter_mut().for_each(|time| *time += shift);
         self.boot = Some((set, shift));
         if policy.is_none() {
