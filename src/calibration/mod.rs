@@ -35,6 +35,10 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    pub(crate) fn is_made(&self) -> bool {
+        !self.settings.is_empty()
+    }
+
     pub(crate) fn finding(&self) -> (Verdict, Finding) {
         let odds = self
             .evidence

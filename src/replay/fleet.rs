@@ -1,6 +1,6 @@
 //! Replays every track of a scenario, and gathers the results.
 
-use motes_core::error::{Error, Result};
+use motes_core::error::Result;
 use motes_logs::output::{Cell, Folder, Output, Run, Sheet};
 
 use super::drive::Driver;
@@ -127,7 +127,9 @@ pub(crate) fn replay(
             let file =
                 motes_logs::recordings::EstimateWriter::file(&setup.model.0.description, &tracks);
             let name = format!("{name}.mcap");
-            output.contents.push((name.clone(), file.map_err(|cause| Error::file(&name, cause))?));
+            output
+                .contents
+                .push((name.clone(), file.map_err(|cause| motes_core::Error::file(&name, cause))?));
         }
         if exports(&tracks[0]).line.is_some() {
             let feature = |(index, track)| {
@@ -144,9 +146,9 @@ pub(crate) fn replay(
     json["calibration"] =
         changes.map(|changes| changes.iter().map(Change::json).collect::<Vec<_>>()).into();
     let is_given = |folder: &Folder| folder.is_input(&folder.path.join(CALIBRATED));
-    if changes.is_some_and(|changes| {
-        folder.as_ref().map_or(!changes.is_empty(), |folder| !is_given(folder))
-    }) {
+    if changes.unwrap_or_default().iter().any(Change::is_made)
+        && !folder.as_ref().is_some_and(is_given)
+    {
         let text = setup.rewritten([("calibrate".into(), "false".into())].into_iter());
         output.contents.push((CALIBRATED.into(), text.into()));
     }

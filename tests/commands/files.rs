@@ -35,7 +35,7 @@ fn a_later_run_removes_only_its_own_stale_files() {
     folder.write("out/track.tum", "the user's own");
     folder.run("replay plane.toml --no-report", 0);
     let names: Vec<_> = listing(&folder).into_iter().map(|file| file.0).collect();
-    assert_eq!(names, ["calibrated.toml", "estimates.csv", "summary.json", "track.tum"]);
+    assert_eq!(names, ["estimates.csv", "summary.json", "track.tum"]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! Use it through the `motes` crate. What that does not re-export may change in any release.
 #![cfg_attr(not(feature = "std"), no_std)]
+// Without checkpoints nothing archives the state of the checks.
+#![cfg_attr(not(feature = "checkpoint"), allow(dead_code))]
 
 extern crate alloc;
 

@@ -1,7 +1,7 @@
 //! Monte Carlo building blocks, usable without a filter.
 //!
 //! Targets are log-densities that need not be normalised. Samplers take any `rand` generator,
-//! such as a seeded [`Generator`](crate::random::Generator).
+//! such as a seeded [`Generator`].
 //!
 //! | To | Use |
 //! |---|---|

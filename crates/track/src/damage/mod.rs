@@ -3,7 +3,7 @@
 //! Residuals show that something is wrong, but damage either hides from them or passes for wrong
 //! noise. These rules look at stamps and values as they come, in fixed memory. Where the right reading
 //! is certain they take it, and otherwise they keep the uncertainty honest. Either way it goes into a
-//! [`Ledger`], from which the findings are worded.
+//! ledger, from which the findings are worded.
 
 mod hang;
 mod inspector;

@@ -25,6 +25,7 @@ pub(crate) enum Purpose {
     Rejuvenation,
     Regularisation,
     Updating,
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
     Sampling,
     Fallback,
     Reset,
