@@ -205,7 +205,7 @@ impl<'a> Search<'a> {
 
     /// None if the logs say too little, or the unscented filter cannot run them.
     pub(super) fn settle(mut self) -> Result<Option<Settled>> {
-        // Damage can be anywhere, so the screen reads all the rows, and so does a search that has any to settle.
+        // Damage can be anywhere, so the screen and the doubts read all the rows.
         let whole = Pass { rows: usize::MAX, ..self.pass };
         let screen = self.given.gaussian(&self.given.setup.model, &self.given.inputs, whole)?;
         let Some(screen) = screen.filter(|own| own.fits().next().is_some()) else {
@@ -213,13 +213,13 @@ impl<'a> Search<'a> {
         };
         let (doubts, has_noise) =
             (alternatives::doubts(self.given, &screen), self.noises.is_empty());
+        let window = std::mem::replace(&mut self.pass, whole);
         for _ in 0..MOST_FAULTS {
-            let pass = std::mem::replace(&mut self.pass, whole);
             if !self.choose(&doubts, 1.0, LIKELIER)? {
-                self.pass = if self.chosen.is_empty() { pass } else { whole };
                 break;
             }
         }
+        self.pass = window;
         let present = if self.chosen.is_empty() { Some(screen.clone()) } else { self.present()? };
         let Some(present) = present else { return Ok(None) };
         let is_poor =
@@ -320,31 +320,39 @@ impl<'a> Search<'a> {
             unknowns = loose.map_or(unknowns, |own| own.unknowns);
         }
         unknowns.extend(unknowns::excesses(&trial, &self.noises));
+        // Near the values that it starts from, two steps show which unknowns are worth the rest.
+        let mut steps = if is_gross || !self.noises.is_empty() { STEPS } else { 2 };
         loop {
-            let Some(mut posterior) = Posterior::new(&trial, unknowns, self.pass, STEPS)? else {
+            let Some(mut posterior) = Posterior::new(&trial, unknowns, self.pass, steps)? else {
                 return Ok(None);
             };
             let is_smoothed = posterior.residuals.fits().any(|fit| fit.correlation > 0.3);
             let is_harmful = |own: &Unknown| {
                 own.form == Form::Accuracy && own.shift < 0.0 && (is_smoothed || !trial.is_driven())
             };
-            if !posterior.prune() && !posterior.unknowns.iter().any(is_harmful) {
+            let is_stable = !posterior.prune() && !posterior.unknowns.iter().any(is_harmful);
+            if is_stable && steps == STEPS {
                 return Ok(Some(posterior));
             }
+            steps = STEPS;
             unknowns = posterior.unknowns.into_iter().filter(|own| !is_harmful(own)).collect();
         }
     }
 
     /// Weighs each alternative again now that the rest is known, and lets the scenario's own filter have the last word.
     fn conclude(mut self, mut posterior: Posterior, screen: &Residuals) -> Result<Option<Settled>> {
-        let (best, mut changes) = (&posterior.residuals, Vec::new());
+        let (whole, mut changes) = (Pass { rows: usize::MAX, ..self.pass }, Vec::new());
+        let best = (!self.chosen.is_empty())
+            .then(|| self.judge(&self.chosen, &posterior.unknowns, whole))
+            .transpose()?;
+        let best = &best.flatten().unwrap_or_else(|| posterior.residuals.clone());
         for index in (0..self.chosen.len()).rev() {
             let mut others = self.chosen.clone();
             let own = others.remove(index);
-            let without = self.judge(&others, &posterior.unknowns, self.pass)?;
+            let without = self.judge(&others, &posterior.unknowns, whole)?;
             let odds = Self::score(&self.chosen, Some(best), best)
                 - Self::score(&others, without.as_ref(), best);
-            if odds < LIKELIER {
+            if odds / best.redundancy() < LIKELIER {
                 self.chosen = others;
                 continue;
             }
