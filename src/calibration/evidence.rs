@@ -94,12 +94,16 @@ impl Trial {
         Ok(Self { inputs: read().map_err(|error| setup.document.explain(error))?, setup })
     }
 
+    /// Its scenario with these keys, and the logs read again.
+    pub(super) fn with(&self, settings: &[(String, String)]) -> Result<Self> {
+        let scenario = settings
+            .iter()
+            .fold(self.setup.scenario.clone(), |all, (key, value)| all.set(key, value));
+        Self::new(&scenario, &Run::new())
+    }
+
     pub(super) fn changed(&self, changes: &[super::Change]) -> Result<Self> {
-        let settings = changes.iter().flat_map(|own| &own.settings);
-        Self::new(
-            &settings.fold(self.setup.scenario.clone(), |all, (key, value)| all.set(key, value)),
-            &Run::new(),
-        )
+        self.with(&changes.iter().flat_map(|own| own.settings.clone()).collect::<Vec<_>>())
     }
 
     fn filter(

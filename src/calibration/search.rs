@@ -9,7 +9,6 @@ use super::evidence::{Pass, Residuals, Trial};
 use super::scoring::{Posterior, residuals};
 use super::unknowns::{self, Form, Unknown};
 use super::{CONVINCING, Change};
-use crate::scenario::Scenario;
 
 /// The search reads this many rows from the start, or a third of all if that is more.
 const ROWS: usize = 8000;
@@ -74,12 +73,17 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    fn scenario(&self, all: &[Alternative], unknowns: &[Unknown]) -> Scenario {
-        let numbers = unknowns.iter().map(|own| (own.key.clone(), own.text(5)));
-        let settings = all.iter().flat_map(|own| self.settings(own, all)).chain(numbers);
-        settings.fold(self.given.setup.scenario.clone(), |scenario, (key, value)| {
-            scenario.set(&key, value)
-        })
+    /// Does some work on the logs as these alternatives read them. None if they cannot be read in that way.
+    fn under<T>(
+        &self,
+        all: &[Alternative],
+        work: impl FnOnce(&Trial) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let settings: Vec<_> = all.iter().flat_map(|own| self.settings(own, all)).collect();
+        if settings.is_empty() {
+            return work(self.given);
+        }
+        self.given.with(&settings).map_or(Ok(None), |trial| work(&trial))
     }
 
     /// The noises, and the other unknowns where some alternatives start them.
@@ -98,11 +102,7 @@ impl<'a> Search<'a> {
         unknowns: &[Unknown],
         pass: Pass,
     ) -> Result<Option<Residuals>> {
-        if all.iter().all(|own| own.settings.is_empty() && own.lines.is_none()) {
-            return residuals(self.given, unknowns, pass);
-        }
-        Trial::new(&self.scenario(all, &[]), &Run::new())
-            .map_or(Ok(None), |trial| residuals(&trial, unknowns, pass))
+        self.under(all, |trial| residuals(trial, unknowns, pass))
     }
 
     /// The log-likelihood of the readings as they are logged, for as many as the reference has.
@@ -230,8 +230,9 @@ impl<'a> Search<'a> {
 
         self.pass.done = 0.2;
         // Noise that is fitted to a fault grows to cover it, and so serves in place of a loose filter.
-        if let Some(fitted) = Posterior::new(self.given, self.noises.clone(), self.pass, STEPS / 2)?
-            .filter(|_| !has_noise)
+        if !has_noise
+            && let Some(fitted) =
+                Posterior::new(self.given, self.noises.clone(), self.pass, STEPS / 2)?
         {
             self.noises = fitted.unknowns;
         }
@@ -240,12 +241,11 @@ impl<'a> Search<'a> {
         let mut best = self
             .fit(self.noises.clone(), false)?
             .map(|own| (self.height(&own, &present), doubted.clone(), own));
-        let mut is_first = true;
-        for _ in 0..if is_poor { STARTS } else { 0 } {
+        for start in 0..if is_poor { STARTS } else { 0 } {
             self.chosen.clone_from(&doubted);
             let is_gross =
                 self.choose_conventions(&openings, present.misfit())? > GROSS && has_noise;
-            if let Some([first, second]) = self.tie.take().filter(|_| is_first) {
+            if let Some([first, second]) = self.tie.take().filter(|_| start == 0) {
                 let what = format!(
                     "the logs agree far better if {}, but as well if {}",
                     first.what, second.what
@@ -260,7 +260,7 @@ impl<'a> Search<'a> {
                 };
                 return Ok(Some((None, vec![change])));
             }
-            is_first = false;
+
             self.pass.done += 0.2;
             let unknowns = self.unknowns(&self.chosen);
             let mut is_settled = false;
@@ -306,24 +306,30 @@ impl<'a> Search<'a> {
         Ok(misfit)
     }
 
-    fn fit(&self, mut unknowns: Vec<Unknown>, is_gross: bool) -> Result<Option<Posterior>> {
-        let Ok(trial) = Trial::new(&self.scenario(&self.chosen, &[]), &Run::new()) else {
-            return Ok(None);
-        };
+    fn fit(&self, unknowns: Vec<Unknown>, is_gross: bool) -> Result<Option<Posterior>> {
+        self.under(&self.chosen, |trial| self.fit_to(trial, unknowns, is_gross))
+    }
+
+    fn fit_to(
+        &self,
+        trial: &Trial,
+        mut unknowns: Vec<Unknown>,
+        is_gross: bool,
+    ) -> Result<Option<Posterior>> {
         if is_gross {
             let loose = Posterior::new(
-                &trial,
+                trial,
                 unknowns.clone(),
                 Pass { looseness: LOOSE, ..self.pass },
                 STEPS / 3,
             )?;
             unknowns = loose.map_or(unknowns, |own| own.unknowns);
         }
-        unknowns.extend(unknowns::excesses(&trial, &self.noises));
+        unknowns.extend(unknowns::excesses(trial, &self.noises));
         // Near the values that it starts from, two steps show which unknowns are worth the rest.
         let mut steps = if is_gross || !self.noises.is_empty() { STEPS } else { 2 };
         loop {
-            let Some(mut posterior) = Posterior::new(&trial, unknowns, self.pass, steps)? else {
+            let Some(mut posterior) = Posterior::new(trial, unknowns, self.pass, steps)? else {
                 return Ok(None);
             };
             let is_smoothed = posterior.residuals.fits().any(|fit| fit.correlation > 0.3);
