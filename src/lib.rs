@@ -41,8 +41,6 @@ mod stream;
 mod study;
 #[cfg(feature = "scenario")]
 mod survey;
-#[cfg(feature = "scenario")]
-mod trials;
 
 /// Models that are written as equations or taken from the catalogue, with the keys of a scenario file.
 pub mod equations {

@@ -10,6 +10,7 @@ use motes_logs::logs::{Log, Unit};
 use motes_logs::output::brief;
 use motes_models::keys::Section;
 
+use super::Change;
 use super::evidence::{Residuals, Trial};
 use crate::scenario::Port;
 
@@ -40,28 +41,41 @@ pub(super) struct Alternative {
     pub(super) lines: Option<[u64; 2]>,
 }
 
+impl Alternative {
+    pub(super) fn change(self, evidence: Option<f64>) -> Change {
+        let Self { source, kind, what, settings, lines, .. } = self;
+        Change {
+            source,
+            kind,
+            what,
+            settings,
+            line: lines.map(|lines| lines[0]),
+            evidence: evidence.map(|odds| odds.min(f64::MAX)),
+        }
+    }
+}
+
 /// One log, and what the scenario says of it.
 pub(super) struct Source<'a> {
     pub(super) index: usize,
     pub(super) port: &'a Port,
     pub(super) log: &'a Log,
     pub(super) section: Section<'a>,
+    /// Empty unless it is from the catalogue, and so has columns of known meaning.
     pub(super) model: &'a str,
 }
 
 impl Trial {
-    /// Those with a model from the catalogue, whose columns have a known meaning.
     pub(super) fn sources(&self) -> impl Iterator<Item = Source<'_>> {
         let document = &self.setup.document;
-        self.setup.ports.iter().zip(&self.inputs.logs).enumerate().filter_map(
-            |(index, (port, log))| {
-                let section = document.section(&port.spec.key);
-                let model = port
-                    .sensor
-                    .map_or(document.section("motion").text("model"), |_| section.text("model"))?;
-                Some(Source { index, port, log, section, model })
-            },
-        )
+        self.setup.ports.iter().zip(&self.inputs.logs).enumerate().map(|(index, (port, log))| {
+            let section = document.section(&port.spec.key);
+            let model = port
+                .sensor
+                .map_or(document.section("motion").text("model"), |_| section.text("model"))
+                .unwrap_or_default();
+            Source { index, port, log, section, model }
+        })
     }
 
     /// Whether the motion has a log, whose clock the others go by.
@@ -116,7 +130,7 @@ impl Source<'_> {
         described.strip_prefix('`')?.strip_suffix('`').filter(|_| is_unsaid)
     }
 
-    fn in_unit(&self, names: &[&str], unit: &str) -> Option<Alternative> {
+    pub(super) fn in_unit(&self, names: &[&str], unit: &str) -> Option<Alternative> {
         let keys: Vec<_> = names.iter().map(|name| format!("columns.{name}")).collect();
         let value = |name: &&str| {
             Some(format!("{{ column = {}, unit = \"{unit}\" }}", quoted(self.bare(name)?)))
@@ -131,6 +145,7 @@ impl Source<'_> {
             ln((parsed.convert(1e-3) - parsed.convert(0.0)).abs() / 1e-3) * names.len() as f64;
         let how = match unit.strip_prefix("-1 ") {
             Some(unit) => format!("with the other sign, in {unit}"),
+            None if unit == "-1" => "with the other sign".into(),
             None if parsed.is_compass() => "as a compass gives it, clockwise from north".into(),
             None => format!("in {unit}"),
         };
@@ -167,11 +182,30 @@ impl Source<'_> {
         let quantity = |name: &str| {
             self.port.wanted.iter().find(|own| own.name == name)?.origin.as_ref()?.quantity
         };
+        if self.model.is_empty() {
+            return all;
+        }
+        let is_triad =
+            |names: &&[&str]| names.iter().all(|name| self.port.columns().contains(name));
+        let triads: Vec<_> =
+            super::DEVICES[..3].iter().map(|device| device.0).filter(is_triad).collect();
+        for names in &triads {
+            all.extend(names.iter().filter_map(|name| self.in_unit(&[name], "-1")));
+            all.extend(self.in_unit(names, "-1"));
+            all.extend(self.in_unit(names, "deg/s").filter(|_| names[0] == "gx"));
+        }
+        // To mirror any one axis of both devices is the same mistake, but for the mounting.
+        all.extend(self.in_unit(&["az", "gz"], "-1").filter(|_| triads.len() > 1));
         let pairs = [["left", "right"], ["x", "y"]]
             .into_iter()
             .filter(|pair| quantity(pair[0]).and(quantity(pair[1])).is_some());
         let pair = pairs.into_iter().next();
-        for name in self.port.columns().into_iter().filter(|name| !name.ends_with("accuracy")) {
+        for name in self
+            .port
+            .columns()
+            .into_iter()
+            .filter(|name| !name.ends_with("accuracy") && !triads.concat().contains(name))
+        {
             let units = quantity(name).map_or(&[][..], units);
             match pair.filter(|pair| pair.contains(&name)) {
                 // Two columns of one kind share their unit, but either may have the other sign.
@@ -218,6 +252,32 @@ impl Source<'_> {
                 ..late.clone()
             };
             all.extend(DELAYS.into_iter().flat_map(|seconds| [-seconds, seconds]).map(start));
+        }
+        all
+    }
+
+    /// Other units for the columns that have one. These are the user's word, so they are only ever named.
+    fn contradictions(&self) -> Vec<Alternative> {
+        let mut all = Vec::new();
+        for wanted in self
+            .port
+            .wanted
+            .iter()
+            .filter(|wanted| self.port.spec.column(&wanted.name).unit.is_some())
+        {
+            let (name, key) = (&wanted.name, format!("columns.{}.unit", wanted.name));
+            let others =
+                wanted.origin.as_ref().and_then(|field| field.quantity).map_or(&[][..], units);
+            for unit in others
+                .iter()
+                .copied()
+                .chain(others.first().and_then(|unit| unit.strip_prefix("-1 ")))
+            {
+                let what = format!(
+                    "{name} is read in {unit}, and not in the `unit` that the scenario gives it"
+                );
+                all.push(self.alternative(name, FindingKind::Unit, &what, &[(&key, quoted(unit))]));
+            }
         }
         all
     }
@@ -293,10 +353,13 @@ impl Source<'_> {
             self.port.landmarks.as_ref().is_some_and(|own| own.ignored_height.is_some());
         let has_shared_stamps =
             || (1..self.log.len()).any(|row| self.log.time(row) == self.log.time(row - 1));
-        let (is_silent, limit) = (
-            self.port.name == "motion" && has(FindingKind::Gap),
-            brief(10.0 * seconds(self.log.intervals().1), 2),
-        );
+        let ((longest, _), usual) = self.log.intervals();
+        let (is_silent, limit) =
+            (self.port.name == "motion" && has(FindingKind::Gap), brief(10.0 * seconds(usual), 2));
+        let is_believed = self.port.name == "motion"
+            && is_held
+            && !is_silent
+            && seconds(longest) > 3f64.max(30.0 * seconds(usual));
         let options = [
             (
                 has(FindingKind::Clock) && has_shared_stamps(),
@@ -316,6 +379,13 @@ impl Source<'_> {
                 is_silent && !is_held,
                 FindingKind::Gap,
                 "totals do not say which way it went in a silence",
+                "timeout",
+                &*limit,
+            ),
+            (
+                is_believed,
+                FindingKind::Gap,
+                "silences are lost rows, and no commands that stand",
                 "timeout",
                 &*limit,
             ),
@@ -340,7 +410,7 @@ impl Source<'_> {
                 self.alternative(key, kind, what, &[(key, value.into())])
             })
             .collect();
-        if !is_sensor && is_held && !self.section.has("ignore") {
+        if !is_sensor && is_held && !self.model.is_empty() && !self.section.has("ignore") {
             all.extend(self.stretches());
         }
         all
@@ -352,6 +422,10 @@ pub(super) fn conventions(trial: &Trial) -> Vec<Alternative> {
         .sources()
         .flat_map(|source| source.conventions(trial.is_driven(), trial.setup.frame.is_some()))
         .collect()
+}
+
+pub(super) fn contradictions(trial: &Trial) -> Vec<Alternative> {
+    trial.sources().flat_map(|source| source.contradictions()).collect()
 }
 
 pub(super) fn doubts(trial: &Trial, residuals: &Residuals) -> Vec<Alternative> {

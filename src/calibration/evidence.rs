@@ -18,6 +18,9 @@ const CORE: f64 = 3.5;
 const TAIL: f64 = 3.0;
 /// Fewer residuals than this say nothing of a channel.
 const FEWEST: usize = 15;
+/// A body's sway counts as a residual with this standard deviation in metres a second, this many nanoseconds apart.
+const USUAL_SWAY: f64 = 0.7;
+const SWAY_INTERVAL: i64 = 500_000_000;
 
 /// The logarithm of that density, less a constant.
 fn log_density(residual: f64) -> f64 {
@@ -50,9 +53,12 @@ pub(super) struct Pass<'a> {
 
 /// Every reading's distance from its prediction, whether it was then used or left out.
 #[derive(Clone, Default)]
-pub(super) struct Residuals {
-    /// For each channel of each sensor: the standardised residuals, with the logarithms of their standard deviations.
+pub(crate) struct Residuals {
+    /// For each channel of each sensor, and then of the sway: the standardised residuals, with the logarithms of their standard deviations.
     pub(super) channels: Vec<Vec<[f64; 2]>>,
+    /// For each of those sources, whether its misses are by nature neither white nor as large as its noise.
+    are_loose: Vec<bool>,
+    swayed: i64,
     pub(super) damage: Vec<Finding>,
 }
 
@@ -63,21 +69,17 @@ struct Collector<'a> {
 
 impl Observer for Collector<'_> {
     fn reading(&mut self, _: i64, report: &Report) {
-        for own in
-            report.residuals().iter().filter(|own| own.sd > 0.0 && own.standardised().is_finite())
-        {
-            let channel = report.sensor * MAX_RESIDUALS + own.channel.min(MAX_RESIDUALS - 1);
-            self.residuals.channels[channel].push([own.standardised(), ln(own.sd)]);
-        }
+        self.residuals.take_reading(report);
     }
 
-    fn row(&mut self, _: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+    fn row(&mut self, time: i64, rows: usize, tracker: &mut ScenarioTracker) -> Result<()> {
+        self.residuals.take_row(time, tracker);
         if let Estimator::Kalman(filter) = tracker.tracker.estimator_mut() {
             filter.scale_noise(self.pass.looseness);
         }
         self.pass.rows = self.pass.rows.saturating_sub(rows);
         if self.pass.rows == 0 {
-            self.residuals.damage = tracker.tracker.damage().findings;
+            self.residuals.damage.extend(tracker.tracker.damage().findings);
             return Err(Error::Interrupted);
         }
         Ok(())
@@ -106,51 +108,55 @@ impl Trial {
         self.with(&changes.iter().flat_map(|own| own.settings.clone()).collect::<Vec<_>>())
     }
 
+    /// Whether one Gaussian can score its readings.
+    pub(super) fn suits_a_gaussian(&self) -> bool {
+        !self.setup.model.0.description.maps
+            && self.setup.ports.iter().all(|port| !port.is_scan() && !port.associates)
+    }
+
     fn filter(
         &self,
-        mut builder: TrackerBuilder<EquationModel>,
+        builder: &dyn Fn() -> TrackerBuilder<EquationModel>,
         inputs: &Inputs,
         pass: Pass,
     ) -> Result<Option<Residuals>> {
         pass.run.tell("calibrating", pass.done)?;
-        builder.trials = None;
-        let channels = vec![Vec::new(); self.setup.model.sensors().len() * MAX_RESIDUALS];
-        let mut collector =
-            Collector { pass, residuals: Residuals { channels, damage: Vec::new() } };
-        Ok(
+        let mut collector = Collector { pass, residuals: Residuals::new(&self.setup.model) };
+        for track in 0..inputs.track_count() {
             match (Driver { setup: &self.setup, inputs, rate: None }).run(
-                builder,
-                0,
+                builder(),
+                track,
                 &mut collector,
             ) {
-                Ok((tracker, _)) => Some(Residuals {
-                    damage: tracker.tracker.damage().findings,
-                    ..collector.residuals
-                }),
-                Err(Error::Interrupted) => Some(collector.residuals),
-                Err(_) => None,
-            },
-        )
+                Ok((tracker, _)) => {
+                    collector.residuals.damage.extend(tracker.tracker.damage().findings)
+                }
+                Err(Error::Interrupted) => break,
+                Err(_) => return Ok(None),
+            }
+        }
+        Ok(Some(collector.residuals))
     }
 
-    /// By the unscented filter, with a model and logs that may differ from its own in their numbers. None if that fails.
+    /// By a Kalman filter, with a model and logs that may differ from its own in their numbers. None if that fails.
     pub(super) fn gaussian(
         &self,
         model: &EquationModel,
         inputs: &Inputs,
         pass: Pass,
     ) -> Result<Option<Residuals>> {
-        self.filter(
-            self.setup.for_replay(Tracker::kalman(model.clone(), KalmanMethod::Unscented)),
-            inputs,
-            pass,
-        )
+        let method = if model.0.description.inertial.is_some() {
+            KalmanMethod::Extended
+        } else {
+            KalmanMethod::Unscented
+        };
+        self.filter(&|| self.setup.for_replay(Tracker::kalman(model.clone(), method)), inputs, pass)
     }
 
     /// By the scenario's own filter, over all the rows.
     pub(super) fn own(&self, pass: Pass) -> Result<Option<Residuals>> {
-        let builder = self.setup.tracker_builder(self.setup.filter.threads);
-        self.filter(builder, &self.inputs, Pass { rows: usize::MAX, looseness: 1.0, ..pass })
+        let builder = || self.setup.tracker_builder(self.setup.filter.threads);
+        self.filter(&builder, &self.inputs, Pass { rows: usize::MAX, looseness: 1.0, ..pass })
     }
 }
 
@@ -175,6 +181,44 @@ impl Fit {
 }
 
 impl Residuals {
+    pub(super) fn new(model: &EquationModel) -> Self {
+        let are_loose: Vec<_> =
+            model.sensors().iter().map(|sensor| sensor.is_loose).chain([true]).collect();
+        Self {
+            channels: vec![Vec::new(); are_loose.len() * MAX_RESIDUALS],
+            are_loose,
+            swayed: i64::MIN,
+            damage: Vec::new(),
+        }
+    }
+
+    pub(crate) fn take_reading(&mut self, report: &Report) {
+        for residual in
+            report.residuals().iter().filter(|own| own.sd > 0.0 && own.standardised().is_finite())
+        {
+            let channel = report.sensor * MAX_RESIDUALS + residual.channel.min(MAX_RESIDUALS - 1);
+            self.channels[channel].push([residual.standardised(), ln(residual.sd)]);
+        }
+    }
+
+    /// An attitude may have no sensor at all. A wrong unit then shows only in the velocity that it is left with.
+    pub(crate) fn take_row(&mut self, time: i64, tracker: &mut ScenarioTracker) {
+        let tracker = &mut tracker.tracker;
+        if time.saturating_sub(self.swayed) < SWAY_INTERVAL {
+            return;
+        }
+        self.swayed = time;
+        for axis in 0..tracker.description.restraints().len() {
+            let component = tracker.description.restraints()[axis].0;
+            let channel = self.channels.len() - MAX_RESIDUALS + axis;
+            self.channels[channel].push([tracker.estimate().mean[component] / USUAL_SWAY, 0.0]);
+        }
+    }
+
+    pub(super) fn finished(self, tracker: &ScenarioTracker) -> Self {
+        Self { damage: tracker.tracker.damage().findings, ..self }
+    }
+
     /// The log-likelihood, less a constant. Where it has more or fewer residuals than the other, as when rows have
     /// moved in time, it is scaled to as many, so that leaving rows out gains nothing.
     pub(super) fn log_likelihood(&self, other: &Self) -> f64 {
@@ -204,12 +248,10 @@ impl Residuals {
                     (squares + residual * residual, products + residual * last, residual);
             }
             let count = own.len() as f64;
-            Fit {
-                sensor: channel / MAX_RESIDUALS,
-                count,
-                square: squares / count,
-                correlation: products / squares.max(1e-300),
-            }
+            let sensor = channel / MAX_RESIDUALS;
+            let correlation =
+                if self.are_loose[sensor] { 0.0 } else { products / squares.max(1e-300) };
+            Fit { sensor, count, square: squares / count, correlation }
         };
         self.channels.iter().enumerate().filter(|own| own.1.len() >= FEWEST).map(fit)
     }

@@ -1,110 +1,221 @@
 //! Settles what a scenario leaves unsaid, by the likelihood of its logs.
 //!
 //! Every reading of the logs is itself a scenario: the user's, with some keys that it did not have. So what wins is
-//! written down as it was judged, and replays with no search.
+//! written down as it was judged, and replays with no search. A command first runs the scenario as it stands, and its own
+//! residuals are the screen, so a sound log pays for no search.
 
 mod alternatives;
+mod change;
+mod conclusion;
 mod evidence;
 mod scoring;
 mod search;
+mod sizes;
+mod targets;
 mod unknowns;
 
-use motes_core::error::Result;
-use motes_core::health::{Finding, FindingKind, Verdict};
-use motes_logs::output::{Run, brief};
-use serde_json::{Value, json};
+use std::sync::OnceLock;
 
-pub(crate) use self::evidence::Trial;
-use self::search::Search;
-use crate::scenario::{Document, Scenario};
+use motes_core::error::{Error, Result};
+use motes_core::health::Health;
+use motes_logs::output::{Folder, Output, Run};
+use serde_json::Value;
+
+use self::change::Change;
+pub(crate) use self::evidence::{Residuals, Trial};
+use self::search::{Search, Settled};
+pub(crate) use self::sizes::{DEVICES, unit_by_size};
+pub(crate) use self::unknowns::Unknown;
+use crate::scenario::{Document, Scenario, ScenarioTargets, ScenarioTracker};
 
 /// The logarithm of the odds that a change has to win by. "The data are as they say" wins anything closer.
 const CONVINCING: f64 = 5.0;
+const CALIBRATED: &str = "calibrated.toml";
 
-/// One thing that was settled, or that the logs could not settle.
-#[derive(Clone)]
-pub(crate) struct Change {
-    source: String,
-    kind: FindingKind,
-    what: String,
-    /// Empty if nothing was changed.
-    settings: Vec<(String, String)>,
-    line: Option<u64>,
-    /// The logarithm of its odds against the logs as they stand, if they could stand.
-    evidence: Option<f64>,
+/// A scenario with its logs, and what has been settled of them so far.
+pub(crate) struct Calibration {
+    pub(crate) trial: Trial,
+    /// None if `calibrate` is false.
+    changes: Option<Vec<Change>>,
+    /// Whether the first run has yet to show if a search is needed.
+    is_open: bool,
+    found: OnceLock<Settled>,
 }
 
-impl Change {
-    pub(crate) fn is_made(&self) -> bool {
-        !self.settings.is_empty()
-    }
-
-    pub(crate) fn finding(&self) -> (Verdict, Finding) {
-        let odds = self
-            .evidence
-            .map(|own| format!(", with log odds of {}", brief(own, 2)))
-            .unwrap_or_default();
-        let keys: Vec<_> =
-            self.settings.iter().map(|(key, value)| format!("`{key} = {value}`")).collect();
-        let (verdict, remedy) = match keys.is_empty() {
-            true => (
-                Verdict::Warning,
-                "the logs cannot say which, so nothing was changed; give the right one's `unit`"
-                    .into(),
-            ),
-            false => (Verdict::Ok, format!("calibrated.toml has {}", keys.join(" and "))),
-        };
-        let mut finding =
-            Finding::new(self.kind, &format!("{}{odds}", self.what), &remedy).of(&self.source);
-        finding.line = self.line;
-        (verdict, finding)
-    }
-
-    pub(crate) fn json(&self) -> Value {
-        json!({ "sensor": self.source, "kind": self.kind, "settings": self.settings.iter().cloned().collect::<Value>(), "log_odds": self.evidence })
-    }
-}
-
-/// The scenario that the logs favour, ready to replay, with what was changed. There is no list if `calibrate` is
-/// false, or the model is of a kind that cannot be calibrated.
-pub(crate) fn calibrate(scenario: &Scenario, run: &Run) -> Result<(Trial, Option<Vec<Change>>)> {
-    let document = Document::new(scenario)?;
-    let top = document.section("");
-    if top.text("calibrate") == Some("false") {
-        return Ok((Trial::new(scenario, run)?, None));
-    }
-    let guessed = |all: bool| {
-        let noises = unknowns::noises(&top, all);
-        let guessed =
-            noises.iter().fold(scenario.clone(), |own, noise| own.set(&noise.key, noise.text(4)));
-        Trial::new(&guessed, run).map(|trial| (trial, noises))
-    };
-    // Only reading a log shows that it states no accuracy.
-    let (trial, noises) = match guessed(false) {
-        Err(error) if unknowns::noises(&top, true).len() > unknowns::noises(&top, false).len() => {
-            guessed(true).map_err(|_| error)
+impl Calibration {
+    pub(crate) fn new(scenario: &Scenario, run: &Run) -> Result<Self> {
+        let document = Document::new(scenario)?;
+        let top = document.section("");
+        if top.text("calibrate") == Some("false") {
+            return Ok(Self::closed(Trial::new(scenario, run)?, None));
         }
-        first => first,
-    }?;
-    let description = &trial.setup.model.0.description;
-    let is_plain = top.text("motion.model").and_then(unknowns::motion).is_some()
-        && trial.inputs.tracks.is_empty()
-        && !description.maps
-        && trial.setup.ports.iter().all(|port| !port.is_scan() && !port.associates);
-    let (mut trial, mut changes, mut is_guessed) = (trial, Vec::new(), !noises.is_empty());
-    if is_plain {
-        changes = Search::new(&trial, noises.clone(), run).order()?;
+        let guessed = |all: bool| {
+            let noises = unknowns::noises(&top, all);
+            Trial::new(&unknowns::set(scenario, &noises), run).map(|trial| (trial, noises))
+        };
+        // Only reading a log shows that it states no accuracy.
+        let (trial, noises) = match guessed(false) {
+            Err(error)
+                if unknowns::noises(&top, true).len() > unknowns::noises(&top, false).len() =>
+            {
+                guessed(true).map_err(|_| error)
+            }
+            first => first,
+        }?;
+        // A noise that could not be measured is as lacking as before.
+        Self::with_guesses(trial, noises, run)?
+            .map_or_else(|| Ok(Self::closed(Trial::new(scenario, run)?, Some(Vec::new()))), Ok)
+    }
+
+    fn closed(trial: Trial, changes: Option<Vec<Change>>) -> Self {
+        Self { trial, changes, is_open: false, found: OnceLock::new() }
+    }
+
+    /// The `guesses` stand in the trial's scenario, and are measured. None if they cannot be.
+    fn with_guesses(mut trial: Trial, guesses: Vec<Unknown>, run: &Run) -> Result<Option<Self>> {
+        let mut changes = sizes::changes(&trial);
         if !changes.is_empty() {
             trial = trial.changed(&changes)?;
         }
-        let (settled, more) = Search::new(&trial, noises, run).settle()?.unwrap_or_default();
-        is_guessed &= settled.is_none();
-        trial = settled.unwrap_or(trial);
-        changes.extend(more);
+        if trial.suits_a_gaussian() {
+            let order = Search::new(&trial, guesses.clone(), run).order()?;
+            if !order.is_empty() {
+                trial = trial.changed(&order)?;
+            }
+            changes.extend(order);
+        }
+        if guesses.is_empty() {
+            let is_open = trial.setup.has_targets()
+                || trial.suits_a_gaussian() && trial.inputs.tracks.is_empty();
+            return Ok(Some(Self { is_open, ..Self::closed(trial, Some(changes)) }));
+        }
+        let (settled, more) = match () {
+            () if trial.setup.has_targets() => targets::settle(&trial, guesses, run)?,
+            () if trial.suits_a_gaussian() => Search::new(&trial, guesses, run).settle(None)?,
+            () => return Ok(None),
+        };
+        Ok(settled.map(|trial| Self::closed(trial, Some([changes, more].concat()))))
     }
-    // A noise that could not be measured is as lacking as before.
-    if is_guessed {
-        return Ok((Trial::new(scenario, run)?, Some(Vec::new())));
+
+    /// For a draft whose numbers are these guesses: the keys that the logs give it, and what is left to be said.
+    pub(crate) fn of_draft(
+        scenario: &Scenario,
+        guesses: Vec<Unknown>,
+    ) -> Option<(Vec<(String, String)>, Health)> {
+        let run = &Run::new();
+        let calibration =
+            Self::with_guesses(Trial::new(scenario, run).ok()?, guesses, run).ok()??;
+        let calibration = calibration.unless_superseded(run).ok()?;
+        Some((
+            calibration.changes().flat_map(|change| change.settings.clone()).collect(),
+            calibration.health(),
+        ))
     }
-    Ok((trial, is_plain.then_some(changes)))
+
+    /// For a command that runs no filter of its own first: the scenario that the logs favour, and its findings. One that
+    /// cannot be replayed is left as it is, for the command to judge.
+    pub(crate) fn settled(scenario: &Scenario, run: &Run) -> Result<(Scenario, Health)> {
+        match Self::new(scenario, run).and_then(|calibration| calibration.unless_superseded(run)) {
+            Ok(calibration) => Ok((calibration.trial.setup.scenario.clone(), calibration.health())),
+            Err(Error::Interrupted) => Err(Error::Interrupted),
+            Err(_) => Ok((scenario.clone(), Health::default())),
+        }
+    }
+
+    /// Searches if that has yet to be decided, and returns the result.
+    fn unless_superseded(self, run: &Run) -> Result<Self> {
+        if self.is_open && self.found.get().is_none() && !self.trial.setup.has_targets() {
+            let settled = Search::new(&self.trial, Vec::new(), run).settle(None)?;
+            self.found.get_or_init(|| settled);
+        }
+        let (better, more) = self.found.into_inner().unwrap_or_default();
+        let changes = self.changes.map(|changes| [changes, more].concat());
+        Ok(Self::closed(better.unwrap_or(self.trial), changes))
+    }
+
+    /// Does a command's work, and does it again if its review finds a better scenario.
+    pub(crate) fn serve<T>(self, run: &Run, work: &dyn Fn(&Self) -> Result<T>) -> Result<T> {
+        let explained = |calibration: &Self| {
+            work(calibration).map_err(|error| calibration.trial.setup.document.explain(error))
+        };
+        let result = explained(&self);
+        let is_superseded = self.found.get().is_some_and(|found| found.0.is_some());
+        // A fault can also break the filter before there is anything to review.
+        let is_unreviewed = self.is_open && self.found.get().is_none();
+        match result {
+            Err(_) if is_superseded => explained(&self.unless_superseded(run)?),
+            Err(error) if is_unreviewed && error != Error::Interrupted => {
+                let before = self.changes().count();
+                let next = self.unless_superseded(run)?;
+                if next.changes().skip(before).any(Change::is_made) {
+                    explained(&next)
+                } else {
+                    Err(error)
+                }
+            }
+            result => result,
+        }
+    }
+
+    /// Room for the residuals of a run, if they are to be reviewed.
+    pub(crate) fn screen(&self) -> Option<Residuals> {
+        self.is_open.then(|| Residuals::new(&self.trial.setup.model))
+    }
+
+    /// Searches if a run's residuals call for it. It interrupts the work if that has to be done again.
+    pub(crate) fn review(
+        &self,
+        residuals: Option<Residuals>,
+        tracker: &ScenarioTracker,
+        run: &Run,
+    ) -> Result<()> {
+        let Some(residuals) = residuals else { return Ok(()) };
+        self.take(
+            Search::new(&self.trial, Vec::new(), run).settle(Some(residuals.finished(tracker)))?,
+        )
+    }
+
+    pub(crate) fn review_targets(&self, tracker: &ScenarioTargets, run: &Run) -> Result<()> {
+        let is_poor = self.is_open && !tracker.tracker.health().findings.is_empty();
+        self.take(if is_poor {
+            targets::settle(&self.trial, Vec::new(), run)?
+        } else {
+            Settled::default()
+        })
+    }
+
+    fn take(&self, settled: Settled) -> Result<()> {
+        if self.found.get_or_init(|| settled).0.is_some() {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().flatten().chain(self.found.get().into_iter().flat_map(|found| &found.1))
+    }
+
+    pub(crate) fn health(&self) -> Health {
+        let mut health = Health::default();
+        self.changes()
+            .map(Change::finding)
+            .for_each(|(verdict, finding)| health.add(verdict, finding));
+        health
+    }
+
+    /// Lists the changes in a summary, and adds the scenario that has them to the output.
+    pub(crate) fn write(&self, summary: &mut Value, folder: Option<&Folder>, output: &mut Output) {
+        summary["calibration"] = self
+            .changes
+            .as_ref()
+            .map(|_| self.changes().map(Change::json).collect::<Vec<_>>())
+            .into();
+        let is_given = folder.is_some_and(|folder| folder.is_input(&folder.path.join(CALIBRATED)));
+        if self.changes().any(Change::is_made) && !is_given {
+            let text =
+                self.trial.setup.rewritten([("calibrate".into(), "false".into())].into_iter());
+            output.contents.push((CALIBRATED.into(), text.into()));
+        }
+    }
 }

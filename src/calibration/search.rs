@@ -20,7 +20,7 @@ const UNEXPLAINED: f64 = 5.0;
 /// Conventions are ranked with the motion's noise this many times as large, so that mending one of two faults shows.
 const LOOSE: f64 = 10.0;
 /// The odds that settle a doubt. The checks on the data have only guessed there, so they get less of a lead.
-const LIKELIER: f64 = 2.0;
+pub(super) const LIKELIER: f64 = 2.0;
 /// The most faults of one sort, and the most steps of a fit.
 const MOST_FAULTS: usize = 4;
 const STEPS: usize = 12;
@@ -29,16 +29,16 @@ const STARTS: usize = 3;
 
 pub(super) struct Search<'a> {
     /// The scenario as it was given, but for a guess at each noise that it lacks.
-    given: &'a Trial,
-    noises: Vec<Unknown>,
-    chosen: Vec<Alternative>,
+    pub(super) given: &'a Trial,
+    pub(super) noises: Vec<Unknown>,
+    pub(super) chosen: Vec<Alternative>,
     /// Two alternatives that explain the logs equally well.
     tie: Option<[Alternative; 2]>,
-    pass: Pass<'a>,
+    pub(super) pass: Pass<'a>,
 }
 
 /// A changed scenario, if there is one, and what is to be said.
-type Settled = (Option<Trial>, Vec<Change>);
+pub(super) type Settled = (Option<Trial>, Vec<Change>);
 
 impl<'a> Search<'a> {
     pub(super) fn new(given: &'a Trial, noises: Vec<Unknown>, run: &'a Run) -> Self {
@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
     }
 
     /// The keys of one alternative among others. The lines that a source leaves out share one key.
-    fn settings(&self, own: &Alternative, all: &[Alternative]) -> Vec<(String, String)> {
+    pub(super) fn settings(&self, own: &Alternative, all: &[Alternative]) -> Vec<(String, String)> {
         let lines: Vec<_> = all
             .iter()
             .filter(|other| other.source == own.source)
@@ -96,7 +96,7 @@ impl<'a> Search<'a> {
     }
 
     /// None if the logs cannot be read or filtered in this way.
-    fn judge(
+    pub(super) fn judge(
         &self,
         all: &[Alternative],
         unknowns: &[Unknown],
@@ -106,7 +106,11 @@ impl<'a> Search<'a> {
     }
 
     /// The log-likelihood of the readings as they are logged, for as many as the reference has.
-    fn score(all: &[Alternative], own: Option<&Residuals>, reference: &Residuals) -> f64 {
+    pub(super) fn score(
+        all: &[Alternative],
+        own: Option<&Residuals>,
+        reference: &Residuals,
+    ) -> f64 {
         let jacobians = all
             .iter()
             .filter_map(|own| own.jacobian)
@@ -187,29 +191,41 @@ impl<'a> Search<'a> {
             let odds = sorted.log_likelihood(&sorted) - followed.log_likelihood(&sorted);
             // A clock that was set back is a fault of its own, which the reader has named if it saw it.
             let winner = if odds > 0.0 { Some(sort) } else { Some(follow).filter(|_| is_sorted) };
-            if let Some(Alternative { source, kind, what, settings, .. }) =
-                winner.filter(|_| odds.abs() > CONVINCING)
-            {
-                changes.push(Change {
-                    source,
-                    kind,
-                    what,
-                    settings,
-                    line: None,
-                    evidence: Some(odds.abs().min(f64::MAX)),
-                });
-            }
+            changes.extend(
+                winner
+                    .filter(|_| odds.abs() > CONVINCING)
+                    .map(|winner| winner.change(Some(odds.abs()))),
+            );
         }
         Ok(changes)
     }
 
-    /// None if the logs say too little, or the unscented filter cannot run them.
-    pub(super) fn settle(mut self) -> Result<Option<Settled>> {
-        // Damage can be anywhere, so the screen and the doubts read all the rows.
+    fn is_poor(&self, residuals: &Residuals) -> bool {
+        !self.noises.is_empty()
+            || residuals.fits().any(|fit| fit.is_poor())
+            || self.is_modest(residuals)
+    }
+
+    /// `plain` holds the residuals of the scenario's own filter, if that has been run. Nothing is changed if the logs say
+    /// too little, or no Kalman filter can run them.
+    pub(super) fn settle(mut self, plain: Option<Residuals>) -> Result<Settled> {
+        let is_sound = |plain: &Residuals| {
+            !self.is_poor(plain) && alternatives::doubts(self.given, plain).is_empty()
+        };
+        if plain.as_ref().is_some_and(is_sound) {
+            return Ok(Settled::default());
+        }
+        // Damage can be anywhere, so the doubts read all the rows.
         let whole = Pass { rows: usize::MAX, ..self.pass };
-        let screen = self.given.gaussian(&self.given.setup.model, &self.given.inputs, whole)?;
+        let is_doubted =
+            plain.as_ref().is_none_or(|plain| !alternatives::doubts(self.given, plain).is_empty());
+        let screen = self.given.gaussian(
+            &self.given.setup.model,
+            &self.given.inputs,
+            if is_doubted { whole } else { self.pass },
+        )?;
         let Some(screen) = screen.filter(|own| own.fits().next().is_some()) else {
-            return Ok(None);
+            return Ok(Settled::default());
         };
         let (doubts, has_noise) =
             (alternatives::doubts(self.given, &screen), self.noises.is_empty());
@@ -221,11 +237,10 @@ impl<'a> Search<'a> {
         }
         self.pass = window;
         let present = if self.chosen.is_empty() { Some(screen.clone()) } else { self.present()? };
-        let Some(present) = present else { return Ok(None) };
-        let is_poor =
-            !has_noise || present.fits().any(|fit| fit.is_poor()) || self.is_modest(&present);
+        let Some(present) = present else { return Ok(Settled::default()) };
+        let is_poor = self.is_poor(&present);
         if !is_poor && self.chosen.is_empty() {
-            return Ok(Some((None, Vec::new())));
+            return Ok(Settled::default());
         }
 
         self.pass.done = 0.2;
@@ -250,15 +265,7 @@ impl<'a> Search<'a> {
                     "the logs agree far better if {}, but as well if {}",
                     first.what, second.what
                 );
-                let change = Change {
-                    source: first.source,
-                    kind: first.kind,
-                    what,
-                    settings: Vec::new(),
-                    line: None,
-                    evidence: None,
-                };
-                return Ok(Some((None, vec![change])));
+                return Ok((None, vec![Change::advice(first.source, what)]));
             }
 
             self.pass.done += 0.2;
@@ -282,9 +289,26 @@ impl<'a> Search<'a> {
             let Some(first) = self.chosen.get(doubted.len()).filter(|_| !is_settled) else { break };
             openings.retain(|own| (&own.source, &own.subject) != (&first.source, &first.subject));
         }
-        let Some((_, chosen, posterior)) = best else { return Ok(None) };
+        let Some((_, chosen, posterior)) = best else { return Ok(Settled::default()) };
+        if present.misfit() > GROSS
+            && posterior.excess() > STRAINED
+            && let Some(advice) = self.contradiction(&doubted)?
+        {
+            return Ok((None, vec![advice]));
+        }
         (self.chosen, self.pass.done) = (chosen, 0.9);
-        self.conclude(posterior, &screen)
+        self.conclude(posterior, &screen, plain)
+    }
+
+    /// A unit that would explain the logs, if the scenario did not state another.
+    fn contradiction(&mut self, doubted: &[Alternative]) -> Result<Option<Change>> {
+        self.chosen = doubted.into();
+        let is_mended =
+            self.choose(&alternatives::contradictions(self.given), LOOSE, CONVINCING)?
+                && self.present()?.is_some_and(|residuals| residuals.misfit() < GROSS);
+        Ok(self.chosen.pop().filter(|_| is_mended).map(|best| {
+            Change::advice(best.source, format!("the logs agree far better if {}", best.what))
+        }))
     }
 
     /// The logarithm of a fit's posterior, less a constant.
@@ -343,107 +367,5 @@ impl<'a> Search<'a> {
             steps = STEPS;
             unknowns = posterior.unknowns.into_iter().filter(|own| !is_harmful(own)).collect();
         }
-    }
-
-    /// Weighs each alternative again now that the rest is known, and lets the scenario's own filter have the last word.
-    fn conclude(mut self, mut posterior: Posterior, screen: &Residuals) -> Result<Option<Settled>> {
-        let (whole, mut changes) = (Pass { rows: usize::MAX, ..self.pass }, Vec::new());
-        let best = (!self.chosen.is_empty())
-            .then(|| self.judge(&self.chosen, &posterior.unknowns, whole))
-            .transpose()?;
-        let best = &best.flatten().unwrap_or_else(|| posterior.residuals.clone());
-        for index in (0..self.chosen.len()).rev() {
-            let mut others = self.chosen.clone();
-            let own = others.remove(index);
-            let without = self.judge(&others, &posterior.unknowns, whole)?;
-            let odds = Self::score(&self.chosen, Some(best), best)
-                - Self::score(&others, without.as_ref(), best);
-            if odds / best.redundancy() < LIKELIER {
-                self.chosen = others;
-                continue;
-            }
-            changes.push((own, odds.min(f64::MAX)));
-        }
-        let alternative = |(own, odds): (Alternative, f64)| Change {
-            settings: self.settings(&own, &self.chosen),
-            line: own.lines.map(|lines| lines[0]),
-            evidence: Some(odds),
-            source: own.source,
-            kind: own.kind,
-            what: own.what,
-        };
-        let mut changes: Vec<_> = changes.into_iter().rev().map(alternative).collect();
-
-        posterior.allow_for_doubt();
-        for group in posterior.groups() {
-            let first = &posterior.unknowns[group[0]];
-            if first.form == Form::Excess {
-                continue;
-            }
-            let setting = |&own: &usize| {
-                let text = posterior.unknowns[own].text(5);
-                (
-                    posterior.unknowns[own].key.clone(),
-                    if first.form == Form::Accuracy { format!("{text:?}") } else { text },
-                )
-            };
-            changes.push(Change {
-                source: first.source.clone(),
-                kind: first.kind,
-                what: format!("{}'s {}", first.source, first.what),
-                settings: group.iter().map(setting).collect(),
-                line: None,
-                evidence: (!first.is_needed()).then(|| posterior.evidence(&group).0),
-            });
-        }
-        let trial = |changes: &[Change]| self.given.changed(changes).ok();
-        if !self.noises.is_empty() {
-            return Ok(Some((trial(&changes), changes)));
-        }
-
-        // A Gaussian can be lost where particles are not. Only those can find a robot that has been carried away.
-        let mut rivals =
-            vec![changes].into_iter().filter(|own| !own.is_empty()).collect::<Vec<_>>();
-        let (setup, jump) =
-            (&self.given.setup, screen.damage.iter().find(|own| own.kind == FindingKind::Jump));
-        let can_recover =
-            setup.filter.kalman.is_none() && !setup.document.section("filter").has("recovery");
-        if let Some(source) =
-            jump.and_then(|own| own.sensor.clone()).filter(|own| can_recover && own != "motion")
-        {
-            let (what, settings) = (
-                format!("{source}'s jump is real, and the track begins again there"),
-                vec![("filter.recovery".into(), "6".into())],
-            );
-            rivals.push(vec![Change {
-                source,
-                kind: FindingKind::Jump,
-                what,
-                settings,
-                line: jump.and_then(|own| own.line),
-                evidence: None,
-            }]);
-        }
-        let Some(plain) = (!rivals.is_empty()).then(|| self.given.own(self.pass)).transpose()?
-        else {
-            return Ok(Some((None, Vec::new())));
-        };
-        let (mut best, mut settled) = (LIKELIER, (None, Vec::new()));
-        for mut changes in rivals {
-            let Some(trial) = trial(&changes) else { continue };
-            let Some(own) = trial.own(self.pass)? else { continue };
-            let stretched = if changes.iter().any(|own| own.kind == FindingKind::Unit) {
-                &self.chosen[..]
-            } else {
-                &[]
-            };
-            let odds =
-                Self::score(stretched, Some(&own), &own) - Self::score(&[], plain.as_ref(), &own);
-            if odds > best {
-                changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
-                (best, settled) = (odds, (Some(trial), changes));
-            }
-        }
-        Ok(Some(settled))
     }
 }

@@ -6,6 +6,7 @@ use motes_logs::output::brief;
 use motes_models::keys::Section;
 
 use super::evidence::Trial;
+use crate::scenario::Scenario;
 
 /// The spread of the logarithm of a noise that is left out.
 const VAGUE: f64 = 2.0;
@@ -40,8 +41,10 @@ pub(super) enum Form {
     Plain,
     /// Its logarithm has the prior.
     Noise,
-    /// So too for a factor on the column `accuracy`.
+    /// So too for a factor on the column `accuracy`, which is 1 unless the logs say otherwise.
     Accuracy,
+    /// The same, where it is a guess in any case.
+    Factor,
     /// So too for a factor on the noises that the table `key` states. That is never written down, since they are the
     /// user's word. It keeps other unknowns from being bent to make up for them.
     Excess,
@@ -50,7 +53,7 @@ pub(super) enum Form {
 }
 
 #[derive(Clone)]
-pub(super) struct Unknown {
+pub(crate) struct Unknown {
     pub(super) source: String,
     pub(super) key: String,
     pub(super) kind: FindingKind,
@@ -62,25 +65,56 @@ pub(super) struct Unknown {
     pub(super) sd: f64,
     /// How many of those it is from there.
     pub(super) shift: f64,
+    /// The least value that it may have.
+    pub(super) least: f64,
 }
 
 impl Unknown {
+    /// A noise that a draft has guessed, which may be a factor on the stated accuracy.
+    pub(crate) fn guess(key: &str, [usual, least]: [f64; 2], is_factor: bool) -> Self {
+        let source =
+            key.strip_prefix("sensors.").unwrap_or(key).split('.').next().unwrap_or_default();
+        let (form, sd) = if is_factor { (Form::Factor, 1.0) } else { (Form::Noise, VAGUE) };
+        Self {
+            source: source.into(),
+            key: key.into(),
+            kind: if source == "motion" { FindingKind::MotionNoise } else { FindingKind::Noise },
+            what: "noise is measured",
+            form,
+            usual: usual.max(least),
+            sd,
+            shift: 0.0,
+            least,
+        }
+    }
+
     pub(super) fn value(&self) -> f64 {
         match self.form {
-            Form::Noise | Form::Accuracy | Form::Excess => self.usual * exp(self.sd * self.shift),
+            Form::Noise | Form::Accuracy | Form::Factor | Form::Excess => {
+                (self.usual * exp(self.sd * self.shift)).max(self.least)
+            }
             _ => self.usual + self.sd * self.shift,
         }
     }
 
     /// Whether it is in every fit, whatever the evidence for it.
     pub(super) fn is_needed(&self) -> bool {
-        matches!(self.form, Form::Noise | Form::Excess)
+        matches!(self.form, Form::Noise | Form::Factor | Form::Excess)
     }
 
     /// As a scenario has it, with this many digits.
     pub(super) fn text(&self, digits: usize) -> String {
         let number = brief(self.value(), digits as _);
-        if self.form == Form::Accuracy { format!("{number} * accuracy") } else { number }
+        if matches!(self.form, Form::Accuracy | Form::Factor) {
+            format!("{number} * accuracy")
+        } else {
+            number
+        }
+    }
+
+    pub(crate) fn toml(&self) -> String {
+        let text = self.text(4);
+        if text.parse::<f64>().is_ok() { text } else { format!("{text:?}") }
     }
 
     /// Moves it to a value, and widens its prior to hold that.
@@ -90,29 +124,34 @@ impl Unknown {
     }
 }
 
+pub(super) fn set(scenario: &Scenario, unknowns: &[Unknown]) -> Scenario {
+    unknowns
+        .iter()
+        .fold(scenario.clone(), |scenario, unknown| scenario.set(&unknown.key, unknown.toml()))
+}
+
 /// The noises that are left out. A sensor that may state its own accuracy has one only if `all` is set.
 pub(super) fn noises(top: &Section, all: bool) -> Vec<Unknown> {
     let (sensors, mut unknowns) = (top.section("sensors"), Vec::new());
-    let mut add = |source: &str, section: &Section, parts: &[(&str, f64)]| {
+    let mut add = |section: &Section, parts: &[(&str, f64)]| {
         let is_unsaid = section.names().iter().all(|name| !name.starts_with("noise"));
-        unknowns.extend(parts.iter().filter(|_| is_unsaid).map(|&(key, usual)| Unknown {
-            source: source.into(),
-            key: section.key(key),
-            kind: if source == "motion" { FindingKind::MotionNoise } else { FindingKind::Noise },
-            what: "noise is measured",
-            form: Form::Noise,
-            usual,
-            sd: VAGUE,
-            shift: 0.0,
-        }));
+        unknowns.extend(
+            parts
+                .iter()
+                .filter(|_| is_unsaid)
+                .map(|&(key, usual)| Unknown::guess(&section.key(key), [usual, 0.0], false)),
+        );
     };
-    let Some((_, parts)) = top.text("motion.model").and_then(motion) else { return Vec::new() };
-    add("motion", &top.section("motion"), parts);
+    if top.has("targets") {
+        return Vec::new();
+    }
+    let parts = top.text("motion.model").and_then(motion).map_or(&[][..], |(_, parts)| parts);
+    add(&top.section("motion"), parts);
     for name in sensors.names() {
         let (sensor, model) =
             (sensors.section(name), sensors.section(name).text("model").unwrap_or_default());
         if all || model != "gps" && !sensor.has("topic") {
-            add(name, &sensor, sensor_noise(model));
+            add(&sensor, sensor_noise(model));
         }
     }
     unknowns
@@ -154,6 +193,7 @@ pub(super) fn excesses(trial: &Trial, free: &[Unknown]) -> Vec<Unknown> {
         usual: 1.0,
         sd: 1.0,
         shift: 0.0,
+        least: 0.0,
     };
     sensors.chain([("motion", "motion")]).filter(is_stated).map(excess).collect()
 }
@@ -169,7 +209,10 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
         let (is_sensor, model) = (source.port.sensor.is_some(), source.model);
         let table = if is_sensor { &*source.port.spec.key } else { "motion" };
         let (stated, own) = (trial.setup.document.section(table), definition.section(table));
-        let is_wheeled = !is_sensor && source.index == trial.setup.model.sensors().len();
+        let is_wheeled = !is_sensor
+            && has_heading
+            && own.text("model") != Some("turn_rate_speed")
+            && source.index == trial.setup.model.sensors().len();
         let is_placed = ["gps", "position", "range", "bearing", "range_bearing"].contains(&model);
         let is_mounted = is_driven
             && has_heading
@@ -251,6 +294,7 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
                 usual,
                 sd,
                 shift: 0.0,
+                least: 0.0,
             });
         }
     }

@@ -5,6 +5,7 @@ use motes_core::health::Verdict;
 use motes_logs::output::{Cell, Output, Run, Sheet, aligned, brief, with_error};
 use serde_json::{Value, json};
 
+use crate::calibration::Calibration;
 use crate::commands::with_provenance;
 use crate::fit::Posterior;
 use crate::replay::{Fitted, METHODS, fit};
@@ -16,10 +17,11 @@ impl Scenario {
     /// # Errors
     /// The scenario or a log has a mistake, nothing is unknown, or the method cannot serve the model.
     pub fn fit(&self, run: &Run) -> Result<Output> {
-        self.with_setup(|setup| {
+        let (scenario, mended) = Calibration::settled(self, run)?;
+        scenario.with_setup(|setup| {
             let mut folder = run.folder(setup.input_paths());
             let Fitted { posterior, verdict, findings, maximum, forecast } =
-                fit(setup, run, folder.as_ref())?;
+                fit(setup, mended, run, folder.as_ref())?;
             let health = health(&posterior, verdict, findings);
             let mut output = Output::new(text(setup, &posterior, &maximum, &health), Vec::new());
             let names = posterior.parameters.iter().map(|parameter| parameter.name.clone());

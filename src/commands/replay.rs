@@ -3,9 +3,9 @@
 use motes_core::error::Result;
 use motes_logs::output::{Output, Run};
 
-use crate::calibration::{Trial, calibrate};
-use crate::replay::replay;
-use crate::scenario::{Document, Scenario};
+use crate::calibration::Calibration;
+use crate::replay::{replay, targets};
+use crate::scenario::Scenario;
 
 impl Scenario {
     /// Estimates the hidden state from the logs: the table `estimates`, and `smoothed` and `forecast` if asked for.
@@ -15,11 +15,13 @@ impl Scenario {
     /// # Errors
     /// The scenario or a log has a mistake, or an output cannot be written. Earlier output stays whole.
     pub fn replay(&self, run: &Run) -> Result<Output> {
-        if Document::new(self)?.section("").has("targets") {
-            return self.with_setup(|setup| crate::replay::targets::replay(setup, run));
-        }
-        let (Trial { setup, inputs }, changes) = calibrate(self, run)?;
-        replay(&setup, &inputs, changes.as_deref(), run)
-            .map_err(|error| setup.document.explain(error))
+        Calibration::new(self, run)?.serve(run, &|calibration| match calibration
+            .trial
+            .setup
+            .has_targets()
+        {
+            true => targets::replay(calibration, run),
+            false => replay(calibration, run),
+        })
     }
 }

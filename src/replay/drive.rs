@@ -12,8 +12,6 @@ use motes_track::tracker::{Supply, Tracker, TrackerBuilder};
 use super::inputs::Inputs;
 use crate::scenario::{ScenarioTracker, Setup, Sighted};
 
-/// How many numbers of a log health may filter again. A whole log is in memory anyway.
-const TAPE: usize = 1 << 18;
 const MAX_OUTPUT_ROWS: f64 = 1e9;
 
 /// The time of each row of output, and the stage that it belongs to.
@@ -104,9 +102,7 @@ impl<'a> Driver<'a> {
         let mut cursors = self.cursors(track);
         let start = inputs.start.or(self.next_time(&cursors)).unwrap_or(inputs.span.0);
         builder.keeps_spare = self.rate.is_some();
-        if let Some(trials) = &mut builder.trials {
-            trials.tape = TAPE;
-        }
+
         let tracker = builder.start_time(start).build().map_err(|error| setup.blame(error))?;
         let mut tracker = ScenarioTracker::new(tracker, setup.ports.clone(), inputs.frame);
         let mut interventions = Interventions(vec![Vec::new(); setup.ports.len()]);
@@ -289,6 +285,15 @@ impl<'a> Driver<'a> {
         let recording =
             recording(&mut tracker).ok_or(Error::Unsupported("the recorder was replaced"))?;
         Ok((std::mem::replace(recording, Recording::new(0.0)), stages))
+    }
+
+    /// The log-likelihood of a track with every reading used, as the model itself has it.
+    pub(crate) fn whole_likelihood(&self, track: u32) -> Result<f64> {
+        let (recording, _) = self.record(track, &Interventions::default())?;
+        let filter = self.setup.filter.builder.clone().start_time(recording.start()).build()?;
+        let mut estimator = Estimator::Particle(filter.into());
+        recording.stages.iter().try_for_each(|stage| estimator.take(stage).map(drop))?;
+        Ok(estimator.log_likelihood())
     }
 
     /// A tracker whose clock has been through one track, and whose filter has yet to be put in.

@@ -2,7 +2,7 @@
 
 use motes_core::error::{Error, Result};
 use motes_core::filter::{Estimator, KalmanFilter, Recording};
-use motes_core::health::{FindingKind, Health, Verdict};
+use motes_core::health::{Health, Verdict};
 use motes_core::model::Kind;
 use motes_logs::output::{Folder, Run, Sheet};
 use motes_models::equations::{Control, EquationModel, Reading};
@@ -50,7 +50,7 @@ fn suits_a_gaussian(model: &EquationModel, recording: &Recording<Control, Readin
 
 /// Filters each track once, to learn what is damaged. Where the priors alone break the filter, the checks
 /// that need none still speak.
-fn inspect(driver: &Driver, run: &Run) -> Result<(Vec<Interventions>, Account)> {
+fn inspect(driver: &Driver, mended: Health, run: &Run) -> Result<(Vec<Interventions>, Account)> {
     let Driver { setup, inputs, .. } = driver;
     let track = |track: usize| {
         let mut observer = |_, _: &mut ScenarioTracker| run.tell("checking the logs", 0.0);
@@ -58,24 +58,22 @@ fn inspect(driver: &Driver, run: &Run) -> Result<(Vec<Interventions>, Account)> 
         let Ok((tracker, interventions)) = driver.run(builder, track as u32, &mut observer) else {
             return Ok((Interventions::default(), driver.inspect(track as u32)?));
         };
-        let mut damage = tracker.tracker.damage();
-        let units = tracker
-            .tracker
-            .health()
-            .findings
-            .into_iter()
-            .filter(|finding| finding.kind == FindingKind::Unit);
-        units.for_each(|finding| damage.add(Verdict::Warning, finding));
-        Ok((interventions, damage))
+        Ok((interventions, tracker.tracker.damage()))
     };
     setup.filter.check_memory(1.0).map_err(|error| setup.blame(error))?;
     let tracks = crate::parallel::map(setup.filter.threads, inputs.track_count() as usize, &track)?;
     let damage: Vec<_> = tracks.iter().map(|track| &track.1).collect();
-    let account = Account::new(setup, inputs, Health::default(), &damage);
+    let account = Account::new(setup, inputs, mended, &damage);
     Ok((tracks.into_iter().map(|track| track.0).collect(), account))
 }
 
-pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<Fitted> {
+/// `mended` has the findings of calibration.
+pub(crate) fn fit(
+    setup: &Setup,
+    mended: Health,
+    run: &Run,
+    folder: Option<&Folder>,
+) -> Result<Fitted> {
     let names: Vec<_> = setup
         .model
         .components()
@@ -118,7 +116,7 @@ pub(crate) fn fit(setup: &Setup, run: &Run, folder: Option<&Folder>) -> Result<F
             "a fit cannot forecast a model that maps, or that an IMU drives; replay `fitted.toml` with `--forecast`",
         ));
     }
-    let (interventions, account) = inspect(&driver, run)?;
+    let (interventions, account) = inspect(&driver, mended, run)?;
     let record = |driver: &Driver| {
         let tracks = (0..).zip(&interventions);
         tracks.map(|(track, done)| Ok(driver.record(track, done)?.0)).collect::<Result<Vec<_>>>()

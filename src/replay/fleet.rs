@@ -9,12 +9,11 @@ use super::forecast::Horizon;
 use super::inputs::Inputs;
 use super::track::{Finished, Job, Sheets};
 use super::{Row, summary};
-use crate::calibration::Change;
+use crate::calibration::{Calibration, Trial};
 use crate::scenario::Setup;
 
 /// Tracks that are in memory at once.
 const BATCH: usize = 64;
-const CALIBRATED: &str = "calibrated.toml";
 
 /// Refuses what a replay cannot do, before its logs are read.
 pub(crate) fn check(setup: &Setup) -> Result<()> {
@@ -22,13 +21,8 @@ pub(crate) fn check(setup: &Setup) -> Result<()> {
     super::Offsets::of(setup).refuse(setup)
 }
 
-/// `changes` are those that calibrating made, if that was asked for.
-pub(crate) fn replay(
-    setup: &Setup,
-    inputs: &Inputs,
-    changes: Option<&[Change]>,
-    run: &Run,
-) -> Result<Output> {
+pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
+    let Trial { setup, inputs } = &calibration.trial;
     let (description, tracked, count) =
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
     let at_once = setup.filter.threads.min(count as usize);
@@ -47,6 +41,7 @@ pub(crate) fn replay(
     let job = Job {
         driver,
         run,
+        calibration,
         row: Row::new(setup, inputs.frame),
         horizon: Horizon::new(setup, inputs, run)?,
         exports: Exports::new(setup, inputs)?,
@@ -141,17 +136,9 @@ pub(crate) fn replay(
             output.contents.push((format!("{name}.geojson"), collection.to_string().into()));
         }
     }
-    let health = summary::health(inputs, setup, &tracks, changes.unwrap_or_default());
+    let health = summary::health(inputs, setup, &tracks, calibration.health());
     let mut json = summary::json(setup, inputs, &tracks, &health);
-    json["calibration"] =
-        changes.map(|changes| changes.iter().map(Change::json).collect::<Vec<_>>()).into();
-    let is_given = |folder: &Folder| folder.is_input(&folder.path.join(CALIBRATED));
-    if changes.unwrap_or_default().iter().any(Change::is_made)
-        && !folder.as_ref().is_some_and(is_given)
-    {
-        let text = setup.rewritten([("calibrate".into(), "false".into())].into_iter());
-        output.contents.push((CALIBRATED.into(), text.into()));
-    }
+    calibration.write(&mut json, folder.as_ref(), &mut output);
     let left_out = job.horizon.as_ref().and_then(|_| Horizon::note(setup));
     json["notes"]
         .as_array_mut()

@@ -11,7 +11,6 @@ use super::damage::Account;
 use super::inputs::Inputs;
 use super::score::Errors;
 use super::track::Finished;
-use crate::calibration::Change;
 use crate::commands::with_provenance;
 use crate::scenario::Setup;
 
@@ -22,13 +21,8 @@ pub(super) fn health(
     inputs: &Inputs,
     setup: &Setup,
     tracks: &[Finished],
-    changes: &[Change],
+    mut overall: Health,
 ) -> Account {
-    let mut overall = Health::default();
-    changes
-        .iter()
-        .map(Change::finding)
-        .for_each(|(verdict, finding)| overall.add(verdict, finding));
     for (index, port) in setup.ports.iter().enumerate().filter(|pair| pair.1.sensor.is_some()) {
         if tracks.iter().all(|track| track.counts[index].used == 0) {
             let unknown = tracks.iter().any(|track| track.dropped[index].unknown_landmarks > 0);

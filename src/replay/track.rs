@@ -21,6 +21,7 @@ use super::drive::{Driver, Observer, estimate_for};
 use super::export::Exports;
 use super::forecast::Horizon;
 use super::score::{Errors, Scored, Scorer};
+use crate::calibration::{Calibration, Residuals};
 #[cfg(feature = "report")]
 use crate::report::Fate;
 #[cfg(feature = "report")]
@@ -33,6 +34,7 @@ use crate::scenario::{Dropped, ScenarioTracker};
 pub(crate) struct Job<'a> {
     pub(crate) driver: Driver<'a>,
     pub(crate) run: &'a Run,
+    pub(crate) calibration: &'a Calibration,
     pub(crate) row: Row<'a>,
     pub(crate) exports: Exports,
     pub(super) scored: Option<Scored>,
@@ -90,6 +92,7 @@ struct Recorder<'a> {
     has_recovered: bool,
     /// The log-likelihood of the readings that were left out as wild.
     left_out: f64,
+    residuals: Option<Residuals>,
     /// Whether anything reads more of a covariance than its diagonal.
     needs_covariance: bool,
     #[cfg(feature = "report")]
@@ -100,6 +103,9 @@ struct Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn reading(&mut self, _time: i64, report: &motes_core::filter::Report) {
+        if let Some(residuals) = &mut self.residuals {
+            residuals.take_reading(report);
+        }
         self.has_recovered |= report.outcome == motes_core::filter::Outcome::Recovered;
         if report.intervention == Some(Intervention::LeftOut) {
             self.left_out += report.log_likelihood;
@@ -134,6 +140,9 @@ impl Observer for Recorder<'_> {
         let Job { run, row, done, .. } = self.job;
         run.tell("filtering", (done.0.fetch_add(rows, Relaxed) + rows) as f64 / done.1 as f64)?;
         let located = tracker.tracker.estimator().is_located();
+        if let Some(residuals) = &mut self.residuals {
+            residuals.take_row(time, tracker);
+        }
         #[cfg(feature = "report")]
         if let (Some(trace), Some(filter), true) =
             (&mut self.trace, tracker.tracker.filter(), located)
@@ -196,6 +205,7 @@ impl Job<'_> {
             filtered: is_kept.then(Vec::new),
             has_recovered: false,
             left_out: 0.0,
+            residuals: self.calibration.screen(),
             needs_covariance: is_kept
                 || self.run.draws()
                 || setup.document.section("output").has("mcap")
@@ -214,8 +224,13 @@ impl Job<'_> {
         };
         let (mut tracker, interventions) =
             self.driver.run(setup.tracker_builder(self.threads), track, &mut recorder)?;
+        self.calibration.review(recorder.residuals, &tracker, self.run)?;
+        // Where it can be had exactly, the likelihood also counts what a wild reading would have done to those after it.
+        let whole = (recorder.left_out != 0.0 && setup.filter.is_exact)
+            .then(|| self.driver.whole_likelihood(track).ok())
+            .flatten();
         let mut finished = Finished {
-            log_likelihood: tracker.tracker.log_likelihood() + recorder.left_out,
+            log_likelihood: whole.unwrap_or(tracker.tracker.log_likelihood() + recorder.left_out),
             last: tracker.tracker.estimate().clone(),
             modes: tracker
                 .tracker

@@ -35,6 +35,7 @@ pub use live_targets::ScenarioTargets;
 pub(crate) use mapping::Sighted;
 pub use motes_logs::output::{Column, Output, Run, Table};
 pub(crate) use port::{Feed, Port};
+pub(crate) use rewrite::rewrite;
 pub(crate) use rows::Dropped;
 pub(crate) use setup::Setup;
 

@@ -29,19 +29,27 @@ fn merge(into: &mut dyn TableLike, change: &dyn TableLike) {
     }
 }
 
+/// A scenario's text with these keys changed.
+pub(crate) fn rewrite(text: &str, changes: impl Iterator<Item = (String, String)>) -> String {
+    let mut document: DocumentMut = text.parse().unwrap_or_default();
+    for (key, value) in changes {
+        if let Ok(change) = assignment(&key, &value).parse::<DocumentMut>() {
+            merge(document.as_table_mut(), change.as_table());
+        }
+    }
+    document.to_string()
+}
+
 impl Setup {
     /// The scenario's text with its own changes and these, and a way back to its logs from anywhere.
     pub(crate) fn rewritten(&self, changes: impl Iterator<Item = (String, String)>) -> String {
-        let mut document: DocumentMut = self.scenario.text.parse().unwrap_or_default();
         let folder = std::path::absolute(self.folder.join(".")).unwrap_or_default();
         let folder: std::path::PathBuf = folder.components().collect();
         let data =
             ("data".to_owned(), toml_edit::Value::from(folder.display().to_string()).to_string());
-        for (key, value) in self.scenario.changes.iter().cloned().chain(changes).chain([data]) {
-            if let Ok(change) = assignment(&key, &value).parse::<DocumentMut>() {
-                merge(document.as_table_mut(), change.as_table());
-            }
-        }
-        document.to_string()
+        rewrite(
+            &self.scenario.text,
+            self.scenario.changes.iter().cloned().chain(changes).chain([data]),
+        )
     }
 }

@@ -214,13 +214,12 @@ impl Setup {
         })
     }
 
-    /// Adds the sources' timeouts and health's trials. Rows from logs come in order, and so need no window.
+    /// Adds the sources' timeouts . Rows from logs come in order, and so need no window.
     pub(crate) fn for_replay(
         &self,
         builder: TrackerBuilder<EquationModel>,
     ) -> TrackerBuilder<EquationModel> {
-        let mut builder = builder.window(0.0);
-        builder.trials = Some(crate::trials::TRIALS);
+        let builder = builder.window(0.0);
         let timeouts = self
             .ports
             .iter()

@@ -11,8 +11,7 @@ pub(super) fn plain(error: Error) -> String {
 
 /// A reader of the port's values under these headings.
 ///
-/// A column under the model's own name is in metres, seconds and radians, like a pushed value, unless
-/// its heading gives a unit. One under the heading that it has in the log is read as it is there.
+/// A column has the unit that the scenario gives it, under the heading that it has in the log or else under the model's name.
 pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<LiveReader> {
     let has = |name: &str| layout.find(name).is_ok_and(|column| column.is_some());
     let mut spec = LogSpec { key: port.spec.key.clone(), ..LogSpec::default() };
@@ -27,15 +26,22 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
     spec.keep = keep.cloned().collect();
     for column in &port.spec.columns {
         let is_as_logged = match (&column.place, &column.formula) {
-            _ if has(&column.name) => false,
             (Some(place), _) => place.position().is_none() && has(&place.text),
+            _ if has(&column.name) => false,
             (None, Some(formula)) => formula.fields.iter().all(|field| has(&field.name)),
             (None, None) => false,
         };
         let mut own = if is_as_logged { column.clone() } else { spec.column(&column.name) };
         own.missing.clone_from(&column.missing);
-        spec.columns
-            .extend((is_as_logged || !own.missing.is_empty() && has(&own.name)).then_some(own));
+        let states_unit = |heading: &str| {
+            layout.header.iter().any(|own| own.name == heading && own.unit.is_some())
+        };
+        if !is_as_logged && column.formula.is_none() && !states_unit(&column.name) {
+            own.unit = column.unit.clone().or(column.place.as_ref().and_then(|place| place.unit()));
+        }
+        let is_needed =
+            is_as_logged || has(&own.name) && (own.unit.is_some() || !own.missing.is_empty());
+        spec.columns.extend((is_needed && own.name != "time").then_some(own));
     }
     let wanted: Vec<_> =
         port.wanted.iter().map(|wanted| Wanted { optional, ..wanted.clone() }).collect();
@@ -81,7 +87,7 @@ impl Header {
             ["", "a", "b", "c", "d", "v", "val", "value", "values", "col", "column", "data"]
                 .contains(&stem.to_lowercase().as_str())
         };
-        // GaussianSum that are not meant for this source say nothing of the order of its values.
+        // Headings that are not meant for this source say nothing of the order of its values.
         let is_silent = port.wanted.len() == 1
             || cells != self.layout.width
             || self.readers.iter().any(Result::is_ok)

@@ -83,6 +83,7 @@ impl RowParser {
             let like = if self.clock.form.is_some() { " like those before" } else { "" };
             format!("`{}` is not a time{like}", row.time.escape_debug())
         })?;
+        let time = time.saturating_add(self.ports[row.port].spec.offset);
         Ok(Some((row, time, clock)))
     }
 

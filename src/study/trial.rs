@@ -1,6 +1,7 @@
 //! One simulated run of a study, scored against its truth.
 
 use motes_core::error::{Error, Result};
+use motes_core::filter::Report;
 use motes_core::health::Verdict;
 use motes_core::math::matrix::{cholesky, whiten};
 use motes_core::math::seconds;
@@ -9,8 +10,9 @@ use motes_core::random::Key;
 use motes_logs::output::Run;
 use serde::{Deserialize, Serialize};
 
-use crate::replay::{Driver, Inputs, Observer};
-use crate::scenario::{Scenario, ScenarioTracker, Setup};
+use crate::calibration::{Calibration, Residuals};
+use crate::replay::{Driver, Observer};
+use crate::scenario::{Scenario, ScenarioTracker};
 use crate::simulation::World;
 
 /// The stretches of time that errors are gathered in.
@@ -59,11 +61,21 @@ struct Scorer<'a> {
     components: &'a [Component],
     settling: f64,
     score: Score,
+    residuals: Option<Residuals>,
 }
 
 impl Observer for Scorer<'_> {
+    fn reading(&mut self, _: i64, report: &Report) {
+        if let Some(residuals) = &mut self.residuals {
+            residuals.take_reading(report);
+        }
+    }
+
     fn row(&mut self, time: i64, _: usize, tracker: &mut ScenarioTracker) -> Result<()> {
         self.run.tell("studying", self.share)?;
+        if let Some(residuals) = &mut self.residuals {
+            residuals.take_row(time, tracker);
+        }
         let (truth, located) = (&self.world.truth, tracker.tracker.estimator().is_located());
         let elapsed = seconds(time - truth.times[0]);
         let row = truth.times.partition_point(|&other| other < time);
@@ -108,73 +120,77 @@ pub(crate) fn score(scenario: &Scenario, trial: usize, run: &Run, share: f64) ->
         if setup.has_targets() {
             return super::targets::score(setup, scenario, run, share);
         }
-        let setup = &Setup::new(&scenario.set("truth", "{}"))?;
-        let (components, inputs) = (setup.model.components(), Inputs::read(setup, &Run::new())?);
-        let has_position = components.iter().any(|component| component.name() == "x");
-        let has_rotation = setup.model.0.description.has(Kind::Rotation);
-        let paired = |(own, component): (usize, &Component)| {
-            let other =
-                world.names.iter().position(|name| name == component.name()).filter(|_| {
-                    matches!(component.kind(), Kind::Real | Kind::Angle | Kind::Rotation)
-                        && !component.is_auxiliary
-                })?;
-            let counts = match () {
-                () if has_position => ["x", "y", "z"].contains(&component.name()),
-                () if has_rotation => component.kind() == Kind::Rotation,
-                () => true,
-            };
-            Some((own, other, counts))
+        let calibration =
+            Calibration::new(&scenario.set("truth", "{}").set("filter.threads", 1), &Run::new())?;
+        calibration.serve(&Run::new(), &|calibration| follow(calibration, &world, run, share))
+    })
+}
+
+/// Filters a simulated world's logs as a replay would.
+fn follow(calibration: &Calibration, world: &World, run: &Run, share: f64) -> Result<Score> {
+    let (setup, inputs) = (&calibration.trial.setup, &calibration.trial.inputs);
+    let components = setup.model.components();
+    let has_position = components.iter().any(|component| component.name() == "x");
+    let has_rotation = setup.model.0.description.has(Kind::Rotation);
+    let paired = |(own, component): (usize, &Component)| {
+        let other = world.names.iter().position(|name| name == component.name()).filter(|_| {
+            matches!(component.kind(), Kind::Real | Kind::Angle | Kind::Rotation)
+                && !component.is_auxiliary
+        })?;
+        let counts = match () {
+            () if has_position => ["x", "y", "z"].contains(&component.name()),
+            () if has_rotation => component.kind() == Kind::Rotation,
+            () => true,
         };
-        let states: Vec<_> = components.iter().enumerate().filter_map(paired).collect();
-        let settling = setup.document.section("study").value::<f64>("settling")?;
-        let duration = seconds(world.truth.times[world.truth.len() - 1] - world.truth.times[0]);
-        let score = Score {
-            bins: vec![[0.0; 4]; BINS],
-            duration,
-            degrees: states.len(),
-            ..Score::default()
-        };
-        let mut scorer = Scorer { world: &world, run, share, states, components, settling, score };
-        setup
-            .filter
-            .check_memory(setup.filter.threads as f64)
-            .map_err(|error| setup.blame(error))?;
-        let clock = cpu_time::ThreadTime::try_now().ok();
-        let (tracker, _) = Driver { setup, inputs: &inputs, rate: None }.run(
-            setup.tracker_builder(1),
-            0,
-            &mut scorer,
-        )?;
-        let (mut score, cpu_seconds) = (
-            scorer.score,
-            clock
-                .and_then(|clock| clock.try_elapsed().ok())
-                .map_or(0.0, |spent| spent.as_secs_f64()),
-        );
-        let rows: f64 = score.bins.iter().map(|bin| bin[0]).sum();
-        if rows == 0.0 || score.degrees == 0 {
-            return Err(Error::model(
-                "study",
-                None,
-                "there is nothing to score: no continuous state, or no row after `settling`",
-            ));
-        }
-        let last = |part: usize| {
-            score
-                .bins
-                .iter()
-                .rev()
-                .filter(|bin| bin[0] > 0.0)
-                .take(BINS / 10)
-                .map(|bin| bin[part])
-                .sum::<f64>()
-        };
-        score.lost = last(1) > LOST * LOST * last(2);
-        Ok(Score {
-            coverage: score.coverage / rows,
-            warned: tracker.tracker.health().verdict != Verdict::Ok,
-            cpu_seconds,
-            ..score
-        })
+        Some((own, other, counts))
+    };
+    let states: Vec<_> = components.iter().enumerate().filter_map(paired).collect();
+    let settling = setup.document.section("study").value::<f64>("settling")?;
+    let duration = seconds(world.truth.times[world.truth.len() - 1] - world.truth.times[0]);
+    let score =
+        Score { bins: vec![[0.0; 4]; BINS], duration, degrees: states.len(), ..Score::default() };
+    let mut scorer = Scorer {
+        world,
+        run,
+        share,
+        states,
+        components,
+        settling,
+        score,
+        residuals: calibration.screen(),
+    };
+    setup.filter.check_memory(setup.filter.threads as f64).map_err(|error| setup.blame(error))?;
+    let clock = cpu_time::ThreadTime::try_now().ok();
+    let (tracker, _) =
+        Driver { setup, inputs, rate: None }.run(setup.tracker_builder(1), 0, &mut scorer)?;
+    let (mut score, cpu_seconds) = (
+        scorer.score,
+        clock.and_then(|clock| clock.try_elapsed().ok()).map_or(0.0, |spent| spent.as_secs_f64()),
+    );
+    calibration.review(scorer.residuals, &tracker, &Run::new())?;
+    let rows: f64 = score.bins.iter().map(|bin| bin[0]).sum();
+    if rows == 0.0 || score.degrees == 0 {
+        return Err(Error::model(
+            "study",
+            None,
+            "there is nothing to score: no continuous state, or no row after `settling`",
+        ));
+    }
+    let last = |part: usize| {
+        score
+            .bins
+            .iter()
+            .rev()
+            .filter(|bin| bin[0] > 0.0)
+            .take(BINS / 10)
+            .map(|bin| bin[part])
+            .sum::<f64>()
+    };
+    score.lost = last(1) > LOST * LOST * last(2);
+    Ok(Score {
+        coverage: score.coverage / rows,
+        warned: tracker.tracker.health().verdict != Verdict::Ok,
+        cpu_seconds,
+        ..score
     })
 }

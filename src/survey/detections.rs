@@ -1,21 +1,13 @@
 //! Drafts a scenario of many targets, for logs in which several rows without ids share each time.
 
-use motes_core::error::{Error, Result};
 use motes_core::math::seconds;
 use motes_core::sampling::quantile;
 use motes_logs::logs::Log;
-use motes_logs::output::Run;
 
 use super::draft::Draft;
 use super::sources::File;
-use super::tuning::{Knob, search};
-use crate::replay::Inputs;
-use crate::scenario::{Frame, Scenario, ScenarioTargets, Setup};
+use crate::scenario::Frame;
 
-/// The settings are fitted to this many rows at the start of the logs.
-const MOST_ROWS: usize = 2000;
-/// Of a crowd, they are fitted to a corner of the view that holds about this many detections in a scan.
-const MOST_IN_A_SCAN: f64 = 100.0;
 /// The detections of one scan are stamped within these seconds of each other.
 const SLOWEST_BURST: f64 = 0.01;
 
@@ -180,73 +172,4 @@ impl Draft {
             format!("\n[frame]\norigin = [{latitude}, {longitude}]\n")
         }));
     }
-}
-
-/// Of a crowd, keeps only the detections in one corner of each sensor's view, and returns that corner's share of a side.
-fn sample(setup: &Setup, inputs: &mut Inputs) -> Result<f64> {
-    let (builder, weighings) = setup.targets(&setup.model, &[])?;
-    let (coverages, mut scans, mut detections) = (builder.settings.sensors, 0.0, 0.0);
-    for (log, weighing) in inputs.logs.iter().zip(weighings) {
-        scans += 1.0
-            + (1..log.len())
-                .filter(|&row| log.time(row).saturating_sub(log.time(row - 1)) > weighing.sweep)
-                .count() as f64;
-        detections += log.len() as f64;
-    }
-    let side = (MOST_IN_A_SCAN * scans / detections).sqrt().min(1.0);
-    for ((log, port), coverage) in
-        inputs.logs.iter_mut().zip(&*setup.ports).zip(&coverages).filter(|_| side < 1.0)
-    {
-        let frame = inputs.frame.filter(|_| port.is_geodetic());
-        log.keep_rows(&|row| {
-            let point = frame.map_or([row[0], row[1]], |frame| frame.to_local(row[0], row[1]));
-            coverage
-                .view
-                .iter()
-                .flatten()
-                .zip(point)
-                .all(|(range, value)| value <= corner(*range, side)[1])
-        });
-    }
-    Ok(side)
-}
-
-fn corner([low, high]: [f64; 2], side: f64) -> [f64; 2] {
-    [low, low + side * (high - low)]
-}
-
-/// Settles the settings by the likelihood of the first scans. Returns whether there was one.
-pub(super) fn tune(scenario: &Scenario, knobs: &mut [Knob]) -> bool {
-    let read = |setup: Setup| {
-        let mut inputs = Inputs::read(&setup, &Run::new())?;
-        Ok((sample(&setup, &mut inputs)?, inputs))
-    };
-    let Ok((side, inputs)) = Setup::new(scenario).and_then(read) else { return false };
-    let likelihood = |knobs: &[Knob]| -> Result<f64> {
-        let setup = Setup::new(
-            &knobs.iter().fold(scenario.clone(), |own, knob| own.set(&knob.key, knob.toml())),
-        )?;
-        let (mut settings, mut rows) = (setup.targets(&setup.model, &[])?, 0);
-        let own = &mut settings.0.settings;
-        (own.births, own.present) = (own.births * side * side, own.present * side * side);
-        own.region.iter_mut().for_each(|(_, range)| *range = corner(*range, side));
-        for coverage in &mut own.sensors {
-            coverage.clutter *= side * side;
-            coverage.view.iter_mut().flatten().for_each(|range| *range = corner(*range, side));
-        }
-        let mut targets = crate::replay::targets::tracker(&setup, &inputs, settings)?;
-        let mut watch = |own: &ScenarioTargets, _, _, _| {
-            rows += own.taken.len();
-            if (rows > MOST_ROWS || side < 1.0) && own.tracker.scans() >= 10 {
-                Err(Error::Interrupted)
-            } else {
-                Ok(())
-            }
-        };
-        match crate::replay::targets::drive(&setup, &inputs, &mut targets, &mut watch) {
-            Ok(()) | Err(Error::Interrupted) => Ok(targets.tracker.log_likelihood()),
-            Err(error) => Err(error),
-        }
-    };
-    search(knobs, &|knobs| likelihood(knobs).unwrap_or(f64::NEG_INFINITY))
 }

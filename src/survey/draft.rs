@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use motes_core::error::{Error, Result};
+use motes_core::health::Verdict;
 use motes_core::math::seconds;
 use motes_core::sampling::quantile;
 use motes_logs::output::brief;
@@ -11,8 +12,8 @@ use super::detections::Detections;
 use super::noise::Series;
 use super::receivers::{best_positions, stated_accuracy};
 use super::sources::{File, Sources, absolute, relative};
-use super::tuning::{Knob, Tuned, tune};
-use crate::scenario::Scenario;
+use crate::calibration::{Calibration, Unknown};
+use crate::scenario::{Scenario, rewrite};
 
 /// A GPS receiver smooths its fixes, so they scatter less than they err.
 const USUAL_GPS_NOISE: f64 = 2.0;
@@ -28,12 +29,12 @@ pub(super) struct Draft {
     initial: String,
     /// Whether there is to be just one sensor.
     is_alone: bool,
-    has_targets: bool,
+
     pub(super) rest: String,
     names: Vec<String>,
     pub(super) edits: Vec<String>,
-    /// Each stands in the text as its index between two NULs.
-    knobs: Vec<Knob>,
+    /// The numbers that the logs may know better.
+    guesses: Vec<Unknown>,
     pub(super) first_pose: Option<[f64; 3]>,
 }
 
@@ -43,11 +44,6 @@ fn at_least(value: f64, floor: f64) -> String {
 }
 
 impl Draft {
-    fn knob(&mut self, knob: Knob) -> String {
-        self.knobs.push(knob);
-        format!("\0{}\0", self.knobs.len() - 1)
-    }
-
     /// A noise level that is to be fitted, perhaps as a multiple of a column.
     pub(super) fn noise(
         &mut self,
@@ -56,18 +52,8 @@ impl Draft {
         floor: f64,
         of: Option<&'static str>,
     ) -> String {
-        self.knob(Knob {
-            key: key.into(),
-            value: value.max(floor),
-            floor: Some(floor),
-            unit: 0.0,
-            of,
-        })
-    }
-
-    /// A number near zero that is to be fitted.
-    pub(super) fn offset(&mut self, key: &str, unit: f64) -> String {
-        self.knob(Knob { key: key.into(), value: 0.0, floor: None, unit, of: None })
+        self.guesses.push(Unknown::guess(key, [value, floor], of.is_some()));
+        self.guesses[self.guesses.len() - 1].toml()
     }
 
     /// Opens a sensor's table, and returns the key of its noise.
@@ -247,7 +233,7 @@ impl Draft {
         let detections: Vec<_> = files.iter().filter_map(Detections::of).collect();
         if !detections.is_empty() {
             self.targets(&detections);
-            self.has_targets = true;
+
             if let Some(file) = truth {
                 let columns = [&file.position().unwrap_or_default()[..], &["track"]].concat();
                 self.rest += &format!(
@@ -380,15 +366,8 @@ impl Draft {
         let Self { motion, equations, inputs, initial, rest, .. } = self;
         let initial =
             if initial.is_empty() { String::new() } else { format!("\n[initial]\n{initial}") };
-        let text = format!(
-            "{head}version = 1\n{data}\n[motion]\n{motion}{equations}{inputs}{initial}{rest}"
-        )
-        .replace("guess, METHOD", &format!("guess, {method}"));
-        let part = |(index, part): (usize, &str)| match part.parse::<usize>() {
-            Ok(knob) if index % 2 == 1 => self.knobs[knob].toml(),
-            _ => part.into(),
-        };
-        text.split('\0').enumerate().map(part).collect()
+        format!("{head}version = 1\n{data}\n[motion]\n{motion}{equations}{inputs}{initial}{rest}")
+            .replace("guess, METHOD", &format!("guess, {method}"))
     }
 }
 
@@ -404,26 +383,16 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
     let (mut sources, mut draft, home) = (Sources::new(logs)?, Draft::default(), absolute(folder)?);
     let unused = draft.fill(&mut sources)?;
     let scenario = Scenario::from_text(draft.text("", ""), "scenario.toml").data(&sources.folder);
-    let can_tune = draft.edits.is_empty()
-        && !draft.knobs.is_empty()
-        && !draft.names.iter().any(|name| name == "laser");
-    let Tuned { is_fitted, delay, findings } = match (can_tune, draft.has_targets) {
-        (false, _) => Tuned::default(),
-        (true, false) => tune(&scenario, &mut draft.knobs),
-        (true, true) => Tuned {
-            is_fitted: super::detections::tune(&scenario, &mut draft.knobs),
-            ..Tuned::default()
-        },
-    };
-    if let Some((sensor, seconds)) = delay {
-        let table = format!("[sensors.{sensor}]\n");
-        let offset = format!(
-            "{table}time_offset = {:.3}  # guess, METHOD: a delay, or else an antenna that needs a `mount`\n",
-            -seconds
-        );
-        draft.rest = draft.rest.replacen(&table, &offset, 1);
+    let settled = draft
+        .edits
+        .is_empty()
+        .then(|| Calibration::of_draft(&scenario, draft.guesses.clone()))
+        .flatten();
+    let is_fitted = settled.is_some();
+    let (settings, health) = settled.unwrap_or_default();
+    if health.verdict != Verdict::Ok {
+        sources.warnings.extend(health.findings.into_iter().map(|finding| finding.message));
     }
-    sources.warnings.extend(findings.into_iter().map(|finding| finding.message));
     let data = if sources.folder == home {
         String::new()
     } else {
@@ -434,5 +403,5 @@ pub(crate) fn draft(logs: &[PathBuf], folder: &Path) -> Result<(String, String)>
         remarks.chain((!unused.is_empty()).then(|| format!("not used: {}\n", unused.join("; "))));
     let remarks = remarks.chain(draft.edits.iter().map(|edit| format!("edit first: {edit}\n")));
     let method = if is_fitted { "fitted to the logs" } else { "from the scatter between rows" };
-    Ok((draft.text(&data, method), remarks.collect()))
+    Ok((rewrite(&draft.text(&data, method), settings.into_iter()), remarks.collect()))
 }

@@ -2,25 +2,18 @@
 
 use motes_core::error::Result;
 use motes_core::math::seconds;
-use motes_core::sampling::quantile;
 use motes_logs::logs::Log;
 
 use super::draft::Draft;
 use super::noise::Series;
 use super::sources::File;
+use crate::calibration::{DEVICES, unit_by_size};
 
 const FORCE: [&str; 3] = ["ax", "ay", "az"];
 const RATE: [&str; 3] = ["gx", "gy", "gz"];
 const FIELD: [&str; 3] = ["mx", "my", "mz"];
 /// With fewer rows a second than this, an IMU has missed too much of the motion.
 const SLOWEST: f64 = 20.0;
-
-/// A quantile of the lengths of a log's rows.
-fn size(log: &Log, share: f64) -> f64 {
-    let lengths = (0..log.len())
-        .map(|row| log.row(row).iter().map(|value| value * value).sum::<f64>().sqrt());
-    quantile(&lengths.filter(|length| length.is_finite()).collect::<Vec<_>>(), share)
-}
 
 impl File {
     pub(super) fn is_imu(&self) -> bool {
@@ -33,32 +26,13 @@ impl File {
 
     /// Gives a device's columns the unit that the size of their values calls for.
     pub(super) fn guess_units(&mut self) {
-        let devices: [(_, _, &[_]); 3] = [
-            (FORCE, 0.5, &[("g", 0.7, 2.0), ("mg", 700.0, 2000.0)]),
-            (RATE, 0.99, &[("deg/s", 35.0, 4000.0)]),
-            (
-                FIELD,
-                0.5,
-                &[
-                    ("tesla", 1e-5, 2e-4),
-                    ("gauss", 0.1, 2.0),
-                    ("mgauss", 200.0, 2000.0),
-                    ("nT", 1e4, 2e5),
-                ],
-            ),
-        ];
-        for (names, share, units) in devices {
-            let size = self
-                .has(&names)
-                .then(|| self.survey.read(&names).ok())
-                .flatten()
-                .map(|log| size(&log, share));
-            let unit =
-                units.iter().find(|unit| size.is_some_and(|size| (unit.1..unit.2).contains(&size)));
+        for device @ (names, ..) in DEVICES {
+            let log = self.has(names).then(|| self.survey.read(names).ok()).flatten();
+            let unit = log.and_then(|log| unit_by_size(device, &log, &[0, 1, 2][..names.len()]));
             for guess in
                 self.survey.guesses.iter_mut().filter(|guess| names.contains(&guess.meaning))
             {
-                guess.unit = guess.unit.take().or(unit.map(|unit| unit.0.into()));
+                guess.unit = guess.unit.take().or(unit.map(String::from));
             }
         }
     }

@@ -10,6 +10,5 @@ mod receivers;
 #[cfg(feature = "recordings")]
 mod sample;
 mod sources;
-mod tuning;
 
 pub(crate) use draft::draft;

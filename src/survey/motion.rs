@@ -125,11 +125,7 @@ impl Draft {
         if let Some((gyro, place)) =
             gyros.iter().find_map(|gyro| Some((*gyro, vertical_axis(&log, gyro)?)))
         {
-            let bias = self.offset("motion.turn_bias", 0.002);
-            self.motion = format!(
-                "{}{noise}turn_bias = {bias}  # guess: the gyro's\n",
-                file.head("unicycle", &["speed"])
-            );
+            self.motion = format!("{}{noise}", file.head("unicycle", &["speed"]));
             self.inputs = format!(
                 "\n[motion.inputs.turn_rate]  # guess: a gyro tells turns better than wheels do\n{place}"
             );

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use motes::{Component, Error, Estimate, track::Health, track::Verdict};
+use motes::track::{Health, Verdict};
+use motes::{Component, Error, Estimate};
 
 use crate::{MotesErrorKind, MotesStatus, MotesVerdict};
 

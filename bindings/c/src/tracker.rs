@@ -1,9 +1,10 @@
 //! The tracker of one object.
 
-use motes::filter::Report;
 use std::ffi::{CString, c_char};
 
-use motes::{Scenario, filter::Outcome, scenario::ScenarioTracker};
+use motes::Scenario;
+use motes::filter::{Outcome, Report};
+use motes::scenario::ScenarioTracker;
 
 use crate::guard::{
     c_string, create, destroy, fill, give, give_health, guarded, invalid, items, lend, names_of,

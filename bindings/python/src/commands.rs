@@ -1,13 +1,12 @@
 //! The commands, run without the interpreter's lock.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use motes::{
-    scenario::Column, scenario::Output, scenario::Run, scenario::Study, scenario::recorded,
-};
+use motes::scenario::{Column, Output, Run, Study, recorded};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

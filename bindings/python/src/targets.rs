@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use motes::{scenario::ScenarioTargets, track::Target};
+use motes::scenario::ScenarioTargets;
+use motes::track::Target;
 use pyo3::prelude::*;
 
 use crate::{Scenario, in_turn, raise};

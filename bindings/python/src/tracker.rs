@@ -1,9 +1,9 @@
 //! The online tracker.
 
-use motes::filter::Report;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use motes::filter::Report;
 use motes::scenario::ScenarioTracker;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;

@@ -8,7 +8,6 @@ pub(crate) mod table;
 mod truth;
 
 use motes_core::error::{Error, Result};
-use motes_core::health::Health;
 use motes_logs::output::{Cell, Output, Run, Sheet, brief};
 use motes_models::equations::EquationModel;
 use motes_track::targets::TargetBuilder;
@@ -17,6 +16,7 @@ use serde_json::{Value, json};
 pub(crate) use self::metrics::MEASURES;
 use self::table::Table;
 use super::{Account, Inputs, summary};
+use crate::calibration::{Calibration, Trial};
 use crate::commands::with_provenance;
 use crate::scenario::targets::Weighing;
 use crate::scenario::{ScenarioTargets, Setup};
@@ -96,11 +96,12 @@ pub(super) fn refuse_what_is_for_one(setup: &Setup, run: &Run) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
+pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
+    let Trial { setup, inputs } = &calibration.trial;
     refuse_what_is_for_one(setup, run)?;
     let mut settings = setup.targets(&setup.model, &[])?;
     settings.0.settings.remembers = run.smooth;
-    let inputs = &Inputs::read(setup, run)?;
+
     let mut targets = tracker(setup, inputs, settings)?;
     let (mut folder, mut output) = (run.folder(setup.input_paths()), Output::default());
     let mut table = Table::new("tracks", setup, inputs, folder.as_ref())?;
@@ -148,6 +149,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         traces.push(time, all, false);
         table.push(time, all, &|target| own.label(target))
     })?;
+    calibration.review_targets(&targets, run)?;
     let rows = table.rows;
     let scores = table.finish(folder.as_mut(), &mut output);
     associations.finish(folder.as_mut(), &mut output);
@@ -162,14 +164,13 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         smoothed = table.finish(folder.as_mut(), &mut output);
     }
 
-    let account = Account::new(setup, inputs, Health::default(), &[&targets.tracker.health()]);
+    let account = Account::new(setup, inputs, calibration.health(), &[&targets.tracker.health()]);
     let named = |scores: [f64; 8]| MEASURES.into_iter().zip(scores).collect::<Value>();
     let sensor = |(port, [scans, used]): (&crate::scenario::Port, [usize; 2])| {
         (port.name.clone(), json!({ "scans": scans, "used": used, "missing": 0, "outliers": 0 }))
     };
     let particles = targets.tracker.particles();
-    let json = json!({
-        "log_likelihood": targets.tracker.log_likelihood(),
+    let mut json = json!({ "log_likelihood": targets.tracker.log_likelihood(),
         "parameters": {},
         "sensors": setup.ports.iter().zip(counts).map(sensor).collect::<Value>(),
         "health": { "verdict": account.verdict, "findings": account.json(setup, inputs) },
@@ -183,6 +184,7 @@ pub(crate) fn replay(setup: &Setup, run: &Run) -> Result<Output> {
         "notes": inputs.notes,
         "filter": { "method": match particles { Some(_) => "particle", None if setup.filter.kalman == Some(motes_core::filter::KalmanMethod::Extended) => "extended", None => "unscented" }, "particles": particles },
     });
+    calibration.write(&mut json, folder.as_ref(), &mut output);
     let facts = facts(&json, [("scores", scores), ("smoothed", smoothed)]);
     output.text = summary::with_health(facts.clone(), &json);
     #[cfg(feature = "report")]

@@ -34,7 +34,6 @@ pub use {
     kalman::gaussian_sum::{GaussianSum, UNKNOWN},
     kalman::search::{Gaussian, gives_fixes},
     kalman::sigma::Sigma,
-    kalman::steady::Steadiness,
     kalman::stepper::Stepper,
     mapping::landmarks::LandmarkBelief,
     moves::regularisation::Regularisation,

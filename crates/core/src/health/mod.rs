@@ -4,8 +4,15 @@ mod archive;
 mod fault;
 mod finding;
 mod ledger;
+mod rhythm;
+mod timeline;
 
 pub use archive::{Archive, Bits};
 pub use fault::Fault;
 pub use finding::{Finding, FindingKind, Health, Verdict, times};
 pub use ledger::{Incident, Ledger, Place};
+#[doc(hidden)]
+pub use {
+    rhythm::Rhythm,
+    timeline::{Break, Leap, Timeline},
+};

@@ -1,9 +1,9 @@
-//! Tells a clock that wraps, restarts or strays from rows that are merely out of order.
+//! Applies the timeline's verdicts to a whole file, whose later rows are at hand.
 //!
 //! Disorder goes back in time and soon comes forward again, or fills a hole. A clock that is set back
 //! stays back.
 
-use motes_core::health::{Fault, Place};
+use motes_core::health::{Break, Fault, Place};
 use motes_core::math::order::{order, sort_by};
 use motes_core::math::seconds;
 
@@ -179,10 +179,12 @@ impl<'a> Sequence<'a> {
     fn setbacks(&self) -> Vec<usize> {
         let count = self.rows.len();
         let is_back = |&index: &usize| self.step(index) / 2 < -self.usual;
+        // A step back can also be the return from a stamp that leapt ahead.
         let stays = |&index: &usize| {
-            let near = index.saturating_sub(NEIGHBOURS).max(1)..count.min(index + NEIGHBOURS);
-            let undoing = (self.step(index) / -2).saturating_add(self.usual);
-            near.into_iter().all(|other| self.step(other) < undoing)
+            let is_return = (index.saturating_sub(NEIGHBOURS).max(1)..index).any(|earlier| {
+                self.step(earlier) >= (self.step(index) / -2).saturating_add(self.usual)
+            });
+            !is_return && self.judge(index) != Break::Returns
         };
         let backs: Vec<_> = (1..count).filter(is_back).collect();
         // Rows that arrive with random delays go back all the time.
@@ -193,16 +195,18 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    /// What the step to this row was, by the rows after it. Those are moved back by the time that they would take anyway.
+    fn judge(&self, index: usize) -> Break {
+        let unit = if let TimeForm::Number(unit) = self.log.form { unit } else { SECOND };
+        let later = (index + 1..self.rows.len().min(index + NEIGHBOURS)).map(|row| {
+            self.time(row).saturating_sub(self.usual.saturating_mul((row - index) as i64))
+        });
+        Break::of([self.time(index - 1), self.time(index)], later, [self.usual, unit])
+    }
+
     /// The period of a counter that this step back is one turn of.
     fn period(&self, index: usize) -> Option<i64> {
-        let own = if let TimeForm::Number(unit) = self.log.form { unit } else { SECOND };
-        let counters = [16, 24, 31, 32]
-            .into_iter()
-            .flat_map(|bits| [own, 1_000_000, 1000].map(|unit| unit.saturating_mul(1 << bits)));
-        let mut periods = counters.chain([3600 * SECOND, DAY, 7 * DAY]);
-        periods.find(|period| {
-            (1..=self.usual.saturating_mul(5)).contains(&period.saturating_add(self.step(index)))
-        })
+        if let Break::Wraps(period) = self.judge(index) { Some(period) } else { None }
     }
 
     /// How much rougher the values are in order of their stamps than as they were written.

@@ -119,6 +119,9 @@ impl Inspector {
     }
 
     pub(crate) fn pass_time(&mut self, from: i64, to: i64) {
+        if to > from {
+            self.controls.pass_time();
+        }
         if self.latest_fix == i64::MIN {
             self.latest_fix = from;
         }
@@ -234,7 +237,7 @@ impl Inspector {
             }
         }
         if is_used {
-            self.controls.vouch(description, row.place.time);
+            self.controls.vouch(description, row.place.time, !report.outlier);
         }
         if !is_used || !info.locates {
             return;

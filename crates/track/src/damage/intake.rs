@@ -1,18 +1,15 @@
-//! The rules that go by the order of arrival, which a rewind does not undo: on controls that repeat or
-//! leap, and on stamps that leap or run back.
+//! The checks on controls that go by the order of arrival, which a rewind does not undo.
 
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
+use motes_core::health::{Archive, Fault, Ledger, Place, Rhythm, Timeline};
 use motes_core::math::columns::reusable;
 use motes_core::math::seconds;
 use motes_core::model::{Description, Quantity, Timing};
 
 use super::hang::Hang;
 use super::overlap::Overlap;
-use super::resync::Resync;
-use super::rhythm::{DAY, Rhythm, goes_back};
 
 /// No control is judged until this many have been seen.
 const FEWEST: u64 = 10;
@@ -21,8 +18,7 @@ const BEYOND: f64 = 8.0;
 const FAR_BEYOND: f64 = 20.0;
 /// Leaps that go on for this many rows are believed.
 const LONGEST_SPIKE: u64 = 10;
-/// This many late values, with none on time between them, mean that a clock was set back.
-const LATE_RUN: u64 = 5;
+
 /// Rounding can repeat a peak, but hardly this many times in a row.
 const STUCK: u64 = 3;
 
@@ -34,16 +30,6 @@ pub(crate) enum Screening {
     Impossible,
     /// This column leaps. It is a spike if the next row falls back.
     Suspect(usize),
-}
-
-/// A stamp far ahead of the others, which is taken back if the next one returns.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Leap {
-    pub(crate) is_open: bool,
-    pub(crate) source: u64,
-    pub(crate) place: Place,
-    /// The latest time before it.
-    pub(crate) before: i64,
 }
 
 /// A suspect control that has been taken for now.
@@ -63,11 +49,7 @@ reusable! {
         pub ledgers: Vec<Ledger>,
         /// For each column of controls that come in parts.
 pub(crate) inputs: Vec<Ledger>,
-pub(crate) leap: Leap,
-        pub(crate) resync: Resync,
-        pace: Rhythm,
-        late_run: u64,
-        late_start: Place,
+pub(crate) timeline: Timeline,
         /// The controls so far, and how many equalled the one before.
         pub(crate) controls: u64,
         repeats: u64,
@@ -89,11 +71,7 @@ impl Intake {
         Self {
             ledgers: vec![Ledger::default(); description.sensors.len() + 1],
             inputs: vec![Ledger::default(); description.controls.len()],
-            leap: Leap::default(),
-            resync: Resync::default(),
-            pace: Rhythm::default(),
-            late_run: 0,
-            late_start: Place::default(),
+            timeline: Timeline::default(),
             controls: 0,
             repeats: 0,
             rhythm: Rhythm::default(),
@@ -120,59 +98,6 @@ impl Intake {
         }
     }
 
-    /// The time before the leap, if a value at this time opens one or belongs to one that is open.
-    pub(crate) fn before_leap(&self, now: Option<i64>, time: i64) -> Option<i64> {
-        if self.leap.is_open && time == self.leap.place.time {
-            return Some(self.leap.before);
-        }
-        self.pace.is_leap(now.unwrap_or(0), time).then(|| now.unwrap_or(i64::MIN))
-    }
-
-    /// Takes note of a value that was in time.
-    pub(crate) fn accept(&mut self, source: usize, now: Option<i64>, place: Place) {
-        self.late_run = 0;
-        self.resync.accept();
-        if self.pace.is_leap(now.unwrap_or(0), place.time) {
-            self.leap = Leap {
-                is_open: true,
-                source: source as u64,
-                place,
-                before: now.unwrap_or(i64::MIN),
-            };
-        } else if place.time != self.leap.place.time {
-            self.leap.is_open = false;
-        }
-        now.into_iter().for_each(|now| self.pace.observe(seconds(place.time.saturating_sub(now))));
-    }
-
-    /// Whether a value at this time, too late as things stand, shows that the open leap was a stray stamp.
-    pub(crate) fn undoes_leap(&self, time: i64) -> bool {
-        let Leap { is_open, place, before, .. } = self.leap;
-        let back = seconds(place.time.saturating_sub(time));
-        // With nothing before it, only its distance tells a stray stamp from a late value.
-        is_open && if before == i64::MIN { back > DAY } else { goes_back(before, place.time, time) }
-    }
-
-    pub(crate) fn refuse_late(
-        &mut self,
-        source: usize,
-        now: i64,
-        place: Place,
-        latest: Option<i64>,
-    ) {
-        self.resync.refuse_late(source, place.time, latest);
-        self.late_run = self.late_run.saturating_add(1);
-        if self.late_run == 1 {
-            self.late_start = place;
-        }
-        if self.late_run >= LATE_RUN {
-            let count = if self.late_run == LATE_RUN { LATE_RUN } else { 1 };
-            let size = seconds(now.saturating_sub(self.late_start.time));
-            self.ledgers[source]
-                .add(Fault::RanBack, Incident { count, first: self.late_start, until: now, size });
-        }
-    }
-
     /// Takes note of the stamp of a whole control that is within the window.
     pub(crate) fn watch_order(&mut self, place: Place) {
         if let Some(ledger) = self.ledgers.last_mut() {
@@ -183,11 +108,6 @@ impl Intake {
     /// Whether controls differ so reliably that an equal one under the same stamp must be a copy.
     pub(crate) fn seldom_repeats(&self) -> bool {
         self.repeats <= self.controls / 5
-    }
-
-    /// Whether the controls are commands that stand for long, as no measurement does.
-    pub(crate) fn are_commands(&self) -> bool {
-        self.repeats > self.controls / 10 * 9
     }
 
     /// The seconds that a control's values are spread over: 1 unless they are an increment.
@@ -357,13 +277,7 @@ impl Intake {
         for (index, ledger) in self.inputs.iter_mut().enumerate() {
             archive.within(&format!("inputs.{index}"), &mut |archive| ledger.archive(archive));
         }
-        archive.within("leap", &mut |archive| {
-            archive.field("is_open", &mut self.leap.is_open);
-            archive.field("source", &mut self.leap.source);
-            self.leap.place.archive("place", archive);
-            archive.field("before", &mut self.leap.before);
-            self.pace.archive(archive);
-        });
+        self.timeline.archive(archive);
         archive.within("suspect", &mut |archive| {
             archive.field("is_open", &mut self.suspect.is_open);
             archive.field("column", &mut self.suspect.column);
@@ -371,9 +285,7 @@ impl Intake {
             self.suspect.place.archive("place", archive);
             archive.field("from", &mut self.suspect.from);
         });
-        archive.within("resync", &mut |archive| self.resync.archive(archive));
-        archive.field("late_run", &mut self.late_run);
-        self.late_start.archive("late_start", archive);
+
         archive.field("controls", &mut self.controls);
         archive.field("repeats", &mut self.repeats);
         self.rhythm.archive(archive);

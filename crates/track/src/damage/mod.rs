@@ -10,8 +10,6 @@ mod inspector;
 mod intake;
 mod overlap;
 mod readings;
-mod resync;
-mod rhythm;
 #[cfg(feature = "std")]
 mod scans;
 mod silence;
@@ -19,13 +17,7 @@ mod stamps;
 mod walls;
 
 pub(crate) use inspector::Inspector;
-pub(crate) use intake::{Intake, Leap, Screening};
-#[cfg(feature = "std")]
-pub use readings::is_disturbed;
+pub(crate) use intake::{Intake, Screening};
 pub(crate) use readings::{Row, Ruling};
 #[cfg(feature = "std")]
-pub(crate) use scans::Cadence;
-#[cfg(feature = "std")]
-pub(crate) use scans::ScanClock;
-#[cfg(feature = "std")]
-pub(crate) use scans::Scanned;
+pub(crate) use scans::{Cadence, Scanned};

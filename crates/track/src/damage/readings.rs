@@ -1,16 +1,15 @@
 //! The rules on one sensor's values: those that it cannot have, repeats, and jumps.
 
 use motes_core::filter::{Outcome, Report, Widening, gives_fixes};
-use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
+use motes_core::health::{Archive, Fault, Incident, Ledger, Place, Rhythm};
 use motes_core::math::ln;
 use motes_core::model::{Quantity, SensorInfo};
 
-use super::rhythm::Rhythm;
 use super::stamps::SharedStamps;
 
 /// Past this many standard deviations, a reading from a sensor that has been sound is no noise. A
 /// sensor with a gate is known to have outliers, so it is allowed more.
-const WILD: f64 = 15.0;
+const WILD: f64 = 8.0;
 const WILD_WITH_GATE: f64 = 100.0;
 /// So is any sensor of a motion with jumps or heavy tails.
 const WILD_WITH_LEAPS: f64 = 300.0;
@@ -75,7 +74,7 @@ impl Row<'_> {
 }
 
 /// Whether a sensor that adapts its noise has raised that so far that the reading hardly counts.
-pub fn is_disturbed(report: &Report, least: &mut f64) -> bool {
+fn is_disturbed(report: &Report, least: &mut f64) -> bool {
     let Some(noise) = report.residuals().last().map(|residual| residual.noise_sd) else {
         return false;
     };

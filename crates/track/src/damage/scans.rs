@@ -1,13 +1,10 @@
-//! The rules on the stamps of scans of many targets.
+//! How regularly each sensor scans for many targets.
 
 use alloc::format;
 use alloc::vec::Vec;
 
-use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
+use motes_core::health::{Archive, Fault, Incident, Ledger, Place, Rhythm};
 use motes_core::math::seconds;
-
-use super::resync::Resync;
-use super::rhythm::{Rhythm, goes_back};
 
 #[derive(Clone, Copy, Default)]
 struct Scanner {
@@ -24,7 +21,6 @@ struct Scanner {
 /// What goes by the order of time, and so is rewound with the tracks.
 #[derive(Clone, Default)]
 pub(crate) struct Cadence {
-    pace: Rhythm,
     sensors: Vec<Scanner>,
 }
 
@@ -32,8 +28,7 @@ pub(crate) struct Cadence {
 pub(crate) struct Scanned {
     pub(crate) sensor: usize,
     pub(crate) time: i64,
-    /// The time of the scan before, from any sensor.
-    pub(crate) before: Option<i64>,
+
     pub(crate) timeout: Option<f64>,
     pub(crate) is_single: bool,
     pub(crate) leaves_tracks: bool,
@@ -51,7 +46,7 @@ impl Scanner {
 
 impl Cadence {
     pub(crate) fn new(sensors: usize) -> Self {
-        Self { pace: Rhythm::default(), sensors: alloc::vec![Scanner::default(); sensors] }
+        Self { sensors: alloc::vec![Scanner::default(); sensors] }
     }
 
     pub(crate) fn hear(&mut self, scan: &Scanned) {
@@ -68,14 +63,11 @@ impl Cadence {
         for (sensor, own) in self.sensors.iter_mut().enumerate() {
             own.is_missed = scan.leaves_tracks && (sensor == scan.sensor || own.last == scan.time);
         }
-        scan.before
-            .into_iter()
-            .for_each(|before| self.pace.observe(seconds(scan.time.saturating_sub(before))));
     }
 
-    /// Whether a step from `before` to `leap` was a stray stamp, as a scan at this time shows by going back.
-    pub(crate) fn is_stray(&self, before: i64, leap: i64, time: i64) -> bool {
-        self.pace.is_leap(before, leap) && goes_back(before, leap, time)
+    pub(crate) fn last_scan(&self, sensor: usize) -> Option<i64> {
+        let Scanner { scans, last, .. } = self.sensors[sensor];
+        (scans > 0).then_some(last)
     }
 
     /// Whether nearly every one of many scans has held exactly one detection.
@@ -92,7 +84,6 @@ impl Cadence {
     }
 
     pub(crate) fn archive(&mut self, archive: &mut Archive) {
-        self.pace.archive(archive);
         for (index, own) in self.sensors.iter_mut().enumerate() {
             archive.within(&format!("sensors.{index}"), &mut |archive| {
                 own.rhythm.archive(archive);
@@ -102,42 +93,6 @@ impl Cadence {
                 archive.field("is_missed", &mut own.is_missed);
                 own.ledger.archive(archive);
             });
-        }
-    }
-}
-
-/// What goes by the order of arrival: the stamps that strayed, and a clock that was set back.
-#[derive(Clone)]
-pub(crate) struct ScanClock {
-    pub(crate) resync: Resync,
-    pub(crate) ledgers: Vec<Ledger>,
-}
-
-impl ScanClock {
-    pub(crate) fn new(sensors: usize) -> Self {
-        Self { resync: Resync::default(), ledgers: alloc::vec![Ledger::default(); sensors] }
-    }
-
-    pub(crate) fn refuse_late(&mut self, sensor: usize, time: i64, cadence: &Cadence) {
-        let own = &cadence.sensors[sensor];
-        self.resync.hear(sensor);
-        self.resync.refuse_late(sensor, time, (own.scans > 0).then_some(own.last));
-    }
-
-    /// Takes note of a scan that was used, once the clock had been put forward by `back`.
-    pub(crate) fn accept(&mut self, sensor: usize, time: i64, back: Option<i64>) {
-        self.resync.hear(sensor);
-        self.resync.accept();
-        if let Some(back) = back {
-            self.resync.shift = self.resync.shift.saturating_add(back);
-            self.ledgers[sensor].note(Fault::SetBack, Place { time, line: 0 }, seconds(back));
-        }
-    }
-
-    pub(crate) fn archive(&mut self, archive: &mut Archive) {
-        archive.within("resync", &mut |archive| self.resync.archive(archive));
-        for (index, ledger) in self.ledgers.iter_mut().enumerate() {
-            archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
         }
     }
 }

@@ -7,12 +7,11 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
+use motes_core::health::{Archive, Fault, Incident, Ledger, Place, Rhythm};
 use motes_core::math::columns::reusable;
 use motes_core::math::{seconds, sqrt};
 use motes_core::model::{Description, Quantity, Timing};
 
-use super::rhythm::Rhythm;
 use super::stamps::SharedStamps;
 
 /// The number of controls that the moments remember.
@@ -28,6 +27,10 @@ const GRAVE: f64 = 1.5;
 const FIRST_TIMEOUT: f64 = 10.0;
 /// A stale speed is held for this many seconds more, or as long as fixes come. By then the robot has as likely stopped as not.
 const COASTING: f64 = 10.0;
+/// A silent command is doubted after this many seconds with no reading to bear it out.
+const UNWITNESSED: f64 = 3.0;
+/// White noise turns back two times in three. Commands hardly do, however smoothly they vary.
+const NOISY: f64 = 0.25;
 
 /// Whether a column is a speed or a rate of turn that holds until the next.
 fn is_held_rate(description: &Description, column: usize) -> bool {
@@ -65,8 +68,13 @@ reusable! {
         /// The latest control, and the end of the time that it accounts for.
         last: Place,
         accounted: i64,
-        /// The time of the latest reading that was used.
-        vouched: i64,
+        /// The time of the latest reading that bore the controls out, and whether one has since contradicted them.
+vouched: i64,
+/// Set from then until the next step, which has to make up for all the silence.
+is_refuted: bool,
+/// The share of the changes of each column that turn back, and the sign of the last.
+reversals: Vec<f64>,
+changes: Vec<f64>,
         pub(super) at_rest: bool,
         /// Each column's latest rate, and its mean and mean square.
         rates: Vec<f64>,
@@ -89,6 +97,9 @@ impl ControlWatch {
             last: Place::default(),
             accounted: 0,
             vouched: i64::MIN,
+            is_refuted: false,
+            reversals: zeros.clone(),
+            changes: zeros.clone(),
             at_rest: false,
             rates: zeros.clone(),
             means: zeros.clone(),
@@ -162,6 +173,9 @@ impl ControlWatch {
             None => (self.accounted, &self.rhythm, self.count > 0 && !self.is_in_parts()),
         };
         let (since, limit) = match is_new(rhythm, description) {
+            false if self.are_commands(description) && self.vouched > since => {
+                (self.vouched, rhythm.limit(None).max(UNWITNESSED))
+            }
             true => (since.max(self.vouched), FIRST_TIMEOUT.max(10.0 * rhythm.mean)),
             false => (since, rhythm.limit(description.timeout)),
         };
@@ -169,10 +183,31 @@ impl ControlWatch {
         (has_begun && !self.at_rest && silence > limit).then_some((silence, limit))
     }
 
-    pub(super) fn vouch(&mut self, description: &Description, time: i64) {
+    /// Whether the controls have none of a measurement's noise. Such commands may be sent only when they change.
+    fn are_commands(&self, description: &Description) -> bool {
+        description.timeout.is_none()
+            && (0..self.rates.len())
+                .all(|column| is_held_rate(description, column) && self.reversals[column] < NOISY)
+    }
+
+    /// A silent command is taken to hold for as long as readings agree, and to have been lost once one does not.
+    pub(super) fn vouch(&mut self, description: &Description, time: i64, agrees: bool) {
+        if self.are_commands(description) && !is_new(&self.rhythm, description) {
+            let is_silent = seconds(time.saturating_sub(self.accounted)) > self.rhythm.limit(None);
+            let was_believed = self.vouched > self.accounted;
+            self.is_refuted = is_silent && was_believed && !agrees;
+            if !is_silent || was_believed {
+                self.vouched = if self.is_refuted { i64::MIN } else { time };
+            }
+            return;
+        }
         let gap = self.gap(description, None, time).filter(|_| is_new(&self.rhythm, description));
         gap.into_iter().for_each(|(fault, incident)| self.ledger.add(fault, incident));
         self.vouched = time;
+    }
+
+    pub(super) fn pass_time(&mut self) {
+        self.is_refuted = false;
     }
 
     pub(super) fn is_in_parts(&self) -> bool {
@@ -188,7 +223,10 @@ impl ControlWatch {
         to: i64,
     ) -> Option<f64> {
         let after = self.silence(description, Some(column), to)?;
-        let before = self.silence(description, Some(column), from).unwrap_or(0.0);
+        let before = self
+            .silence(description, Some(column), from)
+            .filter(|_| !self.is_refuted)
+            .unwrap_or(0.0);
         (after > before).then(|| sqrt((after - before) * (after + before)))
     }
 
@@ -259,6 +297,8 @@ impl ControlWatch {
             let incident = Incident { count: 1, first: place, until, size: length };
             self.ledger.add(silence_fault(description, length), incident);
         }
+        self.vouched =
+            self.vouched.max(place.time.saturating_add(i64::from(self.are_commands(description))));
         self.last = place;
         self.accounted = if follows_loss || is_detour && description.timeout.is_some() {
             place.time
@@ -276,6 +316,12 @@ impl ControlWatch {
             self.jitters[column] += weight
                 * ((rate - self.rates[column]).abs() * f64::from(self.count > 1)
                     - self.jitters[column]);
+            let change = rate - self.rates[column];
+            if change != 0.0 {
+                let turns_back =
+                    change * core::mem::replace(&mut self.changes[column], change) < 0.0;
+                self.reversals[column] += weight * (f64::from(turns_back) - self.reversals[column]);
+            }
             self.rates[column] = rate;
             self.means[column] += weight * (rate - self.means[column]);
             self.squares[column] += weight * (rate * rate - self.squares[column]);
@@ -348,6 +394,9 @@ impl ControlWatch {
         archive.field("accounted", &mut self.accounted);
         archive.field("vouched", &mut self.vouched);
         archive.field("at_rest", &mut self.at_rest);
+        archive.field("is_refuted", &mut self.is_refuted);
+        archive.list("reversals", &mut self.reversals);
+        archive.list("changes", &mut self.changes);
         archive.list("rates", &mut self.rates);
         archive.list("means", &mut self.means);
         archive.list("squares", &mut self.squares);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use motes_core::cloud::{Cloud, Estimate};
 use motes_core::error::{Error, Result};
-use motes_core::health::Archive;
+use motes_core::health::{Archive, Ledger, Timeline};
 use motes_core::math::lanes::BLOCK;
 use motes_core::model::Model;
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,13 @@ struct Stored<Extra> {
     #[serde(default)]
     checks: BTreeMap<String, u64>,
     extra: Extra,
+}
+
+fn archive_arrivals(timeline: &mut Timeline, ledgers: &mut [Ledger], archive: &mut Archive) {
+    timeline.archive(archive);
+    for (index, ledger) in ledgers.iter_mut().enumerate() {
+        archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
+    }
 }
 
 impl<M: Model> TargetTracker<M> {
@@ -123,7 +130,7 @@ impl<M: Model> TargetTracker<M> {
         };
         let mut checks = Archive::saving();
         scene.cadence.clone().archive(&mut checks);
-        self.clock.clone().archive(&mut checks);
+        archive_arrivals(&mut self.timeline.clone(), &mut self.ledgers.clone(), &mut checks);
         let stored = Stored {
             checks: checks.entries,
             targets_of_model: Identity::of(&self.room.description).tokens,
@@ -253,7 +260,7 @@ impl<M: Model> TargetTracker<M> {
             (stored.span, stored.undetected, stored.dropped, stored.log_likelihood);
         let (mut checks, mut cadence) = (Archive::loading(stored.checks), Cadence::new(sensors));
         cadence.archive(&mut checks);
-        self.clock.archive(&mut checks);
+        archive_arrivals(&mut self.timeline, &mut self.ledgers, &mut checks);
         self.scene = Scene {
             cadence,
             span,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use motes_core::error::{Result, require};
-use motes_core::health::{Fault, Finding, FindingKind, Health, Place, Verdict};
+use motes_core::health::{Fault, Finding, FindingKind, Health, Ledger, Place, Timeline, Verdict};
 use motes_core::model::{Component, Model};
 use motes_core::random::{Key, fill_normals};
 
@@ -12,7 +12,7 @@ use super::gaussians::Gaussian;
 use super::scan::{Scan, Update};
 use super::settings::{Detection, Settings};
 use super::track::{Memory, Scene, Standing, Target, Track};
-use crate::damage::{Cadence, ScanClock, Scanned};
+use crate::damage::{Cadence, Scanned};
 
 /// The most scans that are kept for a rewind.
 const MOST_SCANS: usize = 256;
@@ -56,7 +56,9 @@ pub struct TargetTracker<M: Model> {
     pub(super) ids: BTreeMap<u64, u64>,
     pub(super) last_id: u64,
     pub(super) late: u64,
-    pub(super) clock: ScanClock,
+    pub(super) timeline: Timeline,
+    /// The damage that each sensor's scans showed as they arrived.
+    pub(super) ledgers: Vec<Ledger>,
     targets: Vec<Target>,
 }
 
@@ -96,7 +98,8 @@ impl<M: Model<Input: Default>> TargetTracker<M> {
             ids,
             last_id: 0,
             late: 0,
-            clock: ScanClock::new(sensors),
+            timeline: Timeline::default(),
+            ledgers: vec![Ledger::default(); sensors],
             targets,
         };
         tracker.report();
@@ -157,16 +160,21 @@ impl<M: Model> TargetTracker<M> {
                 "a number from -200 to 200",
             )?;
         }
-        let (mut time, mut back) = (time.saturating_add(self.clock.resync.shift), None);
-        let earliest = self.recent.first().map_or(&self.scene, |own| &own.0).span;
-        if let Some(now) = self.now().filter(|_| earliest.is_some_and(|span| time < span.1)) {
-            back = self.clock.resync.set_back(time, now);
-            let Some(back) = back else {
-                self.clock.refuse_late(sensor, time, &self.scene.cadence);
-                self.late += 1;
-                return Ok(false);
-            };
-            time = time.saturating_add(back);
+        let earliest = self.recent.first().map_or(&self.scene, |(before, _)| before).span;
+        let (now, reach) = (self.now(), earliest.map_or(i64::MIN, |span| span.1));
+        // These change only if the scan succeeds.
+        let (mut timeline, mut ledger) = (self.timeline, self.ledgers[sensor]);
+        let time = timeline.place(
+            sensor,
+            Place { time, line: 0 },
+            [now.unwrap_or(time), reach],
+            &mut ledger,
+        );
+        if let Some(now) = now.filter(|_| time < reach) {
+            let latest = self.scene.cadence.last_scan(sensor);
+            timeline.refuse_late(sensor, Place { time, line: 0 }, (now, latest), &mut ledger);
+            (self.timeline, self.ledgers[sensor], self.late) = (timeline, ledger, self.late + 1);
+            return Ok(false);
         }
         let stray = self.stray(time);
         let place = self.recent.partition_point(|own| (own.1.time, own.1.sensor) <= (time, sensor));
@@ -192,25 +200,30 @@ impl<M: Model> TargetTracker<M> {
             scene.cadence.hear(&Scanned {
                 sensor: scan.sensor,
                 time: scan.time,
-                before: before.span.map(|span| span.1),
+
                 timeout: self.settings.sensors[scan.sensor].timeout,
                 is_single: matches!(&scan.detections[..], [own] if own.id.is_none()),
                 leaves_tracks: scene.tracks.iter().any(|track| track.standing.is_confirmed),
             });
             scenes.push(scene);
         }
-        self.clock.accept(sensor, time, back);
+        timeline.accept(
+            sensor,
+            if stray.is_some() { Some(reach) } else { now },
+            Place { time, line: 0 },
+        );
+        (self.timeline, self.ledgers[sensor]) = (timeline, ledger);
         let model = &self.room.model;
         if !detections.is_empty()
             && detections
                 .iter()
                 .all(|own| !model.is_whole(&own.reading) && !model.is_complete(&own.reading))
         {
-            self.clock.ledgers[sensor].note(Fault::Partial, Place { time, line: 0 }, 0.0);
+            self.ledgers[sensor].note(Fault::Partial, Place { time, line: 0 }, 0.0);
         }
         if let Some((sensor, leap)) = stray {
             let size = motes_core::math::seconds(leap.saturating_sub(time));
-            self.clock.ledgers[sensor].note(Fault::StrayStamp, Place { time, line: 0 }, size);
+            self.ledgers[sensor].note(Fault::StrayStamp, Place { time, line: 0 }, size);
             self.scene = core::mem::take(&mut self.recent[0].0);
             self.recent.clear();
         }
@@ -234,7 +247,7 @@ impl<M: Model> TargetTracker<M> {
         let (before, scan) = self.recent.first().filter(|own| Some(own.1.time) == self.now())?;
         let is_far =
             motes_core::math::seconds(scan.time.saturating_sub(time)) > self.settings.window;
-        (is_far && before.cadence.is_stray(before.span?.1, scan.time, time))
+        (is_far && before.span.is_some() && self.timeline.undoes_leap(time))
             .then_some((scan.sensor, scan.time))
     }
 
@@ -278,7 +291,7 @@ impl<M: Model> TargetTracker<M> {
 
     /// The time of the latest scan, if any.
     pub fn time(&self) -> Option<i64> {
-        self.now().map(|now| now.saturating_sub(self.clock.resync.shift))
+        self.now().map(|now| now.saturating_sub(self.timeline.shift))
     }
 
     /// The log-density of all scans so far, as belief propagation approximates it.
@@ -328,7 +341,7 @@ impl<M: Model> TargetTracker<M> {
         for (sensor, info) in self.room.description.sensors.iter().enumerate() {
             let (timeout, now) = (self.settings.sensors[sensor].timeout, self.now().unwrap_or(0));
             let mut ledger = self.scene.cadence.account(sensor, timeout, now);
-            ledger.merge(&self.clock.ledgers[sensor]);
+            ledger.merge(&self.ledgers[sensor]);
             ledger.report(info.name(), self.scene.tallies[sensor].scans as u64, &mut health);
         }
         if self.late as f64 > 0.05 * self.scene.tallies.iter().map(|tally| tally.scans).sum::<f64>()

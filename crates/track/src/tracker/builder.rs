@@ -7,12 +7,11 @@ use core::fmt;
 
 use motes_core::error::{Count, Result, require};
 use motes_core::filter::Estimator;
-use motes_core::model::{Model, Quantity};
+use motes_core::model::Model;
 
 use super::clock::{Clock, Driven};
 use super::history::{History, Snapshot};
 use super::online::{Arrivals, Tracker};
-use super::tape::Tape;
 use crate::damage::Intake;
 
 /// The seconds late that a value may come by default. A microcontroller has no room for the clouds that this takes.
@@ -38,9 +37,7 @@ pub struct TrackerBuilder<M: Model> {
     capacity: usize,
     max_gap: f64,
     timeouts: Vec<(String, f64)>,
-    #[cfg(feature = "std")]
-    #[doc(hidden)]
-    pub trials: Option<super::Trials<M>>,
+
     /// Off where an error ends the run anyway, to save a copy of the cloud.
     pub keeps_spare: bool,
 }
@@ -68,8 +65,7 @@ impl<M: Model> TrackerBuilder<M> {
             capacity: CAPACITY.usual,
             max_gap: f64::INFINITY,
             timeouts: Vec::new(),
-            #[cfg(feature = "std")]
-            trials: None,
+
             keeps_spare: true,
         }
     }
@@ -142,22 +138,7 @@ impl<M: Model> TrackerBuilder<M> {
             "a control's values",
             "one for each of its columns",
         )?;
-        // A lone sensor of the state itself has nothing to be held against.
-        let has_range = description
-            .sensors
-            .iter()
-            .flat_map(|sensor| &sensor.columns)
-            .any(|column| column.observed && column.quantity == Some(Quantity::Range));
-        #[cfg(feature = "std")]
-        let length = self.trials.as_ref().map_or(0, |trials| trials.tape);
-        #[cfg(not(feature = "std"))]
-        let length = 0;
-        let can_try = length > 0
-            && !matches!(estimator, Estimator::Recorder(..))
-            && (!description.controls.is_empty() || description.sensors.len() > 1 || has_range);
-        // An IMU's rows are many, and a vehicle often stands for the first minute.
-        let length = if description.inertial.is_some() { 1 << 19 } else { length };
-        let tape = Tape::new(if can_try { length } else { 0 });
+
         let clock = Clock::new(&description, self.start, control.clone());
         let now = || Snapshot { belief: estimator.belief(), clock: clock.clone() };
         let window = motes_core::math::round(self.window * 1e9) as i64;
@@ -191,11 +172,8 @@ impl<M: Model> TrackerBuilder<M> {
             partial: Some(control.clone()),
             intake: Intake::new(&description),
             standing: Vec::new(),
-            #[cfg(feature = "std")]
-            trials: self.trials,
-            #[cfg(feature = "std")]
-            results: Default::default(),
-            driven: Driven { estimator, tape, stale: control },
+
+            driven: Driven { estimator, stale: control },
             description,
             clock,
             history,

@@ -11,7 +11,6 @@ use motes_core::math::{round, seconds};
 use motes_core::model::{Description, Model, Step, Timing};
 
 use super::health::Monitor;
-use super::tape::{Mark, Tape};
 use crate::damage::{Inspector, Row, Ruling};
 
 /// The most transitions of a fixed-step model between two events.
@@ -50,7 +49,7 @@ pub struct Origin {
 /// What a clock drives.
 pub(super) struct Driven<M: Model> {
     pub(super) estimator: Estimator<M>,
-    pub(super) tape: Tape,
+
     /// Room for a control that has gone stale.
     pub(super) stale: M::Input,
 }
@@ -67,7 +66,7 @@ reusable! {
         pub(super) travel: Vec<[f64; 2]>,
         pub(super) monitor: Monitor,
         pub(super) inspector: Inspector,
-        pub(super) taped: Mark,
+
     }
 }
 
@@ -81,7 +80,6 @@ impl<Input: Clone> Clock<Input> {
             travel,
             monitor: Monitor::new(description),
             inspector: Inspector::new(description),
-            taped: Mark::default(),
         }
     }
 
@@ -110,7 +108,7 @@ impl<Input: Clone> Clock<Input> {
         action: Action<Input, M::Observation>,
         origin: Origin,
     ) -> Result<Report> {
-        let Driven { estimator, tape, stale } = driven;
+        let Driven { estimator, stale } = driven;
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
         require(count <= MAX_GAP, "a gap", "at most a million of the model's steps")?;
@@ -180,13 +178,13 @@ impl<Input: Clone> Clock<Input> {
                 is_due,
             ));
         }
-        let mut taped = self.taped;
+
         // Doubt can take a control out of the range that a model allows, and then the step is made without it.
 
         let mut take = |time: f64, reading: Option<(&M::Observation, Row, bool)>| {
             let mut attempt = |step: &Step<Input>| {
                 let step = Step::new(time, step.dt, step.input).part(step.share);
-                let done = match reading {
+                Ok(match reading {
                     Some((observation, row, true)) => {
                         read(estimator, &step, observation, &|report| {
                             self.inspector.judge(description, &row, report)
@@ -197,9 +195,7 @@ impl<Input: Clone> Clock<Input> {
                         (Report::unused(row.sensor, Outcome::Skipped), Ruling::Use)
                     }
                     None => (estimator.advance(Some(&step), None)?, Ruling::Use),
-                };
-                tape.step(&mut taped, estimator.model(), &step);
-                Ok(done)
+                })
             };
             match attempt(&step) {
                 Err(Error::InvalidState { .. } | Error::Model(_)) if is_doubted => attempt(&plain),
@@ -218,7 +214,6 @@ impl<Input: Clone> Clock<Input> {
         if let Some(input) = sudden {
             let step = Step::new(end, 1e-9, input);
             estimator.advance(Some(&step), None)?;
-            tape.step(&mut taped, estimator.model(), &step);
         }
         self.inspector.pass_time(now, time);
         self.travel
@@ -230,7 +225,6 @@ impl<Input: Clone> Clock<Input> {
                 // A cloud that has only been scattered needs the very next reading.
                 let scattered = matches!(report.outcome, Outcome::Located | Outcome::Recovered);
                 self.travel[row.sensor] = [if scattered { f64::INFINITY } else { 0.0 }; 2];
-                tape.reading(&mut taped, row.sensor, row.values);
             }
             if !row.is_echo {
                 let gains =
@@ -263,7 +257,7 @@ impl<Input: Clone> Clock<Input> {
             self.interval = (time, until);
             self.inspector.control(description, place, until, given);
         }
-        self.taped = taped;
+
         self.span = Some((start, time));
         Ok(report)
     }

@@ -235,7 +235,7 @@ impl<M: Model> Tracker<M> {
         let origin = Origin { line: place.line, is_echo: false };
         let now = clock.now();
         let reached = if arrived { until } else { from };
-        let before_leap = intake.before_leap(now, reached);
+        let before_leap = intake.timeline.before_leap(now, reached);
         let is_held = description.timing == Timing::Held;
         let source = description.sensors.len();
         let mut run = Run { driven, description, clock, history };
@@ -250,7 +250,7 @@ impl<M: Model> Tracker<M> {
             report = run.submit(&events, origin, before_leap, spare.as_mut()).or(report);
         }
         if report.is_ok() && !is_mended {
-            intake.accept(source, now, Place { time: reached, ..place });
+            intake.timeline.accept(source, now, Place { time: reached, ..place });
         }
         report
     }

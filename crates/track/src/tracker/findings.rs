@@ -1,6 +1,6 @@
 //! What the residuals and the cloud say of a run, in words.
 //!
-//! A finding needs a fault that is both certain, at `SURE` standard errors, and large enough to
+//! The verdict is `ok` while the band can be trusted, so a band that is only too wide is a remark. A finding needs a fault that is both certain, at `SURE` standard errors, and large enough to
 //! matter: on a long real log every statistic is significantly off.
 
 use alloc::format;
@@ -20,13 +20,14 @@ const SURE: f64 = 4.0;
 /// The motion has one test where sensors have many, so it can be less strict: 1 sound run in 100.
 const SURE_OF_MOTION: f64 = 2.6;
 const FEWEST_READINGS: f64 = 15.0;
+/// A 95% band still holds 85% of errors that are this many times as large as it expects.
+const WIDE: f64 = 1.35;
+/// Residuals whose sum varies this many times too much leave the band too narrow.
+const NARROWING: f64 = 3.0;
 /// The force in a turn that is banked by 30 degrees, in units of gravity.
 const BANKED: f64 = 1.15;
-
-/// A sound log is less likely than this, as a logarithm, with a third of the motion noise in all but
-/// about 1 run in 50.
-#[cfg(feature = "std")]
-const LIKELIER: f64 = 3.0;
+/// No vehicle keeps its mean force outside these, in the same units.
+const GRAVITY: core::ops::Range<f64> = 0.3..5.0;
 
 pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
     let mut health = tracker.damage();
@@ -54,12 +55,7 @@ pub(super) fn judge<M: Model>(tracker: &Tracker<M>) -> Health {
             );
         }
     }
-    #[cfg(feature = "std")]
-    if (monitor.misfits() || tracker.description.inertial.is_some())
-        && let Some(finding) = tracker.mistake()
-    {
-        health.add(Verdict::Warning, finding);
-    }
+
     // Any other fault bends the corrections too, and is the likelier cause.
     if health.verdict == Verdict::Ok {
         judge_motion(tracker, &mut health);
@@ -111,12 +107,12 @@ fn judge_sensor(
         let subject =
             format!("{name}'s {}", info.channels.get(index).map_or("reading", String::as_str));
         let judge = |sums: &Sums| {
-            judge_channel(&subject, info.calibrated, sums)
+            judge_channel(&subject, info, sums)
                 .filter(|_| !info.is_loose || sums.zz > 2.0 * sums.count)
         };
         let early = (watch.losses.count > 0).then(|| judge(&watch.early[index])).flatten();
-        if let Some(finding) = early.or_else(|| judge(sums)) {
-            health.add(Verdict::Warning, finding.of(name));
+        if let Some((verdict, finding)) = early.or_else(|| judge(sums)) {
+            health.add(verdict, finding.of(name));
         }
     }
     let Watch { losses, outliers, impossible, collapses, counts, .. } = *watch;
@@ -166,7 +162,7 @@ fn judge_sensor(
 }
 
 /// The likeliest single cause of what a channel's residuals show.
-fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding> {
+fn judge_channel(subject: &str, info: &SensorInfo, sums: &Sums) -> Option<(Verdict, Finding)> {
     let count = sums.count;
     let error = 1.0 / sqrt(count);
     let mean = sums.z / count;
@@ -182,7 +178,7 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
     let side = if mean > 0.0 { "high" } else { "low" };
     let typical = sums.first_expected + level;
     let estimate = |key: &str| {
-        if calibrated {
+        if info.calibrated {
             format!("estimate its `{key}`")
         } else {
             format!("give its equation an unknown {key}")
@@ -197,7 +193,7 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
         let what =
             format!("{subject} reads {side} by {:.1} standard deviations on average", mean.abs());
         (Bias, what, estimate("bias"))
-    } else if ln(spread) > (SURE * error / sqrt(2.0)).max(ln(1.35)) {
+    } else if ln(spread) > (SURE * error / sqrt(2.0)).max(ln(WIDE)) {
         let remedy = if correlation > 0.3 {
             "raise the motion's `noise`, or look for a wrong `time_offset`"
         } else {
@@ -207,15 +203,19 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
             format!("{subject} scatters at least {spread:.1} times as much as the model expects");
         (Noise, what, remedy.into())
     } else if -ln(core) > (SURE * error / sqrt(2.0)).max(-ln(0.65)) {
-        let what = format!(
-            "{subject} scatters only {core:.2} times as much as the model expects, so the uncertainty is too large"
-        );
-        (Noise, what, "lower its `noise` or the motion's".into())
+        let what = format!("{subject} scatters only {core:.2} times as much as the model expects");
+        // The error that an absolute sensor keeps from one reading to the next is in none of its residuals.
+        let remedy = if info.locates {
+            "if the rest of its error lasts, say so with `slow_error`; or else the motion's `noise` may be too large"
+        } else {
+            "lower its `noise` or the motion's"
+        };
+        (Noise, what, remedy.into())
     } else if correlation > (SURE * error).max(0.4) {
         let what = format!(
             "{subject} misses the same way for many readings in a row (correlation {correlation:.2})"
         );
-        (Correlation, what, "raise the motion's `noise`, or use fewer of its readings".into())
+        (Correlation, what, "give it a `slow_error`, or raise the motion's `noise`".into())
     } else if -correlation > (SURE * error).max(0.2) {
         let what =
             format!("the estimate chases {subject} and overshoots (correlation {correlation:.2})");
@@ -223,39 +223,35 @@ fn judge_channel(subject: &str, calibrated: bool, sums: &Sums) -> Option<Finding
     } else {
         return None;
     };
-    Some(Finding::new(kind, &what, &remedy))
+    // A filter averages residuals, so its band is too narrow by what their sum varies beyond that of white noise.
+    let lasting = correlation.clamp(0.0, 0.98);
+    let excess = spread * spread * (1.0 + lasting) / (1.0 - lasting);
+    let is_harmless = matches!(kind, Noise | Correlation) && spread < WIDE && excess < NARROWING;
+    Some((
+        if is_harmless { Verdict::Ok } else { Verdict::Warning },
+        Finding::new(kind, &what, &remedy),
+    ))
 }
 
 fn judge_motion<M: Model>(tracker: &Tracker<M>, health: &mut Health) {
     let (share, errors) = tracker.clock.monitor.corrections.repetition();
-    let is_too_high = || {
-        let is_plain = errors < -SURE_OF_MOTION && share < -0.15;
-        // The noise of a motion that nothing measures has to allow for manoeuvres that have yet to come.
-        #[cfg(feature = "std")]
-        if errors < 0.0
-            && tracker.description.inertial.is_none()
-            && !tracker.description.controls.is_empty()
-            && !tracker.intake.are_commands()
-            && let Some(evidence) = tracker.evidence_for_less_noise()
-        {
-            return evidence > if is_plain { 0.0 } else { LIKELIER };
-        }
-        is_plain
-    };
-    let (what, remedy) = if errors > SURE_OF_MOTION && share > 0.15 {
+
+    let (verdict, what, remedy) = if errors > SURE_OF_MOTION && share > 0.15 {
         (
+            Verdict::Warning,
             "the readings keep pulling the estimate the same way, so it lags and its uncertainty is too small",
             "raise the motion's `noise`, or let `fit` find it",
         )
-    } else if is_too_high() {
+    } else if errors < -SURE_OF_MOTION && share < -0.15 {
         (
+            Verdict::Ok,
             "the readings keep taking back each other's corrections, so the track is rougher than it need be",
             "lower the motion's `noise`, or let `fit` find it",
         )
     } else {
         return;
     };
-    health.add(Verdict::Warning, Finding::new(MotionNoise, what, remedy));
+    health.add(verdict, Finding::new(MotionNoise, what, remedy));
 }
 
 /// A map that rests on few paths can be right in its shape, and still sure of the wrong frame. Bailey, Nieto and
@@ -290,7 +286,15 @@ fn judge_heading<M: Model>(
         return;
     };
     let force = filter.memory.levelling.strength / motes_core::model::STANDARD_GRAVITY;
-    if description.strapdown().is_some() && force > BANKED {
+    if filter.memory.levelling.seconds > 0.0 && !GRAVITY.contains(&force) {
+        let what = format!(
+            "motion's accelerometer read about {:.2} at the start, where gravity alone would give 9.8",
+            filter.memory.levelling.strength
+        );
+        let remedy =
+            "give it the raw specific force, with gravity left in, and its `unit` in `columns`";
+        health.add(Verdict::Warning, Finding::new(Unit, &what, remedy).of("motion"));
+    } else if description.strapdown().is_some() && force > BANKED {
         let what = format!(
             "the log begins in a hard turn, at {force:.1} g, so the first tilt was far off and the attitude may be several times less exact than it claims"
         );

@@ -1,13 +1,12 @@
 //! Takes back a stamp that leapt ahead, once the next value shows that it was a stray one.
 
 use motes_core::error::Result;
-use motes_core::health::{Fault, Place};
+use motes_core::health::{Fault, Leap, Place};
 use motes_core::math::seconds;
 use motes_core::model::Model;
 
 use super::online::Tracker;
 use super::rewind::Run;
-use crate::damage::Leap;
 
 impl<M: Model> Tracker<M> {
     /// Takes a value at this time. If that undoes a leap and then fails, the leap is put back.
@@ -17,14 +16,22 @@ impl<M: Model> Tracker<M> {
         time: i64,
         take: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let before =
-            (self.intake.leap, self.intake.stamp, self.arrivals.stamp, self.arrivals.covered);
+        let before = (
+            self.intake.timeline.leap,
+            self.intake.stamp,
+            self.arrivals.stamp,
+            self.arrivals.covered,
+        );
         let Some((first, count)) = self.set_leap_aside(time) else { return take(self) };
         let taken = self.refilter(first).and_then(|()| take(self));
         let Leap { source, place, .. } = before.0;
         if taken.is_err() {
-            (self.intake.leap, self.intake.stamp, self.arrivals.stamp, self.arrivals.covered) =
-                before;
+            (
+                self.intake.timeline.leap,
+                self.intake.stamp,
+                self.arrivals.stamp,
+                self.arrivals.covered,
+            ) = before;
             let timing = self.description.timing;
             let first =
                 self.history.as_mut().map_or(0, |history| history.bring_back(count, timing));
@@ -42,10 +49,10 @@ impl<M: Model> Tracker<M> {
 
     /// Returns the place of the first event that it took out of the history, and how many it took.
     fn set_leap_aside(&mut self, time: i64) -> Option<(usize, usize)> {
-        if !self.intake.undoes_leap(time) || time >= self.reach() {
+        if !self.intake.timeline.undoes_leap(time) || time >= self.reach() {
             return None;
         }
-        let Leap { place, before, .. } = self.intake.leap;
+        let Leap { place, before, .. } = self.intake.timeline.leap;
         let history = self
             .history
             .as_mut()
@@ -56,7 +63,7 @@ impl<M: Model> Tracker<M> {
             (self.arrivals.stamp, self.arrivals.covered) = (earlier, earlier);
         }
         self.intake.stamp = self.intake.stamp.min(before.max(time));
-        self.intake.leap = Leap::default();
+        self.intake.timeline.leap = Leap::default();
         Some(aside)
     }
 

@@ -15,22 +15,15 @@ mod leaps;
 mod online;
 mod poses;
 mod rewind;
-mod tape;
-#[cfg(feature = "std")]
-mod trials;
 
 pub use builder::TrackerBuilder;
 pub use forecast::{Forecast, Outlook};
 pub use health::Counts;
 pub use online::Tracker;
-#[cfg(feature = "std")]
-#[doc(hidden)]
-pub use trials::Trials;
 #[doc(hidden)]
 pub use {
     builder::{CAPACITY, LONGEST_WINDOW, WINDOW},
     clock::Origin,
     controls::Supply,
     forecast::forecast_columns,
-    tape::STEP,
 };

@@ -67,10 +67,7 @@ pub struct Tracker<M: Model> {
     /// What is wrong with the files behind the model, whatever is pushed.
     #[doc(hidden)]
     pub standing: Vec<Finding>,
-    #[cfg(feature = "std")]
-    pub(super) trials: Option<super::Trials<M>>,
-    #[cfg(feature = "std")]
-    pub(super) results: super::trials::TrialResults,
+
     pub(super) history: Option<History<M::Input, M::Observation>>,
     /// For looking ahead, and for undoing a change of several steps.
     pub(super) spare: Option<Snapshot<M::Input, M::Observation>>,
@@ -139,7 +136,7 @@ impl<M: Model> Tracker<M> {
         let near =
             self.clock.now().is_none_or(|now| seconds(time.saturating_sub(now)) <= self.max_gap);
         require(
-            near || self.intake.resync.believes(time, self.max_gap),
+            near || self.intake.timeline.believes(time, self.max_gap),
             "a time",
             "at most `max_gap` after the latest",
         )
@@ -147,24 +144,13 @@ impl<M: Model> Tracker<M> {
 
     /// A stamp on the tracker's own clock, which differs from the caller's once that has been set back.
     pub(super) fn own_time(&self, time: i64) -> i64 {
-        time.saturating_add(self.intake.resync.shift)
+        time.saturating_add(self.intake.timeline.shift)
     }
 
     /// The same for a value from a source, which may be the one to show that.
-    pub(super) fn follow_clock(&mut self, source: usize, Place { time, line }: Place) -> i64 {
-        self.intake.resync.hear(source);
-        let own = self.own_time(time);
-        if let Some(now) = self.clock.now()
-            && let Some(back) = self.intake.resync.set_back(own, now).filter(|_| own < self.reach())
-        {
-            self.intake.resync.shift = self.intake.resync.shift.saturating_add(back);
-            self.intake.ledgers[source].note(
-                motes_core::health::Fault::SetBack,
-                Place { time: now, line },
-                seconds(back),
-            );
-        }
-        self.own_time(time)
+    pub(super) fn follow_clock(&mut self, source: usize, place: Place) -> i64 {
+        let window = [self.clock.now().unwrap_or(place.time), self.reach()];
+        self.intake.timeline.place(source, place, window, &mut self.intake.ledgers[source])
     }
 
     /// Whether the controls so far describe all the time up to this.
@@ -214,7 +200,13 @@ impl<M: Model> Tracker<M> {
         } else {
             self.arrivals.stamp.or((self.intake.controls > 0).then_some(self.intake.stamp))
         };
-        self.intake.refuse_late(source, self.clock.now().unwrap_or(place.time), place, latest);
+        let now = self.clock.now().unwrap_or(place.time);
+        self.intake.timeline.refuse_late(
+            source,
+            place,
+            (now, latest),
+            &mut self.intake.ledgers[source],
+        );
     }
 
     /// Lets time pass with nothing new. A time from before the window does nothing.
@@ -254,14 +246,14 @@ impl<M: Model> Tracker<M> {
         self.check_gap(time)?;
         let Self { driven, description, clock, history, spare, intake, .. } = self;
         let now = clock.now();
-        let before_leap = intake.before_leap(now, time);
+        let before_leap = intake.timeline.before_leap(now, time);
         let report = Run { driven, description, clock, history }.submit(
             events,
             origin,
             before_leap,
             spare.as_mut(),
         )?;
-        intake.accept(source, now, Place { time, line: origin.line });
+        intake.timeline.accept(source, now, Place { time, line: origin.line });
         Ok(report)
     }
 
@@ -284,7 +276,7 @@ impl<M: Model> Tracker<M> {
 
     /// The latest time pushed, if any.
     pub fn time(&self) -> Option<i64> {
-        self.clock.now().map(|now| now.saturating_sub(self.intake.resync.shift))
+        self.clock.now().map(|now| now.saturating_sub(self.intake.timeline.shift))
     }
 
     /// The log-density of all readings so far.
@@ -366,8 +358,7 @@ impl<M: Model> Tracker<M> {
 
     /// Whether to trust the track, judged from the values pushed alone.
     ///
-    /// It allocates. If the readings disagree with a scenario's model, it filters the first few thousand values
-    /// again in search of a wrong unit, which can take tenths of a second.
+    /// It allocates. To find a wrong unit, sign or delay behind a poor verdict, replay a log of the values.
     pub fn health(&self) -> Health {
         super::findings::judge(self)
     }

@@ -33,7 +33,7 @@ impl<M: Model> Tracker<M> {
             snapshot.restore(&mut driven.estimator, clock);
             events = &history.events[*first..history.count];
         }
-        clock.taped.is_closed = true;
+
         let events = events
             .iter()
             .take_while(|event| event.time <= time)
@@ -113,7 +113,6 @@ impl<M: Model> Tracker<M> {
 
     #[doc(hidden)]
     pub fn close_window(&mut self) {
-        self.clock.taped.is_closed = true;
         if let Some(history) = &mut self.history {
             (history.count, history.taken) = (0, 1);
             history.snapshots[0].1.take(&self.driven.estimator, &self.clock);

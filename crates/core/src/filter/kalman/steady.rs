@@ -21,8 +21,7 @@ pub struct Steadiness {
 }
 
 impl Steadiness {
-    #[doc(hidden)]
-    pub fn take(&mut self, row: [Vector; 2], dt: f64) {
+    pub(crate) fn take(&mut self, row: [Vector; 2], dt: f64) {
         self.seconds += dt;
         for (means, memory) in self.means.iter_mut().zip(MEMORY).filter(|_| dt > 0.0) {
             let share = dt / self.seconds.min(memory + dt);
@@ -31,8 +30,7 @@ impl Steadiness {
         }
     }
 
-    #[doc(hidden)]
-    pub fn is_turning(&self) -> bool {
+    pub(crate) fn is_turning(&self) -> bool {
         let [recent, lasting] = self.means;
         let apart =
             |part: usize| length([0, 1, 2].map(|axis| recent[part][axis] - lasting[part][axis]));

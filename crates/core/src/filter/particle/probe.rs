@@ -128,6 +128,10 @@ impl Probe {
 #[inline(never)]
 fn quantile_residual(rank: f64, plain: f64) -> f64 {
     let most = plain.abs().max(3.0);
+    // Past the ranks that a double can tell apart, the plain residual is all there is.
+    if rank.min(1.0 - rank) < 1e-15 && most > 8.0 {
+        return plain;
+    }
     normal_quantile(rank.clamp(1e-16, 1.0 - 1e-16)).clamp(-most, most)
 }
 

@@ -16,7 +16,6 @@ use crate::tracker::corrections::Corrections;
 use crate::tracker::health::{Counts, Episodes, Monitor, Sums, Watch};
 use crate::tracker::history::{Event, Kind, Snapshot};
 use crate::tracker::online::Arrivals;
-use crate::tracker::tape::Mark;
 
 /// Converts both ways between two types whose fields still have the same names. A field is moved as
 /// it is, or through the function after it.
@@ -95,13 +94,12 @@ impl<I, O> From<Snapshot<I, O>> for stored::Snapshot<I, O> {
 }
 
 impl<I, O> stored::Snapshot<I, O> {
-    /// Format 1 knows nothing of the checks on the data, so they start afresh, and the tape has no beginning.
+    /// Format 1 knows nothing of the checks on the data, so they start afresh.
     pub(super) fn revive(self, description: &Description) -> Snapshot<I, O> {
         let stored::Clock { span, control, interval, travel, monitor } = self.clock;
         let inspector = Inspector::new(description);
-        let taped = Mark { length: 0, is_closed: true };
-        let clock =
-            Clock { span, control, interval, travel, monitor: monitor.into(), inspector, taped };
+
+        let clock = Clock { span, control, interval, travel, monitor: monitor.into(), inspector };
         Snapshot { belief: self.belief.into(), clock }
     }
 }

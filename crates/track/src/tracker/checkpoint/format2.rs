@@ -13,7 +13,7 @@ pub(super) struct Additions {
     pub(super) landmarks: u64,
     /// What the checks on the data remember, as the bits of named numbers. One that is absent is zero.
     pub(super) checks: BTreeMap<String, u64>,
-    /// The first steps and readings, for health's trials.
+    /// A copy of the first values, which no longer serves anything.
     pub(super) tape: Vec<f64>,
     /// A digest of the covariance's entries that the cloud carries after its components. Zero if it is plain.
     #[serde(default)]

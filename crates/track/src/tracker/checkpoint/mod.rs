@@ -24,7 +24,6 @@ pub(crate) use self::identity::Identity;
 use super::history::{Event, Snapshot};
 use super::online::{Arrivals, Tracker};
 use super::rewind::Run;
-use super::tape::Mark;
 use crate::damage::Intake;
 
 /// What a scenario's tracker remembers of its rows.
@@ -40,7 +39,7 @@ pub struct Opened<M: Model> {
     events: Vec<Event<M::Input, M::Observation>>,
     arrivals: Arrivals<M::Input>,
     intake: Intake,
-    tape: Vec<f64>,
+
     particles: usize,
     layout: u64,
     pub rows: Option<Rows>,
@@ -111,7 +110,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         };
         let mut archive = Archive::saving();
         self.archive(&mut snapshot, &mut events, &mut self.intake.clone(), &mut archive);
-        let tape = self.driven.tape.numbers[..snapshot.clock.taped.length as usize].into();
+
         let mut map = Vec::new();
         for memory in snapshot.belief.particles.iter_mut().filter(|_| self.description.maps) {
             let first = self.description.dimension();
@@ -141,7 +140,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             maps: self.identity.maps,
             landmarks: self.identity.landmarks,
             checks: archive.entries,
-            tape,
+            tape: Vec::new(),
             layout: self.layout(),
             map,
             names,
@@ -167,7 +166,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             events: each(contents.events),
             arrivals: contents.arrivals.into(),
             intake: Intake::new(&self.description),
-            tape: Vec::new(),
+
             particles: contents.particles,
             rows: contents.extra.map(|(origin, seen)| Rows {
                 origin,
@@ -176,7 +175,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             }),
             layout: 0,
         };
-        let width = self.model().offers().control(&opened.arrivals.control).len();
+
         // A control's stored form has no doubts, so room is made for them.
         let kept = opened
             .snapshot
@@ -203,10 +202,8 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             }
             let Opened { snapshot, events, intake, .. } = &mut opened;
             self.archive(snapshot, events, intake, &mut Archive::loading(additions.checks));
-            (opened.tape, opened.layout) = (additions.tape, additions.layout);
-            if width < self.model().offers().control(&opened.arrivals.control).len() {
-                (opened.tape, opened.snapshot.clock.taped.is_closed) = (Vec::new(), true);
-            }
+            opened.layout = additions.layout;
+
             opened.rows.iter_mut().for_each(|rows| rows.names.clone_from(&additions.names));
             for memory in
                 opened.snapshot.belief.particles.iter_mut().filter(|_| self.description.maps)
@@ -232,7 +229,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
     ) {
         archive.within("inspector", &mut |archive| snapshot.clock.inspector.archive(archive));
         archive.within("intake", &mut |archive| intake.archive(archive));
-        archive.field("tape.is_closed", &mut snapshot.clock.taped.is_closed);
+
         for (index, event) in events.iter_mut().enumerate() {
             archive.field(&format!("events.{index}.line"), &mut event.origin.line);
             archive.field(&format!("events.{index}.is_echo"), &mut event.origin.is_echo);
@@ -348,7 +345,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         resumed
     }
 
-    fn take_over(&mut self, mut saved: Opened<M>) -> Result<()> {
+    fn take_over(&mut self, saved: Opened<M>) -> Result<()> {
         if saved.particles != self.particles
             || saved.layout != self.layout()
             || !self.driven.estimator.restore(&saved.snapshot.belief)
@@ -359,9 +356,9 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             ));
         }
         let Self { driven, description, clock, history, .. } = self;
-        // The first pass is outside the history and the tape, so that a failure can leave them whole.
+        // The first pass is outside the history, so that a failure can leave that whole.
         clock.clone_from(&saved.snapshot.clock);
-        clock.taped.is_closed = true;
+
         for event in &saved.events {
             if let Err(error) =
                 clock.apply(driven, description, event.time, event.action(), event.origin)
@@ -371,12 +368,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         }
         self.arrivals.clone_from(&saved.arrivals);
         self.intake.clone_from(&saved.intake);
-        self.results = Default::default();
-        let taped = &mut saved.snapshot.clock.taped;
-        taped.is_closed |= !driven.tape.load(&saved.tape);
-        taped.length = driven.tape.numbers.len() as u64;
-        // With no events the first pass has left the tape as it was saved.
-        clock.taped = Mark { is_closed: taped.is_closed || !saved.events.is_empty(), ..*taped };
+
         let Some(log) = history else { return Ok(()) };
         log.count = 0;
         log.taken = 1;

@@ -1,7 +1,7 @@
 //! How often a source usually speaks, and so how long a silence is too long.
 
-use motes_core::health::Archive;
-use motes_core::math::seconds;
+use crate::health::Archive;
+use crate::math::seconds;
 
 /// No silence is judged until this many intervals have been seen.
 const FEWEST: u64 = 8;
@@ -15,22 +15,17 @@ const TIMES_THE_LONGEST: f64 = 3.0;
 const SHORTEST: f64 = 0.5;
 pub(super) const DAY: f64 = 86_400.0;
 
-/// Whether a stamp goes back to where the clock was `before` a leap, and so shows that the leap was a stray stamp.
-pub(super) fn goes_back(before: i64, leap: i64, time: i64) -> bool {
-    time >= before && time.saturating_sub(before) < leap.saturating_sub(time)
-}
-
 /// In seconds.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Rhythm {
+pub struct Rhythm {
     count: u64,
-    pub(super) mean: f64,
+    pub mean: f64,
     /// The longest interval that was not too long, fading slowly.
     longest: f64,
 }
 
 impl Rhythm {
-    pub(super) fn observe(&mut self, interval: f64) {
+    pub fn observe(&mut self, interval: f64) {
         if interval < 1e-6 {
             return;
         }
@@ -44,12 +39,12 @@ impl Rhythm {
         self.mean += (interval - self.mean) / self.count as f64;
     }
 
-    pub(super) fn is_known(&self) -> bool {
+    pub fn is_known(&self) -> bool {
         self.count >= FEWEST
     }
 
     /// The longest silence that is no fault. A user's `timeout` overrules the rhythm.
-    pub(super) fn limit(&self, timeout: Option<f64>) -> f64 {
+    pub fn limit(&self, timeout: Option<f64>) -> f64 {
         match timeout {
             Some(timeout) => timeout,
             None if !self.is_known() => f64::INFINITY,
@@ -64,7 +59,7 @@ impl Rhythm {
         seconds(to.saturating_sub(from)) > self.limit(None).min(DAY)
     }
 
-    pub(super) fn archive(&mut self, archive: &mut Archive) {
+    pub fn archive(&mut self, archive: &mut Archive) {
         archive.field("rhythm.count", &mut self.count);
         archive.field("rhythm.mean", &mut self.mean);
         archive.field("rhythm.longest", &mut self.longest);

@@ -1,0 +1,107 @@
+//! The last step of a search: what is kept of it, and how sure that is.
+
+use motes_core::error::Result;
+use motes_core::health::FindingKind;
+
+use super::Change;
+use super::alternatives::Alternative;
+use super::evidence::{Pass, Residuals};
+use super::scoring::Posterior;
+use super::search::{LIKELIER, Search, Settled};
+use super::unknowns::Form;
+
+impl Search<'_> {
+    /// Weighs each alternative again now that the rest is known, and lets the scenario's own filter have the last word.
+    /// `plain` is what that made of the logs as they stand, if it has been run.
+    pub(super) fn conclude(
+        mut self,
+        mut posterior: Posterior,
+        screen: &Residuals,
+        plain: Option<Residuals>,
+    ) -> Result<Settled> {
+        let (whole, mut changes) = (Pass { rows: usize::MAX, ..self.pass }, Vec::new());
+        let best = (!self.chosen.is_empty())
+            .then(|| self.judge(&self.chosen, &posterior.unknowns, whole))
+            .transpose()?;
+        let best = &best.flatten().unwrap_or_else(|| posterior.residuals.clone());
+        for index in (0..self.chosen.len()).rev() {
+            let mut others = self.chosen.clone();
+            let own = others.remove(index);
+            let without = self.judge(&others, &posterior.unknowns, whole)?;
+            let odds = Self::score(&self.chosen, Some(best), best)
+                - Self::score(&others, without.as_ref(), best);
+            if odds / best.redundancy() < LIKELIER {
+                self.chosen = others;
+                continue;
+            }
+            changes.push((own, odds.min(f64::MAX)));
+        }
+        let alternative = |(own, odds): (Alternative, f64)| Change {
+            settings: self.settings(&own, &self.chosen),
+            ..own.clone().change(Some(odds))
+        };
+        let mut changes: Vec<_> = changes.into_iter().rev().map(alternative).collect();
+
+        posterior.allow_for_doubt();
+        for group in posterior.groups() {
+            let first = &posterior.unknowns[group[0]];
+            if first.form == Form::Excess {
+                continue;
+            }
+            let unknowns = &posterior.unknowns[group[0]..][..group.len()];
+            changes.push(Change::of(
+                unknowns,
+                (!first.is_needed()).then(|| posterior.evidence(&group).0),
+            ));
+        }
+        let trial = |changes: &[Change]| self.given.changed(changes).ok();
+        if !self.noises.is_empty() {
+            return Ok((trial(&changes), changes));
+        }
+
+        // A Gaussian can be lost where particles are not. Only those can find a robot that has been carried away.
+        let mut rivals =
+            vec![changes].into_iter().filter(|own| !own.is_empty()).collect::<Vec<_>>();
+        let (setup, jump) =
+            (&self.given.setup, screen.damage.iter().find(|own| own.kind == FindingKind::Jump));
+        let can_recover =
+            setup.filter.kalman.is_none() && !setup.document.section("filter").has("recovery");
+        if let Some(source) =
+            jump.and_then(|own| own.sensor.clone()).filter(|own| can_recover && own != "motion")
+        {
+            let (what, settings) = (
+                format!("{source}'s jump is real, and the track begins again there"),
+                vec![("filter.recovery".into(), "6".into())],
+            );
+            rivals.push(vec![Change {
+                source,
+                kind: FindingKind::Jump,
+                what,
+                settings,
+                line: jump.and_then(|own| own.line),
+                evidence: None,
+            }]);
+        }
+        if rivals.is_empty() {
+            return Ok(Settled::default());
+        }
+        let plain = plain.map_or_else(|| self.given.own(self.pass), |plain| Ok(Some(plain)))?;
+        let (mut best, mut settled) = (LIKELIER, (None, Vec::new()));
+        for mut changes in rivals {
+            let Some(trial) = trial(&changes) else { continue };
+            let Some(own) = trial.own(self.pass)? else { continue };
+            let stretched = if changes.iter().any(|own| own.kind == FindingKind::Unit) {
+                &self.chosen[..]
+            } else {
+                &[]
+            };
+            let odds =
+                Self::score(stretched, Some(&own), &own) - Self::score(&[], plain.as_ref(), &own);
+            if odds > best {
+                changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
+                (best, settled) = (odds, (Some(trial), changes));
+            }
+        }
+        Ok(settled)
+    }
+}
