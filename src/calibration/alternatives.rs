@@ -11,7 +11,8 @@ use motes_logs::output::brief;
 use motes_models::keys::Section;
 
 use super::Change;
-use super::evidence::{Residuals, Trial};
+use super::evidence::{Fit, Residuals, Trial};
+use super::unknowns::{self, HOUR, Unknown};
 use crate::scenario::Port;
 
 /// Rows in which a value stands still before that is worth a trial.
@@ -20,6 +21,8 @@ const STUCK: usize = 10;
 const SPIKE: f64 = 10.0;
 /// The most stretches and spikes that are tried in one column.
 const MOST_PLACES: usize = 3;
+/// The most states that a sensor's landmarks are given.
+const MOST_STATES: usize = 16;
 /// The seconds of delay from which a fit starts. GPS time is 18 s ahead of UTC.
 const DELAYS: [f64; 11] = [1.0, 2.0, 3.0, 4.5, 6.0, 8.0, 11.0, 14.0, 18.0, 24.0, 30.0];
 
@@ -39,6 +42,8 @@ pub(super) struct Alternative {
     pub(super) jacobian: Option<(usize, f64)>,
     /// The first and last line that it leaves out.
     pub(super) lines: Option<[u64; 2]>,
+    /// The numbers of its own that are to be fitted.
+    pub(super) frees: Vec<Unknown>,
 }
 
 impl Alternative {
@@ -120,6 +125,7 @@ impl Source<'_> {
             start: None,
             jacobian: None,
             lines: None,
+            frees: Vec::new(),
         }
     }
 
@@ -193,6 +199,17 @@ impl Source<'_> {
             all.extend(names.iter().filter_map(|name| self.in_unit(&[name], "-1")));
             all.extend(self.in_unit(names, "-1"));
             all.extend(self.in_unit(names, "deg/s").filter(|_| names[0] == "gx"));
+        }
+        for axes in ["lbu", "bru", "rfu", "frd", "lfd", "bld", "rbd"]
+            .into_iter()
+            .filter(|_| self.model == "magnetometer" && !self.section.has("axes"))
+        {
+            all.push(self.alternative(
+                "mx",
+                FindingKind::Unit,
+                "axes point another way",
+                &[("axes", quoted(axes))],
+            ));
         }
         // To mirror any one axis of both devices is the same mistake, but for the mounting.
         all.extend(self.in_unit(&["az", "gz"], "-1").filter(|_| triads.len() > 1));
@@ -339,6 +356,44 @@ impl Source<'_> {
         all
     }
 
+    /// The errors that may last, where its residuals follow each other or fall short of its noise.
+    fn slow_errors(&self, fits: &[Fit]) -> Vec<Alternative> {
+        let is_fix = ["gps", "position"].contains(&self.model);
+        let (follows, is_modest) = (
+            fits.iter().any(|fit| fit.follows()),
+            is_fix && fits.iter().any(|fit| fit.is_modest()),
+        );
+        let landmarks =
+            self.port.landmarks.as_ref().map_or(0, |landmarks| landmarks.table.len() * fits.len());
+        let tables = [
+            (
+                "slow_error",
+                (follows || is_modest) && !crate::scenario::has_usual_error(&self.section),
+                "errors last",
+            ),
+            (
+                "landmark_error",
+                follows && (2..=MOST_STATES).contains(&landmarks),
+                "errors last for each landmark",
+            ),
+        ];
+        let duration =
+            if is_modest { HOUR } else { (50.0 * seconds(self.log.intervals().1)).max(10.0) };
+        let tables = tables.into_iter().filter(|&(table, is_open, _)| {
+            is_open && !self.model.is_empty() && !self.section.has(table)
+        });
+        tables
+            .map(|(table, _, what)| {
+                let keys = ["share", "duration"].map(|key| format!("{table}.{key}"));
+                let settings = [(&*keys[0], "0.5".into()), (&*keys[1], brief(duration, 2))];
+                Alternative {
+                    frees: unknowns::slow_error(&self.section.section(table), [0.5, duration]),
+                    ..self.alternative(table, FindingKind::Correlation, what, &settings)
+                }
+            })
+            .collect()
+    }
+
     /// What the checks on the data have had to guess at.
     fn doubts(&self, residuals: &Residuals, is_held: bool) -> Vec<Alternative> {
         let has = |kind| {
@@ -404,7 +459,50 @@ impl Source<'_> {
                 "0",
             ),
         ];
-        let options = options.into_iter().filter(|option| option.0 && !self.section.has(option.3));
+        let fits = || residuals.fits().filter(|fit| Some(fit.sensor) == self.port.sensor);
+        let is_strained = residuals.fits().any(|fit| fit.is_poor())
+            || residuals.damage.iter().any(|finding| finding.kind == FindingKind::Invalid);
+        // With no fixes to hold it, a Kalman filter learns such errors from its own.
+        let is_strained =
+            is_strained && self.section.root().text("motion.model") == Some("inertial");
+        let is_imu = self.model == "inertial";
+        let of_devices = [
+            (
+                is_imu && is_strained,
+                FindingKind::Scale,
+                "gyro has errors of scale, which are learnt",
+                "scale.gyro",
+                "0.02",
+            ),
+            (
+                is_imu && is_strained,
+                FindingKind::Scale,
+                "accelerometer has errors of scale, which are learnt",
+                "scale.accelerometer",
+                "0.02",
+            ),
+            (
+                self.model == "magnetometer"
+                    && !self.section.has("bias")
+                    && self.section.root().text("motion.model") == Some("inertial")
+                    && (is_strained || fits().any(|fit| fit.square > 0.2)),
+                FindingKind::Bias,
+                "field has an offset from iron on the body, which is learnt",
+                "hard_iron",
+                "20",
+            ),
+            (
+                self.model == "wheel_speed" && is_strained,
+                FindingKind::Unit,
+                "speed has no sign",
+                "signed",
+                "false",
+            ),
+        ];
+        let options = options
+            .into_iter()
+            .chain(of_devices)
+            .filter(|option| option.0 && !self.section.has(option.3));
         let mut all: Vec<_> = options
             .map(|(_, kind, what, key, value)| {
                 self.alternative(key, kind, what, &[(key, value.into())])
@@ -426,6 +524,18 @@ pub(super) fn conventions(trial: &Trial) -> Vec<Alternative> {
 
 pub(super) fn contradictions(trial: &Trial) -> Vec<Alternative> {
     trial.sources().flat_map(|source| source.contradictions()).collect()
+}
+
+pub(super) fn slow_errors(trial: &Trial, residuals: &Residuals) -> Vec<Alternative> {
+    let of_source = |source: Source| {
+        source.slow_errors(
+            &residuals
+                .fits()
+                .filter(|fit| Some(fit.sensor) == source.port.sensor)
+                .collect::<Vec<_>>(),
+        )
+    };
+    trial.sources().flat_map(of_source).collect()
 }
 
 pub(super) fn doubts(trial: &Trial, residuals: &Residuals) -> Vec<Alternative> {

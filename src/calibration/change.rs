@@ -61,9 +61,10 @@ impl Change {
         let (verdict, remedy) = match keys.is_empty() {
             true => (
                 Verdict::Warning,
-                "nothing was changed, so check the `unit` of each column that this names".into(),
+                "the logs cannot say which, or the scenario has said, so nothing was changed; check each `unit`".into(),
             ),
-            false => (Verdict::Ok, format!("calibrated.toml has {}", keys.join(" and "))),
+            // A sensor that is left out has not been mended.
+false => (if self.kind == FindingKind::Idle { Verdict::Warning } else { Verdict::Ok }, format!("calibrated.toml has {}", keys.join(" and "))),
         };
         let mut finding =
             Finding::new(self.kind, &format!("{}{odds}", self.what), &remedy).of(&self.source);

@@ -27,10 +27,12 @@ impl Search<'_> {
         for index in (0..self.chosen.len()).rev() {
             let mut others = self.chosen.clone();
             let own = others.remove(index);
-            let without = self.judge(&others, &posterior.unknowns, whole)?;
+            let mut unknowns = posterior.unknowns.clone();
+            unknowns.retain(|unknown| own.frees.iter().all(|free| free.key != unknown.key));
+            let without = self.judge(&others, &unknowns, whole)?;
             let odds = Self::score(&self.chosen, Some(best), best)
                 - Self::score(&others, without.as_ref(), best);
-            if odds / best.redundancy() < LIKELIER {
+            if odds / best.redundancy() < LIKELIER && own.frees.is_empty() {
                 self.chosen = others;
                 continue;
             }
@@ -48,6 +50,15 @@ impl Search<'_> {
             if first.form == Form::Excess {
                 continue;
             }
+            // The numbers of a slow error go where its first guesses stood.
+            if let Some(setting) = changes
+                .iter_mut()
+                .flat_map(|change| &mut change.settings)
+                .find(|setting| setting.0 == first.key)
+            {
+                setting.1 = first.toml();
+                continue;
+            }
             let unknowns = &posterior.unknowns[group[0]..][..group.len()];
             changes.push(Change::of(
                 unknowns,
@@ -62,6 +73,21 @@ impl Search<'_> {
         // A Gaussian can be lost where particles are not. Only those can find a robot that has been carried away.
         let mut rivals =
             vec![changes].into_iter().filter(|own| !own.is_empty()).collect::<Vec<_>>();
+        // Particles have to sample an error that lasts, unless they can marginalise it, and too few of them may be left.
+        let is_slow = |change: &Change| change.kind == FindingKind::Correlation;
+        let filter = self.given.setup.document.section("filter");
+        if let Some(slow) = rivals
+            .first()
+            .filter(|_| {
+                self.given.setup.filter.kalman.is_none()
+                    && filter.names().iter().all(|key| ["seed", "threads", "window"].contains(key))
+            })
+            .and_then(|changes| changes.iter().position(is_slow))
+        {
+            let mut changes = rivals[0].clone();
+            changes[slow].settings.push(("filter.method".into(), "\"unscented\"".into()));
+            rivals.push(changes);
+        }
         let (setup, jump) =
             (&self.given.setup, screen.damage.iter().find(|own| own.kind == FindingKind::Jump));
         let can_recover =
@@ -99,7 +125,7 @@ impl Search<'_> {
                 Self::score(stretched, Some(&own), &own) - Self::score(&[], plain.as_ref(), &own);
             if odds > best {
                 changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
-                (best, settled) = (odds, (Some(trial), changes));
+                (best, settled) = (odds + LIKELIER, (Some(trial), changes));
             }
         }
         Ok(settled)

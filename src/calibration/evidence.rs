@@ -2,7 +2,7 @@
 
 use motes_core::error::{Error, Result};
 use motes_core::filter::{Estimator, KalmanMethod, Report};
-use motes_core::health::Finding;
+use motes_core::health::{Finding, FindingKind};
 use motes_core::math::ln;
 use motes_core::model::MAX_RESIDUALS;
 use motes_logs::output::Run;
@@ -18,6 +18,7 @@ const CORE: f64 = 3.5;
 const TAIL: f64 = 3.0;
 /// Fewer residuals than this say nothing of a channel.
 const FEWEST: usize = 15;
+const LAGS: usize = 8;
 /// A body's sway counts as a residual with this standard deviation in metres a second, this many nanoseconds apart.
 const USUAL_SWAY: f64 = 0.7;
 const SWAY_INTERVAL: i64 = 500_000_000;
@@ -60,6 +61,8 @@ pub(crate) struct Residuals {
     are_loose: Vec<bool>,
     swayed: i64,
     pub(super) damage: Vec<Finding>,
+    /// Whether an attitude ended with no heading. A delay then looks just like a turn.
+    pub(super) is_adrift: bool,
 }
 
 struct Collector<'a> {
@@ -169,14 +172,23 @@ pub(super) struct Fit {
     pub(super) square: f64,
     /// That of successive residuals. It should be 0.
     pub(super) correlation: f64,
+    /// The largest over the next few residuals, as when landmarks are seen in turn.
+    lasting: f64,
 }
 
 impl Fit {
+    pub(super) fn follows(self) -> bool {
+        self.lasting > (4.0 / self.count.sqrt()).max(0.2)
+    }
+
+    pub(super) fn is_modest(self) -> bool {
+        self.square < 0.3
+    }
+
     /// Whether it is four standard errors from chance, and far enough to matter.
     pub(super) fn is_poor(self) -> bool {
         let error = 4.0 / self.count.sqrt();
-        self.square - 1.0 > (error * 2f64.sqrt()).max(0.2)
-            || self.correlation > error.max(0.2) && self.square > 0.8
+        self.square - 1.0 > (error * 2f64.sqrt()).max(0.2) || self.follows() && self.square > 0.8
     }
 }
 
@@ -189,6 +201,7 @@ impl Residuals {
             are_loose,
             swayed: i64::MIN,
             damage: Vec::new(),
+            is_adrift: false,
         }
     }
 
@@ -216,7 +229,12 @@ impl Residuals {
     }
 
     pub(super) fn finished(self, tracker: &ScenarioTracker) -> Self {
-        Self { damage: tracker.tracker.damage().findings, ..self }
+        let health = tracker.tracker.health();
+        let is_adrift = health
+            .findings
+            .iter()
+            .any(|finding| finding.kind == FindingKind::Heading && finding.time.is_none());
+        Self { damage: tracker.tracker.damage().findings, is_adrift, ..self }
     }
 
     /// The log-likelihood, less a constant. Where it has more or fewer residuals than the other, as when rows have
@@ -235,6 +253,12 @@ impl Residuals {
         self.channels.iter().zip(&other.channels).map(channel).sum()
     }
 
+    pub(super) fn without(&self, sensor: usize) -> Self {
+        let mut others = self.clone();
+        others.channels[sensor * MAX_RESIDUALS..][..MAX_RESIDUALS].fill(Vec::new());
+        others
+    }
+
     /// How many readings a sensor has given.
     pub(super) fn count(&self, sensor: usize) -> f64 {
         self.channels[sensor * MAX_RESIDUALS].len() as f64
@@ -242,16 +266,20 @@ impl Residuals {
 
     pub(super) fn fits(&self) -> impl Iterator<Item = Fit> {
         let fit = |(channel, own): (usize, &Vec<[f64; 2]>)| {
-            let (mut squares, mut products, mut last) = (0.0, 0.0, 0.0);
-            for residual in own.iter().map(|own| own[0].clamp(-3.0, 3.0)) {
-                (squares, products, last) =
-                    (squares + residual * residual, products + residual * last, residual);
+            let clamped: Vec<_> = own.iter().map(|own| own[0].clamp(-3.0, 3.0)).collect();
+            let sum =
+                |lag: usize| clamped.iter().zip(&clamped[lag..]).map(|(a, b)| a * b).sum::<f64>();
+            let (sensor, count, squares) = (channel / MAX_RESIDUALS, own.len() as f64, sum(0));
+            let correlation = |lag: usize| {
+                if self.are_loose[sensor] { 0.0 } else { sum(lag) / squares.max(1e-300) }
+            };
+            Fit {
+                sensor,
+                count,
+                square: squares / count,
+                correlation: correlation(1),
+                lasting: (1..=LAGS).map(correlation).fold(0.0, f64::max),
             }
-            let count = own.len() as f64;
-            let sensor = channel / MAX_RESIDUALS;
-            let correlation =
-                if self.are_loose[sensor] { 0.0 } else { products / squares.max(1e-300) };
-            Fit { sensor, count, square: squares / count, correlation }
         };
         self.channels.iter().enumerate().filter(|own| own.1.len() >= FEWEST).map(fit)
     }

@@ -7,6 +7,7 @@
 mod alternatives;
 mod change;
 mod conclusion;
+mod conflicts;
 mod evidence;
 mod scoring;
 mod search;

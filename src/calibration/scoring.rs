@@ -32,7 +32,10 @@ pub(super) fn residuals(
 ) -> Result<Option<Residuals>> {
     let (mut builder, mut inputs) =
         (trial.setup.builder.clone(), std::borrow::Cow::Borrowed(&trial.inputs));
-    for unknown in unknowns.iter().filter(|own| own.shift != 0.0 || own.is_needed()) {
+    for unknown in unknowns
+        .iter()
+        .filter(|own| own.shift != 0.0 || matches!(own.form, Form::Noise | Form::Excess))
+    {
         match unknown.form {
             Form::Delay(log) => {
                 inputs.to_mut().logs[log].shift((unknown.value() * 1e9).round() as i64)

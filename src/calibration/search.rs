@@ -13,7 +13,7 @@ use super::{CONVINCING, Change};
 /// The search reads this many rows from the start, or a third of all if that is more.
 const ROWS: usize = 8000;
 /// A mean squared residual past which a convention may be wrong.
-const GROSS: f64 = 2.0;
+pub(super) const GROSS: f64 = 2.0;
 /// A reading of the logs that needs so many times a stated noise may not be the best, and past the second is not believed.
 const STRAINED: f64 = 2.0;
 const UNEXPLAINED: f64 = 5.0;
@@ -34,6 +34,7 @@ pub(super) struct Search<'a> {
     pub(super) chosen: Vec<Alternative>,
     /// Two alternatives that explain the logs equally well.
     tie: Option<[Alternative; 2]>,
+    can_delay: bool,
     pub(super) pass: Pass<'a>,
 }
 
@@ -48,6 +49,7 @@ impl<'a> Search<'a> {
             noises,
             chosen: Vec::new(),
             tie: None,
+            can_delay: true,
             pass: Pass { rows, looseness: 1.0, run, done: 0.0 },
         }
     }
@@ -89,6 +91,7 @@ impl<'a> Search<'a> {
     /// The noises, and the other unknowns where some alternatives start them.
     fn unknowns(&self, all: &[Alternative]) -> Vec<Unknown> {
         let mut unknowns = [self.noises.clone(), unknowns::calibrations(self.given)].concat();
+        unknowns.retain(|unknown| self.can_delay || unknown.kind != FindingKind::Clock);
         for (key, value) in all.iter().filter_map(|own| own.start.as_ref()) {
             unknowns.iter_mut().filter(|own| own.key == *key).for_each(|own| own.start_at(*value));
         }
@@ -166,19 +169,15 @@ impl<'a> Search<'a> {
         self.judge(&self.chosen, &self.unknowns(&self.chosen), self.pass)
     }
 
-    /// Whether a sensor's stated accuracy may be too modest. A receiver that smooths its fixes also scatters less than
-    /// it says, but then its residuals follow each other, or nothing else can show that it errs.
+    /// Whether a sensor scatters far less than its stated accuracy, or a sensor of position less than its noise.
     fn is_modest(&self, residuals: &Residuals) -> bool {
-        let unknowns = unknowns::calibrations(self.given);
-        let states = |sensor: usize| {
-            unknowns.iter().any(|own| {
-                own.form == Form::Accuracy && own.source == self.given.setup.ports[sensor].name
-            })
+        let is_open = |source: &alternatives::Source| {
+            ["gps", "position"].contains(&source.model)
+                || source.port.columns().contains(&"accuracy") && !source.section.has("noise")
         };
-        self.given.is_driven()
-            && residuals
-                .fits()
-                .any(|fit| fit.square < 0.3 && fit.correlation < 0.3 && states(fit.sensor))
+        self.given.sources().filter(is_open).any(|source| {
+            residuals.fits().any(|fit| fit.is_modest() && Some(fit.sensor) == source.port.sensor)
+        })
     }
 
     /// Where stamps run back, whether the rows are out of order or the clock was set back, if the other logs can tell.
@@ -209,6 +208,33 @@ impl<'a> Search<'a> {
     /// `plain` holds the residuals of the scenario's own filter, if that has been run. Nothing is changed if the logs say
     /// too little, or no Kalman filter can run them.
     pub(super) fn settle(mut self, plain: Option<Residuals>) -> Result<Settled> {
+        self.can_delay = plain.as_ref().is_none_or(|plain| !plain.is_adrift);
+        let (given, pass, suspects) = (
+            self.given,
+            self.pass,
+            plain
+                .as_ref()
+                .filter(|plain| !super::conflicts::suspects(self.given, plain).is_empty())
+                .cloned(),
+        );
+        let (mut trial, mut changes) = self.mend(plain)?;
+        // What could not be mended may still be better left out.
+        if let Some(plain) = suspects.filter(|_| changes.iter().all(Change::is_made)) {
+            let residuals = trial.as_ref().map_or(Ok(Some(plain)), |trial| trial.own(pass))?;
+            let current = trial.as_ref().unwrap_or(given);
+            if let Some((without, change)) = residuals
+                .map(|residuals| super::conflicts::leave_out(current, &residuals, pass))
+                .transpose()?
+                .flatten()
+            {
+                trial = Some(without);
+                changes.push(change);
+            }
+        }
+        Ok((trial, changes))
+    }
+
+    fn mend(mut self, plain: Option<Residuals>) -> Result<Settled> {
         let is_sound = |plain: &Residuals| {
             !self.is_poor(plain) && alternatives::doubts(self.given, plain).is_empty()
         };
@@ -296,8 +322,38 @@ impl<'a> Search<'a> {
         {
             return Ok((None, vec![advice]));
         }
-        (self.chosen, self.pass.done) = (chosen, 0.9);
+        (self.chosen, self.pass.done) = (chosen, 0.8);
+        let posterior = self.let_errors_last(posterior)?;
         self.conclude(posterior, &screen, plain)
+    }
+
+    /// Adds one slow error after another, for as long as the residuals call for one and the logs are likelier with it.
+    fn let_errors_last(&mut self, mut best: Posterior) -> Result<Posterior> {
+        let mut tried = Vec::new();
+        while let Some(error) = alternatives::slow_errors(self.given, &best.residuals)
+            .into_iter()
+            .rfind(|error| !tried.contains(&error.settings))
+        {
+            tried.push(error.settings.clone());
+            let (before, others) = (self.height(&best, &best.residuals), self.chosen.clone());
+            let unknowns = best
+                .unknowns
+                .iter()
+                .filter(|unknown| unknown.form != Form::Excess)
+                .chain(&error.frees)
+                .cloned()
+                .collect();
+            self.chosen = self.with(&error);
+            let is_likelier = |fit: &Posterior| {
+                (self.height(fit, &best.residuals) - before) / fit.residuals.redundancy()
+                    > 2.0 * CONVINCING
+            };
+            match self.fit(unknowns, false)?.filter(is_likelier) {
+                Some(fit) => best = fit,
+                None => self.chosen = others,
+            }
+        }
+        Ok(best)
     }
 
     /// A unit that would explain the logs, if the scenario did not state another.
@@ -351,21 +407,17 @@ impl<'a> Search<'a> {
         }
         unknowns.extend(unknowns::excesses(trial, &self.noises));
         // Near the values that it starts from, two steps show which unknowns are worth the rest.
-        let mut steps = if is_gross || !self.noises.is_empty() { STEPS } else { 2 };
+        let has_slow_error = unknowns.iter().any(|unknown| unknown.form == Form::Share);
+        let mut steps =
+            if is_gross || has_slow_error || !self.noises.is_empty() { STEPS } else { 2 };
         loop {
             let Some(mut posterior) = Posterior::new(trial, unknowns, self.pass, steps)? else {
                 return Ok(None);
             };
-            let is_smoothed = posterior.residuals.fits().any(|fit| fit.correlation > 0.3);
-            let is_harmful = |own: &Unknown| {
-                own.form == Form::Accuracy && own.shift < 0.0 && (is_smoothed || !trial.is_driven())
-            };
-            let is_stable = !posterior.prune() && !posterior.unknowns.iter().any(is_harmful);
-            if is_stable && steps == STEPS {
+            if !posterior.prune() && steps == STEPS {
                 return Ok(Some(posterior));
             }
-            steps = STEPS;
-            unknowns = posterior.unknowns.into_iter().filter(|own| !is_harmful(own)).collect();
+            (steps, unknowns) = (STEPS, posterior.unknowns);
         }
     }
 }

@@ -160,7 +160,49 @@ fn offsets(trial: &Trial, sensor: usize) -> (Vec<Unknown>, Scenario) {
     (offsets, loose)
 }
 
-/// Measures the guesses, if there are any, and looks for each sensor's offset.
+/// The speed of new targets, and how often each sensor detects one twice, where the scenario does not say.
+fn habits(trial: &Trial) -> Vec<Vec<Unknown>> {
+    let (top, description, mut all) =
+        (trial.setup.document.section(""), &trial.setup.model.0.description, Vec::new());
+    let unknown = |key: &str, source: &str, usual: f64, what| Unknown {
+        source: source.into(),
+        what,
+        ..Unknown::guess(key, [usual, 0.0], false)
+    };
+    let is_fast = "new targets have their speed measured";
+    let velocities = description
+        .open_velocities
+        .iter()
+        .map(|&component| description.components[component].name())
+        .filter(|name| name.starts_with('v'));
+    let speed = |name| Unknown {
+        kind: FindingKind::MotionNoise,
+        form: Form::Spread,
+        ..unknown(&format!("initial.{name}"), "motion", 10.0, is_fast)
+    };
+    all.push(velocities.map(speed).collect());
+    for port in trial.setup.ports.iter() {
+        let (name, sensor) = (&port.name, top.section(&port.spec.key));
+        if sensor.text("model") == Some("box") && !sensor.has("speed") {
+            all.push(vec![Unknown {
+                kind: FindingKind::MotionNoise,
+                ..unknown(&sensor.key("speed"), name, 0.5, is_fast)
+            }]);
+        }
+        let key = format!("targets.sensors.{name}.duplicates");
+        if !top.has(&key) && !top.has("targets.duplicates") {
+            all.push(vec![Unknown {
+                kind: FindingKind::Clutter,
+                sd: 1.0,
+                ..unknown(&key, name, 0.02, "share of doubled detections is measured")
+            }]);
+        }
+    }
+    all.retain(|unknowns: &Vec<_>| !unknowns.is_empty());
+    all
+}
+
+/// Looks for each sensor's offset and for the targets' habits, and measures the guesses if there are any.
 pub(super) fn settle(trial: &Trial, mut guesses: Vec<Unknown>, run: &Run) -> Result<Settled> {
     let mut inputs = trial.inputs.clone();
     let (sample, mut changes) =
@@ -178,11 +220,22 @@ pub(super) fn settle(trial: &Trial, mut guesses: Vec<Unknown>, run: &Run) -> Res
             changes.push(Change::of(&offsets, Some(odds)));
         }
     }
-    if is_guessed {
-        let scenario = changes
+    let settled = |changes: &[Change]| {
+        changes
             .iter()
             .flat_map(|change| &change.settings)
-            .fold(scenario.clone(), |scenario, (key, value)| scenario.set(key, value));
+            .fold(scenario.clone(), |scenario, (key, value)| scenario.set(key, value))
+    };
+    for mut unknowns in habits(trial) {
+        let scenario = settled(&changes);
+        let odds = sample.climb(&scenario, &mut unknowns, &[0.7, 0.25])?
+            - sample.height(&scenario, &[])?;
+        if odds > 2.0 * CONVINCING {
+            changes.push(Change::of(&unknowns, Some(odds)));
+        }
+    }
+    if is_guessed {
+        let scenario = settled(&changes);
         if !sample.climb(&scenario, &mut guesses, &[0.5, 0.5, 0.22, 0.22, 0.07])?.is_finite() {
             return Ok(Settled::default());
         }

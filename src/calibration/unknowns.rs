@@ -6,10 +6,13 @@ use motes_logs::output::brief;
 use motes_models::keys::Section;
 
 use super::evidence::Trial;
-use crate::scenario::Scenario;
+use crate::scenario::{Port, RECEIVER_SHARE, Scenario, has_usual_error};
 
 /// The spread of the logarithm of a noise that is left out.
 const VAGUE: f64 = 2.0;
+pub(super) const HOUR: f64 = 3600.0;
+/// Some of every reading is new, if only its rounding.
+const MOST_LASTING: f64 = 0.9999;
 
 /// The motions that can be calibrated, each with whether it has a heading, and a first guess at each part of its noise.
 pub(super) fn motion(model: &str) -> Option<(bool, &'static [(&'static str, f64)])> {
@@ -27,7 +30,6 @@ pub(super) fn motion(model: &str) -> Option<(bool, &'static [(&'static str, f64)
 
 fn sensor_noise(model: &str) -> &'static [(&'static str, f64)] {
     match model {
-        "gps" => &[("noise", 2.0)],
         "position" | "range" => &[("noise", 0.5)],
         "speed" => &[("noise", 0.2)],
         "heading" | "bearing" | "turn_rate" => &[("noise", 0.05)],
@@ -48,6 +50,12 @@ pub(super) enum Form {
     /// So too for a factor on the noises that the table `key` states. That is never written down, since they are the
     /// user's word. It keeps other unknowns from being bent to make up for them.
     Excess,
+    /// Its logarithm has the prior, and it is kept only if the logs ask for it.
+    Duration,
+    /// The share of a variance that lasts. The prior is on the logarithm of what is left white, and `usual` is a share too.
+    Share,
+    /// The standard deviation of a state's first value, whose logarithm has the prior.
+    Spread,
     /// It moves the stamps of this log.
     Delay(usize),
 }
@@ -90,9 +98,14 @@ impl Unknown {
 
     pub(super) fn value(&self) -> f64 {
         match self.form {
-            Form::Noise | Form::Accuracy | Form::Factor | Form::Excess => {
-                (self.usual * exp(self.sd * self.shift)).max(self.least)
-            }
+            Form::Share => (1.0 - (1.0 - self.usual) * exp(-2.0 * self.sd * self.shift))
+                .clamp(0.0, MOST_LASTING),
+            Form::Noise
+            | Form::Accuracy
+            | Form::Factor
+            | Form::Excess
+            | Form::Duration
+            | Form::Spread => (self.usual * exp(self.sd * self.shift)).max(self.least),
             _ => self.usual + self.sd * self.shift,
         }
     }
@@ -105,10 +118,10 @@ impl Unknown {
     /// As a scenario has it, with this many digits.
     pub(super) fn text(&self, digits: usize) -> String {
         let number = brief(self.value(), digits as _);
-        if matches!(self.form, Form::Accuracy | Form::Factor) {
-            format!("{number} * accuracy")
-        } else {
-            number
+        match self.form {
+            Form::Accuracy | Form::Factor => format!("{number} * accuracy"),
+            Form::Spread => format!("normal(0, {number})"),
+            _ => number,
         }
     }
 
@@ -150,7 +163,7 @@ pub(super) fn noises(top: &Section, all: bool) -> Vec<Unknown> {
     for name in sensors.names() {
         let (sensor, model) =
             (sensors.section(name), sensors.section(name).text("model").unwrap_or_default());
-        if all || model != "gps" && !sensor.has("topic") {
+        if all || !sensor.has("topic") {
             add(&sensor, sensor_noise(model));
         }
     }
@@ -163,6 +176,39 @@ pub(super) fn stated<'a>(trial: &'a Trial, table: &str) -> Vec<(&'a str, &'a str
     let noises = section.settings().filter(|own| own.0.starts_with("noise"));
     let noises = noises.map(|(_, own)| (&*own.key, &*own.text));
     noises.filter(|own| motes_models::equations::Formula::new("", own.1).is_ok()).collect()
+}
+
+/// The least factor on a source's noise. Residuals cannot show the error that a sensor of position keeps, unless something
+/// else says where the body is, so what does not scatter is taken to last.
+fn least_factor(trial: &Trial, table: &str) -> f64 {
+    let (document, description) = (&trial.setup.document, &trial.setup.model.0.description);
+    let gives_fixes =
+        |table: &str| matches!(document.section(table).text("model"), Some("gps" | "position"));
+    let is_anchor = |port: &Port| {
+        port.sensor.is_some_and(|sensor| description.sensors[sensor].locates)
+            && !gives_fixes(&port.spec.key)
+    };
+    let is_anchored =
+        !description.starts_unknown && trial.is_driven() || trial.setup.ports.iter().any(is_anchor);
+    f64::from(gives_fixes(table) && !is_anchored)
+}
+
+/// The share and the duration in a sensor's table of a slow error, round these values.
+pub(super) fn slow_error(table: &Section, [share, duration]: [f64; 2]) -> Vec<Unknown> {
+    let parts = [
+        ("share", Form::Share, share, 1.5, "share of error that lasts is measured"),
+        ("duration", Form::Duration, duration, 2.5, "slow error has its duration measured"),
+    ];
+    let parts = parts.into_iter().filter(|part| !table.has(part.0));
+    parts
+        .map(|(key, form, usual, sd, what)| Unknown {
+            kind: FindingKind::Correlation,
+            what,
+            form,
+            sd,
+            ..Unknown::guess(&table.key(key), [usual, 0.0], false)
+        })
+        .collect()
 }
 
 /// One for each table that states a noise. `free` are those that are being measured.
@@ -186,14 +232,10 @@ pub(super) fn excesses(trial: &Trial, free: &[Unknown]) -> Vec<Unknown> {
     };
     let excess = |(source, table): (&str, &str)| Unknown {
         source: source.into(),
-        key: table.into(),
-        kind: FindingKind::Noise,
         what: "",
         form: Form::Excess,
-        usual: 1.0,
         sd: 1.0,
-        shift: 0.0,
-        least: 0.0,
+        ..Unknown::guess(table, [1.0, least_factor(trial, table)], false)
     };
     sensors.chain([("motion", "motion")]).filter(is_stated).map(excess).collect()
 }
@@ -219,6 +261,9 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
             && is_placed
             && !["mount.x", "mount.y", "station"].iter().any(|key| own.has(key));
         let is_stated = source.port.columns().contains(&"accuracy") && !stated.has("noise");
+        // The accuracy of a receiver's class is only a guess.
+        let is_guess =
+            source.log.columns.iter().any(|(name, read)| name == "accuracy" && read.is_none());
         let options = [
             (is_wheeled, "scale", Scale, "distances are scaled", Form::Plain, 1.0, 0.1),
             (is_wheeled, "turn_scale", Scale, "turns are scaled", Form::Plain, 1.0, 0.1),
@@ -275,8 +320,8 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
                 is_sensor && is_stated,
                 "noise",
                 Noise,
-                "stated accuracy is off",
-                Form::Accuracy,
+                if is_guess { "noise is measured" } else { "stated accuracy is off" },
+                if is_guess { Form::Factor } else { Form::Accuracy },
                 1.0,
                 1.5,
             ),
@@ -294,8 +339,11 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
                 usual,
                 sd,
                 shift: 0.0,
-                least: 0.0,
+                least: if key == "noise" { least_factor(trial, table) } else { 0.0 },
             });
+        }
+        if has_usual_error(&stated) {
+            unknowns.extend(slow_error(&stated.section("slow_error"), [RECEIVER_SHARE, HOUR]));
         }
     }
     unknowns

@@ -69,7 +69,14 @@ impl Scenario {
         options: &Stream,
         run: &Run,
     ) -> Result<Streamed> {
-        self.with_setup(|setup| {
+        let saved = options.checkpoint.as_ref().and_then(|(path, _)| std::fs::read(path).ok());
+        let fits = |plainer: &Self| {
+            saved.as_ref().is_some_and(|saved| {
+                plainer.tracker().is_ok_and(|mut tracker| tracker.resume(saved).is_ok())
+            })
+        };
+        let plainer = self.with_setup(|setup| Ok(setup.without_usual_errors()))?.filter(fits);
+        plainer.as_ref().unwrap_or(self).with_setup(|setup| {
             let mut follower: Box<dyn Follower> = if setup.has_targets() {
                 Box::new(ManyTargets::new(setup, options.csv)?)
             } else {

@@ -22,11 +22,16 @@ impl Packed {
         let (components, size) = (&description.components, description.dimension());
         let is_linked = |own: usize| {
             components[own].kind() == Kind::Rotation
-                || is_posed && ["x", "y", "z", "heading"].contains(&components[own].name())
+                || ["x", "y"].contains(&components[own].name())
+                || is_posed && ["z", "heading"].contains(&components[own].name())
         };
         let is_kept = |entry: &usize| {
             let (row, column) = (entry / size, entry % size);
-            row == column || row > column && is_linked(row) && is_linked(column)
+            row == column
+                || row > column
+                    && is_linked(row)
+                    && is_linked(column)
+                    && (is_posed || components[row].kind() == components[column].kind())
         };
         let entries: Vec<_> = (0..size * size).filter(is_kept).collect();
         let length = count.saturating_mul(size * (1 + levels) + entries.len());

@@ -57,7 +57,13 @@ impl<'a> Row<'a> {
             .iter()
             .flat_map(|component| quantile_headings(component.name(), self.levels));
         let first = ["time"].into_iter().chain(tracked.then_some("track")).map(String::from);
-        first.chain(states).chain(quaternions).chain(geodetic).chain(quantiles).collect()
+        first
+            .chain(states)
+            .chain(quaternions)
+            .chain(geodetic)
+            .chain(quantiles)
+            .chain(self.plane.map(|_| "x_y_correlation".into()))
+            .collect()
     }
 
     pub(crate) fn fix(&self, estimate: &Estimate) -> Option<[f64; 2]> {
@@ -107,6 +113,14 @@ impl<'a> Row<'a> {
         for (index, component) in self.shown.iter().enumerate().filter(|_| !self.levels.is_empty())
         {
             numbers.extend(shown.quantiles_of(index, component, self.levels));
+        }
+        if let Some((x, y)) = self.plane {
+            let spread = estimate.sd(x) * estimate.sd(y);
+            numbers.push(if spread > 0.0 {
+                (estimate.covariance[x * components.len() + y] / spread).clamp(-1.0, 1.0)
+            } else {
+                0.0
+            });
         }
         numbers
     }

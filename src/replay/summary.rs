@@ -23,7 +23,9 @@ pub(super) fn health(
     tracks: &[Finished],
     mut overall: Health,
 ) -> Account {
-    for (index, port) in setup.ports.iter().enumerate().filter(|pair| pair.1.sensor.is_some()) {
+    for (index, port) in
+        setup.ports.iter().enumerate().filter(|(_, port)| port.sensor.is_some() && !port.is_unused)
+    {
         if tracks.iter().all(|track| track.counts[index].used == 0) {
             let unknown = tracks.iter().any(|track| track.dropped[index].unknown_landmarks > 0);
             let remedy = if unknown {

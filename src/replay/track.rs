@@ -208,6 +208,7 @@ impl Job<'_> {
             residuals: self.calibration.screen(),
             needs_covariance: is_kept
                 || self.run.draws()
+                || description.index("x").max(description.index("y")) > Some(1)
                 || setup.document.section("output").has("mcap")
                 || description.has(motes_core::model::Kind::Rotation),
             job: self,

@@ -68,7 +68,7 @@ impl Readings {
         let is_placed = self.gives_place[reading.sensor] && self.model.is_whole(reading);
         let Some([x, y]) = self.plane.filter(|_| is_placed) else { return false };
         let (([prior, placed], noise, scratch), evidence) =
-            (&mut self.room, Evidence { observation: reading, time: seconds(time) });
+            (&mut self.room, Evidence::new(reading, seconds(time)));
         self.model.locate_block(prior, &evidence, true, noise, placed, scratch);
         self.marks[fate as usize].push([
             seconds(time.saturating_sub(self.start)),

@@ -39,6 +39,7 @@ pub(crate) const SENSOR: Keys = &[
     )
     .or("0"),
     declare("mapping.ignore", Shape::Values, "Ids that are no landmarks"),
+    declare("use", Shape::Flag, "Whether its readings are used").or("true"),
     declare("map", Shape::Text, "A ROS map's YAML file, for a laser"),
     declare("map.file", Shape::Text, "A recording that holds the map; the laser's own by default"),
     declare("map.topic", Shape::Text, "The topic of its occupancy grid"),

@@ -44,6 +44,9 @@ pub struct ScenarioTracker {
     pub(super) control: Control,
     pub(super) reading: Reading,
     pub(super) unwrapped: Vec<f64>,
+    pub(super) padded: Vec<f64>,
+    /// The scenario to go on under, after a checkpoint that has no slow errors.
+    pub(super) plainer: Option<super::Scenario>,
 
     /// For each port, once a message has come for it.
     #[cfg(feature = "recordings")]
@@ -80,6 +83,8 @@ impl ScenarioTracker {
             convergence: (None, 0.0),
             unwrapped,
             names: BTreeMap::new(),
+            padded: Vec::with_capacity(8),
+            plainer: None,
 
             #[cfg(feature = "recordings")]
             readers: Vec::new(),
@@ -155,6 +160,12 @@ impl ScenarioTracker {
     /// The scenario has a mistake, or other states, sources, columns or particles.
     pub fn reload(&mut self, scenario: &crate::scenario::Scenario) -> Result<()> {
         let mut next = scenario.tracker()?;
+        let size = self.tracker.components().len();
+        if let Some(plainer) =
+            next.plainer.as_ref().filter(|_| next.tracker.components().len() > size)
+        {
+            next = plainer.tracker()?;
+        }
         let shape = |own: &Self| {
             // A speed to the side may join the controls, once a message has shown that there is one.
             let columns = |port: &Port| {
@@ -182,10 +193,10 @@ impl ScenarioTracker {
             "of the same states, sources and columns",
         )?;
         let identity = core::mem::replace(&mut next.tracker.identity, self.tracker.identity);
-        next.restore(&self.checkpoint()?)?;
+        next.resume(&self.checkpoint()?)?;
         // Now that it is known to fit, the window can go. Its values were made under the old scenario.
         self.tracker.close_window();
-        next.restore(&self.checkpoint()?)?;
+        next.resume(&self.checkpoint()?)?;
         next.tracker.identity = identity;
         *self = next;
         Ok(())
@@ -250,7 +261,13 @@ impl ScenarioTracker {
     /// # Errors
     /// The bytes are damaged, or come from another model, cloud size or a later format.
     pub fn restore(&mut self, checkpoint: &[u8]) -> Result<()> {
-        self.resume(checkpoint)
+        let Err(error) = self.resume(checkpoint) else { return Ok(()) };
+        let resumed = |scenario: &super::Scenario| {
+            let mut plainer = scenario.tracker().ok()?;
+            plainer.resume(checkpoint).ok().map(|()| plainer)
+        };
+        *self = self.plainer.as_ref().and_then(resumed).ok_or(error)?;
+        Ok(())
     }
 
     pub(crate) fn resume(&mut self, checkpoint: &[u8]) -> Result<()> {

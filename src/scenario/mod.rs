@@ -5,6 +5,7 @@ mod file;
 mod frame;
 pub(crate) mod keys;
 mod landmarks;
+mod lasting;
 mod layout;
 mod live;
 mod live_targets;
@@ -23,12 +24,14 @@ mod setup;
 mod shape;
 #[cfg(feature = "recordings")]
 mod stated;
+mod sweep;
 mod tables;
 pub(crate) mod targets;
 
 pub(crate) use document::Document;
 pub use file::Scenario;
 pub(crate) use frame::Frame;
+pub(crate) use lasting::{RECEIVER_SHARE, has_usual_error};
 pub use live::ScenarioTracker;
 pub(crate) use live_targets::OpenScan;
 pub use live_targets::ScenarioTargets;

@@ -19,6 +19,10 @@ pub(crate) enum Feed {
     /// East, north or up from the row's first columns: latitude, longitude and height.
     Fix(usize),
     Landmark(usize),
+    /// The row of the landmark in its table.
+    Index,
+    /// A column with a receiver's accuracy, and what stands in where that is missing.
+    Accuracy(usize, f64),
     /// For a sensor that maps: its landmark's id, and the doubt about its place in the table.
     Id,
     Doubt,
@@ -48,6 +52,8 @@ pub(crate) struct Port {
     pub(crate) geographic: Vec<usize>,
     /// Whether its file's rows also serve other sources, so that its own cells may be empty.
     pub(crate) shares_rows: bool,
+    /// Whether its rows are left out.
+    pub(crate) is_unused: bool,
     /// The seconds of silence that are a gap, if the user has said.
     pub(crate) timeout: Option<f64>,
     /// A row that repeats one less than this many nanoseconds before it is the same reading again.
@@ -157,6 +163,7 @@ impl Port {
             geographic: Vec::new(),
             shares_rows: false,
             timeout: None,
+            is_unused: false,
             spec,
             feeds,
             wanted: columns,
@@ -212,6 +219,17 @@ impl Port {
                     if index == id { Feed::Id } else { Feed::Doubt }
                 } else if let Some(axis) = fix(&field.name) {
                     Feed::Fix(axis)
+                } else if field.name == "landmark.index" {
+                    Feed::Index
+                } else if sensor.form == RowForm::Geodetic
+                    && ["accuracy", "vertical_accuracy"].contains(&&*field.name)
+                {
+                    columns.push(Wanted { optional: true, ..wanted(field) });
+                    Feed::Accuracy(
+                        columns.len() - 1,
+                        super::lasting::USUAL_ACCURACY
+                            * if field.name == "accuracy" { 1.0 } else { 2.0 },
+                    )
                 } else if let Some(column) =
                     field.name.strip_prefix("landmark.").filter(|_| !spec.names(&field.name))
                 {
@@ -290,6 +308,7 @@ Some(Landmarks { ignored_height, ..landmarks })
             shares_rows: false,
             timeout: timeout(section)?,
             spec,
+            is_unused: !section.of(&[super::keys::SENSOR]).value::<bool>("use")?,
             wanted: columns,
             feeds,
             landmarks,
@@ -329,6 +348,11 @@ Some(Landmarks { ignored_height, ..landmarks })
         );
         let remedy = "set `mount.z` to the sensor's own height on that scale; or `landmark.z = 0` if its ranges are level";
         Some(Finding::new(FindingKind::Unused, &what, remedy).of(&self.name))
+    }
+
+    /// The fewest numbers that make a row. A receiver's accuracies may be left off its end.
+    pub(crate) fn least_width(&self) -> usize {
+        self.width() - self.wanted.iter().rev().take_while(|column| column.optional).count()
     }
 
     /// The numbers in a row, without a landmark's id or the ranges of a ragged scan.

@@ -48,6 +48,15 @@ impl ScenarioTracker {
     ) -> Result<Option<Report>> {
         let port = &self.ports[index];
         let width = port.width();
+        if (port.least_width()..width).contains(&values.len()) && !port.associates {
+            let mut padded = core::mem::take(&mut self.padded);
+            padded.clear();
+            padded.extend(values);
+            padded.resize(width, f64::NAN);
+            let report = self.take_reading(index, place, &padded, landmark);
+            self.padded = padded;
+            return report;
+        }
         let is_whole = match () {
             () if port.associates => values.len().is_multiple_of(width),
             () if port.is_ragged() => values.len() >= width,
@@ -102,6 +111,9 @@ impl ScenarioTracker {
         let convergence =
             if self.ports[index].geographic.is_empty() { 0.0 } else { self.convergence() };
         let (port, seen, time) = (&self.ports[index], &mut self.seen[index], place.time);
+        if port.is_unused {
+            return Ok(None);
+        }
         // A scan without a return is news, unless it only stands in a row of another sensor's.
         let is_scan = port.is_scan() && !port.shares_rows;
         if values.iter().all(|value| value.is_nan()) && !values.is_empty() && !is_scan {
@@ -120,7 +132,12 @@ impl ScenarioTracker {
             return Ok(None);
         }
         let repeated = seen.time.filter(|last| {
-            time.abs_diff(*last) < port.repeats_within.unsigned_abs() && seen.row == values
+            time.abs_diff(*last) < port.repeats_within.unsigned_abs()
+                && seen
+                    .row
+                    .iter()
+                    .map(|value| value.to_bits())
+                    .eq(values.iter().map(|value| value.to_bits()))
         });
         if let Some(last) = repeated {
             seen.time = Some(time);
@@ -300,7 +317,9 @@ pub(super) fn fill(
             // A landmark that is being mapped lies on the ground, and has no place to start from.
             (Feed::Landmark(2), _, None) => 0.0,
             (Feed::Landmark(0 | 1), ..) if doubt.is_infinite() => f64::NAN,
-            (Feed::Column(column), ..) => row[column],
+            (Feed::Accuracy(column, usual), ..) if row[column].is_nan() => usual,
+            (Feed::Column(column) | Feed::Accuracy(column, _), ..) => row[column],
+            (Feed::Index, _, Some(landmark)) => landmark.into(),
             (Feed::Fix(axis), ..) => fix[axis],
             (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
                 landmarks.value(landmark as usize, column, frame)

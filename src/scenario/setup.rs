@@ -101,6 +101,8 @@ impl Setup {
                     },
                 ));
             }
+            super::lasting::complete(&mut builder.definition, &section, &find)?;
+            super::sweep::complete(&mut builder.definition, &section, &find);
             if super::mapping::is_asked(&section)? {
                 builder = builder.set(&section.key("mapping"), true);
             }
@@ -285,7 +287,10 @@ impl Setup {
         tracker.identity.landmarks = tables
             .fold(Digest::EMPTY, |digest, table| digest.bytes(table.digest().to_le_bytes()))
             .0;
-        Ok(ScenarioTracker::new(tracker, self.ports.clone(), self.frame))
+        Ok(ScenarioTracker {
+            plainer: self.without_usual_errors(),
+            ..ScenarioTracker::new(tracker, self.ports.clone(), self.frame)
+        })
     }
 }
 

@@ -124,8 +124,11 @@ impl<'a> Sensor<'a> {
             })
         };
         let scripted = |(place, field): (usize, &motes_models::equations::Field)| {
-            let given = matches!(port.feeds[place], Feed::Landmark(_) | Feed::Id | Feed::Doubt)
-                || observed.contains(&field.name.as_str());
+            let given = matches!(
+                port.feeds[place],
+                Feed::Index | Feed::Landmark(_) | Feed::Id | Feed::Doubt
+            ) || observed.contains(&field.name.as_str());
+            let is_usual = matches!(port.feeds[place], Feed::Accuracy(..));
             let missing = || {
                 let hint = motes_core::suggest::nearest(
                     &field.name,
@@ -141,11 +144,9 @@ impl<'a> Sensor<'a> {
                     ),
                 )
             };
-            if given {
-                Ok(None)
-            } else {
-                script(&section.section("values"), &field.name)?.ok_or_else(missing).map(Some)
-            }
+            let script =
+                if given { None } else { script(&section.section("values"), &field.name)? };
+            if script.is_some() || given || is_usual { Ok(script) } else { Err(missing()) }
         };
         let dropouts = section.section("dropouts");
         Ok(Self {
@@ -220,7 +221,7 @@ impl<'a> Sensor<'a> {
         let (first, mut association) = (self.turn, None);
         for landmark in (0..count).map(|step| (first + step) % count) {
             let like = self.template(landmark, elapsed, frame);
-            let evidence = Evidence { observation: &like, time: truth.time };
+            let evidence = Evidence::new(&like, truth.time);
             association = self.model.association(&truth.state, &evidence, &mut truth.scratch);
             if seen.len() < self.at_once && self.sees(truth, &like)? {
                 self.turn = landmark + 1;
@@ -281,6 +282,8 @@ impl<'a> Sensor<'a> {
     ) -> Reading {
         let value = |(feed, script): (&Feed, &Option<Formula>)| match (feed, &self.port.landmarks) {
             (Feed::Landmark(column), Some(landmarks)) => landmarks.value(landmark, *column, frame),
+            (Feed::Index, _) => landmark as f64,
+            (Feed::Accuracy(_, usual), _) if script.is_none() => *usual,
             _ => script.as_ref().map_or(0.0, |script| script.evaluate(&[elapsed])),
         };
         let mut values: Vec<_> = self.port.feeds.iter().zip(&self.scripts).map(value).collect();
@@ -292,11 +295,8 @@ impl<'a> Sensor<'a> {
         if self.max_range.min(self.field_of_view).is_infinite() {
             return Ok(true);
         }
-        let sight = self.model.sight(
-            &truth.state,
-            &Evidence { observation: like, time: truth.time },
-            &mut truth.scratch,
-        );
+        let sight =
+            self.model.sight(&truth.state, &Evidence::new(like, truth.time), &mut truth.scratch);
         let [distance, direction] = sight.ok_or_else(|| Error::model(&self.section.prefix, None, "`max_range` and `field_of_view` need a catalogue sensor with a landmark or a station"))?;
         Ok(distance <= self.max_range && wrap_angle(direction).abs() <= self.field_of_view / 2.0)
     }
@@ -315,7 +315,7 @@ impl<'a> Sensor<'a> {
         if self.generator.uniform() < self.outliers[0] {
             self.model.residual_block(
                 &truth.state,
-                &Evidence { observation: &reading, time: truth.time },
+                &Evidence::new(&reading, truth.time),
                 &mut self.residuals,
                 &mut truth.scratch,
             );
@@ -342,9 +342,9 @@ impl<'a> Sensor<'a> {
         let (mut row, mut fix) = (vec![f64::NAN; self.port.width()], [0.0; 3]);
         for (feed, value) in self.port.feeds.iter().zip(reading.values) {
             match *feed {
-                Feed::Column(column) => row[column] = value,
+                Feed::Column(column) | Feed::Accuracy(column, _) => row[column] = value,
                 Feed::Fix(axis) => fix[axis] = value,
-                Feed::Landmark(_) | Feed::Id | Feed::Doubt | Feed::Elsewhere => {}
+                Feed::Landmark(_) | Feed::Id | Feed::Index | Feed::Doubt | Feed::Elsewhere => {}
             }
         }
         if let Some(frame) = frame.filter(|_| self.port.is_geodetic()) {

@@ -43,8 +43,11 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
             is_as_logged || has(&own.name) && (own.unit.is_some() || !own.missing.is_empty());
         spec.columns.extend((is_needed && own.name != "time").then_some(own));
     }
-    let wanted: Vec<_> =
-        port.wanted.iter().map(|wanted| Wanted { optional, ..wanted.clone() }).collect();
+    let wanted: Vec<_> = port
+        .wanted
+        .iter()
+        .map(|wanted| Wanted { optional: optional || wanted.optional, ..wanted.clone() })
+        .collect();
     LiveReader::new(layout, &spec, &wanted)
 }
 

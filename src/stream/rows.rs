@@ -178,6 +178,10 @@ impl RowParser {
             [values @ .., id] if port.has_ids() => (Some(id), values),
             values => (None, values),
         };
+        let mut values = values.to_vec();
+        if (port.least_width()..port.width()).contains(&values.len()) {
+            values.resize(port.width(), String::new());
+        }
         let is_list = port.is_scan() && values.len() == port.wanted.len()
             || port.is_ragged() && values.len() > port.width();
         if !(is_list

@@ -15,20 +15,12 @@ use super::sources::{File, Sources, absolute, relative};
 use crate::calibration::{Calibration, Unknown};
 use crate::scenario::{Scenario, rewrite};
 
-/// A GPS receiver smooths its fixes, so they scatter less than they err.
-const USUAL_GPS_NOISE: f64 = 2.0;
-/// Fixes that scatter by less than this share of their stated accuracy have been smoothed.
-const SMOOTHED: f64 = 0.3;
-
 #[derive(Default)]
 pub(super) struct Draft {
     pub(super) motion: String,
-    /// More of the motion's own keys, its inputs' tables, and the keys under `initial`.
-    equations: String,
+    /// The tables of the motion's inputs, and the keys under `initial`.
     pub(super) inputs: String,
     initial: String,
-    /// Whether there is to be just one sensor.
-    is_alone: bool,
 
     pub(super) rest: String,
     names: Vec<String>,
@@ -78,55 +70,25 @@ impl Draft {
             &format!("noise = {noise}  # guess, METHOD\nstudent_t = 4  # forgives outliers\n");
     }
 
-    /// Ends the table of a receiver whose error is mostly slow, and returns the keys that give that error
-    /// states of its own. Taken as new in each fix it would average away, and the track would seem surer
-    /// than it is.
-    fn slow_error(&mut self, key: &str, accuracy: f64, [scatter, floor]: [f64; 2]) -> [String; 2] {
-        let noise = self.noise(key, scatter, floor, None);
-        let (memory, size) =
-            (self.noise("parameters.gps_memory", 600.0, 30.0, None), brief(accuracy, 2));
-        self.rest += &format!(
-            "noise = {noise}  # guess, METHOD; the part of its error that is new in each fix\nbias = {{ x = \"gps_x\", y = \"gps_y\" }}\ngate = 8\n\n\
-            [parameters]\ngps_error = {size}  # metres, as the receiver says\ngps_memory = {memory}  # guess, METHOD; the seconds in which that error changes\n\n\
-            [filter]\nmethod = \"unscented\"  # guess: particles are too few for fixes so much sharper than their error\n"
-        );
-        let each = |form: &str| ["gps_x", "gps_y"].map(|state| form.replace('@', state)).concat();
-        let fading = each("@ = normal(kept * @, gps_error * sqrt(1 - kept^2))\n");
-        [
-            format!("equations = \"\"\"\nkept = exp(-dt / gps_memory)\n{fading}\"\"\"\n"),
-            each("@ = \"normal(0, gps_error)\"\n"),
-        ]
-    }
-
     fn position(&mut self, file: &File, [first, second]: [&str; 2]) -> Result<()> {
         let (geodetic, columns) = (first == "latitude", [first, second, "track"]);
         let columns = &columns[..if file.is_topic() || !file.has(&["id"]) { 2 } else { 3 }];
+        let placed: Vec<_> =
+            columns.iter().copied().chain(geodetic.then_some("accuracy")).collect();
         let log = file.survey.read(columns)?;
         let axes = Series::planar(&log, geodetic);
         let most = |measure: fn(&Series) -> f64| measure(&axes[0]).max(measure(&axes[1]));
         let step = most(Series::speed) * seconds(log.intervals().1);
         let kind = if geodetic { "gps" } else { "position" };
-        let key = self.sensor(kind, &file.head(kind, columns));
+        let key = self.sensor(kind, &file.head(kind, &placed));
         if file.heading("xy_valid").is_some() {
             self.rest += "frame = \"ned\"\n";
         }
-        let (scatter, floor) =
-            (most(Series::white), (0.03 * step).max(if geodetic { 0.02 } else { 0.002 }));
-        let is_alone = geodetic && self.is_alone;
-        match stated_accuracy(file, first)
-            .filter(|accuracy| is_alone && scatter < SMOOTHED * accuracy)
-        {
-            Some(accuracy) => {
-                let [equations, initial] = self.slow_error(&key, accuracy, [scatter, floor]);
-                (self.equations, self.initial) = (equations, initial);
-            }
-            None => {
-                if geodetic && stated_accuracy(file, first).is_none() {
-                    self.rest += "# A receiver also errs slowly, often by metres, which its own log cannot show.\n";
-                }
-                let guess = scatter.max(if geodetic { USUAL_GPS_NOISE } else { 0.1 * step });
-                self.finish_sensor(&key, file, first, [guess, floor]);
-            }
+        let (scatter, floor) = (most(Series::white), (0.03 * step).max(0.002));
+        if geodetic {
+            self.rest += "gate = 8 # its noise is the accuracy that it states, or else that of its class, and most of that lasts\n";
+        } else {
+            self.finish_sensor(&key, file, first, [scatter.max(0.1 * step), floor]);
         }
         if self.motion.is_empty() {
             let noise =
@@ -164,7 +126,6 @@ impl Draft {
         } else {
             self.motion = "model = \"turn_rate_speed\"  # guess: no odometry was found\nnoise = { speed = 0.5, turn_rate = 0.5, position = 0.05 }  # guess\n\n[initial]\nspeed = \"normal(0, 0.5)\"\nturn_rate = \"normal(0, 0.5)\"\n".into();
         }
-        self.rest += "\n[filter]  # guess: the start is unknown, so the cloud begins large and then shrinks\nparticles = 200000\nadaptive = { minimum = 3000, cells = { x = 0.25, y = 0.25, heading = 0.15 } }\n";
     }
 
     fn ranges(&mut self, file: &File, landmarks: Option<&File>) -> Result<()> {
@@ -296,7 +257,7 @@ impl Draft {
                 && (!ranges.is_empty() || positions.iter().any(|file| !file.has(&["heading"])));
             used.extend(self.odometry(file, &gyros, has_fixes)?);
         }
-        self.is_alone = positions.len() == 1 && ranges.is_empty() && laser.is_none();
+
         for file in &positions {
             self.position(file, file.position().unwrap_or_default())?;
         }
@@ -363,10 +324,10 @@ impl Draft {
 
     fn text(&self, data: &str, method: &str) -> String {
         let head = "# Drafted by `motes init`. Every line marked \"guess\" may be wrong: `motes check` shows how the\n# logs are read, and a replay says if a noise level does not fit.\n";
-        let Self { motion, equations, inputs, initial, rest, .. } = self;
+        let Self { motion, inputs, initial, rest, .. } = self;
         let initial =
             if initial.is_empty() { String::new() } else { format!("\n[initial]\n{initial}") };
-        format!("{head}version = 1\n{data}\n[motion]\n{motion}{equations}{inputs}{initial}{rest}")
+        format!("{head}version = 1\n{data}\n[motion]\n{motion}{inputs}{initial}{rest}")
             .replace("guess, METHOD", &format!("guess, {method}"))
     }
 }

@@ -93,8 +93,11 @@ impl Draft {
             axes[0].white().min(axes[1].white()).max(if kind == "gps" { 1.0 } else { 0.02 });
         let is_stated =
             file.has(&["accuracy"]) || super::receivers::stated_accuracy(file, first).is_some();
-        let noise =
-            if is_stated { "accuracy".into() } else { motes_logs::output::brief(scatter, 2) };
+        let noise = if is_stated || kind == "gps" {
+            "accuracy".into()
+        } else {
+            motes_logs::output::brief(scatter, 2)
+        };
         let upward = match (file.has(&[third]), kind) {
             (false, _) => "30".into(),
             (true, _) if is_stated && !file.has(&["accuracy"]) => "vertical_accuracy".into(),

@@ -12,6 +12,9 @@ use crate::math::{atan2, rotation, wrap_angle};
 use crate::model::groups::{rotations, triple};
 use crate::model::{Component, Kind};
 
+/// The first components, which hold the place in the plane, keep their covariance when the rest have only variances.
+const LINKED: usize = 2;
+
 /// Working space for the moments of a cloud, or of a part of one.
 #[derive(Debug)]
 pub struct Moments {
@@ -134,7 +137,7 @@ impl Moments {
                         deviation[lane] = wrap_angle(column[lane] - mean);
                         weighted[lane] = deviation[lane] * weights[lane];
                     }
-                } else if is_diagonal {
+                } else if is_diagonal && row >= LINKED {
                     out.covariance[row * size + row] +=
                         scale * scatter_about(simd, &column[..len], mean, &weights[..len]);
                     continue;
@@ -144,7 +147,7 @@ impl Moments {
                         weighted[lane] = deviation[lane] * weights[lane];
                     }
                 }
-                for other in if is_diagonal { row } else { 0 }..row + 1 {
+                for other in if is_diagonal && row >= LINKED { row } else { 0 }..row + 1 {
                     out.covariance[row * size + other] +=
                         scale * dot(simd, &weighted[..len], &deviations[other][..len]);
                 }

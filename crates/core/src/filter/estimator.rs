@@ -88,6 +88,12 @@ impl<M: Model> Estimator<M> {
         }
     }
 
+    /// Whether a reading is a scan that cannot have been made from where the estimate is.
+    pub fn is_contradicted_by(&mut self, observation: &M::Observation) -> bool {
+        let Self::Particle(filter) = self else { return false };
+        filter.view(None, Some(observation)).1.is_some_and(|view| view.contradicts_the_pose())
+    }
+
     /// A recorder notes it against the step that it last took.
     pub fn widen(&mut self, widening: Widening) -> Result<()> {
         match self {
@@ -130,13 +136,22 @@ impl<M: Model> Estimator<M> {
     /// Takes a stage of a recording, and returns the last report, or one that drew the cloud afresh.
     pub fn take(&mut self, stage: &super::Stage<M::Input, M::Observation>) -> Result<Report> {
         stage.widening.map(|widening| self.widen(widening)).transpose()?;
-        let mut report = self.advance(stage.step().as_ref(), stage.observations.first())?;
+        // After a sensor is set aside, the belief does not descend from the one before.
+        let restarted = |report: Report| {
+            if matches!(report.conflict, Some(super::Conflict::SetAside(_))) {
+                Report { outcome: Outcome::Recovered, ..report }
+            } else {
+                report
+            }
+        };
+        let mut report =
+            restarted(self.advance(stage.step().as_ref(), stage.observations.first())?);
         // What came before a second start is no guide to what follows it.
         if stage.widening.is_some_and(|widening| widening.relocates) {
             report.outcome = Outcome::Recovered;
         }
         for observation in stage.observations.iter().skip(1) {
-            let later = self.advance(None, Some(observation))?;
+            let later = restarted(self.advance(None, Some(observation))?);
             report = match (report.outcome, later.outcome) {
                 (Outcome::Recovered | Outcome::Located, outcome)
                     if outcome != Outcome::Recovered =>

@@ -91,6 +91,19 @@ pub struct Report {
     #[serde(skip)]
     #[doc(hidden)]
     pub intervention: Option<Intervention>,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub conflict: Option<Conflict>,
+}
+
+/// How a Kalman filter settled a disagreement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
+pub enum Conflict {
+    /// One axis of this sensor has stepped by this much, and the position has followed it.
+    Step(f64),
+    /// That sensor is no longer used.
+    SetAside(usize),
 }
 
 /// A start that the readings have shown to be too narrow.

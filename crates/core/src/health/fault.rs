@@ -130,7 +130,7 @@ faults! {
         "all the detections in a scan of SOURCE lack a value, TIMES, so that none of them could start a track",
         "check its `columns`, and that the log has those values";
     Saturated = "saturated", Invalid, Warning,
-        "SOURCE sticks at SIZE, the end of its range, TIMES; what it missed there is lost, so the estimate just after is surer than it should be",
+        "SOURCE clips at SIZE, the end of its range, TIMES; what it missed there is lost, and the band was widened for that",
         "set the IMU to a wider range, or damp its mounting";
     Disturbed = "disturbed", Invalid, Repaired,
         "SOURCE's field differs from what it has been, in ROWS; they counted for little, and the gyro carried the heading",
@@ -147,12 +147,16 @@ faults! {
     Wild = "wild", Jump, Repaired,
         "SOURCE jumps by up to SIZE standard deviations, which the motion cannot do; ROWS were left out",
         "if another object shares this log, part them with `columns.track` or `keep`";
+    Stepped = "stepped", Jump, Warning,
+        "SOURCE steps by up to SIZE m along one axis and stays there, TIMES; the position along that axis began again, and the rest was kept",
+        "see whether its datum or its kind of fix changed there";
+    SetAside = "set_aside", Invalid, Repaired,
+        "SOURCE made the fixes harder to predict, TIMES, so it was set aside and the track went on from a belief that had not used it",
+        "check its mounting, its sign and what is near it";
     Swamped = "swamped", Collapse, Warning,
         "SOURCE is over ten million times sharper than the estimate that it corrects, TIMES; rounding spoils the estimate and its uncertainty from then on",
         "narrow the first values under `initial`";
-    ThroughWalls = "through_walls", Map, Warning,
-        "SIZE% of SOURCE's beams pass through the map's obstacles, so the estimate may be at a place that only looks alike",
-        "search again with more particles, or give the start; if the pose is right, mend the map";
+
     BadStart = "bad_start", Jump, Remark,
         "SOURCE's first reading is far from those that follow, so the track started again without it",
         "leave it out with `keep`, or begin later with `initial.time`";
@@ -167,6 +171,11 @@ impl Fault {
             Gravity::Repaired if is_common => Verdict::Warning,
             _ => Verdict::Ok,
         }
+    }
+
+    /// Whether a finding reports this fault.
+    pub fn is_behind(self, finding: &super::Finding) -> bool {
+        finding.kind == self.kind() && finding.remedy == self.words()[1]
     }
 
     /// What happened, and the remedy.

@@ -2,7 +2,7 @@
 
 use super::{
     Capabilities, Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Residuals,
-    SCATTER_DRAWS, Scratch, Sealed, State, StateSpaceModel, Step,
+    SCATTER_DRAWS, Scan, Scratch, Sealed, State, StateSpaceModel, Step,
 };
 use crate::error::{Result, require};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
@@ -143,7 +143,12 @@ impl<M: StateSpaceModel> Model for M {
         scratch: &mut Scratch,
     ) {
         if let Some(scan) = self.capabilities().scan(evidence.observation) {
-            return scan.finder.score(scan, states, scratch.len, out);
+            return scan.finder.score(
+                Scan { view: evidence.view, ..scan },
+                states,
+                scratch.len,
+                out,
+            );
         }
         vectorised!((score as fn(_, _, _, _, _))(
             self,
@@ -186,7 +191,13 @@ impl<M: StateSpaceModel> Model for M {
         scratch: &mut Scratch,
     ) {
         if let Some(scan) = self.capabilities().scan(evidence.observation) {
-            return scan.finder.scatter(noise, false, scratch.len, out);
+            return scan.finder.scatter(
+                Scan { view: evidence.view, ..scan },
+                noise,
+                false,
+                scratch.len,
+                out,
+            );
         }
         for lane in lanes(scratch.len) {
             let mut noise = Noise::new(&noise[..M::State::SIZE], lane);

@@ -69,6 +69,13 @@ impl Scratch {
 pub struct Evidence<'a, Observation> {
     pub observation: &'a Observation,
     pub time: f64,
+    pub view: super::View,
+}
+
+impl<'a, Observation> Evidence<'a, Observation> {
+    pub fn new(observation: &'a Observation, time: f64) -> Self {
+        Self { observation, time, view: super::View::default() }
+    }
 }
 
 /// Anything that a filter can run: every [`StateSpaceModel`](crate::model::StateSpaceModel), and the

@@ -178,6 +178,9 @@ pub struct SensorInfo {
     /// Whether it raises its own noise while it is disturbed.
     #[doc(hidden)]
     pub adapts: bool,
+    /// Whether it is a camera whose own motion may shift all that it detects.
+    #[doc(hidden)]
+    pub may_pan: bool,
     /// Whether its rows only say that a constraint holds.
     #[doc(hidden)]
     pub is_switched: bool,
@@ -213,6 +216,7 @@ impl SensorInfo {
             tolerance: None,
             is_loose: false,
             adapts: false,
+            may_pan: false,
             is_switched: false,
             leaves_a_ray: false,
             is_gaussian: false,
@@ -356,6 +360,10 @@ impl Description {
     #[doc(hidden)]
     pub fn has(&self, kind: Kind) -> bool {
         self.components.iter().any(|component| component.kind == kind)
+    }
+
+    pub fn has_laser(&self) -> bool {
+        self.sensors.iter().any(|sensor| sensor.is_scan)
     }
 
     #[doc(hidden)]

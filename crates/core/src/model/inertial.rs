@@ -37,6 +37,9 @@ pub struct InertialStates {
     /// Components that stay near zero, each with the spread of its mean over one second.
     #[doc(hidden)]
     pub restraints: Vec<(usize, f64)>,
+    /// Biases whose spread at the start is only a default, each with that spread.
+    #[doc(hidden)]
+    pub open_biases: Vec<(usize, f64)>,
 }
 
 impl InertialStates {
@@ -48,6 +51,7 @@ impl InertialStates {
             gyro_bias: None,
             is_levelled: false,
             restraints: Vec::new(),
+            open_biases: Vec::new(),
         }
     }
 

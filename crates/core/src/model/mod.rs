@@ -30,6 +30,8 @@ pub use linear::LinearPart;
 #[cfg(feature = "std")]
 pub use profile::{Cost, Profile};
 pub use residuals::Residuals;
+#[doc(hidden)]
+pub use scanner::View;
 pub use scanner::{Scan, Scanner};
 pub use simulator::Simulator;
 pub use state::State;

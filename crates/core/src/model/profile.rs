@@ -115,7 +115,7 @@ impl Profile {
                 ))
             },
         );
-        let (evidence, mut scores) = (Evidence { observation, time: dt }, [0.0; BLOCK]);
+        let (evidence, mut scores) = (Evidence::new(observation, dt), [0.0; BLOCK]);
         let observation = cost(
             &mut || {
                 model.score_block(&from, black_box(&evidence), black_box(&mut scores), &mut scratch)

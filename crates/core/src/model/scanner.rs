@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::cloud::Particle;
+use crate::cloud::Estimate;
 use crate::math::lanes::{Column, Draws};
 
 /// Says which of a model's readings are scans.
@@ -25,6 +25,38 @@ pub struct Scan<'a> {
     /// The first angle, the step between rays, and the least and greatest range, unless they are the laser's own.
     #[doc(hidden)]
     pub geometry: Option<[f64; 4]>,
+    #[doc(hidden)]
+    pub view: View,
+}
+
+/// What a filter has made of a scan before it weighs any particle by it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    /// The body's speed and its rate of turn during the sweep.
+    pub rates: [f64; 2],
+    /// A bit for each of the first beams that ends on something which the map lacks.
+    pub hidden: [u64; 4],
+    /// The shares of the beams that end on the map's obstacles, and that pass squarely through them.
+    pub fitting: f64,
+    pub through: f64,
+    /// How many particles would share a search of the map.
+    pub particles: usize,
+}
+
+impl View {
+    /// People and furniture only shorten beams. From a wrong pose about as many are too long, and from the right one a few
+    /// pass a door or a window.
+    pub fn contradicts_the_pose(&self) -> bool {
+        self.through > 0.15
+    }
+
+    pub fn archive(&mut self, archive: &mut crate::health::Archive) {
+        archive.list("rates", &mut self.rates);
+        for (word, bits) in self.hidden.iter_mut().enumerate() {
+            archive.field(&alloc::format!("hidden.{word}"), bits);
+        }
+    }
 }
 
 impl fmt::Debug for Scan<'_> {
@@ -46,8 +78,15 @@ pub trait RangeFinder {
     /// Writes the scan's log-likelihood for the first `len` particles of a block.
     fn score(&self, scan: Scan, states: &[Column], len: usize, out: &mut Column);
 
-    /// Puts each particle anywhere in free space, facing anywhere unless `keeps_heading`.
-    fn scatter(&self, noise: &[Draws], keeps_heading: bool, len: usize, out: &mut [Column]);
+    /// Puts each particle where the scan fits the map, facing anywhere unless `keeps_heading`.
+    fn scatter(
+        &self,
+        scan: Scan,
+        noise: &[Draws],
+        keeps_heading: bool,
+        len: usize,
+        out: &mut [Column],
+    );
 
     /// Whether no ray returned.
     fn is_blank(&self, scan: Scan) -> bool;
@@ -55,9 +94,6 @@ pub trait RangeFinder {
     /// A log-likelihood under this marks an outlier.
     fn least_plausible(&self, scan: Scan) -> f64;
 
-    /// Whether something in the way, and not a wrong pose, is why the scan fits this state badly.
-    fn is_obstructed(&self, scan: Scan, state: Particle) -> bool;
-
-    /// The share of the beams that pass squarely through the map's obstacles, from this state.
-    fn through_walls(&self, scan: Scan, state: Particle) -> Option<f64>;
+    /// Holds the scan against the map from near an estimate, once that has `moved` this far and turned this much.
+    fn view(&self, scan: Scan, estimate: &Estimate, moved: [f64; 2]) -> View;
 }

@@ -111,7 +111,7 @@ impl<M: Model> Simulator<M> {
     pub fn observe(&mut self, like: &M::Observation) -> Result<M::Observation> {
         let sensor = self.model.source(like)?;
         self.description.sensor(sensor)?;
-        let like = Evidence { observation: like, time: self.time };
+        let like = Evidence::new(like, self.time);
         let drawn = self.model.draw_observation(
             &self.state,
             &like,

@@ -51,6 +51,9 @@ pub trait Symbolic {
 
     fn linearisation(&self) -> Box<dyn Linearisation>;
 
+    /// The magnetic field along the body's axes, if this is a magnetometer's reading.
+    fn field(&self, reading: &[f64], sensor: usize) -> Option<[f64; 3]>;
+
     fn foreseeable(&self) -> Vec<Foreseeable>;
 
     /// Draws such a column for each particle of a block. It is NaN where a state that resets is not due.

@@ -38,12 +38,7 @@ fn score<M: Model>(
 ) -> Column {
     let (mut total, mut scores) = ([0.0; BLOCK], [0.0; BLOCK]);
     for observation in &stage.observations {
-        model.score_block(
-            states,
-            &Evidence { observation, time: stage.time },
-            &mut scores,
-            scratch,
-        );
+        model.score_block(states, &Evidence::new(observation, stage.time), &mut scores, scratch);
         total.iter_mut().zip(&scores[..scratch.len]).for_each(|(total, score)| *total += score);
     }
     total

@@ -146,6 +146,12 @@ const VERTICAL_VARIANCES: &[(&str, &str)] = &[
 const VARIANCES: &[(&str, &str)] = &[
     ("latitude", "(`position_covariance.0` + `position_covariance.4`) / 2"),
     ("latitude", "eph * abs(eph)"),
+    // Without one, NMEA's kind of fix gives the class: RTK fixed, RTK float, differential, or alone.
+    (
+        "latitude",
+        "(if(quality == 4, 0.03, if(quality == 5, 0.5, if(quality == 2, 1, 2))) * if(hdop > 1, hdop, 1))^2",
+    ),
+    ("latitude", "(2 * if(hdop > 1, hdop, 1))^2"),
     ("x", "(`pose.covariance.0` + `pose.covariance.7`) / 2"),
     ("x", "eph * abs(eph) + 0 * xy_valid"),
     ("heading", "`pose.covariance.35`"),

@@ -65,6 +65,19 @@ impl Log {
             return Ok(());
         };
         let largest = (0..self.len()).fold(0.0, |largest, row| self.row(row)[column].max(largest));
+        // A receiver that never says has the accuracy of its class.
+        if largest == 0.0 && wanted[column].optional {
+            for (column, _) in
+                wanted.iter().enumerate().filter(|(_, wanted)| wanted.name.ends_with("accuracy"))
+            {
+                self.values
+                    .iter_mut()
+                    .skip(column)
+                    .step_by(self.width)
+                    .for_each(|value| *value = f64::NAN);
+            }
+            return Ok(());
+        }
         if largest == 0.0 {
             let cause = format!(
                 "{} gives no covariance, so this source needs a `noise`",

@@ -38,7 +38,7 @@ pub(super) fn swings(section: &Section) -> bool {
 }
 
 /// What the names of a sensor's own states begin with.
-fn prefix(section: &Section) -> String {
+pub(crate) fn prefix(section: &Section) -> String {
     let name = section.prefix.rsplit('.').next().unwrap_or_default();
     let name = name.replace(|letter: char| !letter.is_alphanumeric(), "_");
     if name.starts_with(char::is_alphabetic) { name } else { format!("_{name}") }
@@ -50,7 +50,8 @@ pub(crate) fn own_states(section: &Section) -> Option<(&'static Entry, Expansion
     let named = |names: &[&str]| -> Vec<_> {
         names.iter().map(|name| Moved::new(&format!("{}_{name}", prefix(section)), unset)).collect()
     };
-    let (entry, states, start, wander) = match section.text("model")? {
+    let mut iron = "";
+    let (entry, mut states, start, wander) = match section.text("model")? {
         "barometer" if !section.has("bias") => (
             &BAROMETER,
             named(&["offset"]),
@@ -70,8 +71,12 @@ pub(crate) fn own_states(section: &Section) -> Option<(&'static Entry, Expansion
             "@_x, @_y, @_z = normal(vector($mount.sd < 0.5, 0, 0), $mount.sd)",
             "",
         ),
-        _ => return None,
-    };
+        _ => return None, };
+    if entry.name == "magnetometer" && section.has("hard_iron") {
+        states.extend(named(&["iron_x", "iron_y", "iron_z"]));
+        iron = "\n@_iron_x, @_iron_y, @_iron_z = normal(vector(0, 0, 0), $hard_iron)";
+    }
+    let start = &(String::from(start) + iron);
     let [start, equations] = [start, wander].map(|text| text.replace('@', &prefix(section)));
     Some((entry, Expansion { states, start, equations, ..Expansion::default() }))
 }
@@ -190,14 +195,18 @@ pub(super) const MAGNETOMETER: Entry = Entry {
         key("bias.x", "0", "Added to the x that it reads"),
         key("bias.y", "0", "Added to the y that it reads"),
         key("bias.z", "0", "Added to the z that it reads"),
-        spread("wander.field", "0.5", "How much the field's strength varies from place to place"),
+        spread("hard_iron", "", "The spread of an offset on each axis, which is then learnt"),
+        spread("wander.field", "0.15", "How much the field's strength varies from place to place"),
         spread("wander.turn", "0.04", "How much its direction varies"),
         positive("wander.time", "30", "The seconds for which those last"),
         declare("axes", Shape::Text, "Where its x, y and z point on the body, as in flu or frd"),
     ]],
     write: |section, states| {
         Body { section, states }.needs(&["attitude"])?;
-        let (axes, bias) = (Axes::read(section)?, "vector($bias.x, $bias.y, $bias.z)");
+        let iron =
+            if section.has("hard_iron") { " + vector(@_iron_x, @_iron_y, @_iron_z)" } else { "" };
+        let (axes, bias) =
+            (Axes::read(section)?, format!("vector($bias.x, $bias.y, $bias.z){iron}"));
         let equations = format!(
             "{}north = $declination + @_turn; level = abs(@_level)
             miss = inverse(attitude) * vector(level * sin(north), level * cos(north), @_up) + {bias} - field
@@ -232,6 +241,7 @@ pub(super) const WHEEL_SPEED: Entry = Entry {
         &[
             positive("noise", "0.1", "The standard deviation of its noise"),
             positive("sliding", "0.1", "How fast the body may move sideways or up"),
+            declare("signed", Shape::Flag, "Whether its speed is negative in reverse").or("true"),
             spread("mount.sd", "0.03", "The doubt about its mounting angles"),
         ],
         MOUNT,
@@ -243,11 +253,16 @@ pub(super) const WHEEL_SPEED: Entry = Entry {
             "own = inverse(attitude) * vector(vx, vy, vz) + {}; forward = vector(@_x, @_y, @_z)\n",
             body.swing()?
         );
+        let (sign, shown) = if section.value("signed")? {
+            ("", "sign(own.x) * ")
+        } else {
+            ("if(dot(own, forward) < 0, -1, 1) * ", "")
+        };
         let equations = format!(
             "{own}spread = if($mount.sd < 0.5, vector($noise, $sliding, $sliding), max($noise, $sliding))
-            0 ~ normal(own - row.speed * forward, spread)"
+            0 ~ normal(own - {sign}row.speed * forward, spread)"
         );
-        let drawn = format!("{own}drawn.speed = normal(sign(own.x) * norm(own), $noise)");
+        let drawn = format!("{own}drawn.speed = normal({shown}norm(own), $noise)");
         let written = constraints(
             section,
             &equations,

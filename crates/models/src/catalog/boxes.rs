@@ -6,6 +6,7 @@ use alloc::format;
 use super::kinematic::accelerate;
 use super::settings::spread;
 use super::{ANYWHERE, DefaultPrior, Entry, Expansion, Moved};
+use crate::keys::{Shape, declare};
 
 pub(super) const MOTION: Entry = Entry {
     name: "box",
@@ -47,6 +48,12 @@ pub(super) const SENSOR: Entry = Entry {
         spread("noise.position", "0.04", "The noise in position"),
         spread("noise.size", "0.07", "The noise in width and height"),
         spread("speed", "0.5", "The first speed, in heights a second"),
+        declare(
+            "pans",
+            Shape::Flag,
+            "Whether the camera may move, and so shift all the boxes of many targets at once",
+        )
+        .or("true"),
     ]],
     write: |section, states| {
         if !states.contains(&"height") || !states.contains(&"vx") {
@@ -65,6 +72,8 @@ pub(super) const SENSOR: Entry = Entry {
             equations: each("@ ~ normal(@, %)\n"),
             locate: each("@ = normal(row.@, %)\n")
                 + "vx = normal(0, $speed * row.height); vy = normal(0, $speed * row.height)",
+            may_pan: section.value("pans")?
+                && states.starts_with(&["x", "y", "vx", "vy", "width", "height"]),
             places: &["vx", "vy", "width", "height"],
             ..Expansion::default()
         })

@@ -47,6 +47,11 @@ const GYRO: Keys = &[
         ("ug/sqrt(Hz)", 1e-3 * MILLI_G),
         ("m/s/sqrt(h)", 1.0 / 60.0),
     ]),
+    spread(
+        "scale.gyro",
+        "",
+        "The spread of the error in the scale of each of the gyro's axes, which is then learnt",
+    ),
     positive("gravity", "", "Its strength; by the latitude, or standard, by default"),
     declare(
         "latitude",
@@ -57,6 +62,11 @@ const GYRO: Keys = &[
     declare("rests", Shape::Flag, "Whether to read the gyro's bias whenever the IMU lies still"),
 ];
 const ACCELEROMETER_BIAS: Keys = &[
+    spread(
+        "scale.accelerometer",
+        "",
+        "The spread of the error in the scale of each of the accelerometer's axes, which is then learnt",
+    ),
     spread("noise.accelerometer_bias", "0.001", "How fast the accelerometer's bias wanders")
         .with_units(&[("m/s^3/sqrt(Hz)", 1.0), ("mg/sqrt(h)", MILLI_G / 60.0)]),
     spread("bias.accelerometer", "0.15", "The spread of the accelerometer's first bias")
@@ -94,15 +104,50 @@ fn earth(section: &Section) -> Result<String> {
     Ok(text)
 }
 
+/// A device's vector with the error in each axis's scale taken out, and the states that hold those errors.
+fn scale_error(section: &Section, device: &str, vector: &str) -> (String, Expansion) {
+    if !section.has(&format!("scale.{device}")) {
+        return (vector.into(), Expansion::default());
+    }
+    let parts =
+        ["x", "y", "z"].map(|axis| format!("{vector}.{axis} * (1 - {device}_scale_{axis})"));
+    let start = "@_x, @_y, @_z = normal(vector(0, 0, 0), $scale.%)\n"
+        .replace('@', &format!("{device}_scale"))
+        .replace('%', device);
+    let states = axes_of(&format!("{device}_scale_"), DefaultPrior::auxiliary(""));
+    (format!("vector({})", parts.join(", ")), Expansion { states, start, ..Expansion::default() })
+}
+
+/// A bias with its default spread, unless the user has given one.
+fn open_bias(
+    section: &Section,
+    key: &str,
+    prefix: &'static str,
+) -> Result<Vec<(&'static str, f64)>> {
+    let is_given = section.has(key)
+        || section
+            .root()
+            .section("initial")
+            .names()
+            .iter()
+            .any(|name| name.starts_with(prefix) || *name == "equations");
+    Ok(if is_given { Vec::new() } else { vec![(prefix, section.value(key)?)] })
+}
+
 /// Turns the attitude, after `translation` has used the old one. The force is brought to the middle of the step.
 fn strapdown(section: &Section, translation: Option<&str>) -> Result<Expansion> {
     let axes = Axes::read(section)?;
     let force = translation.map_or(String::new(), |_| axes.read_vector("force", "a"));
+    let [(scaled, gyro_scale), (true_force, accelerometer_scale)] =
+        [("gyro", "turning"), ("accelerometer", "force")]
+            .map(|(device, vector)| scale_error(section, device, vector));
     let translation = translation.map_or(String::new(), |text| {
-        format!("middle = force + cross(turning, force) * (dt / 2)\n{text}")
+        format!(
+            "middle = {true_force}; middle = middle + cross(turning, middle) * (dt / 2)\n{text}"
+        )
     });
     let equations = format!(
-        "{force}{}{}rate = turning - vector(gyro_bias_x, gyro_bias_y, gyro_bias_z)
+        "{force}{}{}rate = {scaled} - vector(gyro_bias_x, gyro_bias_y, gyro_bias_z)
         turn = rotation(rate * dt)
         {translation}
         # Errors of scale and alignment grow with the rate of turn.
@@ -120,9 +165,18 @@ fn strapdown(section: &Section, translation: Option<&str>) -> Result<Expansion> 
     };
     Ok(Expansion {
         equations,
-        states: [vec![attitude], axes_of("gyro_bias_", DefaultPrior::other(""))].concat(),
-        start: "gyro_bias_x, gyro_bias_y, gyro_bias_z = normal(vector(0, 0, 0), $bias.gyro)\n"
-            .into(),
+        states: [
+            vec![attitude],
+            axes_of("gyro_bias_", DefaultPrior::other("")),
+            gyro_scale.states,
+            accelerometer_scale.states,
+        ]
+        .concat(),
+        start: format!(
+            "gyro_bias_x, gyro_bias_y, gyro_bias_z = normal(vector(0, 0, 0), $bias.gyro)\n{}{}",
+            gyro_scale.start, accelerometer_scale.start
+        ),
+        open_biases: open_bias(section, "bias.gyro", "gyro_bias_")?,
         timing: Timing::Preceding,
         measures: MEASURES,
         is_inertial: true,
@@ -173,6 +227,11 @@ pub(super) const INERTIAL: Entry = Entry {
         written.states =
             [axes_of("", ANYWHERE), axes_of("v", velocity), written.states, biases].concat();
         written.rests = section.get::<bool>("rests")? == Some(true);
+        written.open_biases.extend(open_bias(
+            section,
+            "bias.accelerometer",
+            "accelerometer_bias_",
+        )?);
         written.start += "accelerometer_bias_x, accelerometer_bias_y, accelerometer_bias_z = normal(vector(0, 0, 0), $bias.accelerometer)";
         // A sensor sees no control, so the rate of turn is kept for one whose lever arm swings.
         let sensors = section.root().section("sensors");
@@ -192,7 +251,7 @@ pub(super) const ATTITUDE: Entry = Entry {
     settings: &[
         &[
             spread("noise.gyro", "0.0003", "The gyro's noise density").with_units(GYRO_NOISE),
-            spread("noise.turning", "0.001", "More gyro noise, in proportion to the rate of turn"),
+            spread("noise.turning", "0.0005", "More gyro noise, in proportion to the rate of turn"),
         ],
         GYRO,
         &[

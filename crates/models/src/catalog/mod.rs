@@ -23,7 +23,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-pub(crate) use aiding::own_states;
+pub(crate) use aiding::{own_states, prefix as state_prefix};
 pub(crate) use columns::Measures;
 #[doc(hidden)]
 pub use columns::RowForm;
@@ -68,7 +68,7 @@ impl DefaultPrior {
         Self { text, role: Role::Other }
     }
 
-    const fn auxiliary(text: &'static str) -> Self {
+    pub(crate) const fn auxiliary(text: &'static str) -> Self {
         Self { text, role: Role::Auxiliary }
     }
 }
@@ -121,6 +121,8 @@ pub(crate) struct Expansion {
     pub(crate) is_inertial: bool,
     /// Whether the gyro's bias is read off whenever the IMU lies still.
     pub(crate) rests: bool,
+    /// Biases whose spread the user left out, by the prefix of their three states.
+    pub(crate) open_biases: Vec<(&'static str, f64)>,
     /// The names of a sensor's constraints, and statements that set `drawn.NAME` for the columns behind those.
     pub(crate) channels: &'static [&'static str],
     pub(crate) drawn: String,
@@ -129,6 +131,7 @@ pub(crate) struct Expansion {
     /// As in [`SensorInfo`](motes_core::model::SensorInfo).
     pub(crate) is_loose: bool,
     pub(crate) adapts: bool,
+    pub(crate) may_pan: bool,
     pub(crate) timing: Timing,
     pub(crate) totals: Option<Totals>,
     /// Statements that turn a negative speed into a positive one the other way round.
@@ -243,7 +246,9 @@ pub(crate) fn find(
                 *key == "regimes" || rest.starts_with(|letter: char| letter.is_ascii_digit())
             })
         };
-        if keys.contains(&name) || keys.iter().any(listed) {
+        let is_common = Key::find(common, &name.split('.').collect::<Vec<_>>())
+            .is_some_and(|(_, depth)| depth == 0);
+        if is_common || keys.contains(&name) || keys.iter().any(listed) {
             continue;
         }
         let parts: Vec<_> = keys.iter().filter_map(|key| below(key, name)).collect();

@@ -7,7 +7,7 @@ use motes_core::error::{Result, require};
 use motes_core::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
 use motes_core::math::{log_add_exp, sin_cos, wrap_angle};
 use motes_core::model::{
-    Capabilities, Description, Evidence, MAX_RESIDUALS, Model, RangeFinder, ResidualBlock, Scratch,
+    Capabilities, Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Scan, Scratch,
     Sealed, Step,
 };
 use motes_core::random::Generator;
@@ -150,7 +150,7 @@ impl Model for EquationModel {
             observing(evidence, states),
         );
         if let Some(scan) = sensor.scan(arguments.fields) {
-            return scan.finder.score(scan, states, len, out);
+            return scan.finder.score(Scan { view: evidence.view, ..scan }, states, len, out);
         }
         let Some(association) = &sensor.association else {
             sensor.score.run_into(&arguments, scratch, core::slice::from_mut(out));
@@ -189,8 +189,14 @@ impl Model for EquationModel {
         scratch: &mut Scratch,
     ) {
         let (sensor, len) = (&self.0.sensors[evidence.observation.sensor], scratch.len);
-        if let Some(laser) = &sensor.laser {
-            laser.scatter(noise, self.0.keeps_heading && !lost, len, out);
+        if let Some(scan) = sensor.scan(&evidence.observation.values) {
+            scan.finder.scatter(
+                Scan { view: evidence.view, ..scan },
+                noise,
+                self.0.keeps_heading && !lost,
+                len,
+                out,
+            );
         } else if let Some(programs) = &sensor.locate {
             programs[usize::from(lost)].run_into(
                 &Arguments { noise, ..observing(evidence, prior) },

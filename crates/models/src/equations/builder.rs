@@ -17,6 +17,7 @@ use super::library::{FUNCTIONS, distribution};
 use super::model::{Compiled, EquationModel};
 use super::motion::Plan;
 use super::sensor::{Context, Sensor};
+use super::slow::{self, SlowError};
 use super::{Lookup, start};
 use crate::catalog::OccupancyGrid;
 use crate::keys::{Definition, Keys};
@@ -84,6 +85,20 @@ impl ModelBuilder {
     /// [`Error::Model`], with the key and the place in its text.
     pub fn build(&self) -> Result<EquationModel> {
         let definition = &self.definition.clone();
+        // A slow error has a state for each number of a reading, which only compiling the sensor shows.
+        let plain =
+            slow::is_asked(definition).then(|| self.compile(definition, &[])).transpose()?;
+        let slow =
+            plain.map_or(Ok(Vec::new()), |plain| SlowError::all(definition, plain.sensors()))?;
+        let model = self.compile(definition, &slow)?;
+        self.check_all_read(definition).map(|()| model)
+    }
+
+    fn compile<'d>(
+        &self,
+        definition: &'d Definition,
+        slow: &'d [SlowError<'d>],
+    ) -> Result<EquationModel> {
         if let Some(setting) = definition.settings.get(MAX_SETTINGS) {
             return Err(Error::model(
                 &setting.key,
@@ -118,6 +133,7 @@ impl ModelBuilder {
         }
         let (open, others) = (self.scenario_keys.is_some(), self.scenario_keys.unwrap_or_default());
         let mut plan = Plan::new(definition.section("motion"), false, others)?;
+        plan.add_slow_errors(slow);
         let components = start::components(definition, &plan)?;
         let mut description =
             Description { components: components.clone(), ..Description::default() };
@@ -131,6 +147,7 @@ impl ModelBuilder {
             definition,
             components: &components,
             moved: &plan.written.states,
+            slow,
             open,
             others,
         };
@@ -170,7 +187,7 @@ impl ModelBuilder {
                 &mut description,
             )?;
         }
-        self.check_all_read(definition)?;
+
         if description.starts_unknown && description.sensors.iter().all(|sensor| !sensor.locates) {
             return Err(Error::model(
                 "initial",

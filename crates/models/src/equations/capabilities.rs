@@ -90,6 +90,17 @@ impl Symbolic for EquationModel {
         Box::new(Jacobians::new(self))
     }
 
+    fn field(&self, fields: &[f64], sensor: usize) -> Option<[f64; 3]> {
+        let field = self
+            .0
+            .sensors
+            .get(sensor)?
+            .field
+            .as_ref()?
+            .run_shared(&Arguments { fields, ..Arguments::default() });
+        field.filter(|field| field.iter().all(|part| part.is_finite()))
+    }
+
     fn foreseeable(&self) -> Vec<Foreseeable> {
         let mut columns = Vec::new();
         for (index, sensor) in self.0.sensors.iter().enumerate() {

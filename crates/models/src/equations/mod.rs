@@ -31,6 +31,7 @@ mod reset;
 mod rotations;
 mod scalar;
 mod sensor;
+mod slow;
 mod spatial;
 mod stage;
 mod staged;

@@ -236,7 +236,7 @@ impl Sensor {
             .geometry
             .as_ref()
             .map(|program| program.run_shared(&arguments).unwrap_or([f64::NAN; 4]));
-        Some(Scan { finder, ranges, geometry })
+        Some(Scan { finder, ranges, geometry, view: Default::default() })
     }
 
     #[doc(hidden)]

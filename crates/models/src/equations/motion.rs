@@ -14,6 +14,7 @@ use super::misuse::Requirements;
 use super::operation::Operation::*;
 use super::program::Program;
 use super::rotations::Value;
+use super::slow::SlowError;
 use super::stage::Stage;
 use super::start::Start;
 use crate::catalog;
@@ -32,6 +33,7 @@ pub(super) struct Plan<'d> {
     regimes: Vec<(&'d str, Plan<'d>)>,
     /// The sensors that have states of their own, with how those start and wander.
     sensors: Vec<(Section<'d>, &'static Entry, Expansion)>,
+    slow: &'d [SlowError<'d>],
 }
 
 #[derive(Debug)]
@@ -101,7 +103,12 @@ impl<'d> Plan<'d> {
                 sensors.push((own, entry, states));
             }
         }
-        Ok(Self { section, entry, written, regimes, sensors })
+        Ok(Self { section, entry, written, regimes, sensors, slow: &[] })
+    }
+
+    pub(super) fn add_slow_errors(&mut self, slow: &'d [SlowError<'d>]) {
+        self.slow = slow;
+        self.written.states.extend(slow.iter().flat_map(SlowError::states));
     }
 
     /// Gives the first values that depend on a catalogue model's settings.
@@ -273,6 +280,10 @@ impl<'d> Plan<'d> {
                 Scope::Catalogue(section, entry),
             )?;
         }
+        for error in self.slow {
+            let dt = compiler.graph.node(Node::Input(1));
+            error.wander(&mut compiler, dt)?;
+        }
         let restraint = |&(name, sd): &(&str, f64)| Some((compiler.component(name)?, sd));
         if let Some(attitude) =
             compiler.rotation_state("attitude").filter(|_| self.written.is_inertial)
@@ -281,6 +292,13 @@ impl<'d> Plan<'d> {
             let is_strapdown = self.entry.is_some_and(|entry| entry.name == "inertial");
             states.restraints = self.written.restraints.iter().filter_map(restraint).collect();
             states.velocity = compiler.component("vx").filter(|_| is_strapdown);
+            let axes = |&(prefix, sd): &(&str, f64)| {
+                let first = compiler.component(&format!("{prefix}x"));
+                first
+                    .into_iter()
+                    .flat_map(move |first| (first..first + 3).map(move |axis| (axis, sd)))
+            };
+            states.open_biases = self.written.open_biases.iter().flat_map(axes).collect();
             states.gyro_bias = compiler.component("gyro_bias_x").filter(|_| self.written.rests);
         }
         let common = self.section.of(&[MOTION]);
@@ -329,6 +347,11 @@ impl<'d> Plan<'d> {
         let travel = value("travelled")
             .zip(value("turned"))
             .filter(|&(a, b)| !compiler.graph.varies[a] && !compiler.graph.varies[b]);
+        let signed = |(distance, turn): (Id, Id)| {
+            let bindings = [("a", value("ahead").unwrap_or(distance)), ("b", distance)];
+            compiler.formula("if(a < 0, -b, b)", &bindings).map(|distance| (distance, turn))
+        };
+        let travel = travel.map(signed).transpose()?;
         let travel = travel
             .map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
         let vector = |name| match compiler.graph.shape(value(name)?) {

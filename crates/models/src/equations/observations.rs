@@ -169,6 +169,11 @@ impl Context<'_> {
             compiler.declare(written.measures);
             compiler.replaceable = compiler.observations.len();
             let value = |name: &str| named.iter().find(|pair| pair.0 == name).map(|pair| pair.1);
+            if let Some(super::rotations::Value::Vector(field)) =
+                value("field").map(|id| compiler.graph.shape(id))
+            {
+                sensor.field = Some(Program::new(&compiler.graph, &field, description));
+            }
             if let [Some(distance), Some(x), Some(y)] =
                 ["distance", "sight.x", "sight.y"].map(value)
             {
@@ -190,6 +195,7 @@ impl Context<'_> {
             ));
         }
         let mut observations = compiler.observations.clone();
+        super::slow::add(self.slow, section, &mut compiler, &mut observations)?;
         if let Some([degrees]) =
             settings(&mut compiler, section, [("student_t", "a > 0", "above 0")])?
         {

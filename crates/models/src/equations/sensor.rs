@@ -9,7 +9,9 @@ use motes_core::error::{Error, Result};
 use motes_core::model::{Component, Description, Kind, SCATTER_DRAWS, SensorInfo};
 
 use super::compiler::{Compiler, Field, Part, Scope};
+use super::graph::Id;
 use super::misuse::Requirements;
+use super::operation::Operation::Subtract;
 use super::program::Program;
 use super::stage::{Readout, Stage};
 use super::start::{draw_defaults, is_named};
@@ -84,6 +86,8 @@ pub struct Sensor {
     pub is_geographic: bool,
     /// The distance and direction of what the sensor looks at.
     pub(super) sight: Option<Program>,
+    /// A magnetometer's reading, along the body's axes.
+    pub(super) field: Option<Program>,
 }
 
 /// What every sensor of a model is compiled against.
@@ -91,6 +95,7 @@ pub(super) struct Context<'d> {
     pub(super) definition: &'d Definition,
     pub(super) components: &'d [Component],
     pub(super) moved: &'d [Moved],
+    pub(super) slow: &'d [super::slow::SlowError<'d>],
     pub(super) open: bool,
     pub(super) others: &'d [Keys],
 }
@@ -173,7 +178,7 @@ impl<'d> Context<'d> {
                 )
             };
             info.columns = sensor.fields.iter().enumerate().map(column).collect();
-            info.calibrated = entry.is_some();
+            (info.calibrated, info.may_pan) = (entry.is_some(), written.may_pan);
             (info.is_gaussian, info.leaves_a_ray) = (sensor.gaussian, written.leaves_a_ray);
             // With data association, a missed detection counts as an outlier.
             info.tolerance = if sensor.association.is_some() {
@@ -223,6 +228,35 @@ impl<'d> Context<'d> {
         Ok(geometry)
     }
 
+    /// Each column that a slow error moves, and by how much.
+    fn slow_shifts(
+        &self,
+        compiler: &mut Compiler,
+        section: &Section,
+        entry: Option<&'static Entry>,
+        written: &Expansion,
+    ) -> Result<Vec<(Id, Id)>> {
+        if self.slow.is_empty() {
+            return Ok(Vec::new());
+        }
+        compiler.part = Part::Sensor;
+        if let Some(entry) = entry {
+            compiler.statements(
+                &section.key("model"),
+                &written.equations,
+                Scope::Catalogue(section, entry),
+            )?;
+            compiler.replaceable = compiler.observations.len();
+        }
+        if let Some(text) = section.text("equations") {
+            compiler.statements(&section.key("equations"), text, Scope::User)?;
+        }
+        let mut observations = core::mem::take(&mut compiler.observations);
+        let shifts = super::slow::add(self.slow, section, compiler, &mut observations);
+        compiler.part = Part::Locate;
+        shifts
+    }
+
     fn locate(
         &self,
         section: &Section,
@@ -252,7 +286,17 @@ impl<'d> Context<'d> {
             );
             let before = compiler.values.clone();
             draw_defaults(&mut compiler, self.moved.iter().filter(|_| lost))?;
+            let shifts = self.slow_shifts(&mut compiler, section, entry, written)?;
             compiler.statements(&key, text, scope)?;
+            // The state is placed by what the reading would have been without its slow errors.
+            let (count, mut plain) = (compiler.graph.nodes.len(), Vec::new());
+            for (column, shift) in shifts {
+                plain.push((column, compiler.graph.binary(Subtract, column, shift)));
+            }
+            if !plain.is_empty() {
+                let new = compiler.graph.substitute(count, &plain);
+                compiler.values.iter_mut().flatten().for_each(|id| *id = new[*id]);
+            }
             for (index, component) in self.components.iter().enumerate() {
                 if !lost && is_named(self.definition, component.group()) {
                     compiler.values[index] = before[index];

@@ -14,6 +14,8 @@ pub(crate) const TIMINGS: [(&str, Timing); 3] =
     [("held", Timing::Held), ("preceding", Timing::Preceding), ("increment", Timing::Increment)];
 
 const SIZE: Shape = Shape::Expression(Range::POSITIVE);
+const AMOUNT: Shape = Shape::Expression(Range::NOT_NEGATIVE);
+const SHARE: Shape = Shape::Expression(Range::NOT_NEGATIVE.under(1.0));
 const STEP: Shape = Shape::Number(Range::from_to(1e-9, 999_999_999.0));
 
 /// At the top.
@@ -74,6 +76,28 @@ pub const SENSOR: Keys = &[
     declare("clutter.density", SIZE, "Their flat density"),
     declare("association.detection", SIZE, "The probability that the target is detected"),
     declare("association.clutter_density", SIZE, "False detections in each unit of volume"),
+    declare(
+        "slow_error",
+        Shape::Flag,
+        "An error that lasts from one reading to the next; false for a receiver without one",
+    ),
+    declare("slow_error.size", AMOUNT, "Its standard deviation, beside the noise"),
+    declare("slow_error.size.*", AMOUNT, "That in one of the numbers that the sensor reads"),
+    declare("slow_error.share", SHARE, "Or the share of the noise's variance that lasts"),
+    declare("slow_error.duration", SIZE, "The seconds for which it lasts").or("3600"),
+    declare(
+        "landmark_error.size",
+        AMOUNT,
+        "The standard deviation of a slow error that differs from landmark to landmark",
+    ),
+    declare("landmark_error.size.*", AMOUNT, "That in one of the numbers that the sensor reads"),
+    declare("landmark_error.share", SHARE, "Or the share of the noise's variance that it has"),
+    declare("landmark_error.duration", SIZE, "The seconds for which it lasts").or("3600"),
+    declare(
+        "landmark_error.count",
+        Shape::Whole(1, 60),
+        "How many landmarks there are; those of the table by default",
+    ),
     declare("every.distance", Shape::POSITIVE, "Metres to move between readings"),
     declare("every.turn", Shape::POSITIVE, "Radians to turn between readings"),
 ];

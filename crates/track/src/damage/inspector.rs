@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use motes_core::filter::{Outcome, Report, Widening};
+use motes_core::filter::{Conflict, Outcome, Report, Widening};
 use motes_core::health::{Archive, Fault, Incident, Ledger, Place};
 use motes_core::math::columns::reusable;
 use motes_core::math::seconds;
@@ -96,14 +96,23 @@ impl Inspector {
         from: i64,
         to: i64,
     ) -> Option<impl Iterator<Item = f64>> {
-        let staleness = move |column| self.controls.staleness(description, column, from, to);
-        let doubt = move |column| {
-            staleness(column).map_or(0.0, |size| size * self.controls.doubt(description, column))
+        let staleness = move |column: usize| self.controls.staleness(description, column, from, to);
+        let doubt = move |column: usize| {
+            let clipped = self
+                .controls
+                .clippings
+                .get(column)
+                .map_or(0.0, |clipping| clipping.doubt(from, to));
+            staleness(column)
+                .map_or(0.0, |size| size * self.controls.doubt(description, column))
+                .max(clipped)
         };
         let columns = 0..description.controls.len();
         let judged = if self.controls.is_in_parts() { columns.len() } else { 1 };
         let is_stale = columns.clone().take(judged).any(|column| staleness(column).is_some());
-        (is_stale || self.controls.is_parked(description, to)).then(|| columns.map(doubt))
+        let is_clipped = self.controls.clippings.iter().any(|clipping| clipping.is_clipped);
+        (is_stale || is_clipped || self.controls.is_parked(description, to))
+            .then(|| columns.map(doubt))
     }
 
     /// Stops the speeds that have been stale for long, for a step between these times.
@@ -144,11 +153,6 @@ impl Inspector {
 
     pub(crate) fn last_heard(&self, sensor: usize) -> Option<i64> {
         self.heard[sensor].ever.then_some(self.heard[sensor].place.time)
-    }
-
-    /// Takes the share of a scan's beams that pass through the map's obstacles.
-    pub(crate) fn cast(&mut self, sensor: usize, place: Place, share: f64) {
-        self.sensors[sensor].walls.observe(place, share);
     }
 
     /// Whether a sensor that only repeats itself should have had something new to say by this time.
@@ -200,6 +204,17 @@ impl Inspector {
         let info = &description.sensors[row.sensor];
         let is_used = matches!(ruling, Ruling::Use | Ruling::UseDespite(_) | Ruling::Widen(_));
         self.hear(description, row, is_used);
+        match report.and_then(|report| report.conflict) {
+            Some(Conflict::Step(size)) => {
+                self.sensors[row.sensor].ledger.note(Fault::Stepped, row.place, size)
+            }
+            Some(Conflict::SetAside(sensor)) => self.sensors[sensor].ledger.note(
+                Fault::SetAside,
+                Place { line: 0, ..row.place },
+                0.0,
+            ),
+            None => {}
+        }
         let watch = &mut self.sensors[row.sensor];
         let is_news = !watch.repeats(row);
         if row.is_echo {

@@ -19,9 +19,6 @@ const FAR_BEYOND: f64 = 20.0;
 /// Leaps that go on for this many rows are believed.
 const LONGEST_SPIKE: u64 = 10;
 
-/// Rounding can repeat a peak, but hardly this many times in a row.
-const STUCK: u64 = 3;
-
 /// What to do with a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Screening {
@@ -59,7 +56,7 @@ pub(crate) timeline: Timeline,
         rates: Vec<f64>,
         peaks: Vec<f64>,
         spike_run: u64,
-        stuck_run: u64,
+
         hang: Hang,
         pub(crate) overlap: Overlap,
         suspect: Suspect,
@@ -79,7 +76,7 @@ impl Intake {
             rates: vec![0.0; description.controls.len()],
             peaks: vec![0.0; description.controls.len()],
             spike_run: 0,
-            stuck_run: 0,
+
             hang: Hang::default(),
             overlap: Overlap::default(),
             suspect: Suspect::default(),
@@ -210,9 +207,7 @@ impl Intake {
         let was_suspect = is_answered && core::mem::take(&mut self.suspect).is_open;
         self.controls = self.controls.saturating_add(1);
         self.stamp = place.time;
-        if description.inertial.is_some() {
-            self.watch_ranges(description, place, values);
-        }
+
         match screening {
             Screening::Impossible => self.spike_run += 1,
             Screening::Suspect(column) if !was_suspect => {
@@ -250,26 +245,6 @@ impl Intake {
         }
     }
 
-    /// An IMU is saturated while a column repeats its largest value, and that is as large as a range can be.
-    fn watch_ranges(&mut self, description: &Description, place: Place, values: &[f64]) {
-        let is_stuck = |&column: &usize| {
-            let narrowest = if description.controls[column].quantity == Some(Quantity::TurnRate) {
-                2.1
-            } else {
-                19.0
-            };
-            values[column] == self.rates[column]
-                && values[column].abs() >= f64::max(narrowest, 0.999 * self.peaks[column])
-        };
-        let stuck = (0..values.len()).find(is_stuck).filter(|_| values != self.rates);
-        self.stuck_run = if stuck.is_some() { self.stuck_run.saturating_add(1) } else { 0 };
-        if let (Some(column), STUCK, Some(ledger)) =
-            (stuck, self.stuck_run, self.ledgers.last_mut())
-        {
-            ledger.note(Fault::Saturated, place, values[column].abs());
-        }
-    }
-
     pub(crate) fn archive(&mut self, archive: &mut Archive) {
         for (index, ledger) in self.ledgers.iter_mut().enumerate() {
             archive.within(&format!("sources.{index}"), &mut |archive| ledger.archive(archive));
@@ -294,7 +269,7 @@ impl Intake {
         archive.list("peaks", &mut self.peaks);
         archive.within("hang", &mut |archive| self.hang.archive(archive));
         archive.within("overlap", &mut |archive| self.overlap.archive(archive));
-        archive.field("stuck_run", &mut self.stuck_run);
+
         archive.field("spike_run", &mut self.spike_run);
     }
 }

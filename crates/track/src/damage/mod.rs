@@ -5,6 +5,7 @@
 //! is certain they take it, and otherwise they keep the uncertainty honest. Either way it goes into a
 //! ledger, from which the findings are worded.
 
+mod clipping;
 mod hang;
 mod inspector;
 mod intake;
@@ -14,7 +15,6 @@ mod readings;
 mod scans;
 mod silence;
 mod stamps;
-mod walls;
 
 pub(crate) use inspector::Inspector;
 pub(crate) use intake::{Intake, Screening};

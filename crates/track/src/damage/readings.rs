@@ -117,7 +117,7 @@ pub(super) struct ReadingWatch {
     empty_run: u64,
     empty_start: Place,
     stamps: SharedStamps,
-    pub(super) walls: super::walls::Walls,
+
     pub(super) ledger: Ledger,
 }
 
@@ -208,9 +208,7 @@ impl ReadingWatch {
         let place = row.place;
         let repeats = self.repeats(row);
         let worst = report.worst_residual();
-        if matches!(report.outcome, Outcome::Located | Outcome::Recovered) {
-            self.walls = Default::default();
-        }
+
         if repeats && self.run == 0 {
             self.run_start = place;
         }
@@ -299,7 +297,7 @@ impl ReadingWatch {
 
     pub(super) fn account(&self) -> Ledger {
         let mut ledger = self.ledger;
-        self.walls.account(&mut ledger);
+
         self.stamps
             .incident()
             .into_iter()
@@ -331,7 +329,7 @@ impl ReadingWatch {
         archive.field("was_echoed", &mut self.was_echoed);
         archive.field("is_frozen", &mut self.is_frozen);
         archive.field("outlier_was_wild", &mut self.outlier_was_wild);
-        archive.within("walls", &mut |archive| self.walls.archive(archive));
+
         self.stamps.archive(archive);
         self.ledger.archive(archive);
     }

@@ -12,6 +12,7 @@ use motes_core::math::columns::reusable;
 use motes_core::math::{seconds, sqrt};
 use motes_core::model::{Description, Quantity, Timing};
 
+use super::clipping::Clipping;
 use super::stamps::SharedStamps;
 
 /// The number of controls that the moments remember.
@@ -83,6 +84,8 @@ changes: Vec<f64>,
 /// The mean size of its change from row to row, which for a measurement is about its noise.
 jitters: Vec<f64>,
 inputs: Vec<InputWatch>,
+/// Empty unless the controls are an IMU's.
+pub(super) clippings: Vec<Clipping>,
 stamps: SharedStamps,
         ledger: Ledger,
     }
@@ -115,6 +118,14 @@ impl ControlWatch {
                 }
             ],
             stamps: SharedStamps::default(),
+            clippings: vec![
+                Clipping::default();
+                if description.inertial.is_some() {
+                    description.controls.len()
+                } else {
+                    0
+                }
+            ],
             ledger: Ledger::default(),
         }
     }
@@ -279,6 +290,18 @@ impl ControlWatch {
         if self.count > 0 {
             self.rhythm.observe(seconds(place.time.saturating_sub(self.last.time)));
         }
+        // A row that repeats whole is a steady input, and no clipped one.
+        for ((clipping, &value), info) in self
+            .clippings
+            .iter_mut()
+            .zip(values)
+            .zip(&description.controls)
+            .filter(|_| values != self.rates)
+        {
+            if clipping.observe(value, info.quantity, self.last.time) {
+                self.ledger.note(Fault::Saturated, place, value.abs());
+            }
+        }
         let length = seconds(until.saturating_sub(place.time));
         let is_increment = description.timing == Timing::Increment;
         let rate = |value: f64| {
@@ -385,6 +408,11 @@ impl ControlWatch {
                 input.count = input.count.min(MEMORY);
                 input.last.archive("last", archive);
                 input.ledger.archive(archive);
+            });
+        }
+        for (index, clipping) in self.clippings.iter_mut().enumerate() {
+            archive.within(&alloc::format!("clippings.{index}"), &mut |archive| {
+                clipping.archive(archive)
             });
         }
         self.rhythm.archive(archive);

@@ -198,7 +198,7 @@ impl<M: Model> Room<M> {
             let (block, mut point) = (&mut *self.residuals, [f64::NAN; MAX_RESIDUALS]);
             self.model.residual_block(
                 &self.states,
-                &Evidence { observation, time },
+                &Evidence::new(observation, time),
                 block,
                 &mut self.scratch,
             );

@@ -54,6 +54,12 @@ struct Stored<Extra> {
     extra: Extra,
 }
 
+fn archive_twins(tallies: &mut [Tally], archive: &mut Archive) {
+    for (sensor, tally) in tallies.iter_mut().enumerate() {
+        archive.list(&format!("twins.{sensor}"), &mut tally.twins);
+    }
+}
+
 fn archive_arrivals(timeline: &mut Timeline, ledgers: &mut [Ledger], archive: &mut Archive) {
     timeline.archive(archive);
     for (index, ledger) in ledgers.iter_mut().enumerate() {
@@ -122,7 +128,7 @@ impl<M: Model> TargetTracker<M> {
                 particles,
             }
         };
-        let tally = |&Tally { scans, detections, outside, strays, hits, squares }| {
+        let tally = |&Tally { scans, detections, outside, strays, hits, squares, .. }| {
             [
                 scans, detections, outside, strays[0], strays[1], hits[0], hits[1], squares[0],
                 squares[1],
@@ -130,6 +136,7 @@ impl<M: Model> TargetTracker<M> {
         };
         let mut checks = Archive::saving();
         scene.cadence.clone().archive(&mut checks);
+        archive_twins(&mut scene.tallies.clone(), &mut checks);
         archive_arrivals(&mut self.timeline.clone(), &mut self.ledgers.clone(), &mut checks);
         let stored = Stored {
             checks: checks.entries,
@@ -255,21 +262,16 @@ impl<M: Model> TargetTracker<M> {
             strays: [own[3], own[4]],
             hits: [own[5], own[6]],
             squares: [own[7], own[8]],
+            twins: [0.0; 2],
         };
         let (span, undetected, dropped, log_likelihood) =
             (stored.span, stored.undetected, stored.dropped, stored.log_likelihood);
         let (mut checks, mut cadence) = (Archive::loading(stored.checks), Cadence::new(sensors));
         cadence.archive(&mut checks);
+        let mut tallies: Vec<_> = stored.tallies.into_iter().map(tally).collect();
+        archive_twins(&mut tallies, &mut checks);
         archive_arrivals(&mut self.timeline, &mut self.ledgers, &mut checks);
-        self.scene = Scene {
-            cadence,
-            span,
-            tracks,
-            undetected,
-            dropped,
-            log_likelihood,
-            tallies: stored.tallies.into_iter().map(tally).collect(),
-        };
+        self.scene = Scene { cadence, span, tracks, undetected, dropped, log_likelihood, tallies };
         (self.ids, self.last_id, self.late) = (ids, stored.last_id, stored.late);
         self.recent.clear();
         self.report();

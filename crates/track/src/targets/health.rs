@@ -22,6 +22,8 @@ pub(super) struct Tally {
     pub(super) hits: [f64; 2],
     /// The mean squares of their standardised residuals, and their count.
     pub(super) squares: [f64; 2],
+    /// The detections that were a second one of a confirmed track, and those that were expected to be.
+    pub(super) twins: [f64; 2],
 }
 
 pub(super) fn judge(scene: &Scene, settings: &Settings, description: &Description) -> Health {
@@ -85,6 +87,14 @@ pub(super) fn judge(scene: &Scene, settings: &Settings, description: &Descriptio
                 what,
                 "set its `clutter` to about that, or let `fit` find it",
             );
+        }
+        let [twins, allowed] = tally.twins;
+        if twins > 2.0 * allowed && twins > allowed + SURE * allowed.max(1.0).sqrt() {
+            let what = format!(
+                "{name} detects a target twice at least {:.1} times as often as its `duplicates` allows for",
+                twins / allowed
+            );
+            warn(FindingKind::Clutter, what, "raise its `duplicates`");
         }
         let [hits, awaited] = tally.hits;
         let (found, stated) = (coverage.detection * hits / awaited, coverage.detection);

@@ -7,6 +7,7 @@
 
 mod association;
 mod belief;
+mod camera;
 #[cfg(feature = "checkpoint")]
 mod checkpoint;
 mod gating;

@@ -26,6 +26,8 @@ const SUREST: f64 = 1.0 - 1e-9;
 const LEAST_CLUTTER: f64 = 1e-9;
 /// Where a sensor cannot place a target, this many times a track's particles are drawn from the prior.
 const POOL: usize = 8;
+/// The scans in which the targets that were there at the start are confirmed.
+const SETTLING: f64 = 5.0;
 /// The pairs of a track and a detection in its gate that a scan may have: so many, and so many more for each
 /// detection. Past that the detections are a cloud of points, whose pairs grow with the square of its size.
 const MOST_PAIRS: [usize; 2] = [500_000, 20];
@@ -68,7 +70,7 @@ impl<'a, M: Model> Update<'a, M> {
     }
 
     fn evidence(&self, observation: &'a M::Observation) -> Evidence<'a, M::Observation> {
-        Evidence { observation, time: seconds(self.scan.time) }
+        Evidence::new(observation, seconds(self.scan.time))
     }
 
     fn key(&self, own: u64) -> Key {
@@ -106,15 +108,16 @@ impl<'a, M: Model> Update<'a, M> {
             .collect();
         let mut scored = Vec::with_capacity(before.tracks.len());
         let mut allowance = MOST_PAIRS[0] + MOST_PAIRS[1] * scan.detections.len();
+        let mut moved = Vec::with_capacity(before.tracks.len());
         for track in &before.tracks {
             let belief = self.room.predict(&track.belief, steps, self.key(track.standing.key))?;
-            let standing = self.age(track.standing, &belief, dt);
-            scored.push(self.score(
-                Track { standing, belief },
-                &index,
-                &labelled,
-                &mut allowance,
-            )?);
+            moved.push(Track { standing: self.age(track.standing, &belief, dt), belief });
+        }
+        if self.room.description.sensors[scan.sensor].may_pan {
+            super::camera::follow(&mut moved, &index);
+        }
+        for track in moved {
+            scored.push(self.score(track, &index, &labelled, &mut allowance)?);
         }
 
         // The density of false detections and of new targets at each detection.
@@ -192,14 +195,27 @@ impl<'a, M: Model> Update<'a, M> {
                 scene.tracks.push(self.begin(place, existence, belief)?);
             }
         }
+        let doubled = |place: usize| strays[place] * twins[place] / (stray[place] + twins[place]);
+        let doubling = |place: usize| strays[place] * ln(1.0 + twins[place] / stray[place]);
+        let claimed: f64 = strays.iter().map(|share| 1.0 - share).sum();
+        scene.log_likelihood +=
+            (0..stray.len()).map(doubling).sum::<f64>() - coverage.duplicates * claimed;
         let tally = &mut scene.tallies[scan.sensor];
+        tally.twins = [
+            tally.twins[0] + (0..stray.len()).map(doubled).sum::<f64>(),
+            tally.twins[1] + coverage.duplicates * claimed,
+        ];
         (tally.scans, tally.detections) =
             (tally.scans + 1.0, tally.detections + stray.len() as f64);
-        // Tentative tracks take a few detections of each new target before it is confirmed.
-        tally.strays = [
-            tally.strays[0] + strays.iter().sum::<f64>(),
-            tally.strays[1] + coverage.clutter + 2.0 * newcomers,
-        ];
+        // Tentative tracks take a few detections of each new target before it is confirmed. At first they take all of them.
+        if tally.scans > SETTLING {
+            let unexplained: f64 =
+                (0..stray.len()).map(|place| strays[place] - doubled(place)).sum();
+            tally.strays = [
+                tally.strays[0] + unexplained,
+                tally.strays[1] + coverage.clutter + 2.0 * newcomers,
+            ];
+        }
         let is_outside = |point: &&[f64; 8]| {
             let outside = |(own, range): (usize, &Option<[f64; 2]>)| {
                 range.is_some_and(|range| {

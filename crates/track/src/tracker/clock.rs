@@ -15,8 +15,8 @@ use crate::damage::{Inspector, Row, Ruling};
 
 /// The most transitions of a fixed-step model between two events.
 const MAX_GAP: f64 = 1e6;
-/// Casting a scan's beams costs about as much as scoring it, so health does that for one scan in this many.
-const CAST_EVERY: u64 = 8;
+/// A robot may be carried while its wheels are still, so one in this many scans that are not due is held against the map.
+const CAST_EVERY: u64 = 4;
 
 fn nearest_step(start: i64, time: i64, step: f64) -> f64 {
     round(seconds(time.saturating_sub(start)) / step)
@@ -172,6 +172,13 @@ impl<Input: Clone> Clock<Input> {
             } else {
                 !description.sensors[sensor].spacing.is_some_and(is_near)
             };
+            let is_cast = description.sensors[sensor].is_scan
+                && self.monitor.sensors[sensor].counts.skipped.is_multiple_of(CAST_EVERY);
+            let is_due = is_due
+                || is_cast
+                    && !origin.is_echo
+                    && moved[1] < 0.01
+                    && estimator.is_contradicted_by(observation);
             reading = Some((
                 observation,
                 Row { sensor, place, values, is_blank, is_echo: origin.is_echo },
@@ -219,7 +226,7 @@ impl<Input: Clone> Clock<Input> {
         self.travel
             .iter_mut()
             .for_each(|travel| *travel = [travel[0] + moved[0], travel[1] + moved[1]]);
-        if let Some((observation, row, is_due)) = reading {
+        if let Some((_, row, is_due)) = reading {
             self.inspector.reading(description, &row, is_due.then_some(&report), ruling);
             if is_due && report.intervention != Some(Intervention::LeftOut) {
                 // A cloud that has only been scattered needs the very next reading.
@@ -230,16 +237,6 @@ impl<Input: Clone> Clock<Input> {
                 let gains =
                     if description.sensors[row.sensor].is_loose { &[] } else { estimator.gains() };
                 self.monitor.record(time, &report, gains);
-            }
-            if description.sensors[row.sensor].is_scan
-                && report.outcome == Outcome::Fused
-                && self.monitor.sensors[row.sensor].counts.used.is_multiple_of(CAST_EVERY)
-                && let Some(state) =
-                    estimator.particles().and_then(|own| own.own_cloud().likeliest())
-                && let Some(scan) = estimator.model().offers().scan(observation)
-                && let Some(through) = scan.finder.through_walls(scan, state)
-            {
-                self.inspector.cast(row.sensor, place, through);
             }
         }
         if let (Action::Control(control, until), None) = (action, sudden) {

@@ -131,8 +131,12 @@ impl<M: Model> Tracker<M> {
         }
         let start = self.arrivals.covered.or(self.clock.span.map(|span| span.0));
         let from = if is_held { time } else { start.unwrap_or(time).max(self.reach()) };
-        // The first control describes no time unless the start came before it. A first total is only an origin.
-        if is_held || self.arrivals.stamp.is_some() || from < time && !self.description.cumulative {
+        // The first control describes no time unless the start came before it. A first total is only an origin,
+        // and an IMU that has to be levelled waits for its rows.
+        if is_held
+            || self.arrivals.stamp.is_some()
+            || from < time && !self.description.cumulative && self.description.levels().is_none()
+        {
             self.increment.clone_from(control);
             self.driven.estimator.model().complete_control(&mut self.increment);
             if self.description.cumulative {

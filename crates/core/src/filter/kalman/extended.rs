@@ -8,7 +8,9 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use super::axes::{FAR, Places};
 use super::differences::Differences;
+use super::search::gives_fixes;
 use super::sigma::Sigma;
 use super::unscented::{INCOMPLETE, Unscented};
 use crate::cloud::Estimate;
@@ -18,10 +20,10 @@ use crate::math::columns::filled;
 use crate::math::lanes::vectorised;
 use crate::math::matrix::update;
 use crate::math::{normal_log_density, sqrt};
-use crate::model::groups::plus;
+use crate::model::groups::{plus, rotations};
 use crate::model::{
-    Description, Evidence, Linearisation, MAX_RESIDUALS, Model, Numbers, ResidualBlock, Slope,
-    Step, Symbolic,
+    Description, Evidence, Kind, Linearisation, MAX_COMPONENTS, MAX_RESIDUALS, Model, Numbers,
+    ResidualBlock, Slope, Step, Symbolic,
 };
 
 const WIDTH: usize = 8;
@@ -57,6 +59,17 @@ pub(crate) struct Extended {
     /// Each statement's channel, miss, noise and observed value.
     residuals: Vec<(usize, [f64; 3])>,
     correction: Vec<f64>,
+    /// Whether to leave out the far axes of a fix, and where each of the latest reading's is in the state.
+    pub(super) spares_axes: bool,
+    pub(super) places: Places,
+    /// The slopes of the latest reading before it was taken.
+    earlier: Vec<Slope>,
+}
+
+fn may_learn_arm(description: &Description, sensor: usize) -> bool {
+    description.inertial.is_some()
+        && description.has(Kind::Parameter)
+        && description.sensors.get(sensor).is_some_and(gives_fixes)
 }
 
 /// Adds a multiple of one row to another.
@@ -78,6 +91,9 @@ impl Extended {
             across: filled(0.0, size)?,
             residuals: Vec::with_capacity(channels),
             correction: filled(0.0, size)?,
+            spares_axes: false,
+            places: Places::default(),
+            earlier: Vec::with_capacity(size * channels),
         })
     }
 
@@ -168,14 +184,13 @@ impl Extended {
         &self.padded[0][component * size.div_ceil(WIDTH)..].as_flattened()[..size]
     }
 
-    pub(crate) fn correct<M: Model>(
+    /// Works out a reading's misses and their slopes, at the mean.
+    fn linearise<M: Model>(
         &mut self,
         (model, description, unscented): (&M, &Description, &mut Unscented),
         evidence: &Evidence<M::Observation>,
-        estimate: &mut Estimate,
-    ) -> Result<Report> {
-        let (size, mut report) =
-            (estimate.mean.len(), Report::new(model.source(evidence.observation)?));
+        estimate: &Estimate,
+    ) -> Result<()> {
         let (sigma, block) = (&mut unscented.sigma, &mut *unscented.residuals);
         sigma.gather(estimate, 0);
         self.residuals.clear();
@@ -195,7 +210,8 @@ impl Extended {
         let entries = match &mut self.slopes {
             Slopes::Exact(slopes) => {
                 let values = model.offers().reading(evidence.observation);
-                let (clock, sensor) = ([evidence.time, 0.0, 0.0], report.sensor);
+                let (clock, sensor) =
+                    ([evidence.time, 0.0, 0.0], model.source(evidence.observation)?);
                 slopes
                     .sensor(&estimate.mean, Numbers { clock, sensor, values, ..Numbers::default() })
             }
@@ -203,6 +219,116 @@ impl Extended {
                 differences.sensor((model, description, sigma), estimate, evidence, block)
             }
         };
+        self.earlier.clear();
+        self.earlier.extend(entries);
+        for (place, (channel, _)) in self.places.iter_mut().zip(&self.residuals) {
+            let is_place = |&&(row, column, slope): &&Slope| {
+                row == *channel
+                    && description.components[column].kind() == Kind::Real
+                    && (slope.abs() - 1.0).abs() < 0.2
+            };
+            *place = entries.iter().find(is_place).map(|entry| entry.1);
+        }
+        Ok(())
+    }
+
+    /// Makes the doubt about the tilt part of a magnetometer's noise. A field's errors last, and would tilt the attitude too.
+    fn spare_tilt(&mut self, description: &Description, estimate: &Estimate) {
+        let Some(first) = rotations(&description.components).next() else { return };
+        for (channel, [_, noise, _]) in &mut self.residuals {
+            let mut variance = *noise * *noise;
+            for (_, column, slope) in self
+                .earlier
+                .iter_mut()
+                .filter(|entry| entry.0 == *channel && (first..first + 2).contains(&entry.1))
+            {
+                variance += (*slope * estimate.sd(*column)) * (*slope * estimate.sd(*column));
+                *slope = 0.0;
+            }
+            *noise = sqrt(variance);
+        }
+    }
+
+    /// Moves a mean that has just taken this reading.
+    pub(super) fn change<M: Model>(
+        &mut self,
+        (model, description, unscented): (&M, &Description, &mut Unscented),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+        change: &dyn Fn(&mut Estimate),
+    ) -> Result<()> {
+        if !may_learn_arm(description, model.source(evidence.observation)?) {
+            change(estimate);
+            return Ok(());
+        }
+        self.linearise((model, description, unscented), evidence, estimate)?;
+        self.correction.fill(0.0);
+        change(estimate);
+        self.hold_antenna((model, description, unscented), evidence, estimate)
+    }
+
+    /// Keeps what a fix has said about the antenna, though the correction has changed the slopes of its lever arm.
+    ///
+    /// The position is made to answer for that change, just as if the antenna's place were the state. Otherwise each new set of
+    /// slopes passes for a new point of view, and the arm is learnt at rest. Huang, Mourikis and Roumeliotis (2010),
+    /// "Observability-based rules for designing consistent EKF SLAM estimators".
+    fn hold_antenna<M: Model>(
+        &mut self,
+        (model, description, unscented): (&M, &Description, &mut Unscented),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<()> {
+        let (size, places) = (estimate.mean.len(), self.places);
+        let mut changes = [([0.0; MAX_COMPONENTS], 0.0); 3];
+        for sign in [1.0, -1.0] {
+            if sign < 0.0 {
+                self.linearise((model, description, unscented), evidence, estimate)?;
+            }
+            for ((slopes, miss), &(channel, [own, ..])) in changes.iter_mut().zip(&self.residuals) {
+                *miss += sign * own;
+                for &(_, column, slope) in self.earlier.iter().filter(|entry| entry.0 == channel) {
+                    slopes[column] += sign * slope;
+                    *miss += if sign > 0.0 { slope * self.correction[column] } else { 0.0 };
+                }
+            }
+        }
+        for (((change, miss), place), &(channel, _)) in
+            changes.iter().zip(places).zip(&self.residuals)
+        {
+            let Some(&(_, place, slope)) =
+                self.earlier.iter().find(|entry| entry.0 == channel && Some(entry.1) == place)
+            else {
+                continue;
+            };
+            estimate.mean[place] += miss / slope;
+            self.across.fill(0.0);
+            (0..size).for_each(|column| {
+                add(&mut self.across, change[column] / slope, &estimate.covariance[column * size..])
+            });
+            let square: f64 =
+                (0..size).map(|column| change[column] / slope * self.across[column]).sum();
+            for (other, shift) in self.across.iter().enumerate() {
+                estimate.covariance[place * size + other] += shift;
+                estimate.covariance[other * size + place] += shift;
+            }
+            estimate.covariance[place * (size + 1)] += square;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn correct<M: Model>(
+        &mut self,
+        (model, description, unscented): (&M, &Description, &mut Unscented),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+    ) -> Result<Report> {
+        let (size, mut report) =
+            (estimate.mean.len(), Report::new(model.source(evidence.observation)?));
+        self.linearise((model, description, unscented), evidence, estimate)?;
+        if description.sensor(report.sensor)?.adapts && description.strapdown().is_none() {
+            self.spare_tilt(description, estimate);
+        }
+        let entries = &self.earlier;
         let slopes = |channel: usize| entries.iter().filter(move |entry| entry.0 == channel);
         let across = &mut self.across[..];
         let spread = |across: &mut [f64], covariance: &[f64], channel: usize| {
@@ -238,7 +364,16 @@ impl Extended {
             return Ok(Report { outcome: Outcome::Gated, outlier: true, ..report });
         }
         self.correction.fill(0.0);
-        for &(channel, [miss, noise_sd, _]) in &self.residuals {
+        for (row, &(channel, [miss, noise_sd, _])) in self.residuals.iter().enumerate() {
+            let far = report.residuals().get(row).filter(|residual| {
+                self.spares_axes
+                    && self.places[row].is_some()
+                    && residual.standardised().abs() > FAR
+            });
+            if let Some(&PredictiveResidual { miss, .. }) = far {
+                report.log_likelihood += normal_log_density(miss, 0.0, miss.abs() / FAR);
+                continue;
+            }
             let moved = slopes(channel).map(|&(_, column, slope)| slope * self.correction[column]);
             let miss = miss + moved.sum::<f64>();
             let variance =
@@ -248,6 +383,9 @@ impl Extended {
             update(&mut self.correction, &mut estimate.covariance, across, -miss, sd);
         }
         plus(&description.components, &mut estimate.mean, &self.correction);
+        if may_learn_arm(description, report.sensor) {
+            self.hold_antenna((model, description, unscented), evidence, estimate)?;
+        }
         Ok(report)
     }
 }

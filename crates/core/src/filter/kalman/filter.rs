@@ -254,6 +254,7 @@ impl<M: Model> KalmanFilter<M> {
         if memory.is_located() {
             memory.headings.open(&memory.estimate, &self.description.components);
         }
+        memory.recall_witness();
     }
 
     #[doc(hidden)]
@@ -273,6 +274,7 @@ impl<M: Model> KalmanFilter<M> {
             prior.covariance[entry] = self.memory.estimate.covariance[entry];
         }
         self.memory.start_again(&self.description, &prior);
+        self.memory.recall_witness();
         Ok(())
     }
 
@@ -296,6 +298,7 @@ impl<M: Model> KalmanFilter<M> {
         }
         *is_unlocated |= widening.relocates;
         headings.is_open &= !widening.relocates;
+        self.memory.recall_witness();
     }
 
     /// As `advance`, but the estimate changes only if `accepts` says so of the report.
@@ -314,11 +317,15 @@ impl<M: Model> KalmanFilter<M> {
             self.memory.time = time;
             return Ok(Report::default());
         }
-        let evidence = observation.map(|observation| Evidence { observation, time });
+        let evidence = observation.map(|observation| Evidence::new(observation, time));
         let Self { model, description, memory, spare, stepper, prior } = self;
         let mut search = Search { model, description, stepper, prior, time };
-        let report =
-            search.advance(memory, step.filter(|step| step.dt > 0.0), evidence.as_ref(), spare);
+        let report = search.advance_witnessed(
+            memory,
+            step.filter(|step| step.dt > 0.0),
+            evidence.as_ref(),
+            spare,
+        );
         let report = report.map_err(|error| self.stepper.unscented.sigma.scratch.explain(error))?;
         if accepts(&report) {
             (self.spare.time, self.spare.log_likelihood) =

@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 use core::f64::consts::TAU;
 
 use crate::cloud::Estimate;
+use crate::error::Result;
 use crate::filter::report::{PredictiveResidual, Report};
 use crate::math::columns::reusable;
 use crate::math::{atan2, exp, ln, rotation, sin_cos, wrap_angle};
@@ -112,7 +113,8 @@ impl GaussianSum {
         reports: &[Report; SECTORS],
         unknown: Option<Unknown>,
         is_blind: bool,
-    ) -> Report {
+        change: Change,
+    ) -> Result<Report> {
         let mut before = [0.0; SECTORS];
         before.copy_from_slice(&self.log_weights);
         self.log_weights
@@ -125,13 +127,15 @@ impl GaussianSum {
         {
             self.log_weights.copy_from_slice(&before);
             for (sector, (attitude, sd)) in self.sectors.iter_mut().zip(attitudes) {
-                let [east, north, _] = rotation::minus(triple(&sector.mean, first), attitude);
-                sector.mean[first..][..3]
-                    .copy_from_slice(&rotation::plus(attitude, [east, north, 0.0]));
+                change(sector, &|sector| {
+                    let [east, north, _] = rotation::minus(triple(&sector.mean, first), attitude);
+                    sector.mean[first..][..3]
+                        .copy_from_slice(&rotation::plus(attitude, [east, north, 0.0]));
+                })?;
                 sector.set_apart(first + 2, sd);
             }
         }
-        report
+        Ok(report)
     }
 
     /// Returns the logarithm of what the weights summed to.
@@ -190,6 +194,9 @@ impl GaussianSum {
         self.is_open = !crate::filter::is_narrow(out, components, AGREED);
     }
 }
+
+/// Applies a change of mean to a Gaussian, with whatever has to follow from that.
+pub(crate) type Change<'a> = &'a mut dyn FnMut(&mut Estimate, &dyn Fn(&mut Estimate)) -> Result<()>;
 
 /// The sectors' attitudes before a reading, and the standard deviations of their headings.
 pub(crate) struct Unknown {

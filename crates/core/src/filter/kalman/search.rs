@@ -4,12 +4,14 @@
 use super::gaussian_sum::{GaussianSum, SECTORS, wide_angles};
 use super::levelling::Levelling;
 use super::stepper::Stepper;
+use super::witness::Jury;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::cusum::Cusum;
 use crate::filter::report::{Gains, Outcome, Report};
+use crate::health::Archive;
 use crate::math::columns::reusable;
-use crate::model::groups::triple;
+use crate::model::groups::{rotations, triple};
 use crate::model::{Description, Evidence, Model, Quantity, SensorInfo, Step};
 
 /// After this many more fixes against it than for it, a filter that found its own start finds another.
@@ -32,6 +34,11 @@ reusable! {
         pub suspicion: Cusum,
         /// The last time in seconds at which headings were being tried.
         pub searched_until: f64,
+pub axes: super::axes::Axes,
+pub surge: super::sway::Surge,
+/// A bit for each bias that has been given its wide prior.
+pub widened: u64,
+pub jury: Jury,
     }
 }
 
@@ -50,6 +57,10 @@ impl Gaussian {
             steadiness: Default::default(),
             suspicion,
             searched_until: 0.0,
+            axes: Default::default(),
+            surge: Default::default(),
+            widened: 0,
+            jury: Jury::default(),
         }
     }
 
@@ -76,6 +87,7 @@ impl Gaussian {
             self.headings = GaussianSum::with_room(prior);
         }
         self.start_again(description, prior);
+        self.jury = Jury::new(description, self);
         Ok(())
     }
 
@@ -84,7 +96,7 @@ impl Gaussian {
         self.is_unlocated = description.starts_unknown;
         self.levelling =
             Levelling { is_active: description.levels().is_some(), ..Levelling::default() };
-        (self.suspicion, self.headings.is_open) = Default::default();
+        (self.suspicion, self.headings.is_open, self.widened) = Default::default();
         if self.is_located() {
             self.headings.open(&self.estimate, &description.components);
         }
@@ -94,6 +106,7 @@ impl Gaussian {
         (self.is_unlocated, self.levelling) = (other.is_unlocated, other.levelling);
         (self.suspicion, self.searched_until) = (other.suspicion, other.searched_until);
         (self.rest, self.headings.is_open) = (other.rest, false);
+        (self.axes, self.surge, self.widened) = (other.axes, other.surge, other.widened);
         self.steadiness =
             if other.headings.is_open { other.steadiness } else { Default::default() };
     }
@@ -106,7 +119,54 @@ impl Gaussian {
         if other.headings.is_open {
             self.headings.clone_from(&other.headings);
         }
+        self.jury.restore(&other.jury);
     }
+
+    /// Saves or loads all but the estimate, its time and its likelihood.
+    pub fn archive(&mut self, description: &Description, archive: &mut Archive) {
+        archive.field("gaussian.is_unlocated", &mut self.is_unlocated);
+        archive.field("gaussian.suspicion", &mut self.suspicion.0);
+        archive.field("gaussian.widened", &mut self.widened);
+        archive.field("levelling.is_active", &mut self.levelling.is_active);
+        archive.field("levelling.seconds", &mut self.levelling.seconds);
+        archive.field("levelling.strength", &mut self.levelling.strength);
+        archive
+            .list("steadiness.means", self.steadiness.means.as_flattened_mut().as_flattened_mut());
+        archive.field("steadiness.seconds", &mut self.steadiness.seconds);
+        self.rest.archive(archive);
+        self.axes.archive(archive);
+        self.surge.archive(archive);
+        archive.field("headings.searched_until", &mut self.searched_until);
+        let headings = &mut self.headings;
+        archive.field("headings.is_open", &mut headings.is_open);
+        if headings.is_open {
+            if headings.sectors.is_empty() {
+                *headings = GaussianSum { is_open: true, ..GaussianSum::with_room(&self.estimate) };
+            }
+            archive.list("headings.log_weights", &mut headings.log_weights);
+            for (index, sector) in headings.sectors.iter_mut().enumerate() {
+                archive_estimate(&alloc::format!("headings.{index}"), sector, archive);
+            }
+        }
+        // A belief that was saved without a witness is its own.
+        let mut has_witness = !self.jury.witness.is_empty();
+        if !has_witness {
+            self.jury = Jury::new(description, self);
+        }
+        archive.field("jury.has_witness", &mut has_witness);
+        if let Some(witness) = self.jury.witness.first_mut().filter(|_| has_witness) {
+            archive_estimate("witness", &mut witness.estimate, archive);
+            archive.within("witness", &mut |archive| {
+                witness.archive(&Description::default(), archive)
+            });
+            archive.within("jury", &mut |archive| self.jury.archive(archive));
+        }
+    }
+}
+
+fn archive_estimate(name: &str, estimate: &mut Estimate, archive: &mut Archive) {
+    archive.list(&alloc::format!("{name}.mean"), &mut estimate.mean);
+    archive.list(&alloc::format!("{name}.covariance"), &mut estimate.covariance);
 }
 
 /// Whether one reading puts the state in one place. A range leaves a ring unless it comes with a direction
@@ -167,9 +227,12 @@ impl<M: Model> Search<'_, M> {
                 Some(evidence) if to.headings.is_open => {
                     Report::unused(model.source(evidence.observation)?, Outcome::Skipped)
                 }
-                _ => self.stepper.correct((model, description), evidence, &mut to.estimate)?,
+                _ => self.correct(evidence, to)?,
             }
         };
+        if description.inertial.is_some() {
+            self.follow_imu(step, evidence, to);
+        }
         let can_start_again = description.levels().is_some() && description.starts_unknown;
         if can_start_again && evidence.is_some() && description.sensors[report.sensor].locates {
             to.suspicion.weigh(report.outlier, PATIENCE);
@@ -179,6 +242,64 @@ impl<M: Model> Search<'_, M> {
             }
         }
         Ok(report)
+    }
+
+    /// Corrects a single Gaussian.
+    fn correct(
+        &mut self,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) -> Result<Report> {
+        let (model, description) = (self.model, self.description);
+        let sensor = evidence
+            .and_then(|evidence| description.sensors.get(model.source(evidence.observation).ok()?));
+        let velocity = description
+            .strapdown()
+            .filter(|_| sensor.is_some_and(gives_fixes))
+            .map(|[velocity, _]| velocity);
+        self.stepper.spare_axes(velocity.is_some());
+        let report = self.stepper.correct((model, description), evidence, &mut to.estimate);
+        self.stepper.spare_axes(false);
+        let mut report = report?;
+        if let Some(states) = self.stepper.places().zip(velocity) {
+            to.axes.review(&mut report, states, self.time, &mut to.estimate);
+        }
+        Ok(report)
+    }
+
+    /// Keeps up what goes by an IMU's rows and a magnetometer's, beside the Gaussian.
+    fn follow_imu(
+        &self,
+        step: Option<&Step<M::Input>>,
+        evidence: Option<&Evidence<M::Observation>>,
+        to: &mut Gaussian,
+    ) {
+        let (offered, description) = (self.model.offers(), self.description);
+        if let Some(field) = evidence
+            .and_then(|evidence| {
+                offered.symbolic?.field(
+                    offered.reading(evidence.observation),
+                    self.model.source(evidence.observation).ok()?,
+                )
+            })
+            .filter(|_| description.rests().is_some())
+        {
+            to.rest.take_field(field);
+        }
+        if to.headings.is_open {
+            return;
+        }
+        if let (Some(step), Some(attitude), sway @ [_, ..]) =
+            (step, rotations(&description.components).next(), description.restraints())
+        {
+            to.surge.take(
+                offered.imu(step.input).unwrap_or_default()[0],
+                step.dt,
+                (attitude, sway),
+                &mut to.estimate,
+            );
+        }
+        super::priors::overrule(description, &mut to.widened, &mut to.estimate);
     }
 
     fn level(
@@ -252,14 +373,16 @@ impl<M: Model> Search<'_, M> {
         }
         let unknown = headings.hold_yaws(components, &from.estimate);
         let mut report = Report::default();
-        if evidence.is_some() {
+        if let Some(given) = evidence {
             let mut reports = [Report::default(); SECTORS];
             for (sector, report) in headings.sectors.iter_mut().zip(&mut reports) {
                 *report = self.stepper.correct(model, evidence, sector)?;
             }
             let is_blind =
                 to.steadiness.is_turning() && self.description.sensors[reports[0].sensor].locates;
-            report = headings.weigh(&reports, unknown, is_blind);
+            report = headings.weigh(&reports, unknown, is_blind, &mut |sector, change| {
+                self.stepper.change(model, given, sector, change)
+            })?;
         }
         headings.merge(components, &mut to.estimate);
         to.searched_until = self.time;

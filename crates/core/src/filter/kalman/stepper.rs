@@ -3,11 +3,13 @@
 use alloc::boxed::Box;
 
 use super::extended::Extended;
+use super::rest::Resting;
 use super::unscented::Unscented;
 use crate::cloud::Estimate;
 use crate::error::Result;
 use crate::filter::report::Report;
 use crate::math::matrix::update;
+use crate::math::rotation::{cross, dot, length};
 use crate::math::sqrt;
 use crate::model::groups::plus;
 use crate::model::{Description, Evidence, MAX_COMPONENTS, Model, STANDARD_GRAVITY, Step};
@@ -16,8 +18,7 @@ use crate::model::{Description, Evidence, MAX_COMPONENTS, Model, STANDARD_GRAVIT
 pub struct Stepper {
     pub(crate) unscented: Unscented,
     extended: Option<Box<Extended>>,
-    /// The gyro's mean reading, while the IMU lies still.
-    pub(crate) at_rest: Option<[f64; 3]>,
+    pub(crate) at_rest: Option<Resting>,
 }
 
 impl Stepper {
@@ -71,6 +72,37 @@ impl Stepper {
     /// Whether one of the latest residuals is an angle.
     pub fn is_angle(&self, residual: usize) -> bool {
         self.unscented.residuals.angular[residual]
+    }
+
+    /// Leaves a fix's far axes out of the next correction, if it goes by slopes.
+    pub(super) fn spare_axes(&mut self, spares: bool) {
+        self.extended.iter_mut().for_each(|extended| extended.spares_axes = spares);
+    }
+
+    pub(super) fn places(&self) -> Option<&super::axes::Places> {
+        self.extended.as_ref().map(|extended| &extended.places)
+    }
+
+    /// Moves a mean that has just taken this reading.
+    pub(super) fn change<M: Model>(
+        &mut self,
+        (model, description): (&M, &Description),
+        evidence: &Evidence<M::Observation>,
+        estimate: &mut Estimate,
+        change: &dyn Fn(&mut Estimate),
+    ) -> Result<()> {
+        match &mut self.extended {
+            Some(extended) => extended.change(
+                (model, description, &mut self.unscented),
+                evidence,
+                estimate,
+                change,
+            ),
+            None => {
+                change(estimate);
+                Ok(())
+            }
+        }
     }
 
     /// The motion alone.
@@ -154,35 +186,57 @@ const RESTING_NOISE: f64 = 5e-4;
 
 /// Reads each restrained component as zero, and the bias of a gyro at rest as its mean, with the noise that suits
 /// a step of this length.
-fn restrain(
-    description: &Description,
-    dt: f64,
-    at_rest: Option<[f64; 3]>,
-    estimate: &mut Estimate,
-) {
-    // A slow and steady turn looks like rest, so the reading has to be one that the bias could be.
-    let could_be = |&(first, rates): &(usize, [f64; 3])| {
-        (first..).zip(rates).all(|(own, rate)| {
-            (rate - estimate.mean[own]).abs() < 4.0 * (estimate.sd(own) + RESTING_NOISE)
-        })
-    };
-    let at_rest = description.rests().zip(at_rest).filter(could_be);
+fn restrain(description: &Description, dt: f64, at_rest: Option<Resting>, estimate: &mut Estimate) {
+    let at_rest = description.rests().zip(at_rest);
     if description.restraints().is_empty() && at_rest.is_none() {
         return;
     }
     let size = estimate.mean.len();
     let [mut correction, mut across] = [[0.0; MAX_COMPONENTS]; 2];
-    let biases = at_rest
-        .into_iter()
-        .flat_map(|(first, rates)| (first..).zip(rates))
-        .map(|(own, rate)| (own, RESTING_NOISE, rate));
-    for (component, sd, value) in
-        description.restraints().iter().map(|&(own, sd)| (own, sd, 0.0)).chain(biases)
-    {
-        across[..size].copy_from_slice(&estimate.covariance[component * size..][..size]);
-        let innovation = value - estimate.mean[component] - correction[component];
-        let spread = sqrt(across[component] + sd * sd / dt);
-        update(&mut correction, &mut estimate.covariance, &mut across[..size], innovation, spread);
+    // Reads the components from `first` on along a direction, unless that is known to this variance already.
+    let mut read =
+        |first: usize, direction: &[f64], value: f64, [noise, floor]: [f64; 2], limit: f64| {
+            across[..size].fill(0.0);
+            let mut innovation = value;
+            for (component, &share) in (first..).zip(direction) {
+                across
+                    .iter_mut()
+                    .zip(&estimate.covariance[component * size..][..size])
+                    .for_each(|(sum, entry)| *sum += share * entry);
+                innovation -= share * (estimate.mean[component] + correction[component]);
+            }
+            let variance: f64 =
+                across[first..].iter().zip(direction).map(|(entry, share)| entry * share).sum();
+            if variance > floor && innovation.abs() < limit * (sqrt(variance.max(0.0)) + noise) {
+                let spread = sqrt(variance + (noise * noise / dt).max(floor));
+                update(
+                    &mut correction,
+                    &mut estimate.covariance,
+                    &mut across[..size],
+                    innovation,
+                    spread,
+                );
+            }
+        };
+    for &(component, sd) in description.restraints() {
+        read(component, &[1.0], 0.0, [sd, 0.0], f64::INFINITY);
+    }
+    if let Some((first, Resting { rates, up, turn: [turn, variance] })) = at_rest {
+        let aside = cross(up, if up[0].abs() < 0.7 { [1.0, 0.0, 0.0] } else { [0.0, 1.0, 0.0] });
+        let aside = aside.map(|part| part / length(aside));
+        // A slow and steady turn looks like rest, so the reading has to be one that the bias could be.
+        for direction in [aside, cross(up, aside)] {
+            read(first, &direction, dot(direction, rates), [RESTING_NOISE, 0.0], 4.0);
+        }
+        let rate = dot(up, rates);
+        let is_turning = turn * turn > 9.0 * variance && (turn - rate).abs() < turn.abs();
+        read(
+            first,
+            &up,
+            if is_turning { rate - turn } else { rate },
+            [RESTING_NOISE, variance],
+            4.0,
+        );
     }
     plus(&description.components, &mut estimate.mean, &correction);
 }

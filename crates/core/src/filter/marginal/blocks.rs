@@ -4,7 +4,7 @@ use super::{Marginal, Sensing};
 use crate::filter::particle::blocks::{Blocks, Motion, Observed};
 use crate::filter::proposal::candidates::{CandidateBlock, Proposing};
 use crate::math::lanes::{BLOCK, Column, Draws};
-use crate::model::{Numbers, ResidualBlock, Scan, Scratch};
+use crate::model::{Numbers, ResidualBlock, Scratch};
 
 /// It has no density, proposal or window: a filter that wants those is plain.
 pub(crate) struct Marginalised<'a> {
@@ -121,10 +121,6 @@ impl Blocks for Marginalised<'_> {
         self.sensing(observed, |own, numbers| {
             self.marginal.programs.update(own, numbers, from, out, scratch)
         });
-    }
-
-    fn scan(&self, observed: Observed) -> Option<Scan<'_>> {
-        self.plain.scan(observed)
     }
 
     fn plain(&self) -> Option<&dyn Blocks> {

@@ -19,6 +19,8 @@ reusable! {
         /// How often the cloud has been replaced. This addresses the next random draws.
         pub changes: u64,
         pub log_likelihood: f64,
+/// With a laser: the body's speed and rate of turn in the last step.
+pub rates: [f64; 2],
         pub cloud: Cloud,
         pub moves: Moves,
         pub regularisation: Regularisation,
@@ -36,6 +38,7 @@ impl Belief {
             time: plan.settings.start,
             changes: 0,
             log_likelihood: 0.0,
+            rates: [0.0; 2],
             cloud: Cloud::for_model(&plan.description, plan.settings.particles)?,
             map: LandmarkMap::default(),
             moves: Moves::new(plan)?,

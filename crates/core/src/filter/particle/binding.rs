@@ -9,7 +9,7 @@ use crate::filter::proposal::candidates::{CandidateBlock, Proposing};
 use crate::filter::proposal::{Candidates, Proposal};
 use crate::math::columns::{reusable, store};
 use crate::math::lanes::{BLOCK, Column, Draws};
-use crate::model::{Evidence, Model, Numbers, ResidualBlock, Scan, Scratch, Step};
+use crate::model::{Evidence, Model, Numbers, ResidualBlock, Scratch, Step, View};
 
 reusable! {
     /// The controls and observations that a belief's window refers to.
@@ -17,6 +17,7 @@ reusable! {
     pub struct Kept<Input, Observation> {
         pub inputs: Vec<Option<Input>>,
         pub observations: Vec<Option<Observation>>,
+pub views: Vec<View>,
     }
 }
 
@@ -25,6 +26,7 @@ pub(crate) struct Binding<'a, M: Model> {
     pub(crate) proposal: Option<&'a dyn Proposal<M>>,
     pub(crate) input: Option<&'a M::Input>,
     pub(crate) observation: Option<&'a M::Observation>,
+    pub(crate) view: View,
     pub(crate) kept: &'a mut Kept<M::Input, M::Observation>,
 }
 
@@ -38,11 +40,13 @@ impl<M: Model> Binding<'_, M> {
     }
 
     fn evidence(&self, observed: Observed) -> Option<Evidence<'_, M::Observation>> {
-        let observation = match observed.observation {
-            Slot::Given => self.observation?,
-            Slot::Kept(place) => self.kept.observations[place].as_ref()?,
+        let (observation, view) = match observed.observation {
+            Slot::Given => (self.observation?, self.view),
+            Slot::Kept(place) => {
+                (self.kept.observations[place].as_ref()?, *self.kept.views.get(place)?)
+            }
         };
-        Some(Evidence { observation, time: observed.time })
+        Some(Evidence { observation, time: observed.time, view })
     }
 
     fn candidates<'b>(&'b self, block: CandidateBlock<'b>) -> Option<Candidates<'b, M>> {
@@ -133,16 +137,12 @@ impl<M: Model> Blocks for Binding<'_, M> {
     }
 
     fn reading_numbers(&self, observed: Observed) -> Numbers<'_> {
-        let Some(Evidence { observation, time }) = self.evidence(observed) else {
+        let Some(Evidence { observation, time, .. }) = self.evidence(observed) else {
             return Numbers::default();
         };
         let (sensor, values) =
             (self.model.source(observation).unwrap_or(0), self.model.offers().reading(observation));
         Numbers { clock: [time, 0.0, 0.0], sensor, values, ..Numbers::default() }
-    }
-
-    fn scan(&self, observed: Observed) -> Option<Scan<'_>> {
-        self.model.offers().scan(self.evidence(observed)?.observation)
     }
 
     fn keep_input(&mut self, place: usize) {
@@ -154,6 +154,7 @@ impl<M: Model> Blocks for Binding<'_, M> {
     fn keep_observation(&mut self, place: usize) {
         if let Some(observation) = self.observation {
             store(&mut self.kept.observations[place], observation);
+            self.kept.views[place] = self.view;
         }
     }
 }

@@ -4,7 +4,7 @@
 //! or an observation is named by its [`Slot`].
 
 use crate::math::lanes::{Column, Draws};
-use crate::model::{Numbers, ResidualBlock, Scan, Scratch};
+use crate::model::{Numbers, ResidualBlock, Scratch};
 
 /// Where a control or an observation is held.
 #[derive(Clone, Copy, Debug)]
@@ -80,9 +80,6 @@ pub(crate) trait Blocks: Sync {
     fn motion_numbers(&self, motion: Motion) -> Numbers<'_>;
 
     fn reading_numbers(&self, observed: Observed) -> Numbers<'_>;
-
-    /// The reading as a scan, if it is one.
-    fn scan(&self, observed: Observed) -> Option<Scan<'_>>;
 
     /// Takes a reading into the Gaussians that marginalised particles carry.
     fn update(

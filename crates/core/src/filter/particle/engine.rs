@@ -27,6 +27,8 @@ pub(crate) struct Measurement {
     pub(crate) is_whole: bool,
     /// A log-likelihood under this marks an outlier.
     pub(crate) least_plausible: f64,
+    /// Set for a scan.
+    pub(crate) view: Option<crate::model::View>,
 }
 
 /// What a step is to do with its reading.

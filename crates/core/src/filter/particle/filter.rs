@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::filter::proposal::Proposal;
 use crate::filter::report::{Gains, Report, Widening};
 use crate::math::columns::{reusable, store};
-use crate::model::{Component, Model, State, StateSpaceModel, Step};
+use crate::model::{Component, Model, Scan, State, StateSpaceModel, Step, View};
 
 reusable! {
     /// A belief, with the values of the model's own types that it refers to.
@@ -65,17 +65,26 @@ type Parts<M> = (Plan, Workspace, Memory<<M as Model>::Input, <M as Model>::Obse
 fn parts_for<M: Model>(model: &M, settings: Settings, has_proposal: bool) -> Result<Parts<M>> {
     let plan = Plan::new((model.description(), model.offers().symbolic), settings, has_proposal)?;
     let mut workspace = Workspace::new(&plan)?;
-    let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new() };
-    let binding = &mut Binding { model, proposal: None, input: None, observation: None, kept };
+    let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new(), views: Vec::new() };
+    let binding = &mut Binding {
+        model,
+        proposal: None,
+        input: None,
+        observation: None,
+        view: View::default(),
+        kept,
+    };
     let belief = with_model(&plan, binding, false, |model| {
         Engine { plan: &plan, workspace: &mut workspace }.first_belief(model)
     });
     let belief = belief.map_err(|error| workspace.explain(error))?;
     let (input, observation) = model.blanks();
-    let kept = Kept {
+    let mut kept = Kept {
+        views: Vec::new(),
         inputs: vec![input; belief.moves.window.moves.slots],
         observations: vec![observation; belief.moves.window.reads.slots],
     };
+    kept.views.resize(kept.observations.len(), View::default());
     Ok((plan, workspace, Memory { belief, kept }))
 }
 
@@ -126,11 +135,55 @@ impl<M: Model> ParticleFilter<M> {
     ) -> (Engine<'a>, &'a mut Belief, Binding<'a, M>) {
         let Self { model, proposal, plan, memory: Memory { belief, kept }, workspace, .. } = self;
         let input = step.map(|step| step.input);
-        let binding = Binding { model, proposal: proposal.as_deref(), input, observation, kept };
+        let binding = Binding {
+            model,
+            proposal: proposal.as_deref(),
+            input,
+            observation,
+            view: View::default(),
+            kept,
+        };
         (Engine { plan, workspace }, belief, binding)
     }
 
     /// Everything that `predict`, `update` and `step` do. `accepts` sees the belief as it still is, and the report.
+    /// For a model with a laser: the body's rates as of this step, and what the reading shows if it is a scan.
+    pub(crate) fn view(
+        &mut self,
+        step: Option<&Step<M::Input>>,
+        observation: Option<&M::Observation>,
+    ) -> ([f64; 2], Option<View>) {
+        let mut rates = self.memory.belief.rates;
+        if !self.plan.description.has_laser() {
+            return (rates, None);
+        }
+        let mut moved = [0.0; 2];
+        if let Some(step) = step.filter(|step| step.dt > 0.0 && self.model.offers().has_odometer())
+        {
+            moved = self.model.offers().travel(step);
+            rates = moved.map(|part| part / step.dt);
+        }
+        let Some(observation) =
+            observation.filter(|observation| self.model.offers().scan(observation).is_some())
+        else {
+            return (rates, None);
+        };
+        self.spreads();
+        let view = View {
+            rates,
+            fitting: 1.0,
+            particles: self.plan.settings.particles,
+            ..View::default()
+        };
+        let scan = self.model.offers().scan(observation).filter(|_| self.is_located());
+        (
+            rates,
+            Some(scan.map_or(view, |scan| {
+                scan.finder.view(Scan { view, ..scan }, &self.estimate, moved)
+            })),
+        )
+    }
+
     fn take(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -142,10 +195,13 @@ impl<M: Model> ParticleFilter<M> {
             self.model.check_input(step.input)?;
         }
         let time = step.map_or(self.time(), |step| step.time);
+        let (rates, view) = self.view(step, observation);
         let measure = |observation| {
             let sensor = self.model.source(observation)?;
             let least_plausible = match self.model.offers().scan(observation) {
-                Some(scan) => scan.finder.least_plausible(scan),
+                Some(scan) => {
+                    scan.finder.least_plausible(Scan { view: view.unwrap_or_default(), ..scan })
+                }
                 None => self.model.least_plausible(observation),
             };
             let observed = Observed { time, observation: Slot::Given };
@@ -154,6 +210,7 @@ impl<M: Model> ParticleFilter<M> {
                 sensor,
                 is_whole: self.model.is_whole(observation),
                 least_plausible,
+                view,
             })
         };
         let measurement = observation.map(measure).transpose()?;
@@ -162,9 +219,11 @@ impl<M: Model> ParticleFilter<M> {
             return Ok(Report::default());
         }
         let (mut engine, belief, mut binding) = self.parts(step, observation);
+        binding.view = view.unwrap_or_default();
         let changes = belief.changes;
         let report = engine.run(belief, &mut binding, (motion, measurement), accepts)?;
         if belief.changes != changes {
+            belief.rates = rates;
             self.forget_prediction();
         }
         Ok(report)

@@ -66,12 +66,7 @@ pub fn split(
         };
         return Ok((vec![Some(reason.into()); plain.dimension()], None));
     }
-    Marginal::new(
-        plain,
-        symbolic,
-        request,
-        plain.starts_unknown || settings.patience(plain).is_finite(),
-    )
+    Marginal::new(plain, symbolic, request, settings.searches(plain))
 }
 
 impl Plan {

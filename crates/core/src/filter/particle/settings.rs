@@ -179,7 +179,7 @@ impl Settings {
         let needed = if model.maps {
             model.starts_unknown
         } else {
-            let searches = model.starts_unknown || self.patience(model).is_finite();
+            let searches = self.searches(model);
             sampled.any(|own| searches || model.components[own].kind() == Kind::Parameter)
         };
         // Silverman's rule, at the ESS that usually sets off resampling.
@@ -188,9 +188,15 @@ impl Settings {
         self.bandwidth.unwrap_or_else(|| if needed { rule() } else { 0.0 })
     }
 
-    /// Infinite when recovery is off.
+    /// Infinite when recovery is off. A laser's own search needs no help from moves, so it has that by default.
     pub fn patience(&self, model: &Description) -> f64 {
-        self.patience.unwrap_or(if model.starts_unknown { DEFAULT_PATIENCE } else { f64::INFINITY })
+        let is_usual = model.starts_unknown || model.has_laser() && model.carried.is_none();
+        self.patience.unwrap_or(if is_usual { DEFAULT_PATIENCE } else { f64::INFINITY })
+    }
+
+    /// Whether the start or the user calls for a cloud that is drawn from a reading.
+    pub(crate) fn searches(&self, model: &Description) -> bool {
+        model.starts_unknown || self.patience.is_some_and(f64::is_finite)
     }
 
     /// Turns marginalising off, for work that needs each particle to be a whole state.

@@ -41,7 +41,7 @@ impl Engine<'_> {
         }
 
         // Nothing from here on can fail, so the spare cloud becomes the belief.
-        let is_obstructed = self.is_obstructed(model, measurement, &report);
+
         self.commit(belief, model, effect, &report);
 
         // Move: take a sharp reading in stages, and part the copies that resampling makes.
@@ -53,13 +53,7 @@ impl Engine<'_> {
             self.resample_and_move(belief, model, &mut report);
         }
 
-        self.watch_for_loss(
-            belief,
-            model,
-            (motion, measurement),
-            (effect, is_obstructed),
-            &mut report,
-        );
+        self.watch_for_loss(belief, model, (motion, measurement), effect, &mut report);
         Ok(report)
     }
 }

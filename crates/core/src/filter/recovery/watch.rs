@@ -51,28 +51,13 @@ impl Engine<'_> {
         Ok(Effect::Restart { time: observed.time })
     }
 
-    /// Whether a scan fits the spare cloud badly only because something stands in front of the sensor.
-    pub(crate) fn is_obstructed(
-        &self,
-        model: &dyn Blocks,
-        measurement: Option<Measurement>,
-        report: &Report,
-    ) -> bool {
-        let poor =
-            measurement.filter(|measurement| report.log_likelihood < measurement.least_plausible);
-        let Some(scan) = poor.and_then(|measurement| model.scan(measurement.observed)) else {
-            return false;
-        };
-        self.workspace.spare.likeliest().is_some_and(|state| scan.finder.is_obstructed(scan, state))
-    }
-
     /// Ends a step: counts its reading for or against the belief, and returns to the fallback if that has won.
     pub(crate) fn watch_for_loss(
         &mut self,
         belief: &mut Belief,
         model: &dyn Blocks,
         (motion, measurement): (Option<Motion>, Option<Measurement>),
-        (effect, is_obstructed): (Effect, bool),
+        effect: Effect,
         report: &mut Report,
     ) {
         if let Some(motion) = motion.filter(|_| belief.fallback.probation > 0) {
@@ -84,18 +69,17 @@ impl Engine<'_> {
                 &mut self.workspace.workers.all[0],
             );
         }
-        let Some(Measurement { observed, least_plausible, .. }) = measurement else { return };
+        let Some(Measurement { observed, least_plausible, view, .. }) = measurement else { return };
         match effect {
             Effect::Restart { .. } => return,
             Effect::Fuse { .. } => {}
             Effect::Nothing | Effect::Coast { .. } => report.ess = belief.cloud.ess(),
         }
-        let obstructed = &mut belief.recovery.obstructed;
-        if report.log_likelihood < least_plausible {
-            *obstructed = obstructed.saturating_add(1);
-            report.outlier |= !is_obstructed || *obstructed > MOST_OBSTRUCTED;
-        } else if least_plausible.is_finite() {
-            *obstructed = 0;
+        report.outlier |= report.log_likelihood < least_plausible;
+        if let Some(view) = view {
+            let obstructed = &mut belief.recovery.obstructed;
+            *obstructed = if view.fitting > 0.05 { 0 } else { obstructed.saturating_add(1) };
+            report.outlier |= view.contradicts_the_pose() || *obstructed > MOST_OBSTRUCTED;
         }
         belief.log_likelihood += report.log_likelihood;
         belief.recovery.weigh(self.plan, report);

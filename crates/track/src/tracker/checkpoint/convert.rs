@@ -192,6 +192,7 @@ impl<I, O> From<stored::Particles<I, O>> for Memory<I, O> {
             scale: progress.move_scale,
         };
         let belief = Belief {
+            rates: [0.0; 2],
             time: progress.time,
             changes: progress.changes,
             log_likelihood: progress.log_likelihood,
@@ -206,6 +207,13 @@ impl<I, O> From<stored::Particles<I, O>> for Memory<I, O> {
                 ..Recovery::default()
             },
         };
-        Self { belief, kept: Kept { inputs: window.inputs, observations: window.observations } }
+        Self {
+            belief,
+            kept: Kept {
+                views: vec![Default::default(); window.observations.len()],
+                inputs: window.inputs,
+                observations: window.observations,
+            },
+        }
     }
 }

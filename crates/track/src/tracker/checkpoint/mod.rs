@@ -12,7 +12,7 @@ use std::path::Path;
 
 use motes_core::error::{CheckpointFault, Error, Result};
 use motes_core::files;
-use motes_core::filter::{Belief, Estimator, Gaussian, GaussianSum, LandmarkBelief};
+use motes_core::filter::{Belief, Estimator, LandmarkBelief};
 use motes_core::health::Archive;
 use motes_core::model::Model;
 use serde::Serialize;
@@ -234,43 +234,16 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
             archive.field(&format!("events.{index}.line"), &mut event.origin.line);
             archive.field(&format!("events.{index}.is_echo"), &mut event.origin.is_echo);
         }
-        if let Some(Gaussian {
-            estimate,
-            is_unlocated,
-            headings,
-            levelling,
-            rest,
-            steadiness,
-            suspicion,
-            searched_until,
-            ..
-        }) = &mut snapshot.belief.gaussian
-        {
-            archive.field("gaussian.is_unlocated", is_unlocated);
-            archive.field("levelling.is_active", &mut levelling.is_active);
-            archive.field("levelling.seconds", &mut levelling.seconds);
-            archive.field("levelling.strength", &mut levelling.strength);
-            archive.list("rest.means", rest.means.as_flattened_mut());
-            archive.field("rest.seconds", &mut rest.seconds);
-            archive
-                .list("steadiness.means", steadiness.means.as_flattened_mut().as_flattened_mut());
-            archive.field("steadiness.seconds", &mut steadiness.seconds);
-            archive.field("gaussian.suspicion", &mut suspicion.0);
-            archive.field("headings.searched_until", searched_until);
-            archive.field("headings.is_open", &mut headings.is_open);
-            if headings.is_open {
-                if headings.sectors.is_empty() {
-                    *headings = GaussianSum { is_open: true, ..GaussianSum::with_room(estimate) };
-                }
-                archive.list("headings.log_weights", &mut headings.log_weights);
-                for (index, sector) in headings.sectors.iter_mut().enumerate() {
-                    archive.list(&format!("headings.{index}.mean"), &mut sector.mean);
-                    archive.list(&format!("headings.{index}.covariance"), &mut sector.covariance);
-                }
-            }
+        if let Some(gaussian) = &mut snapshot.belief.gaussian {
+            gaussian.archive(&self.description, archive);
         }
         if let Some(memory) = &mut snapshot.belief.particles {
-            let Belief { recovery, fallback, cloud, .. } = &mut memory.belief;
+            for (index, view) in memory.kept.views.iter_mut().enumerate() {
+                archive
+                    .within(&format!("kept.views.{index}"), &mut |archive| view.archive(archive));
+            }
+            let Belief { recovery, fallback, cloud, rates, .. } = &mut memory.belief;
+            archive.list("rates", rates);
             archive.field("recovery.relocalises", &mut recovery.relocalises);
             archive.field("recovery.obstructed", &mut recovery.obstructed);
             archive.field("former.probation", &mut fallback.probation);

@@ -3,17 +3,20 @@
 //! Those distances are worked out once for the whole map, so a beam costs one look-up. Thrun, Burgard
 //! and Fox (2005), "Probabilistic robotics", section 6.4.
 
+mod search;
+mod view;
+
 use alloc::string::ToString;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::f64::consts::{PI, TAU};
+use core::f64::consts::TAU;
 
-use motes_core::cloud::Particle;
+use motes_core::cloud::Estimate;
 use motes_core::error::{Error, Result};
 use motes_core::math::columns::filled;
 use motes_core::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use motes_core::math::{exp, ln, normal_cdf, sin_cos};
-use motes_core::model::{RangeFinder, Scan};
+use motes_core::math::{exp, ln, sin_cos};
+use motes_core::model::{RangeFinder, Scan, View};
 use motes_core::random::Generator;
 
 use super::settings::{key, spread};
@@ -24,6 +27,7 @@ pub(super) const SETTINGS: Keys = &[
     declare("rays", Shape::Whole(1, MAX_RAYS as u64), "The rays in each scan, if that is fixed"),
     key("angle_min", "", "The direction of the first ray"),
     key("angle_increment", "", "The angle between rays"),
+    key("time_increment", "", "The seconds between rays; as its log says by default"),
     key("range_min", "", "A range at or under this is no return"),
     key("range_max", "", "A range at or over this is no return"),
     declare("beams", Shape::Whole(1, MAX_RAYS as u64), "The most rays that are scored").or("30"),
@@ -44,10 +48,6 @@ pub const GEOMETRY: [&str; 4] = ["angle_min", "angle_increment", "range_min", "r
 pub const MAX_RAYS: usize = 16_384;
 /// Adding this to a small `f32` leaves the nearest whole number in the low bits of the sum.
 const ROUNDING: f32 = 8_388_608.0;
-
-/// Something in the way only shortens beams, while from a wrong pose many would pass through walls. So a scan is
-/// obstructed if at least the first share of its beams end at the map's obstacles, and at most the second pass through.
-const OBSTRUCTED: [f64; 2] = [0.15, 0.1];
 
 /// The catalogue's laser with its map, for a model in Rust to offer as a [`Scanner`](motes_core::model::Scanner).
 ///
@@ -114,6 +114,7 @@ pub struct Laser {
     /// NaN where the rows give it.
     geometry: [f64; 4],
     mount: [f64; 3],
+    time_increment: f64,
     noise: f64,
     floor: f64,
     /// The components `x`, `y` and `heading`.
@@ -152,6 +153,11 @@ impl LaserBuilder {
     pub fn range_max(mut self, metres: f64) -> Self {
         self.geometry[3] = metres;
         self
+    }
+
+    /// The seconds between rays; 0 by default. With an [`Odometer`](motes_core::model::Odometer), each ray is then moved to where the body was at its time.
+    pub fn time_increment(self, seconds: f64) -> Self {
+        self.set("time_increment", seconds)
     }
 
     /// The most rays of a scan that are scored, evenly spaced.
@@ -209,7 +215,7 @@ impl Laser {
 
     /// One sweep's ranges, for [`Scanner::scan`](motes_core::model::Scanner::scan) to return.
     pub fn scan<'a>(&'a self, ranges: &'a [f64]) -> Scan<'a> {
-        Scan { finder: self, ranges, geometry: None }
+        Scan { finder: self, ranges, geometry: None, view: View::default() }
     }
 
     /// The log-likelihood of a sweep from one x, y and heading. A filter gets the same number far sooner from [`scan`](Self::scan).
@@ -288,6 +294,7 @@ impl Laser {
             beams: Vec::new(),
             geometry,
             mount,
+            time_increment: optional("time_increment")?,
             noise,
             floor,
             pose,
@@ -319,67 +326,51 @@ impl Laser {
         move |&range| range > least && range < most * (1.0 - 1e-6)
     }
 
-    /// The ends of the beams that returned, on the robot.
+    /// The beams that returned, each with its place among those that are scored and its end. That is on the robot as it stood
+    /// at the scan's stamp, which is the time of the first ray.
     #[inline(always)]
-    fn ends(&self, scan: Scan) -> impl Iterator<Item = [f64; 2]> {
+    fn returned(&self, scan: Scan) -> impl Iterator<Item = (usize, [f64; 2])> {
         let (rays, is_return) = (scan.ranges.len(), self.returns(scan));
         (0..self.used.min(rays)).filter_map(move |index| {
             let fresh = || self.beam(index, rays, scan.geometry.unwrap_or(self.geometry));
             let (ray, sine, cosine) = self.beams.get(index).copied().unwrap_or_else(fresh);
             let range = scan.ranges.get(ray).filter(|range| is_return(range))?;
-            Some([self.mount[0] + range * cosine, self.mount[1] + range * sine])
+            let end = [self.mount[0] + range * cosine, self.mount[1] + range * sine];
+            let [distance, turn] =
+                scan.view.rates.map(|rate| rate * self.time_increment * ray as f64);
+            Some((
+                index,
+                if self.time_increment == 0.0 {
+                    end
+                } else {
+                    in_world([distance, 0.5 * distance * turn, turn], end)
+                },
+            ))
         })
+    }
+
+    /// The ends of those that nothing is known to have cut short.
+    #[inline(always)]
+    fn ends(&self, scan: Scan) -> impl Iterator<Item = [f64; 2]> {
+        let is_hidden = move |index: usize| {
+            scan.view.hidden.get(index / 64).is_some_and(|bits| bits >> (index % 64) & 1 == 1)
+        };
+        self.returned(scan).filter(move |beam| !is_hidden(beam.0)).map(|beam| beam.1)
     }
 
     /// Where its beams end in the world, from the state whose components `state` gives.
     #[doc(hidden)]
     pub fn hits(&self, state: &dyn Fn(usize) -> f64, scan: Scan) -> Vec<[f64; 2]> {
-        let [x, y, heading] = self.pose.map(state);
-        let (sine, cosine) = sin_cos(heading);
-        let place = |[ahead, aside]: [f64; 2]| {
-            [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
-        };
-        self.ends(scan).map(place).collect()
+        self.ends(scan).map(|end| in_world(self.pose.map(state), end)).collect()
     }
 
     /// Where the laser is when the robot has this pose.
-    fn mounted(&self, [x, y, heading]: [f64; 3]) -> [f64; 2] {
-        let ((sine, cosine), [ahead, aside, _]) = (sin_cos(heading), self.mount);
-        [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
+    fn mounted(&self, pose: [f64; 3]) -> [f64; 2] {
+        in_world(pose, [self.mount[0], self.mount[1]])
     }
 
     fn first_obstacle(&self, beam: [f64; 3], reach: f64) -> Option<f64> {
         self.grid.cast(&self.clearance, beam, reach)
-    }
-
-    /// The shares of its beams that end at the map's first obstacle, that pass through it, and that do so squarely:
-    /// not past a corner or through a speck.
-    fn beam_shares(&self, state: Particle, scan: Scan) -> Option<[f64; 3]> {
-        let pose = self.pose.map(|index| state.component(index));
-        let ([x, y], heading, [ahead, aside, _]) = (self.mounted(pose), pose[2], self.mount);
-        let (slack, [mut beams, mut fitting, mut through, mut squarely]) =
-            (3.0 * self.noise + self.grid.resolution, [0.0; 4]);
-        for end in self.ends(scan) {
-            let (forward, left) = (end[0] - ahead, end[1] - aside);
-            let range = motes_core::math::sqrt(forward * forward + left * left);
-            let direction = heading + motes_core::math::atan2(left, forward);
-            match self.first_obstacle([x, y, direction], range + slack) {
-                Some(wall) if wall < range - slack => {
-                    let (up, along) = sin_cos(direction);
-                    let is_blocked = |aside: f64| {
-                        let beside = [x - aside * up, y + aside * along, direction];
-                        self.first_obstacle(beside, range - slack).is_some()
-                    };
-                    through += 1.0;
-                    squarely +=
-                        f64::from(u8::from(is_blocked(self.noise) && is_blocked(-self.noise)));
-                }
-                Some(_) => fitting += 1.0,
-                None => {}
-            }
-            beams += 1.0;
-        }
-        (beams > 0.0).then(|| [fitting, through, squarely].map(|count| count / beams))
     }
 
     fn score_poses(&self, [x, y, heading]: [&Column; 3], scan: Scan, len: usize, out: &mut Column) {
@@ -444,6 +435,21 @@ impl RangeFinder for Laser {
         self.score_poses(self.pose.map(|index| &states[index]), scan, len, out);
     }
 
+    fn scatter(
+        &self,
+        scan: Scan,
+        noise: &[Draws],
+        keeps_heading: bool,
+        len: usize,
+        out: &mut [Column],
+    ) {
+        self.search(scan, noise, keeps_heading, len, out);
+    }
+
+    fn view(&self, scan: Scan, estimate: &Estimate, moved: [f64; 2]) -> View {
+        self.look(scan, estimate, moved)
+    }
+
     fn is_blank(&self, scan: Scan) -> bool {
         !scan.ranges.iter().any(self.returns(scan))
             || scan.geometry.is_some_and(|geometry| !(geometry[0] + geometry[1]).is_finite())
@@ -453,35 +459,12 @@ impl RangeFinder for Laser {
     fn least_plausible(&self, scan: Scan) -> f64 {
         0.5 * ln(self.floor) * self.ends(scan).count() as f64
     }
+}
 
-    fn scatter(&self, noise: &[Draws], keeps_heading: bool, len: usize, out: &mut [Column]) {
-        for lane in lanes(len) {
-            let [place, across, up, turn] =
-                [0, 1, 2, 3].map(|draw| normal_cdf(noise[draw][lane].into()));
-            let cell = self.free
-                [((place * self.free.len() as f64) as usize).min(self.free.len() - 1)]
-                as usize;
-            let [x, y] = self.grid.to_world(
-                (cell % self.grid.width) as f64 + across,
-                (cell / self.grid.width) as f64 + up,
-            );
-            (out[self.pose[0]][lane], out[self.pose[1]][lane]) = (x, y);
-            if !keeps_heading {
-                out[self.pose[2]][lane] = TAU * turn - PI;
-            }
-        }
-    }
-
-    fn is_obstructed(&self, scan: Scan, state: Particle) -> bool {
-        let shares = self.beam_shares(state, scan);
-        shares.is_some_and(|[fitting, through, _]| {
-            fitting >= OBSTRUCTED[0] && through <= OBSTRUCTED[1]
-        })
-    }
-
-    fn through_walls(&self, scan: Scan, state: Particle) -> Option<f64> {
-        self.beam_shares(state, scan).map(|[.., squarely]| squarely)
-    }
+/// Where a point on the robot is, at this pose.
+fn in_world([x, y, heading]: [f64; 3], [ahead, aside]: [f64; 2]) -> [f64; 2] {
+    let (sine, cosine) = sin_cos(heading);
+    [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine]
 }
 
 /// Rounds into `0..=limit` without the saturating conversion, which does not vectorise.
