@@ -133,7 +133,12 @@ fn offsets(trial: &Trial, sensor: usize) -> (Vec<Unknown>, Scenario) {
         Some("radar") => &["bearing"],
         _ => &[],
     };
-    for channel in channels.iter().filter(|_| !section.has("bias")) {
+    // A bias of zero is what saying nothing means.
+    let is_open = |channel: &str| {
+        section.text("bias").is_none()
+            && section.text(&format!("bias.{channel}")).is_none_or(|text| text.parse() == Ok(0.0))
+    };
+    for channel in channels.iter().filter(|channel| is_open(channel)) {
         let key = if section.text("noise").is_some() {
             "noise".into()
         } else {

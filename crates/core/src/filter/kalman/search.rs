@@ -289,13 +289,14 @@ impl<M: Model> Search<'_, M> {
         if to.headings.is_open {
             return;
         }
-        if let (Some(step), Some(attitude), sway @ [_, ..]) =
+        if let (Some(step), Some(attitude), [_, ..]) =
             (step, rotations(&description.components).next(), description.restraints())
         {
             to.surge.take(
                 offered.imu(step.input).unwrap_or_default()[0],
                 step.dt,
-                (attitude, sway),
+                (attitude, description),
+                &self.stepper.taught,
                 &mut to.estimate,
             );
         }
@@ -350,6 +351,12 @@ impl<M: Model> Search<'_, M> {
         self.stepper.locate((model, description), evidence, &mut to.estimate)?;
         (to.is_unlocated, to.levelling.is_active) = (false, false);
         to.headings.open(&to.estimate, &description.components);
+        // Each heading swings the antenna's arm elsewhere, so each has its own place for the body.
+        if to.headings.is_open && description.inertial.is_some() {
+            for sector in &mut to.headings.sectors {
+                self.stepper.locate((model, description), evidence, sector)?;
+            }
+        }
         Ok(Report::unused(sensor, Outcome::Located))
     }
 

@@ -19,12 +19,19 @@ pub struct Stepper {
     pub(crate) unscented: Unscented,
     extended: Option<Box<Extended>>,
     pub(crate) at_rest: Option<Resting>,
+    /// What the restraints changed in the latest step.
+    pub(super) taught: [f64; MAX_COMPONENTS],
 }
 
 impl Stepper {
     #[doc(hidden)]
     pub fn new(description: &Description) -> Result<Self> {
-        Ok(Self { unscented: Unscented::new(description)?, extended: None, at_rest: None })
+        Ok(Self {
+            unscented: Unscented::new(description)?,
+            extended: None,
+            at_rest: None,
+            taught: [0.0; MAX_COMPONENTS],
+        })
     }
 
     /// Makes it go by slopes.
@@ -146,7 +153,7 @@ impl Stepper {
             Some(step) => {
                 self.propagate(model, from, step, to)?;
                 super::sigma::limit_angles(&model.1.components, to);
-                restrain(model.1, step.dt, self.at_rest, to);
+                restrain(model.1, step.dt, self.at_rest, to, &mut self.taught);
             }
             None => to.clone_from(from),
         }
@@ -186,7 +193,13 @@ const RESTING_NOISE: f64 = 5e-4;
 
 /// Reads each restrained component as zero, and the bias of a gyro at rest as its mean, with the noise that suits
 /// a step of this length.
-fn restrain(description: &Description, dt: f64, at_rest: Option<Resting>, estimate: &mut Estimate) {
+fn restrain(
+    description: &Description,
+    dt: f64,
+    at_rest: Option<Resting>,
+    estimate: &mut Estimate,
+    taught: &mut [f64],
+) {
     let at_rest = description.rests().zip(at_rest);
     if description.restraints().is_empty() && at_rest.is_none() {
         return;
@@ -194,43 +207,50 @@ fn restrain(description: &Description, dt: f64, at_rest: Option<Resting>, estima
     let size = estimate.mean.len();
     let [mut correction, mut across] = [[0.0; MAX_COMPONENTS]; 2];
     // Reads the components from `first` on along a direction, unless that is known to this variance already.
-    let mut read =
-        |first: usize, direction: &[f64], value: f64, [noise, floor]: [f64; 2], limit: f64| {
-            across[..size].fill(0.0);
-            let mut innovation = value;
-            for (component, &share) in (first..).zip(direction) {
-                across
-                    .iter_mut()
-                    .zip(&estimate.covariance[component * size..][..size])
-                    .for_each(|(sum, entry)| *sum += share * entry);
-                innovation -= share * (estimate.mean[component] + correction[component]);
-            }
-            let variance: f64 =
-                across[first..].iter().zip(direction).map(|(entry, share)| entry * share).sum();
-            if variance > floor && innovation.abs() < limit * (sqrt(variance.max(0.0)) + noise) {
-                let spread = sqrt(variance + (noise * noise / dt).max(floor));
-                update(
-                    &mut correction,
-                    &mut estimate.covariance,
-                    &mut across[..size],
-                    innovation,
-                    spread,
-                );
-            }
-        };
+    let mut read = |correction: &mut [f64],
+                    first: usize,
+                    direction: &[f64],
+                    value: f64,
+                    [noise, floor]: [f64; 2],
+                    limit: f64| {
+        across[..size].fill(0.0);
+        let mut innovation = value;
+        for (component, &share) in (first..).zip(direction) {
+            across
+                .iter_mut()
+                .zip(&estimate.covariance[component * size..][..size])
+                .for_each(|(sum, entry)| *sum += share * entry);
+            innovation -= share * (estimate.mean[component] + correction[component]);
+        }
+        let variance: f64 =
+            across[first..].iter().zip(direction).map(|(entry, share)| entry * share).sum();
+        if variance > floor && innovation.abs() < limit * (sqrt(variance.max(0.0)) + noise) {
+            let spread = sqrt(variance + (noise * noise / dt).max(floor));
+            update(correction, &mut estimate.covariance, &mut across[..size], innovation, spread);
+        }
+    };
     for &(component, sd) in description.restraints() {
-        read(component, &[1.0], 0.0, [sd, 0.0], f64::INFINITY);
+        read(&mut correction, component, &[1.0], 0.0, [sd, 0.0], f64::INFINITY);
     }
+    taught[..size].copy_from_slice(&correction[..size]);
     if let Some((first, Resting { rates, up, turn: [turn, variance] })) = at_rest {
         let aside = cross(up, if up[0].abs() < 0.7 { [1.0, 0.0, 0.0] } else { [0.0, 1.0, 0.0] });
         let aside = aside.map(|part| part / length(aside));
         // A slow and steady turn looks like rest, so the reading has to be one that the bias could be.
         for direction in [aside, cross(up, aside)] {
-            read(first, &direction, dot(direction, rates), [RESTING_NOISE, 0.0], 4.0);
+            read(
+                &mut correction,
+                first,
+                &direction,
+                dot(direction, rates),
+                [RESTING_NOISE, 0.0],
+                4.0,
+            );
         }
         let rate = dot(up, rates);
         let is_turning = turn * turn > 9.0 * variance && (turn - rate).abs() < turn.abs();
         read(
+            &mut correction,
             first,
             &up,
             if is_turning { rate - turn } else { rate },

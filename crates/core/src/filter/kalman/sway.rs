@@ -7,15 +7,15 @@
 use crate::cloud::Estimate;
 use crate::health::Archive;
 use crate::math::{rotation, sqrt};
-use crate::model::STANDARD_GRAVITY;
-use crate::model::groups::triple;
+use crate::model::groups::{plus, triple};
+use crate::model::{Description, MAX_COMPONENTS, STANDARD_GRAVITY};
 
 /// No vehicle gains more metres a second than this in one go, so the tilt was wrong after all.
 const FASTEST: f64 = 60.0;
 /// The seconds that the smooth force, its mean, its agitation and the velocity that it has added remember.
 const MEMORY: [f64; 4] = [0.2, 1.0, 2.0, 100.0];
 /// An acceleration is taken to last these seconds, and to be at least these metres a second squared.
-const LASTING: f64 = 5.0;
+const LASTING: f64 = 10.0;
 const SLIGHTEST: f64 = 0.05;
 
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,10 @@ pub struct Surge {
     agitation: f64,
     /// The velocity that the acceleration has added of late.
     gained: [f64; 2],
+    /// The largest acceleration of late. A vehicle's passes through zero between two turns, and is no better known there.
+    level: f64,
+    /// What the restraint has lately taught the attitude and the gyro's bias.
+    taught: [[f64; 3]; 2],
 }
 
 impl Surge {
@@ -35,7 +39,8 @@ impl Surge {
         &mut self,
         force: [f64; 3],
         dt: f64,
-        (attitude, sway): (usize, &[(usize, f64)]),
+        (attitude, description): (usize, &Description),
+        taught: &[f64],
         estimate: &mut Estimate,
     ) {
         let world = rotation::rotate(rotation::exp(triple(&estimate.mean, attitude)), force);
@@ -55,9 +60,24 @@ impl Surge {
             (sqrt(square(self.mean)), estimate.sd(attitude).max(estimate.sd(attitude + 1)));
         let excess =
             (lean - 2.0 * STANDARD_GRAVITY * tilt - sqrt(self.agitation) - SLIGHTEST).max(0.0);
+        let mut back = [0.0; MAX_COMPONENTS];
+        for (sums, first) in self.taught.iter_mut().zip([Some(attitude), description.rests()]) {
+            for (sum, component) in sums.iter_mut().zip(first.into_iter().flat_map(|first| first..))
+            {
+                *sum += taught[component] - *sum * dt / (MEMORY[2] + dt);
+                if excess > self.level {
+                    back[component] = -core::mem::take(sum);
+                }
+            }
+        }
+        // An acceleration shows only after a second or two, in which it has passed for a tilt.
+        if excess > self.level {
+            plus(&description.components, &mut estimate.mean, &back);
+        }
+        self.level = excess.max(self.level * (1.0 - dt / (LASTING + dt)));
         let diagonal = estimate.mean.len() + 1;
-        sway.iter().for_each(|&(component, _)| {
-            estimate.covariance[component * diagonal] += LASTING * excess * excess * dt
+        description.restraints().iter().for_each(|&(component, _)| {
+            estimate.covariance[component * diagonal] += LASTING * self.level * self.level * dt
         });
         (0..2).for_each(|axis| {
             follow(
@@ -79,5 +99,7 @@ impl Surge {
         archive.list("surge.smooth", &mut self.smooth);
         archive.field("surge.agitation", &mut self.agitation);
         archive.list("surge.gained", &mut self.gained);
+        archive.list("surge.taught", self.taught.as_flattened_mut());
+        archive.field("surge.level", &mut self.level);
     }
 }
