@@ -42,7 +42,10 @@ pub(super) struct Search<'a> {
 pub(super) type Settled = (Option<Trial>, Vec<Change>);
 
 impl<'a> Search<'a> {
-    pub(super) fn new(given: &'a Trial, noises: Vec<Unknown>, run: &'a Run) -> Self {
+    pub(super) fn new(given: &'a Trial, mut noises: Vec<Unknown>, run: &'a Run) -> Self {
+        if !noises.is_empty() {
+            noises.extend(unknowns::shares(given));
+        }
         let rows = ROWS.max(given.inputs.rows_of(0) / 3);
         Self {
             given,
@@ -90,7 +93,9 @@ impl<'a> Search<'a> {
 
     /// The noises, and the other unknowns where some alternatives start them.
     fn unknowns(&self, all: &[Alternative]) -> Vec<Unknown> {
-        let mut unknowns = [self.noises.clone(), unknowns::calibrations(self.given)].concat();
+        let mut unknowns = unknowns::calibrations(self.given);
+        unknowns.retain(|unknown| self.noises.iter().all(|noise| noise.key != unknown.key));
+        unknowns.splice(..0, self.noises.clone());
         unknowns.retain(|unknown| self.can_delay || unknown.kind != FindingKind::Clock);
         for (key, value) in all.iter().filter_map(|own| own.start.as_ref()) {
             unknowns.iter_mut().filter(|own| own.key == *key).for_each(|own| own.start_at(*value));

@@ -73,8 +73,10 @@ pub(crate) struct Unknown {
     pub(super) sd: f64,
     /// How many of those it is from there.
     pub(super) shift: f64,
-    /// The least value that it may have.
+    /// The least value that it may have; of a share, the least that stays white.
     pub(super) least: f64,
+    /// Whether it is fitted whatever the evidence for it, though its form does not ask for that.
+    pub(super) is_guess: bool,
 }
 
 impl Unknown {
@@ -93,13 +95,14 @@ impl Unknown {
             sd,
             shift: 0.0,
             least,
+            is_guess: false,
         }
     }
 
     pub(super) fn value(&self) -> f64 {
         match self.form {
             Form::Share => (1.0 - (1.0 - self.usual) * exp(-2.0 * self.sd * self.shift))
-                .clamp(0.0, MOST_LASTING),
+                .clamp(0.0, MOST_LASTING.min(1.0 - self.least)),
             Form::Noise
             | Form::Accuracy
             | Form::Factor
@@ -112,7 +115,7 @@ impl Unknown {
 
     /// Whether it is in every fit, whatever the evidence for it.
     pub(super) fn is_needed(&self) -> bool {
-        matches!(self.form, Form::Noise | Form::Factor | Form::Excess)
+        self.is_guess || matches!(self.form, Form::Noise | Form::Factor | Form::Excess)
     }
 
     /// As a scenario has it, with this many digits.
@@ -199,6 +202,9 @@ pub(super) fn slow_error(table: &Section, [share, duration]: [f64; 2]) -> Vec<Un
         ("share", Form::Share, share, 1.5, "share of error that lasts is measured"),
         ("duration", Form::Duration, duration, 2.5, "slow error has its duration measured"),
     ];
+    // An IMU's small errors of mounting and timing have no state, and would pass for motion if the fixes left no room for them.
+    let white =
+        (1.0 - RECEIVER_SHARE) * f64::from(table.root().text("motion.model") == Some("inertial"));
     let parts = parts.into_iter().filter(|part| !table.has(part.0));
     parts
         .map(|(key, form, usual, sd, what)| Unknown {
@@ -206,8 +212,20 @@ pub(super) fn slow_error(table: &Section, [share, duration]: [f64; 2]) -> Vec<Un
             what,
             form,
             sd,
+            least: if form == Form::Share { white } else { 0.0 },
             ..Unknown::guess(&table.key(key), [usual, 0.0], false)
         })
+        .collect()
+}
+
+/// How much of each receiver's error lasts. The usual share is a guess, and a noise that is measured beside it would make up for it.
+pub(super) fn shares(trial: &Trial) -> Vec<Unknown> {
+    let sensors = trial.setup.ports.iter().map(|port| trial.setup.document.section(&port.spec.key));
+    let all = sensors
+        .filter(has_usual_error)
+        .flat_map(|sensor| slow_error(&sensor.section("slow_error"), [RECEIVER_SHARE, HOUR]));
+    all.filter(|unknown| unknown.form == Form::Share)
+        .map(|share| Unknown { is_guess: true, ..share })
         .collect()
 }
 
@@ -339,6 +357,7 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
                 usual,
                 sd,
                 shift: 0.0,
+                is_guess: false,
                 least: if key == "noise" { least_factor(trial, table) } else { 0.0 },
             });
         }

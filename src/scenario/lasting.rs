@@ -30,6 +30,9 @@ pub(super) fn complete(
 ) -> Result<()> {
     if has_usual_error(sensor) {
         model.supply(&sensor.key("slow_error.share"), &RECEIVER_SHARE.to_string(), true);
+        if !sensor.has("slow_error.floor") {
+            model.supply(&sensor.key("slow_error.floor"), &USUAL_ACCURACY.to_string(), true);
+        }
     }
     // To go without one is what every model did before there were any, and a checkpoint is bound to the keys.
     if sensor.text("slow_error") == Some("false") {

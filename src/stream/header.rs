@@ -9,10 +9,19 @@ pub(super) fn plain(error: Error) -> String {
     if let Error::Model(error) = error { error.message } else { error.to_string() }
 }
 
+/// How a line says which value is which.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Bare,
+    Headed,
+    Keyed,
+}
+
 /// A reader of the port's values under these headings.
 ///
 /// A column has the unit that the scenario gives it, under the heading that it has in the log or else under the model's name.
-pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<LiveReader> {
+/// Bare values have no heading to go by, and are in metres, seconds and radians like pushed ones.
+pub(super) fn reader(port: &Port, layout: &Layout, form: Form) -> Result<LiveReader> {
     let has = |name: &str| layout.find(name).is_ok_and(|column| column.is_some());
     let mut spec = LogSpec { key: port.spec.key.clone(), ..LogSpec::default() };
     spec.missing.clone_from(&port.spec.missing);
@@ -26,6 +35,7 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
     spec.keep = keep.cloned().collect();
     for column in &port.spec.columns {
         let is_as_logged = match (&column.place, &column.formula) {
+            _ if form == Form::Bare => false,
             (Some(place), _) => place.position().is_none() && has(&place.text),
             _ if has(&column.name) => false,
             (None, Some(formula)) => formula.fields.iter().all(|field| has(&field.name)),
@@ -36,7 +46,11 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
         let states_unit = |heading: &str| {
             layout.header.iter().any(|own| own.name == heading && own.unit.is_some())
         };
-        if !is_as_logged && column.formula.is_none() && !states_unit(&column.name) {
+        if form != Form::Bare
+            && !is_as_logged
+            && column.formula.is_none()
+            && !states_unit(&column.name)
+        {
             own.unit = column.unit.clone().or(column.place.as_ref().and_then(|place| place.unit()));
         }
         let is_needed =
@@ -46,7 +60,7 @@ pub(super) fn reader(port: &Port, layout: &Layout, optional: bool) -> Result<Liv
     let wanted: Vec<_> = port
         .wanted
         .iter()
-        .map(|wanted| Wanted { optional: optional || wanted.optional, ..wanted.clone() })
+        .map(|wanted| Wanted { optional: form == Form::Keyed || wanted.optional, ..wanted.clone() })
         .collect();
     LiveReader::new(layout, &spec, &wanted)
 }
@@ -72,7 +86,7 @@ impl Header {
         let time =
             layout.guess("time")?.or(logged.next()).ok_or("a header needs a column `time`")?;
         let readers =
-            ports.iter().map(|port| reader(port, &layout, false).map_err(plain)).collect();
+            ports.iter().map(|port| reader(port, &layout, Form::Headed).map_err(plain)).collect();
         Ok(Self { layout, source, time, readers })
     }
 

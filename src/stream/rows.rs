@@ -10,7 +10,7 @@ use motes_core::suggest::hint;
 use motes_logs::logs::{Layout, LiveReader, Log, TimeReader, cells, is_value};
 use serde_json::value::RawValue;
 
-use super::header::{Header, plain, reader};
+use super::header::{Form, Header, plain, reader};
 use crate::scenario::{Port, ScenarioTracker};
 
 /// One source's values at one time.
@@ -22,6 +22,8 @@ pub(super) struct Row {
     pub(super) readings: Vec<(Vec<f64>, Option<String>)>,
     flaw: Option<(Fault, f64)>,
     is_filtered: bool,
+    /// Whether its values go by name, under a heading for the time that gives no unit.
+    is_as_logged: bool,
 }
 
 impl Row {
@@ -52,7 +54,7 @@ impl RowParser {
         let positional = |port: &Port| {
             let names = port.wanted.iter().map(|column| column.name.as_str());
             let names: Vec<_> = ["source"].into_iter().chain(names).collect();
-            reader(port, &Layout::of_headings(&names, b','), false)
+            reader(port, &Layout::of_headings(&names, b','), Form::Bare)
         };
         Ok(Self {
             positional: ports.iter().map(positional).collect::<motes_core::error::Result<_>>()?,
@@ -77,13 +79,16 @@ impl RowParser {
             if line.starts_with('{') { Some(self.read_json(line)?) } else { self.read_csv(line)? };
         let Some(row) = row else { return Ok(None) };
         // A bad line must not settle the form of the times.
-        let mut clock = self.clock.clone();
+        let spec = &self.ports[row.port].spec;
+        let mut clock = Some(spec.time_reader())
+            .filter(|stated| row.is_as_logged && stated.form.is_some())
+            .unwrap_or_else(|| self.clock.clone());
         now.into_iter().for_each(|time| clock.follow(time));
         let time = clock.read(&row.time).map_err(|_| {
             let like = if self.clock.form.is_some() { " like those before" } else { "" };
             format!("`{}` is not a time{like}", row.time.escape_debug())
         })?;
-        let time = time.saturating_add(self.ports[row.port].spec.offset);
+        let time = time.saturating_add(spec.offset);
         Ok(Some((row, time, clock)))
     }
 
@@ -172,6 +177,10 @@ impl RowParser {
         let named = self.header.as_mut().map(|header| header.reader(index, port, cells.len()));
         if let Some(reader) = named.transpose()?.flatten() {
             row.extend(port, reader.read(&cells)?);
+            row.is_as_logged = self
+                .header
+                .as_ref()
+                .is_some_and(|header| header.layout.time_reader(time).form.is_none());
             return Ok(Some(row));
         }
         let (id, values) = match &cells[2..] {
@@ -225,7 +234,7 @@ impl RowParser {
         let known = self.keyed[index].take().filter(|known| known.0 == keys);
         let known = match known {
             Some(known) => known,
-            None => (keys, reader(port, &layout, true).map_err(plain)?),
+            None => (keys, reader(port, &layout, Form::Keyed).map_err(plain)?),
         };
         let (keys, reader) = self.keyed[index].insert(known);
         let is_read = |key: &usize| [source, time].contains(key) || reader.reads(*key);
@@ -238,7 +247,9 @@ impl RowParser {
                 unknown.escape_debug()
             ));
         }
-        let mut row = Row { port: index, time: cells[time].clone(), ..Row::default() };
+        let is_as_logged = layout.time_reader(time).form.is_none();
+        let mut row =
+            Row { port: index, time: cells[time].clone(), is_as_logged, ..Row::default() };
         row.extend(port, reader.read(&cells)?);
         Ok(row)
     }

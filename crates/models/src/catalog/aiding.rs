@@ -198,7 +198,7 @@ pub(super) const MAGNETOMETER: Entry = Entry {
         spread("hard_iron", "", "The spread of an offset on each axis, which is then learnt"),
         spread("wander.field", "0.15", "How much the field's strength varies from place to place"),
         spread("wander.turn", "0.04", "How much its direction varies"),
-        positive("wander.time", "30", "The seconds for which those last"),
+        positive("wander.time", "20", "The seconds for which those last"),
         declare("axes", Shape::Text, "Where its x, y and z point on the body, as in flu or frd"),
     ]],
     write: |section, states| {

@@ -3,6 +3,9 @@
 //! Each is a state with a standard deviation of 1, which the reading scales. So its size can go by the row, and it is
 //! linear, which lets a filter marginalise it. Groves (2013), "Principles of GNSS, inertial, and multisensor integrated
 //! navigation systems", section 3.4.3.
+//!
+//! A size that changes would give such an error away, as if the same one had only been scaled. So what lies over a `floor`
+//! is a second error, and the band never gets narrower than the first.
 
 use alloc::format;
 use alloc::string::String;
@@ -23,7 +26,7 @@ const TABLES: [&str; 2] = ["slow_error", "landmark_error"];
 pub(super) struct SlowError<'d> {
     sensor: String,
     section: Section<'d>,
-    /// For each channel that has the error: its place, its name, and one state or one for each landmark.
+    /// For each channel that has the error: its place, its name, and its states, which are one, two with a floor, or one for each landmark.
     channels: Vec<(usize, String, Vec<String>)>,
     is_for_each_landmark: bool,
 }
@@ -84,14 +87,14 @@ impl<'d> SlowError<'d> {
                         name.clone()
                     };
                     let stem = format!("{}_error_{part}", state_prefix(&sensor));
-                    let states = (0..count).map(|landmark| {
-                        if is_for_each_landmark {
-                            format!("{stem}_{landmark}")
-                        } else {
-                            stem.clone()
+                    let states = match () {
+                        () if is_for_each_landmark => {
+                            (0..count).map(|landmark| format!("{stem}_{landmark}")).collect()
                         }
-                    });
-                    channels.push((place, name.clone(), states.collect()));
+                        () if section.has("floor") => alloc::vec![stem.clone(), stem + "_excess"],
+                        () => alloc::vec![stem],
+                    };
+                    channels.push((place, name.clone(), states));
                 }
                 all.push(Self {
                     sensor: info.name.clone(),
@@ -206,10 +209,20 @@ pub(super) fn add(
                 };
                 error.setting(compiler, &key, "a >= 0", "0 or more")?
             };
-            let state = error.state(compiler, states)?;
+            let shift = if error.section.has("floor") {
+                let bindings = [
+                    ("a", size),
+                    ("b", error.setting(compiler, "floor", "a >= 0", "0 or more")?),
+                    ("c", error.state(compiler, &states[..1])?),
+                    ("d", error.state(compiler, &states[1..])?),
+                ];
+                compiler.formula("min(a, b) * c + sqrt(max(a^2 - b^2, 0)) * d", &bindings)?
+            } else {
+                let state = error.state(compiler, states)?;
+                compiler.formula("a * b", &[("a", size), ("b", state)])?
+            };
             for total in [&mut variate.arguments[0], &mut shifts[*place]] {
-                *total =
-                    compiler.formula("a + b * c", &[("a", *total), ("b", size), ("c", state)])?;
+                *total = compiler.formula("a + b", &[("a", *total), ("b", shift)])?;
             }
         }
     }

@@ -84,6 +84,11 @@ pub const SENSOR: Keys = &[
     declare("slow_error.size", AMOUNT, "Its standard deviation, beside the noise"),
     declare("slow_error.size.*", AMOUNT, "That in one of the numbers that the sensor reads"),
     declare("slow_error.share", SHARE, "Or the share of the noise's variance that lasts"),
+    declare(
+        "slow_error.floor",
+        SIZE,
+        "The size up to which it is one and the same error, however its size changes by the row",
+    ),
     declare("slow_error.duration", SIZE, "The seconds for which it lasts").or("3600"),
     declare(
         "landmark_error.size",

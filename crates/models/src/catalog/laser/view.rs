@@ -16,17 +16,19 @@ const WIDEST: [f64; 2] = [1.0, 0.3];
 const USUAL_RANGE: f64 = 4.0;
 
 impl Laser {
-    /// Roughly the metres from a point to the nearest obstacle, or infinity off the map.
+    /// Roughly the metres from a point to the nearest obstacle.
     fn clearance_at(&self, [x, y]: [f64; 2], (sine, cosine): (f64, f64)) -> f64 {
         let grid = &*self.grid;
         let (east, north) =
             ((x - grid.origin[0]) / grid.resolution, (y - grid.origin[1]) / grid.resolution);
         let (column, row) = (east * cosine + north * sine, north * cosine - east * sine);
-        if !(0.0..grid.width as f64).contains(&column) || !(0.0..grid.height as f64).contains(&row)
-        {
-            return f64::INFINITY;
-        }
-        (f64::from(self.clearance[row as usize * grid.width + column as usize]) / 4.0 + 1.0)
+        // A map may end at its outer wall.
+        let inside =
+            [column.clamp(0.0, grid.width as f64 - 0.5), row.clamp(0.0, grid.height as f64 - 0.5)];
+        let beyond = (column - inside[0]).abs() + (row - inside[1]).abs();
+        (f64::from(self.clearance[inside[1] as usize * grid.width + inside[0] as usize]) / 4.0
+            + 1.0
+            + beyond)
             * grid.resolution
     }
 
