@@ -129,6 +129,18 @@ impl Source<'_> {
         }
     }
 
+    /// Whether its noise goes by a parameter, which the user means to learn.
+    fn has_open_noise(&self) -> bool {
+        let parameters = self.section.root().section("parameters");
+        let mut noises = self.section.settings().filter(|(key, _)| key.starts_with("noise"));
+        noises.any(|(_, noise)| {
+            noise
+                .text
+                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .any(|word| !word.is_empty() && parameters.has(word))
+        })
+    }
+
     /// The heading of a column that is read as it stands, with no unit from the scenario or the file.
     fn bare(&self, name: &str) -> Option<&str> {
         let described = self.log.columns.iter().find(|column| column.0 == name)?.1.as_deref()?;
@@ -361,7 +373,7 @@ impl Source<'_> {
         let is_fix = ["gps", "position"].contains(&self.model);
         let (follows, is_modest) = (
             fits.iter().any(|fit| fit.follows()),
-            is_fix && fits.iter().any(|fit| fit.is_modest()),
+            is_fix && !self.has_open_noise() && fits.iter().any(|fit| fit.is_modest()),
         );
         let landmarks =
             self.port.landmarks.as_ref().map_or(0, |landmarks| landmarks.table.len() * fits.len());

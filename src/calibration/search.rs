@@ -38,6 +38,9 @@ pub(super) struct Search<'a> {
     pub(super) pass: Pass<'a>,
 }
 
+/// A way to read the logs, after the logarithm of its posterior.
+type Rival = (f64, Vec<Alternative>, Posterior);
+
 /// A changed scenario, if there is one, and what is to be said.
 pub(super) type Settled = (Option<Trial>, Vec<Change>);
 
@@ -275,50 +278,27 @@ impl<'a> Search<'a> {
         }
 
         self.pass.done = 0.2;
-        // Noise that is fitted to a fault grows to cover it, and so serves in place of a loose filter.
+        let (doubted, guessed) = (self.chosen.clone(), self.noises.clone());
         if !has_noise
-            && let Some(fitted) =
-                Posterior::new(self.given, self.noises.clone(), self.pass, STEPS / 2)?
+            && let Some(fitted) = Posterior::new(self.given, guessed.clone(), self.pass, STEPS / 2)?
         {
             self.noises = fitted.unknowns;
         }
-        let (doubted, mut openings) = (self.chosen.clone(), alternatives::conventions(self.given));
         // The first rival is that the logs are as they say, and the stated noise too small.
         let mut best = self
             .fit(self.noises.clone(), false)?
             .map(|own| (self.height(&own, &present), doubted.clone(), own));
-        for start in 0..if is_poor { STARTS } else { 0 } {
-            self.chosen.clone_from(&doubted);
-            let is_gross =
-                self.choose_conventions(&openings, present.misfit())? > GROSS && has_noise;
-            if let Some([first, second]) = self.tie.take().filter(|_| start == 0) {
-                let what = format!(
-                    "the logs agree far better if {}, but as well if {}",
-                    first.what, second.what
-                );
-                return Ok((None, vec![Change::advice(first.source, what)]));
+        // Noise that is fitted to a fault grows to cover it, and so serves in place of a loose filter. But it may grow until the
+        // faulty source counts for nothing, so a gross misfit is also searched from the guesses.
+        let rounds = [
+            (!has_noise).then(|| (self.noises.clone(), false)),
+            (has_noise || present.misfit() > GROSS).then_some((guessed, true)),
+        ];
+        for (noises, is_tight) in rounds.into_iter().flatten().filter(|_| is_poor) {
+            (self.noises, self.chosen) = (noises, doubted.clone());
+            if let Some(advice) = self.challenge(&mut best, &present, is_tight)? {
+                return Ok((None, vec![advice]));
             }
-
-            self.pass.done += 0.2;
-            let unknowns = self.unknowns(&self.chosen);
-            let mut is_settled = false;
-            if let Some(own) = self.fit(unknowns, is_gross)? {
-                is_settled = own.excess() < STRAINED && own.surprise() < CONVINCING * CONVINCING;
-                let height = self.height(&own, &present);
-                // The odds of a change are cut as those of a number are.
-                let lead = |best: &(f64, Vec<Alternative>, Posterior)| {
-                    let count = |chosen: &[Alternative], own: &Posterior| {
-                        (chosen.len() + own.unknowns.len()) as f64
-                    };
-                    (height - best.0) / own.residuals.redundancy()
-                        - CONVINCING * (count(&self.chosen, &own) - count(&best.1, &best.2))
-                };
-                if own.excess() < UNEXPLAINED && best.as_ref().is_none_or(|best| lead(best) > 0.0) {
-                    best = Some((height, self.chosen.clone(), own));
-                }
-            }
-            let Some(first) = self.chosen.get(doubted.len()).filter(|_| !is_settled) else { break };
-            openings.retain(|own| (&own.source, &own.subject) != (&first.source, &first.subject));
         }
         let Some((_, chosen, posterior)) = best else { return Ok(Settled::default()) };
         if present.misfit() > GROSS
@@ -330,6 +310,55 @@ impl<'a> Search<'a> {
         (self.chosen, self.pass.done) = (chosen, 0.8);
         let posterior = self.let_errors_last(posterior)?;
         self.conclude(posterior, &screen, plain)
+    }
+
+    /// Tries conventions and numbers from a few starts, and keeps whatever beats the best so far. Returns advice if two tie.
+    fn challenge(
+        &mut self,
+        best: &mut Option<Rival>,
+        present: &Residuals,
+        is_tight: bool,
+    ) -> Result<Option<Change>> {
+        let (doubted, mut openings) = (self.chosen.clone(), alternatives::conventions(self.given));
+        for start in 0..STARTS {
+            self.chosen.clone_from(&doubted);
+            let is_gross =
+                self.choose_conventions(&openings, present.misfit(), is_tight)? > GROSS && is_tight;
+            if let Some([first, second]) =
+                self.tie.take().filter(|_| start == 0 && is_tight == self.noises.is_empty())
+            {
+                let what = format!(
+                    "the logs agree far better if {}, but as well if {}",
+                    first.what, second.what
+                );
+                return Ok(Some(Change::advice(first.source, what)));
+            }
+            // Guesses that need no convention have been fitted already.
+            if is_tight && !self.noises.is_empty() && self.chosen.len() == doubted.len() {
+                break;
+            }
+
+            self.pass.done = (self.pass.done + 0.2).min(0.8);
+            let mut is_settled = false;
+            if let Some(fit) = self.fit(self.unknowns(&self.chosen), is_gross)? {
+                is_settled = fit.excess() < STRAINED && fit.surprise() < CONVINCING * CONVINCING;
+                let height = self.height(&fit, present);
+                // The odds of a change are cut as those of a number are.
+                let count = |chosen: &[Alternative], fit: &Posterior| {
+                    (chosen.len() + fit.unknowns.len()) as f64
+                };
+                let lead = |best: &Rival| {
+                    (height - best.0) / fit.residuals.redundancy()
+                        - CONVINCING * (count(&self.chosen, &fit) - count(&best.1, &best.2))
+                };
+                if fit.excess() < UNEXPLAINED && best.as_ref().is_none_or(|best| lead(best) > 0.0) {
+                    *best = Some((height, self.chosen.clone(), fit));
+                }
+            }
+            let Some(first) = self.chosen.get(doubted.len()).filter(|_| !is_settled) else { break };
+            openings.retain(|own| (&own.source, &own.subject) != (&first.source, &first.subject));
+        }
+        Ok(None)
     }
 
     /// Adds one slow error after another, for as long as the residuals call for one and the logs are likelier with it.
@@ -378,12 +407,17 @@ impl<'a> Search<'a> {
     }
 
     /// Takes one convention after another, the first from these, for as long as one may be wrong. Returns the misfit then.
-    fn choose_conventions(&mut self, openings: &[Alternative], mut misfit: f64) -> Result<f64> {
-        let (all, has_noise) = (alternatives::conventions(self.given), self.noises.is_empty());
+    fn choose_conventions(
+        &mut self,
+        openings: &[Alternative],
+        mut misfit: f64,
+        is_tight: bool,
+    ) -> Result<f64> {
+        let all = alternatives::conventions(self.given);
         for round in 0..MOST_FAULTS {
             let (open, looseness) =
-                (if round == 0 { openings } else { &all }, if has_noise { LOOSE } else { 1.0 });
-            if has_noise && misfit < GROSS || !self.choose(open, looseness, CONVINCING)? {
+                (if round == 0 { openings } else { &all }, if is_tight { LOOSE } else { 1.0 });
+            if is_tight && misfit < GROSS || !self.choose(open, looseness, CONVINCING)? {
                 break;
             }
             misfit = self.present()?.map_or(misfit, |own| own.misfit());

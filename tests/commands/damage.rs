@@ -135,17 +135,23 @@ fn remedied(scenario: &Scenario, source: &str, remedy: &str) -> Scenario {
 }
 
 #[test]
-fn a_wrong_sign_or_convention_is_named_with_a_remedy_that_works() {
+fn a_wrong_sign_or_convention_is_named_and_mended() {
     let mut trip = Trip::new();
     let clockwise = trip.with_compass("time,heading", |_, heading| vec![FRAC_PI_2 - heading]);
     trip.speeds.iter_mut().for_each(|row| row[2] = -row[2]);
-    for (scenario, source, table) in
-        [(clockwise, "compass", "sensors.compass"), (trip.scenario(), "motion", "motion")]
-    {
-        let scenario = scenario.set("calibrate", false);
-        let finding = cause(&replay(&scenario), "unit", source);
-        let output = replay(&remedied(&scenario, table, finding["remedy"].as_str().unwrap()));
-        assert_sound(&output);
+    for (scenario, source) in [(clockwise, "compass"), (trip.scenario(), "motion")] {
+        let output = replay(&scenario);
+        let change = &summary(&output)["calibration"][0];
+        assert_eq!(
+            (&change["sensor"], &change["kind"]),
+            (&source.into(), &"unit".into()),
+            "{}",
+            output.text
+        );
+        assert_eq!(
+            summary(&replay(&scenario.set("calibrate", false)))["health"]["verdict"],
+            "lost"
+        );
         trip.assert_arrives(&output);
     }
 }
@@ -320,11 +326,11 @@ fn late_fixes_are_named_with_their_delay() {
     let mut trip = Trip::new();
     trip.fixes.iter_mut().for_each(|row| row[0] += 1.5);
     trip.fixes.truncate(59);
-    let finding = cause(&replay(&trip.scenario().set("calibrate", false)), "clock", "fix");
-    let remedy = finding["remedy"].as_str().unwrap();
-    let offset: f64 = remedy.split(' ').nth(1).unwrap().parse().unwrap();
+    let change = summary(&replay(&trip.scenario()))["calibration"][0].clone();
+    let offset: f64 =
+        change["settings"]["sensors.fix.time_offset"].as_str().unwrap().parse().unwrap();
     // The start is known, so 50 fixes of 0.5 m at 2 m/s give the delay to 0.04 s, and the odometry's drift doubles that.
-    assert!((offset + 1.5).abs() < 4.0 * 0.08, "{remedy}");
+    assert!((offset + 1.5).abs() < 4.0 * 0.08, "{change}");
 }
 
 #[test]

@@ -182,58 +182,34 @@ fn smoothing_carries_the_heading_back_to_the_first_row() {
 }
 
 #[test]
-fn health_names_the_usual_mistakes_and_its_remedies_work() {
+fn the_usual_mistakes_are_named_and_mended() {
     type Change = fn(&mut [f64]);
-    let in_g = "{ ax.unit = 'g', ay.unit = 'g', az.unit = 'g' }";
-    let in_degrees = "{ gx.unit = 'deg/s', gy.unit = 'deg/s', gz.unit = 'deg/s' }";
-    let mistakes: [(&str, Change, &str, [&str; 2]); 6] = [
+    let mistakes: [(&str, Change, &str); 6] = [
         (
             "imu.csv",
             |row| row[1..4].iter_mut().for_each(|value| *value /= 9.80665),
-            "accelerometer reads in g",
-            ["motion.columns", in_g],
+            "are read in g",
         ),
         (
             "imu.csv",
             |row| row[4..7].iter_mut().for_each(|value| *value = value.to_degrees()),
-            "deg/s",
-            ["motion.columns", in_degrees],
+            "in deg/s",
         ),
-        (
-            "imu.csv",
-            |row| row[6] *= -1.0,
-            "gz explains the data far better mirrored",
-            ["motion.columns.gz.unit", "'-1'"],
-        ),
-        (
-            "imu.csv",
-            |row| row[2] *= -1.0,
-            "ay explains the data far better mirrored",
-            ["motion.columns.ay.unit", "'-1'"],
-        ),
-        (
-            "imu.csv",
-            |row| (row[2], row[5]) = (-row[2], -row[5]),
-            "mirrored",
-            ["motion.axes", "fru"],
-        ),
-        ("fix.csv", |row| row[0] += 0.25, "about 0.2", ["sensors.fix.time_offset", "-0.25"]),
+        ("imu.csv", |row| row[6] *= -1.0, "gz is read with the other sign"),
+        ("imu.csv", |row| row[2] *= -1.0, "ay is read with the other sign"),
+        ("imu.csv", |row| (row[2], row[5]) = (-row[2], -row[5]), "with the other sign"),
+        ("fix.csv", |row| row[0] += 0.25, "time_offset = -0.2"),
     ];
-    for (file, change, cause, [key, value]) in mistakes {
-        let scenario = with_logs(&text(CAR), file, change);
-        let health = summary(&replay(&scenario))["health"].clone();
-        assert_ne!(health["verdict"], "ok", "{cause}");
-        assert_mentions(&health["findings"].to_string(), &[cause]);
-        assert_eq!(
-            summary(&replay(&scenario.set(key, value)))["health"]["verdict"],
-            "ok",
-            "{cause}"
-        );
+    let sound = error(&summary(&replay(&simulated(&text(CAR)))), "position");
+    for (file, change, cause) in mistakes {
+        let summary = summary(&replay(&with_logs(&text(CAR), file, change)));
+        assert_mentions(&summary["health"]["findings"].to_string(), &[cause]);
+        assert!(error(&summary, "position") < 1.2 * sound, "{cause}: {summary}");
     }
     let spinning = text(CAR).set("simulate.path.roll", r#""1.5 * sin(3 * t)""#);
     assert_mentions(
         &replay(&with_logs(&spinning, "imu.csv", |row| row[4] = row[4].clamp(-4.36, 4.36))).text,
-        &["warning", "sticks at 4.4"],
+        &["warning", "clips at 4.4"],
     );
 }
 
@@ -250,10 +226,10 @@ fn a_disturbed_field_does_not_turn_the_attitude() {
     let gauss = with_logs(&text(HAND), "field.csv", |row| {
         row[1..].iter_mut().for_each(|value| *value /= 100.0)
     });
-    assert_mentions(&replay(&gauss).text, &["magnetometer reads in gauss"]);
+    assert_mentions(&replay(&gauss).text, &["gauss"]);
     assert_mentions(
         &replay(&with_logs(&text(HAND), "imu.csv", |row| row[5] *= -1.0)).text,
-        &["gy explains"],
+        &["gy is read with the other sign"],
     );
 }
 

@@ -122,7 +122,7 @@ fn drafted_trip(trip: &Trip) -> String {
 
 fn drafted_number(text: &str, key: &str) -> f64 {
     let rest = text.split_once(&format!("{key} = ")).unwrap_or_else(|| panic!("{text}")).1;
-    rest.split([' ', ',']).next().unwrap().parse().unwrap()
+    rest.split([' ', ',', '\n']).next().unwrap().parse().unwrap()
 }
 
 #[test]

@@ -231,7 +231,11 @@ fn the_laser_scores_as_the_catalogue_does_and_finds_an_unknown_start() {
     let like = catalogue.scan("laser", &[1.0; 60]).unwrap();
     let laser =
         Laser::builder(map).angles(-3.0, 0.1).range_max(10.0).mount(0.1, 0.0, 0.0).build().unwrap();
-    let scan = world.observe(&like).unwrap();
+    // A filter leaves out the beams that fall far short, so this scan has the longer of two.
+    let [first, second] = [(); 2].map(|()| world.observe(&like).unwrap());
+    let ranges: Vec<_> =
+        first.values().iter().zip(second.values()).map(|(a, b)| a.max(*b)).collect();
+    let scan = catalogue.scan("laser", &ranges).unwrap();
     assert_near(
         laser.log_density(pose, scan.values()),
         score(&catalogue, &scan),

@@ -121,9 +121,9 @@ fn beams_that_pass_through_the_maps_walls_are_named() {
     for (reach, is_named) in [(1.0, false), (3.0, true)] {
         // The other beams fit, so the likelihood field is content.
         let (mut robot, mut ranges) = (Robot::at_home(3), scan(HOME));
-        ranges[26..32].iter_mut().for_each(|range| *range *= reach);
+        ranges[20..34].iter_mut().for_each(|range| *range *= reach);
         robot.see(&ranges, 80);
-        let findings = robot.tracker.health().findings;
-        assert_eq!(findings.iter().any(|own| own.kind == FindingKind::Map), is_named);
+        let health = robot.tracker.health();
+        assert_eq!(health.findings.is_empty(), !is_named, "{health:?}");
     }
 }

@@ -37,7 +37,8 @@ fn a_real_covariance_is_the_noise_and_a_void_fix_is_no_reading() {
     assert_ends(&replay(&scenario(STILL, &fixes(16.0))), &[("x_sd", 2.4), ("y", 0.0)], 1e-6);
     for unknown in [0.0, -1.0] {
         let scenario = scenario(STILL, &fixes(unknown));
-        assert_refused(&scenario, &["covariance", "noise"]);
+        // The class's 2 m, beside the prior's 3 m.
+        assert_ends(&replay(&scenario), &[("x_sd", 6.0 / 13f64.sqrt())], 1e-6);
         assert_ends(&replay(&scenario.set("sensors.gps.noise", "4")), &[("x_sd", 2.4)], 1e-6);
     }
 }
@@ -138,6 +139,7 @@ fn live_messages_give_the_bits_of_their_recording() {
 motion = { model = "unicycle", file = "run.db3", topic = "/wheels", noise = { forward = 0.1, slip = 0.1, turn = 0.1 }, inputs.turn_rate.topic = "/imu" }
 sensors.gps = { model = "gps", file = "run.db3", topic = "/gps" }
 filter.particles = 200
+calibrate = false
 "#;
     let step = |step: i32| {
         let time = 0.3 * f64::from(step);

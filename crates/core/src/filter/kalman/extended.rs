@@ -26,6 +26,9 @@ use crate::model::{
     ResidualBlock, Slope, Step, Symbolic,
 };
 
+/// With this standard deviation in radians, a tilt has been found.
+const LEVEL: f64 = 0.01;
+
 const WIDTH: usize = 8;
 type Lanes = [f64; WIDTH];
 
@@ -242,7 +245,9 @@ impl Extended {
                 .iter_mut()
                 .filter(|entry| entry.0 == *channel && (first..first + 2).contains(&entry.1))
             {
-                variance += (*slope * estimate.sd(*column)) * (*slope * estimate.sd(*column));
+                // A tilt that is still being found errs the same way for many readings, which must not average it away.
+                let square = estimate.sd(*column) * estimate.sd(*column);
+                variance += *slope * *slope * square * (1.0 + square / (LEVEL * LEVEL));
                 *slope = 0.0;
             }
             *noise = sqrt(variance);

@@ -17,6 +17,8 @@ const MEMORY: [f64; 4] = [0.2, 1.0, 2.0, 100.0];
 /// An acceleration is taken to last these seconds, and to be at least these metres a second squared.
 const LASTING: f64 = 10.0;
 const SLIGHTEST: f64 = 0.05;
+/// The bias of a usual accelerometer leans the force by less than this.
+const DOUBTLESS: f64 = 0.1;
 
 #[derive(Clone, Copy, Default)]
 #[doc(hidden)]
@@ -60,18 +62,18 @@ impl Surge {
             (sqrt(square(self.mean)), estimate.sd(attitude).max(estimate.sd(attitude + 1)));
         let excess =
             (lean - 2.0 * STANDARD_GRAVITY * tilt - sqrt(self.agitation) - SLIGHTEST).max(0.0);
-        let mut back = [0.0; MAX_COMPONENTS];
+        let (mut back, is_onset) = ([0.0; MAX_COMPONENTS], excess > self.level.max(DOUBTLESS));
         for (sums, first) in self.taught.iter_mut().zip([Some(attitude), description.rests()]) {
             for (sum, component) in sums.iter_mut().zip(first.into_iter().flat_map(|first| first..))
             {
                 *sum += taught[component] - *sum * dt / (MEMORY[2] + dt);
-                if excess > self.level {
+                if is_onset {
                     back[component] = -core::mem::take(sum);
                 }
             }
         }
         // An acceleration shows only after a second or two, in which it has passed for a tilt.
-        if excess > self.level {
+        if is_onset {
             plus(&description.components, &mut estimate.mean, &back);
         }
         self.level = excess.max(self.level * (1.0 - dt / (LASTING + dt)));

@@ -156,6 +156,10 @@ impl<M: Model> Search<'_, M> {
             to.jury.standings[sensor].hear(&report);
             return Ok(report);
         }
+        // While it tries headings, a belief pays for the wrong ones that an aid is about to rule out.
+        if from.headings.is_open {
+            return Ok(report);
+        }
         let lead =
             (seen.log_likelihood - report.log_likelihood).clamp(-MOST_EVIDENCE, MOST_EVIDENCE);
         let odds = &mut to.jury.odds;

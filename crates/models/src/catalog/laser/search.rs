@@ -6,11 +6,12 @@
 use core::f64::consts::{PI, TAU};
 
 use motes_core::math::lanes::{BLOCK, Column, Draws};
-use motes_core::math::ln;
+use motes_core::math::{ln, sin_cos};
 use motes_core::model::Scan;
 use motes_core::random::Generator;
 
 use super::Laser;
+use crate::catalog::Occupancy;
 
 /// A pose is found from within about two noises of it, and a sixtieth of a turn. Each such cell is tried this often.
 const TRIES: f64 = 4.0;
@@ -31,6 +32,11 @@ impl Laser {
             (cell / self.grid.width) as f64 + generator.uniform(),
         );
         [x, y, TAU * generator.uniform() - PI]
+    }
+
+    fn is_free(&self, point: [f64; 2], turn: (f64, f64)) -> bool {
+        let (cell, beyond) = self.nearest_cell(point, turn);
+        beyond == 0.0 && self.grid.cells[cell] == Occupancy::Free
     }
 
     pub(super) fn search(
@@ -54,7 +60,7 @@ impl Laser {
         let steps = STEPS.min(4 * proposals);
         let (mut tried, mut scores, mut best) =
             ([[0.0; BLOCK]; 3], [0.0; BLOCK], [f64::NEG_INFINITY; BLOCK]);
-        let mut stride = reach;
+        let (mut stride, turn) = (reach, sin_cos(self.grid.origin[2]));
         for round in 0..proposals + steps {
             for lane in 0..len {
                 let present = self.pose.map(|component| out[component][lane]);
@@ -73,7 +79,9 @@ impl Laser {
             self.score_poses([&tried[0], &tried[1], &tried[2]], scan, len, &mut scores);
             for lane in 0..len {
                 let gain = scores[lane] - best[lane];
-                if gain > 0.0 || gain > -20.0 && gain > ln(generator.uniform()) {
+                let is_free =
+                    || round < proposals || self.is_free([tried[0][lane], tried[1][lane]], turn);
+                if (gain > 0.0 || gain > -20.0 && gain > ln(generator.uniform())) && is_free() {
                     best[lane] = scores[lane];
                     (0..3).for_each(|axis| out[self.pose[axis]][lane] = tried[axis][lane]);
                 }

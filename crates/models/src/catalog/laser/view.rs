@@ -16,20 +16,28 @@ const WIDEST: [f64; 2] = [1.0, 0.3];
 const USUAL_RANGE: f64 = 4.0;
 
 impl Laser {
-    /// Roughly the metres from a point to the nearest obstacle.
-    fn clearance_at(&self, [x, y]: [f64; 2], (sine, cosine): (f64, f64)) -> f64 {
+    /// The map's cell that is nearest to a point, and roughly how many cells away it is. The turn is the map's own.
+    pub(super) fn nearest_cell(
+        &self,
+        [x, y]: [f64; 2],
+        (sine, cosine): (f64, f64),
+    ) -> (usize, f64) {
         let grid = &*self.grid;
         let (east, north) =
             ((x - grid.origin[0]) / grid.resolution, (y - grid.origin[1]) / grid.resolution);
         let (column, row) = (east * cosine + north * sine, north * cosine - east * sine);
-        // A map may end at its outer wall.
         let inside =
             [column.clamp(0.0, grid.width as f64 - 0.5), row.clamp(0.0, grid.height as f64 - 0.5)];
-        let beyond = (column - inside[0]).abs() + (row - inside[1]).abs();
-        (f64::from(self.clearance[inside[1] as usize * grid.width + inside[0] as usize]) / 4.0
-            + 1.0
-            + beyond)
-            * grid.resolution
+        (
+            inside[1] as usize * grid.width + inside[0] as usize,
+            (column - inside[0]).abs() + (row - inside[1]).abs(),
+        )
+    }
+
+    /// Roughly the metres from a point to the nearest obstacle. A map may end at its outer wall.
+    fn clearance_at(&self, point: [f64; 2], turn: (f64, f64)) -> f64 {
+        let (cell, beyond) = self.nearest_cell(point, turn);
+        (f64::from(self.clearance[cell]) / 4.0 + 1.0 + beyond) * self.grid.resolution
     }
 
     /// Climbs to where most beams end close to obstacles, by a measure that one far from any cannot pull.
@@ -73,7 +81,10 @@ impl Laser {
         let [x, y] = in_world([x, y, heading + 0.5 * turn], [distance, 0.0]);
         let pose = self.best_pose(scan, [x, y, heading + turn]);
         let ([x, y], grid_turn) = (self.mounted(pose), sin_cos(self.grid.origin[2]));
-        let margin = 1.5 * self.noise + self.grid.resolution;
+        // The climb makes up for a doubt of about one noise.
+        let margin = 1.5 * self.noise
+            + self.grid.resolution
+            + 2.0 * (sds[0].max(sds[1]) - self.noise).max(0.0);
         let (mut view, mut beams) = (View { fitting: 0.0, ..scan.view }, 0.0);
         for (index, end) in self.returned(scan) {
             let end = in_world(pose, end);
