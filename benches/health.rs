@@ -68,17 +68,20 @@ const CASES: &[(&str, &str, &[Change])] = &[
 ];
 
 fn main() -> motes::Result<()> {
-    println!("| Scenario | Truth | Runs that warn | Lost at the end |\n|---|---|---|---|");
+    println!(
+        "| Scenario | Truth | Runs that warn | Lost at the end | Coverage in the runs that are `ok` |\n|---|---|---|---|---|"
+    );
     for (name, description, changes) in CASES {
         let scenario = changes.iter().fold(
             Scenario::open(format!("../scenarios/{name}.toml"))?,
             |scenario, (key, value)| scenario.set(key, value),
         );
         let output = Study::new(scenario, RUNS).run(&Run::new())?;
-        let [warned, lost] = ["warned", "lost"].map(|column| {
+        let [warned, lost, covered] = ["warned", "lost", "coverage_when_ok"].map(|column| {
             output.tables[0].numbers(column).map_or(f64::NAN, |shares| 100.0 * shares[0])
         });
-        println!("| {name} | {description} | {warned:.1}% | {lost:.1}% |");
+        let covered = if warned < 100.0 { format!("{covered:.1}%") } else { String::new() };
+        println!("| {name} | {description} | {warned:.1}% | {lost:.1}% | {covered} |");
     }
     Ok(())
 }

@@ -373,7 +373,7 @@ impl Source<'_> {
         let is_fix = ["gps", "position"].contains(&self.model);
         let (follows, is_modest) = (
             fits.iter().any(|fit| fit.follows()),
-            is_fix && !self.has_open_noise() && fits.iter().any(|fit| fit.is_modest()),
+            is_fix && fits.iter().any(|fit| fit.is_modest()),
         );
         let landmarks =
             self.port.landmarks.as_ref().map_or(0, |landmarks| landmarks.table.len() * fits.len());
@@ -392,7 +392,7 @@ impl Source<'_> {
         let duration =
             if is_modest { HOUR } else { (50.0 * seconds(self.log.intervals().1)).max(10.0) };
         let tables = tables.into_iter().filter(|&(table, is_open, _)| {
-            is_open && !self.model.is_empty() && !self.section.has(table)
+            is_open && !self.model.is_empty() && !self.section.has(table) && !self.has_open_noise()
         });
         tables
             .map(|(table, _, what)| {

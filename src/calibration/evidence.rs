@@ -2,7 +2,7 @@
 
 use motes_core::error::{Error, Result};
 use motes_core::filter::{Estimator, KalmanMethod, Report};
-use motes_core::health::{Finding, FindingKind};
+use motes_core::health::{Fault, Finding, FindingKind};
 use motes_core::math::ln;
 use motes_core::model::MAX_RESIDUALS;
 use motes_logs::output::Run;
@@ -12,6 +12,8 @@ use motes_track::tracker::{Tracker, TrackerBuilder};
 use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 
+/// The nanoseconds in which an attitude has found its tilt and its field.
+const SETTLING: i64 = 3_000_000_000;
 /// Residuals have a normal density up to this many standard deviations, and then fall off as their inverse cube. So
 /// a spike is scored but decides nothing, and a filter that is lost still says by how much.
 const CORE: f64 = 3.5;
@@ -59,6 +61,8 @@ pub(crate) struct Residuals {
     pub(super) channels: Vec<Vec<[f64; 2]>>,
     /// For each of those sources, whether its misses are by nature neither white nor as large as its noise.
     are_loose: Vec<bool>,
+    /// The times of the first row, and of the latest sway that was taken.
+    start: Option<i64>,
     swayed: i64,
     pub(super) damage: Vec<Finding>,
     /// Whether an attitude ended with no heading. A delay then looks just like a turn.
@@ -188,7 +192,7 @@ impl Fit {
     /// Whether it is four standard errors from chance, and far enough to matter.
     pub(super) fn is_poor(self) -> bool {
         let error = 4.0 / self.count.sqrt();
-        self.square - 1.0 > (error * 2f64.sqrt()).max(0.2) || self.follows() && self.square > 0.8
+        self.square - 1.0 > (error * 2f64.sqrt()).max(0.2) || self.follows() && !self.is_modest()
     }
 }
 
@@ -199,6 +203,7 @@ impl Residuals {
         Self {
             channels: vec![Vec::new(); are_loose.len() * MAX_RESIDUALS],
             are_loose,
+            start: None,
             swayed: i64::MIN,
             damage: Vec::new(),
             is_adrift: false,
@@ -217,6 +222,7 @@ impl Residuals {
     /// An attitude may have no sensor at all. A wrong unit then shows only in the velocity that it is left with.
     pub(crate) fn take_row(&mut self, time: i64, tracker: &mut ScenarioTracker) {
         let tracker = &mut tracker.tracker;
+        self.start.get_or_insert(time);
         if time.saturating_sub(self.swayed) < SWAY_INTERVAL {
             return;
         }
@@ -286,7 +292,15 @@ impl Residuals {
 
     /// The largest mean square of any channel.
     pub(super) fn misfit(&self) -> f64 {
-        self.fits().map(|fit| fit.square).fold(0.0, f64::max)
+        // A magnetometer's noise grows to cover its misses, so one that has never agreed counts as far out.
+        let is_early = |finding: &Finding| {
+            finding.time.zip(self.start).is_some_and(|(time, start)| time - start < SETTLING)
+        };
+        let is_swamped = self
+            .damage
+            .iter()
+            .any(|finding| Fault::Disturbed.is_behind(finding) && is_early(finding));
+        self.fits().map(|fit| fit.square).fold(if is_swamped { 9.0 } else { 0.0 }, f64::max)
     }
 
     /// How many residuals it takes to say what one would if they were as the model has them. Real errors last and

@@ -210,6 +210,7 @@ impl<'a> Search<'a> {
     fn is_poor(&self, residuals: &Residuals) -> bool {
         !self.noises.is_empty()
             || residuals.fits().any(|fit| fit.is_poor())
+            || residuals.misfit() > GROSS
             || self.is_modest(residuals)
     }
 

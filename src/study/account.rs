@@ -25,7 +25,7 @@ pub(crate) fn write(
     let columns = MEASURES
         .iter()
         .flat_map(|name| [name.to_string(), format!("{name}_se")])
-        .chain(["nees_low".into(), "nees_high".into()])
+        .chain(["nees_low".into(), "nees_high".into(), "coverage_when_ok".into()])
         .collect();
     let mut table = Sheet::new("study", &headings(columns), &Default::default(), folder.as_ref())?;
     let mut curves = Sheet::new(
@@ -47,7 +47,10 @@ pub(crate) fn write(
                 .map(|value| Cell::Text(value))
                 .chain(numbers.into_iter().map(Cell::Number))
         };
-        table.push(cells([result.measures.concat(), result.bounds.into()].concat()))?;
+        table.push(cells(
+            [result.measures.concat(), result.bounds.into(), vec![result.coverage_when_ok]]
+                .concat(),
+        ))?;
         result.over_time.iter().try_for_each(|row| curves.push(cells(row.into())))?;
         rows.push(
             [result.label.clone()]

@@ -16,6 +16,8 @@ pub(crate) struct Results {
     pub(super) measures: [[f64; 2]; 6],
     /// Between these lies the mean NEES per state at one time, for 95% of honest filters.
     pub(super) bounds: [f64; 2],
+    /// The coverage in the trials whose verdict was `ok`, if there were any.
+    pub(super) coverage_when_ok: f64,
     /// Time, RMSE, its standard error, NEES and its standard error.
     pub(super) over_time: Vec<[f64; 5]>,
 }
@@ -64,6 +66,9 @@ impl Results {
         };
         let total = degrees * scores.len() as f64;
         Self {
+            coverage_when_ok: mean_and_error(
+                scores.iter().filter(|score| !score.warned).map(|score| score.coverage),
+            )[0],
             label,
             values,
             measures: std::array::from_fn(|measure| {

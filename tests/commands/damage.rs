@@ -128,12 +128,6 @@ fn values_that_no_heading_has_are_left_out_or_refused() {
     assert_sound(&replay(&degrees(24.0).set("sensors.compass.missing", "511")));
 }
 
-/// The scenario with the change that a remedy quotes, which is for the table `source`.
-fn remedied(scenario: &Scenario, source: &str, remedy: &str) -> Scenario {
-    let (key, value) = remedy.split('`').nth(1).unwrap().split_once(" = ").unwrap();
-    scenario.clone().set(&format!("{source}.{key}"), value)
-}
-
 #[test]
 fn a_wrong_sign_or_convention_is_named_and_mended() {
     let mut trip = Trip::new();

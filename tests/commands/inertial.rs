@@ -204,7 +204,9 @@ fn the_usual_mistakes_are_named_and_mended() {
     for (file, change, cause) in mistakes {
         let summary = summary(&replay(&with_logs(&text(CAR), file, change)));
         assert_mentions(&summary["health"]["findings"].to_string(), &[cause]);
-        assert!(error(&summary, "position") < 1.2 * sound, "{cause}: {summary}");
+        // The log gives a delay to about 0.03 s, in which the car goes half a metre.
+        let most = if file == "fix.csv" { 1.0 } else { 1.2 * sound };
+        assert!(error(&summary, "position") < most, "{cause}: {summary}");
     }
     let spinning = text(CAR).set("simulate.path.roll", r#""1.5 * sin(3 * t)""#);
     assert_mentions(
@@ -474,4 +476,48 @@ fn degrees_of_declination_and_hectopascals_are_named() {
     let logs =
         with_logs(&barometer.set("simulate.sensors.air.rate", 5), "air.csv", |row| row[1] /= 100.0);
     assert_mentions(&replay(&logs).text, &["unit = \"hPa\""]);
+}
+
+#[test]
+fn a_step_in_the_heights_datum_spares_the_heading() {
+    let sound = summary(&replay(&simulated(&text(CAR))));
+    let stepped = with_logs(&text(CAR), "fix.csv", |row| row[3] += 40.0 * f64::from(row[0] > 25.0));
+    let stepped = summary(&replay(&stepped));
+    assert!(error(&stepped, "attitude") < 1.2 * error(&sound, "attitude"), "{stepped}");
+    assert_eq!(stepped["health"]["verdict"], "warning");
+}
+
+#[test]
+fn a_faulty_compass_does_no_worse_than_none() {
+    let without = error(&summary(&replay(&simulated(&text(CAR)))), "position");
+    let compass = text(CAR)
+        .set("sensors.compass", "{ model = 'magnetometer', file = 'field.csv' }")
+        .set("simulate.sensors.compass.rate", 10);
+    // A field that turns with the body, as from a magnet beside the sensor, is no field of the Earth's.
+    let faulty = with_logs(&compass, "field.csv", |row| (row[1], row[2]) = (20.0, 5.0));
+    let summary = summary(&replay(&faulty));
+    assert!(error(&summary, "position") < 1.1 * without, "{summary}");
+    assert_mentions(&summary["health"].to_string(), &["compass"]);
+}
+
+#[test]
+fn a_lever_arm_is_not_learnt_at_rest() {
+    let resting = text(CAR)
+        .set("simulate.path", "{ x = 0, y = 0, yaw = 1 }")
+        .set("simulate.duration", 25)
+        .set("sensors.fix.noise", 0.02)
+        .set("sensors.fix.mount.x", "'arm'")
+        .set("parameters.arm", "'normal(0, 1)'");
+    let sd = last(&replay(&simulated(&resting)), "arm_sd");
+    assert!(sd > 0.9, "{sd}");
+}
+
+#[test]
+fn a_lasting_acceleration_is_no_tilt() {
+    // It would lean the force by 0.3 radians.
+    let car = text(HAND)
+        .set("simulate.path", "{ x = '1.5 * max(t - 20, 0)^2', yaw = 1 }")
+        .set("simulate.duration", 35);
+    let summary = summary(&replay(&simulated(&car)));
+    assert!(error(&summary, "attitude") < 0.03, "{summary}");
 }

@@ -138,7 +138,7 @@ fn noise_is_not_fitted_over_damage() {
                     trip.fixes[row] = [&[row as f64], &trip.fixes[40][1..]].concat()
                 })
             },
-            "repeats one value",
+            "fitted",
         ),
         (|trip| drop(trip.speeds.drain(..200)), "fitted"),
     ];

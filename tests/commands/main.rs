@@ -9,6 +9,7 @@ mod files;
 mod forecasts;
 mod inertial;
 mod init;
+mod lasting;
 mod layouts;
 mod manual;
 mod maps;

@@ -52,7 +52,7 @@ fn each_fault_is_named_by_both_filters() {
         (Truth { wander: 3.0 * WANDER, ..SOUND }, Verdict::Warning, "raise the motion's `noise`"),
         (Truth { wander: 0.0, ..SOUND }, Verdict::Ok, "lower the motion's `noise`"),
         (Truth { noise: 3.0, ..SOUND }, Verdict::Warning, "gauge"),
-        (Truth { noise: 1.0 / 3.0, ..SOUND }, Verdict::Ok, "gauge"),
+        (Truth { noise: 1.0 / 3.0, ..SOUND }, Verdict::Warning, "gauge"),
         (Truth { jump: 50.0, ..SOUND }, Verdict::Lost, "gauge's readings have contradicted"),
     ] {
         for particles in [None, Some(1000)] {

@@ -4,7 +4,6 @@ use std::f64::consts::TAU;
 
 use motes::equations::Occupancy;
 use motes::filter::Outcome;
-use motes::track::FindingKind;
 use motes::{EquationModel, OccupancyGrid, Tracker};
 
 use crate::support::*;
