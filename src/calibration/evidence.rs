@@ -61,6 +61,8 @@ pub(crate) struct Residuals {
     pub(super) channels: Vec<Vec<[f64; 2]>>,
     /// For each of those sources, whether its misses are by nature neither white nor as large as its noise.
     are_loose: Vec<bool>,
+    /// For each sensor, a sum over what it last read.
+    latest: Vec<f64>,
     /// The times of the first row, and of the latest sway that was taken.
     start: Option<i64>,
     swayed: i64,
@@ -202,6 +204,7 @@ impl Residuals {
             model.sensors().iter().map(|sensor| sensor.is_loose).chain([true]).collect();
         Self {
             channels: vec![Vec::new(); are_loose.len() * MAX_RESIDUALS],
+            latest: vec![f64::NAN; are_loose.len()],
             are_loose,
             start: None,
             swayed: i64::MIN,
@@ -211,6 +214,17 @@ impl Residuals {
     }
 
     pub(crate) fn take_reading(&mut self, report: &Report) {
+        // A frozen fix is no new reading, and any noise large enough to follow it would be rewarded.
+        let read: f64 = report
+            .residuals()
+            .iter()
+            .zip(1..)
+            .map(|(residual, place)| (residual.expected + residual.miss) * f64::from(place).sqrt())
+            .sum();
+        let before = std::mem::replace(&mut self.latest[report.sensor], read);
+        if report.residuals().len() > 1 && (read - before).abs() <= 1e-12 * read.abs() {
+            return;
+        }
         for residual in
             report.residuals().iter().filter(|own| own.sd > 0.0 && own.standardised().is_finite())
         {

@@ -309,7 +309,7 @@ impl<'a> Search<'a> {
             return Ok((None, vec![advice]));
         }
         (self.chosen, self.pass.done) = (chosen, 0.8);
-        let posterior = self.let_errors_last(posterior)?;
+        let posterior = self.let_errors_last(posterior, &present)?;
         self.conclude(posterior, &screen, plain)
     }
 
@@ -363,10 +363,16 @@ impl<'a> Search<'a> {
     }
 
     /// Adds one slow error after another, for as long as the residuals call for one and the logs are likelier with it.
-    fn let_errors_last(&mut self, mut best: Posterior) -> Result<Posterior> {
+    fn let_errors_last(&mut self, mut best: Posterior, present: &Residuals) -> Result<Posterior> {
         let mut tried = Vec::new();
-        while let Some(error) = alternatives::slow_errors(self.given, &best.residuals)
-            .into_iter()
+        // A motion whose noise has been fitted follows a slow error, and so hides it.
+        let has_grown = best.excess() > STRAINED;
+        let hidden =
+            if has_grown { alternatives::slow_errors(self.given, present) } else { Vec::new() };
+        while let Some(error) = hidden
+            .iter()
+            .cloned()
+            .chain(alternatives::slow_errors(self.given, &best.residuals))
             .rfind(|error| !tried.contains(&error.settings))
         {
             tried.push(error.settings.clone());
