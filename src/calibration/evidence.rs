@@ -1,7 +1,7 @@
 //! How well a scenario explains its logs: the one number by which all readings of them are ranked.
 
 use motes_core::error::{Error, Result};
-use motes_core::filter::{Estimator, KalmanMethod, Report};
+use motes_core::filter::{Estimator, KalmanMethod, Report, gives_fixes};
 use motes_core::health::{Fault, Finding, FindingKind};
 use motes_core::math::ln;
 use motes_core::model::MAX_RESIDUALS;
@@ -61,8 +61,8 @@ pub(crate) struct Residuals {
     pub(super) channels: Vec<Vec<[f64; 2]>>,
     /// For each of those sources, whether its misses are by nature neither white nor as large as its noise.
     are_loose: Vec<bool>,
-    /// For each sensor, a sum over what it last read.
-    latest: Vec<f64>,
+    /// For each sensor that gives fixes, a sum over what it last read.
+    latest: Vec<Option<f64>>,
     /// The times of the first row, and of the latest sway that was taken.
     start: Option<i64>,
     swayed: i64,
@@ -130,6 +130,17 @@ impl Trial {
         pass: Pass,
     ) -> Result<Option<Residuals>> {
         pass.run.tell("calibrating", pass.done)?;
+        // Until the motion's log begins, the readings could only be explained by more noise.
+        let logs = self.setup.ports.iter().zip(&inputs.logs);
+        let begins = logs
+            .filter(|(port, log)| port.sensor.is_none() && log.len() > 0)
+            .map(|(_, log)| log.time(0))
+            .max();
+        let is_late = self.setup.model.0.description.starts_unknown
+            && inputs.start.is_none()
+            && begins > Some(inputs.span.0 + SETTLING);
+        let trimmed = is_late.then(|| Inputs { start: begins, ..inputs.clone() });
+        let inputs = trimmed.as_ref().unwrap_or(inputs);
         let mut collector = Collector { pass, residuals: Residuals::new(&self.setup.model) };
         for track in 0..inputs.track_count() {
             match (Driver { setup: &self.setup, inputs, rate: None }).run(
@@ -204,7 +215,11 @@ impl Residuals {
             model.sensors().iter().map(|sensor| sensor.is_loose).chain([true]).collect();
         Self {
             channels: vec![Vec::new(); are_loose.len() * MAX_RESIDUALS],
-            latest: vec![f64::NAN; are_loose.len()],
+            latest: model
+                .sensors()
+                .iter()
+                .map(|sensor| gives_fixes(sensor).then_some(f64::NAN))
+                .collect(),
             are_loose,
             start: None,
             swayed: i64::MIN,
@@ -221,8 +236,11 @@ impl Residuals {
             .zip(1..)
             .map(|(residual, place)| (residual.expected + residual.miss) * f64::from(place).sqrt())
             .sum();
-        let before = std::mem::replace(&mut self.latest[report.sensor], read);
-        if report.residuals().len() > 1 && (read - before).abs() <= 1e-12 * read.abs() {
+        let before =
+            self.latest[report.sensor].as_mut().map(|latest| std::mem::replace(latest, read));
+        if report.residuals().len() > 1
+            && before.is_some_and(|before| (read - before).abs() <= 1e-12 * read.abs())
+        {
             return;
         }
         for residual in

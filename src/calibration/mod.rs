@@ -9,6 +9,7 @@ mod change;
 mod conclusion;
 mod conflicts;
 mod evidence;
+mod filters;
 mod scoring;
 mod search;
 mod sizes;
@@ -171,6 +172,10 @@ impl Calibration {
         run: &Run,
     ) -> Result<()> {
         let Some(residuals) = residuals else { return Ok(()) };
+        let refiltered = filters::settle(&self.trial, tracker, run)?;
+        if refiltered.0.is_some() {
+            return self.take(refiltered);
+        }
         self.take(
             Search::new(&self.trial, Vec::new(), run).settle(Some(residuals.finished(tracker)))?,
         )

@@ -12,7 +12,7 @@ use crate::replay::{Fitted, METHODS, fit};
 use crate::scenario::{Scenario, Setup};
 
 impl Scenario {
-    /// Finds the posterior of the unknown parameters: the table `draws`, `fitted.toml`, and any `forecast`.
+    /// Finds the posterior of the unknown parameters: the table `draws`, `fitted.toml`, and any `forecast` or `smoothed`.
     ///
     /// # Errors
     /// The scenario or a log has a mistake, nothing is unknown, or the method cannot serve the model.
@@ -20,7 +20,7 @@ impl Scenario {
         let (scenario, mended) = Calibration::settled(self, run)?;
         scenario.with_setup(|setup| {
             let mut folder = run.folder(setup.input_paths());
-            let Fitted { posterior, verdict, findings, maximum, forecast } =
+            let Fitted { posterior, verdict, findings, maximum, sheets } =
                 fit(setup, mended, run, folder.as_ref())?;
             let health = health(&posterior, verdict, findings);
             let mut output = Output::new(text(setup, &posterior, &maximum, &health), Vec::new());
@@ -44,7 +44,7 @@ impl Scenario {
             }
             [sheet]
                 .into_iter()
-                .chain(forecast)
+                .chain(sheets)
                 .for_each(|sheet| sheet.finish(folder.as_mut(), &mut output));
             output.contents.push(("fitted.toml".into(), fitted(setup, &posterior).into()));
             #[cfg(feature = "report")]
@@ -79,7 +79,9 @@ fn summary(posterior: &Posterior, maximum: Value, health: Value) -> Value {
     json!({
         "log_likelihood": posterior.log_likelihood,
         "log_likelihood_se": posterior.log_likelihood_se,
-        "maximum": maximum,
+        "log_evidence": posterior.log_evidence.map(|evidence| evidence[0]),
+    "log_evidence_se": posterior.log_evidence.map(|evidence| evidence[1]),
+    "maximum": maximum,
         "parameters": posterior.parameters.iter().map(entry).collect::<Value>(),
         "method": method_name(posterior),
         "particles": posterior.particles,
@@ -106,6 +108,7 @@ fn text(setup: &Setup, posterior: &Posterior, maximum: &Value, health: &Value) -
     let gaussian = match () {
         () if setup.has_targets() => "the likelihood of belief propagation",
         () if setup.model.0.description.inertial.is_some() => "the extended filter's likelihood",
+        () if posterior.is_exact => "Kalman's likelihood",
         () => "the unscented likelihood, checked against particles",
     };
     let filter =
@@ -129,8 +132,11 @@ fn text(setup: &Setup, posterior: &Posterior, maximum: &Value, health: &Value) -
             measured(posterior.log_likelihood, posterior.log_likelihood_se)
         )
     };
+    let evidence = posterior.log_evidence.map_or(String::new(), |[value, error]| {
+        format!("log evidence {}\n", measured(value, error))
+    });
     format!(
-        "{}{likelihood}method {}, on {filter}: {}converged\n{notes}",
+        "{}{likelihood}{evidence}method {}, on {filter}: {}converged\n{notes}",
         aligned(&rows),
         method_name(posterior),
         if posterior.converged { "" } else { "not " }

@@ -19,9 +19,13 @@ const MOST_PARTICLES: usize = 20_000;
 /// The steps of one particle in each run that measures the likelihood for the record.
 const MEASURING: usize = 1_000_000;
 const MEASURING_RUNS: u64 = 16;
+/// The exact likelihoods that share a pass.
+const CHUNK: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Filter {
+    /// Kalman's, for a model that is linear and Gaussian.
+    Exact,
     Unscented,
     /// With its size, and a label for its random numbers.
     Particle(usize, u64),
@@ -40,6 +44,7 @@ pub(super) struct Likelihood<'a, M: Model> {
     /// For each log that the unscented filter cannot start: the stage that it starts after, and from what.
     handovers: Vec<Option<(usize, Estimate)>>,
     pub(super) is_quasi: bool,
+    pub(super) is_unbiased: bool,
     /// Whether particles are no check on it, as with an IMU or with many targets.
     pub(super) stands_alone: bool,
     /// The noise at a second peak, if one has been found.
@@ -60,6 +65,7 @@ impl<'a, M: Model> Likelihood<'a, M> {
         Ok(Self {
             stands_alone: fit.direct.is_some() || model.description().inertial.is_some(),
             rival: None,
+            is_unbiased: false,
             fit,
             recordings,
             retime,
@@ -102,9 +108,26 @@ impl<'a, M: Model> Likelihood<'a, M> {
             quasi: Some(self.is_quasi),
             ..self.fit.settings.clone()
         };
+        // Jitter and recovery would bias the likelihood, but a long log from an unknown start cannot do without them.
+        let settings = match self.is_unbiased {
+            true => Settings {
+                bandwidth: Some(settings.bandwidth.unwrap_or(0.0)),
+                patience: Some(settings.patience.unwrap_or(f64::INFINITY)),
+                ..settings
+            },
+            false => settings,
+        };
         Ok(Estimator::Particle(
             FilterBuilder { model: self.model(noise)?, settings, proposal: None }.build()?.into(),
         ))
+    }
+
+    /// Whether a filter has nothing to sample.
+    pub(super) fn is_exact(&self, noise: &[f64]) -> bool {
+        let filter = self.particle_filter(noise, 2, Key::new(0), 0.0);
+        filter.is_ok_and(|filter| {
+            filter.particles().is_some_and(|filter| filter.own_cloud().len() == 1)
+        })
     }
 
     /// Lets particles carry each log that has a wide start, until a Gaussian can.
@@ -161,6 +184,9 @@ impl<'a, M: Model> Likelihood<'a, M> {
                         recording.start(),
                     )?,
                 ),
+                (Filter::Exact, _) => {
+                    (0, self.particle_filter(noise, 1, Key::new(0), recording.start())?)
+                }
                 (_, None) if self.stands_alone => (
                     0,
                     Estimator::Kalman(
@@ -209,6 +235,33 @@ impl<'a, M: Model> Likelihood<'a, M> {
 
     /// In parallel, and in order.
     pub(super) fn at_each(&self, phase: &str, points: &[(Vec<f64>, Filter)]) -> Result<Vec<f64>> {
+        if let Some(batch) =
+            self.fit.batch.filter(|_| points.iter().all(|point| point.1 == Filter::Exact))
+        {
+            let chunks: Vec<Vec<_>> = points
+                .chunks(CHUNK)
+                .map(|chunk| chunk.iter().map(|point| point.0.clone()).collect())
+                .collect();
+            let each = |index: usize| {
+                if !(self.fit.progress)(phase, index as f64 / chunks.len() as f64) {
+                    return Err(Error::Interrupted);
+                }
+                let chunk = &chunks[index];
+                // One point at which the model breaks down stops the others too.
+                match batch.log_likelihoods(chunk) {
+                    Ok(values) => Ok(values
+                        .into_iter()
+                        .zip(chunk)
+                        .map(|(value, noise)| value + log_prior(noise))
+                        .collect()),
+                    Err(_) => chunk
+                        .iter()
+                        .map(|noise| self.log_posterior(noise, Filter::Exact))
+                        .collect::<Result<Vec<_>>>(),
+                }
+            };
+            return Ok(crate::parallel::map(self.fit.threads, chunks.len(), &each)?.concat());
+        }
         let done = std::sync::atomic::AtomicUsize::new(0);
         let evaluate = |(noise, filter): &(Vec<f64>, Filter)| {
             let share = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) as f64

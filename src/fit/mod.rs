@@ -19,6 +19,7 @@
 //! # Ok::<(), motes::Error>(())
 //! ```
 
+mod batch;
 mod chains;
 #[cfg(feature = "scenario")]
 pub(crate) mod iterated;
@@ -29,9 +30,11 @@ mod posterior;
 #[cfg(feature = "scenario")]
 pub(crate) mod predictive;
 mod problem;
-mod quick;
+mod sampler;
 
+pub(crate) use batch::Batch;
 pub use posterior::{Parameter, Posterior};
 #[cfg(feature = "scenario")]
-pub(crate) use problem::{CHAINS, DRAWS};
+pub(crate) use problem::CHAINS;
+pub(crate) use problem::DRAWS;
 pub use problem::{Fit, Method};

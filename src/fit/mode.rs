@@ -7,6 +7,7 @@ use motes_core::math::order::sort_by;
 use motes_core::model::Model;
 use motes_core::nalgebra::{DMatrix, DVector};
 use motes_core::random::Key;
+use motes_core::sampling::Mixture;
 
 use super::Fit;
 use super::likelihood::{Filter, Likelihood};
@@ -49,8 +50,42 @@ impl Gaussian {
         self.at(&offset)
     }
 
-    /// Looks over the priors for a higher peak than the one that has been climbed, and moves to it. Returns whether the
-    /// climb to the highest settled, and the place of any other that holds a good share of the posterior.
+    /// Finds the mode with the cheapest filter that is good enough.
+    pub(super) fn find<M: Model>(&mut self, likelihood: &mut Likelihood<M>) -> Result<Filter> {
+        let unscented = likelihood
+            .hand_over(&self.along(&[]))
+            .and_then(|()| self.climb(likelihood, Filter::Unscented))
+            .and_then(|settled| self.look_round(likelihood, settled));
+        match unscented {
+            Ok(rival) => {
+                let ends: Vec<_> = (0..self.mean.len())
+                    .flat_map(|axis| [3.0, -3.0].map(|length| self.along(&[(axis, length)])))
+                    .collect();
+                if likelihood.stands_alone || likelihood.agree(&ends, &self.along(&[]))? {
+                    likelihood.rival = rival;
+                    return Ok(Filter::Unscented);
+                }
+            }
+            Err(error) if error == Error::Interrupted || likelihood.stands_alone => {
+                return Err(error);
+            }
+            Err(_) => *self = Gaussian::new(likelihood.fit),
+        }
+        // The likelihood is noisiest far from its peak, so its variance is measured after a first climb.
+        self.climb(likelihood, Filter::Particle(likelihood.fit.particles.unwrap_or(1000), 0))?;
+        likelihood.try_quasi(&self.along(&[]))?;
+        let (particles, _) = likelihood.particles(&self.along(&[]))?;
+        let filter =
+            Filter::Particle(likelihood.fit.particles.unwrap_or((4 * particles).min(20_000)), 0);
+        self.climb(likelihood, filter).map(|_| filter)
+    }
+
+    pub(super) fn mixture(&self) -> Mixture {
+        Mixture::new(self.along(&[]), (&self.axes * self.axes.transpose()).as_slice().into())
+    }
+
+    /// Looks over the priors for a higher peak than the one that has been climbed, and moves to it. Returns the
+    /// place of any other that holds a good share of the posterior.
     ///
     /// A draw is on another hill if the way to each known peak leads downwards first. Ursem (1999), "Multinational
     /// evolutionary algorithms".
@@ -58,7 +93,7 @@ impl Gaussian {
         &mut self,
         likelihood: &Likelihood<M>,
         settled: bool,
-    ) -> Result<(bool, Option<Vec<f64>>)> {
+    ) -> Result<Option<Vec<f64>>> {
         let heights = |points: &[DVector<f64>]| {
             let points = points.iter().map(|point| (point.as_slice().into(), Filter::Unscented));
             likelihood.at_each("looking for other peaks", &points.collect::<Vec<_>>())
@@ -91,9 +126,8 @@ impl Gaussian {
         sort_by(&mut peaks, |a, b| b.0.total_cmp(&a.0));
         let rival = peaks[1..].iter().find(|peak| peak.2 && peak.0 > peaks[0].0 - RIVALRY);
         let rival = rival.map(|peak| peak.1.along(&[]));
-        let (_, highest, settled) = peaks.swap_remove(0);
-        *self = highest;
-        Ok((settled, rival))
+        *self = peaks.swap_remove(0).1;
+        Ok(rival)
     }
 
     /// The Cholesky factor of its covariance.

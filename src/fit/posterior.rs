@@ -34,7 +34,7 @@ pub struct Parameter {
     pub r_hat: Option<f64>,
     /// False if the log says little that the prior did not.
     pub determined: bool,
-    /// Its draws in each chain; the quick method has one list.
+    /// Its draws in each chain; a method with no chains has one list.
     pub draws: Vec<Vec<f64>>,
 }
 
@@ -56,7 +56,7 @@ pub struct Parameter {
 pub struct Posterior {
     /// The method that gave these figures.
     pub method: Method,
-    /// The particles behind each likelihood; none if it was the unscented one.
+    /// The particles behind each likelihood; none if it was a Kalman filter's.
     pub particles: Option<usize>,
     /// In the order of the priors.
     pub parameters: Vec<Parameter>,
@@ -64,9 +64,13 @@ pub struct Posterior {
     pub log_likelihood: f64,
     /// Its Monte Carlo standard error, which is 0 for the unscented likelihood.
     pub log_likelihood_se: f64,
+    /// The logarithm of the logs' probability under the priors, by which models are compared, and its standard error. Chains give none.
+    pub log_evidence: Option<[f64; 2]>,
+    /// Whether its likelihood was exact or unbiased, and no Gaussian approximation.
+    pub is_exact: bool,
     /// Whether the method's own checks passed.
     pub converged: bool,
-    /// For the quick method: the shape of its importance weights' tail. Past 0.7 they cannot be trusted.
+    /// The shape of the importance weights' tail. Past 0.7 they cannot be trusted.
     pub pareto_k: Option<f64>,
     /// Whether the fit was stopped early.
     pub interrupted: bool,
@@ -94,6 +98,8 @@ impl Posterior {
             parameters: Vec::new(),
             log_likelihood: f64::NAN,
             log_likelihood_se: f64::NAN,
+            log_evidence: None,
+            is_exact: true,
             converged: true,
             pareto_k: None,
             interrupted: false,
@@ -112,7 +118,8 @@ impl Posterior {
             let determined = (prior.iter().filter(|value| (first..=third).contains(value)).count()
                 as f64)
                 < 0.4 * prior.len() as f64;
-            let diagnostics = (method != Method::Quick).then(|| diagnose(&draws).ok());
+            let diagnostics =
+                matches!(method, Method::Pmmh | Method::Gibbs).then(|| diagnose(&draws).ok());
             if diagnostics.is_some_and(|diagnostics| {
                 !diagnostics.is_some_and(|diagnostics| diagnostics.converged())
             }) {

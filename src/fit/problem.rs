@@ -6,13 +6,10 @@ use motes_core::model::Model;
 use motes_models::equations::{EquationModel, Prior};
 
 use super::likelihood::{Likelihood, Retime};
-use super::{Posterior, chains, quick};
+use super::{Batch, Posterior, chains};
 
 pub(crate) const CHAINS: Count = Count { least: 1, most: 256, usual: 4 };
 pub(crate) const DRAWS: Count = Count { least: 8, most: 10_000_000, usual: 4000 };
-
-/// PMMH on a log of more steps takes hours, so it is left for the user to ask for.
-const LONGEST_UNASKED: usize = 2000;
 
 /// A way to find the posterior.
 ///
@@ -29,6 +26,8 @@ const LONGEST_UNASKED: usize = 2000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
+    /// Sequential Monte Carlo: tempers a population from the priors, and weighs it by an exact or an unbiased likelihood.
+    Smc,
     /// Finds the mode and its curvature, then corrects that Gaussian by importance sampling. It uses the
     /// unscented likelihood if that agrees with the particle one, and else particles on common random numbers.
     Quick,
@@ -73,6 +72,8 @@ pub struct Fit<'a, M> {
     pub(crate) start: Option<Vec<f64>>,
     /// A log-likelihood that takes the place of any filter's, with the work in it as so many steps.
     pub(crate) direct: Option<(Direct<'a>, usize)>,
+    /// The exact likelihoods of many points at once, where the model allows that.
+    pub(crate) batch: Option<&'a Batch<'a>>,
 }
 
 impl<'a, M: Model> Fit<'a, M> {
@@ -128,11 +129,11 @@ impl<'a, M: Model> Fit<'a, M> {
             progress: &|_, _| true,
             start: None,
             direct: None,
+            batch: None,
         })
     }
 
-    /// By default the quick method, followed by PMMH if the posterior is too far from Gaussian for it
-    /// and the logs have at most 2,000 steps.
+    /// By default sequential Monte Carlo, or the quick method if the logs are too long for that or particles too noisy.
     pub fn method(self, method: Method) -> Self {
         Self { method: Some(method), ..self }
     }
@@ -186,6 +187,15 @@ impl<'a, M: Model> Fit<'a, M> {
         self.run_retimed(recordings, None)
     }
 
+    /// By sequential Monte Carlo, if the logs allow that.
+    #[cfg(feature = "scenario")]
+    pub(crate) fn run_if_short(
+        &self,
+        recordings: &[Recording<M::Input, M::Observation>],
+    ) -> Result<Option<Posterior>> {
+        Likelihood::new(self, recordings, None)?.temper_if_short(false)
+    }
+
     /// With `retime`, the logs themselves depend on the parameters.
     pub(crate) fn run_retimed(
         &self,
@@ -214,18 +224,17 @@ impl<'a, M: Model> Fit<'a, M> {
                 "many targets, and a model that an IMU drives, are fitted by the quick method",
             ));
         }
+        if matches!(self.method, None | Some(Method::Smc))
+            && let Some(posterior) = likelihood.temper_if_short(self.method.is_some())?
+        {
+            return Ok(posterior);
+        }
         let (posterior, gaussian) =
-            quick::fit(&mut likelihood, self.method.is_none_or(|method| method == Method::Quick))?;
+            likelihood.climb(matches!(self.method, Some(Method::Gibbs | Method::Pmmh)))?;
         let mut posterior = match self.method {
             _ if posterior.interrupted => Ok(posterior),
             Some(Method::Gibbs) => chains::gibbs(&likelihood, &gaussian, posterior),
             Some(Method::Pmmh) => chains::pmmh(&likelihood, &gaussian, posterior),
-            None if !posterior.converged
-                && !likelihood.stands_alone
-                && likelihood.stages() <= LONGEST_UNASKED =>
-            {
-                chains::pmmh(&likelihood, &gaussian, posterior)
-            }
             _ => Ok(posterior),
         }?;
         // Where one Gaussian is a poor guide, the other peak may be only another point on a ridge.

@@ -1,6 +1,7 @@
 //! Sets a fit to work on a scenario's logs.
 
 use motes_core::error::{Error, Result};
+use motes_core::filter::marginal::Request;
 use motes_core::filter::{Estimator, KalmanFilter, Recording};
 use motes_core::health::{Health, Verdict};
 use motes_core::model::Kind;
@@ -9,14 +10,15 @@ use motes_models::equations::{Control, EquationModel, Reading};
 use serde_json::{Value, json};
 
 use super::{Account, Driver, Horizon, Inputs, Interventions, Offsets};
-use crate::fit::{Fit, Method, Posterior, iterated, predictive};
+use crate::fit::{Batch, Fit, Method, Posterior, iterated, predictive};
 use crate::scenario::{ScenarioTracker, Setup};
 
 /// Whether the search begins with iterated filtering.
 pub(crate) const STARTS: [(&str, Option<bool>); 3] =
     [("auto", None), ("prior", Some(false)), ("iterated", Some(true))];
-pub(crate) const METHODS: [(&str, Option<Method>); 4] = [
+pub(crate) const METHODS: [(&str, Option<Method>); 5] = [
     ("auto", None),
+    ("smc", Some(Method::Smc)),
     ("quick", Some(Method::Quick)),
     ("pmmh", Some(Method::Pmmh)),
     ("gibbs", Some(Method::Gibbs)),
@@ -33,7 +35,8 @@ pub(crate) struct Fitted {
     pub(crate) findings: Vec<Value>,
     /// Where iterated filtering ended, or null.
     pub(crate) maximum: Value,
-    pub(crate) forecast: Option<Sheet>,
+    /// Any forecast, and any smoothed states.
+    pub(crate) sheets: Vec<Sheet>,
 }
 
 /// Whether the unscented filter gets through the start of a log, and so can find the mode by itself.
@@ -89,15 +92,18 @@ pub(crate) fn fit(
         ));
     }
     let section = setup.document.section("fit");
-    let build = |values: &[f64]| {
-        let mut builder =
-            names.iter().zip(values).fold(setup.builder.clone(), |builder, (key, value)| {
-                builder.set(key, format_args!("{value:e}"))
-            });
-        // A parameter that only another's prior uses is left without a use.
-        builder.lenient = true;
-        builder.build()
-    };
+    let build = |values: &[f64]| setup.model_with(values);
+    if run.smooth
+        && (setup.has_targets()
+            || setup.model.0.description.has(Kind::Rotation)
+            || !Offsets::of(setup).is_empty())
+    {
+        return Err(Error::model(
+            "parameters",
+            None,
+            "a fit cannot smooth many targets, an attitude or an unknown `time_offset`; replay `fitted.toml` with `--smooth`",
+        ));
+    }
     if setup.has_targets() {
         return fit_targets(setup, run, &build);
     }
@@ -125,9 +131,14 @@ pub(crate) fn fit(
     let retime =
         |values: &[f64]| record(&Driver { inputs: &offsets.apply(&inputs, values), ..driver });
     let progress = |phase: &str, share: f64| run.tell(phase, share).is_ok();
+    let is_plain = offsets.is_empty()
+        && setup.filter.builder.settings.marginalise == Request::All
+        && !section.has("particles");
+    let batch = Batch::new(&setup.model, &recordings).filter(|_| is_plain);
     let mut fit =
         Fit::over(&setup.model, Box::new(build))?.threads(setup.filter.threads).progress(&progress);
     fit.settings = setup.filter.for_other_models();
+    fit.batch = batch.as_ref();
     fit = fit.chains(section.value::<usize>("chains")?, section.value::<usize>("draws")?);
     fit = section.get::<usize>("particles")?.into_iter().fold(fit, Fit::particles);
     fit = section.choice("method", &METHODS)?.flatten().into_iter().fold(fit, Fit::method);
@@ -195,7 +206,57 @@ pub(crate) fn fit(
         }
     }
     let findings = account.json(setup, &inputs);
-    Ok(Fitted { posterior, verdict: account.verdict, findings, maximum: maximum.into(), forecast })
+    let smoothed = (run.smooth && !posterior.interrupted)
+        .then(|| smoothed(&driver, &interventions, &posterior, run, folder))
+        .transpose()?;
+    Ok(Fitted {
+        posterior,
+        verdict: account.verdict,
+        findings,
+        maximum: maximum.into(),
+        sheets: forecast.into_iter().chain(smoothed).collect(),
+    })
+}
+
+/// Each track's states, mixed over the posterior.
+fn smoothed(
+    driver: &Driver,
+    interventions: &[Interventions],
+    posterior: &Posterior,
+    run: &Run,
+    folder: Option<&Folder>,
+) -> Result<Sheet> {
+    let Driver { setup, inputs, .. } = *driver;
+    let row = super::Row::new(setup, inputs.frame);
+    let mut sheet =
+        Sheet::new("smoothed", &row.headings(!inputs.tracks.is_empty()), &inputs.form, folder)?;
+    for (track, done) in interventions.iter().enumerate() {
+        let (recording, rows) = driver.record(track as u32, done)?;
+        let levels = setup.filter.builder.settings.quantiles.len();
+        let mut estimates = super::packed::Packed::new(
+            &setup.model.0.description,
+            recording.stages.len(),
+            levels,
+            false,
+        )?;
+        super::parameters::smooth_over(
+            setup,
+            run,
+            posterior,
+            &recording,
+            &mut |stage, estimate| estimates.set(stage, estimate),
+        )?;
+        for (time, stage) in rows {
+            let estimate = estimates.get(stage);
+            sheet.push(row.cells(
+                time,
+                inputs.tracks.get(track).map(String::as_str),
+                estimate,
+                row.fix(estimate),
+            ))?;
+        }
+    }
+    Ok(sheet)
 }
 
 /// By the likelihood that belief propagation gives.
@@ -241,6 +302,6 @@ fn fit_targets(
         verdict: account.verdict,
         findings: account.json(setup, &inputs),
         maximum: Value::Null,
-        forecast: None,
+        sheets: Vec::new(),
     })
 }

@@ -9,6 +9,7 @@ mod fleet;
 mod forecast;
 mod inputs;
 mod packed;
+mod parameters;
 mod retime;
 mod row;
 mod score;

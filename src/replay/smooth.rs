@@ -1,6 +1,7 @@
 //! The smoothing part of a replay.
 
 use motes_core::error::{Error, Result};
+use motes_core::model::Kind;
 use motes_core::smooth::{Method, Smoother};
 use motes_logs::output::Cell;
 
@@ -93,16 +94,22 @@ impl Job<'_> {
         }
         finished.filtered = Vec::new();
         let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
-        let smoothed = smoother
-            .run_with(
-                &recording,
-                &mut |stage, estimate| estimates.set(stage, estimate),
-                &mut |share| self.run.tell("smoothing", share),
-            )
-            .map_err(|error| match error {
-                Error::Unsupported(reason) => section.error("method", reason),
-                error => error,
-            })?;
+        let sink = &mut |stage, estimate: &_| estimates.set(stage, estimate);
+        // Rotations cannot be mixed by their moments, and a whole path belongs to one draw.
+        let is_mixed = paths == 0 && !setup.model.0.description.has(Kind::Rotation);
+        let (method, trajectories) = match finished.posterior.as_ref().filter(|_| is_mixed) {
+            Some(posterior) => {
+                super::parameters::smooth_over(setup, self.run, posterior, &recording, sink)
+                    .map(|method| (method, Vec::new()))
+            }
+            None => smoother
+                .run_with(&recording, sink, &mut |share| self.run.tell("smoothing", share))
+                .map(|smoothed| (smoothed.method, smoothed.trajectories)),
+        }
+        .map_err(|error| match error {
+            Error::Unsupported(reason) => section.error("method", reason),
+            error => error,
+        })?;
         let (name, mut scorer) = (
             inputs.tracks.get(track as usize).map(String::as_str),
             Scorer::new(setup, inputs, track)?,
@@ -121,7 +128,7 @@ impl Job<'_> {
                 });
             }
         }
-        for (number, path) in smoothed.trajectories.iter().enumerate() {
+        for (number, path) in trajectories.iter().enumerate() {
             for &(time, stage) in &rows {
                 let states = path[stage * size..][..size].iter().map(|&value| Cell::Number(value));
                 let cells = [Cell::Time(time)]
@@ -132,7 +139,7 @@ impl Job<'_> {
                 sheets.trajectories.as_mut().map(|sheet| sheet.push(cells)).transpose()?;
             }
         }
-        finished.smoothed = Some((smoothed.method, scorer.errors));
+        finished.smoothed = Some((method, scorer.errors));
         Ok(())
     }
 }

@@ -100,7 +100,12 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     let run = &setup.filter.description;
     let components = || description.components.iter().enumerate();
     let sampled = || components().filter(|pair| !run.is_marginalised(pair.0));
-    if sampled().any(|pair| pair.1.kind() == Kind::Parameter) && setup.filter.kalman.is_none() {
+    let posterior = single.and_then(|track| track.posterior.as_ref());
+    if posterior.is_some() {
+        notes.push("these parameters and the log-likelihood are from the whole log; the rows of estimates.csv have what was known by then, less exactly".into());
+    } else if sampled().any(|pair| pair.1.kind() == Kind::Parameter)
+        && setup.filter.kalman.is_none()
+    {
         notes.push("a parameter's standard deviation can be off by half on a long log; `motes fit` gives the proper one".into());
     }
     if setup.filter.is_exact && setup.document.section("filter").has("proposal") {
@@ -111,7 +116,8 @@ pub(super) fn json(setup: &Setup, inputs: &Inputs, tracks: &[Finished], health: 
     }
     let mut summary = json!({
         "log_likelihood": tracks.iter().map(|track| track.log_likelihood).sum::<f64>(),
-        "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),
+        "log_likelihood_se": posterior.and_then(|posterior| posterior.log_evidence).map(|evidence| evidence[1]),
+    "parameters": single.map_or(json!({}), |track| moments(setup, &track.last, true)),
         "sensors": (0..description.sensors.len()).map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),
         "motion": setup.ports.iter().position(|port| port.name == "motion").map(source),
         "inputs": (description.sensors.len()..setup.ports.len()).filter(|&port| setup.ports[port].name != "motion").map(|port| (&setup.ports[port].name, source(port))).collect::<Value>(),

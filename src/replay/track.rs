@@ -56,6 +56,8 @@ pub(crate) struct Sheets {
 pub(super) struct Finished {
     pub(crate) log_likelihood: f64,
     pub(crate) last: Estimate,
+    /// That of the unknown parameters, if it was sampled.
+    pub(super) posterior: Option<crate::fit::Posterior>,
     pub(crate) modes: Vec<Mode>,
     pub(crate) landmarks: Vec<motes_core::filter::Landmark>,
     pub(crate) counts: Vec<Counts>,
@@ -231,6 +233,7 @@ impl Job<'_> {
             .then(|| self.driver.whole_likelihood(track).ok())
             .flatten();
         let mut finished = Finished {
+            posterior: self.posterior(&interventions)?,
             log_likelihood: whole.unwrap_or(tracker.tracker.log_likelihood() + recorder.left_out),
             last: tracker.tracker.estimate().clone(),
             modes: tracker
@@ -259,6 +262,11 @@ impl Job<'_> {
             #[cfg(feature = "report")]
             readings: recorder.readings,
         };
+        if let Some(posterior) = &finished.posterior {
+            super::parameters::write(posterior, &mut finished.last, &[]);
+            finished.log_likelihood =
+                posterior.log_evidence.map_or(finished.log_likelihood, |evidence| evidence[0]);
+        }
         if let Some((horizon, sheet)) = self.horizon.as_ref().zip(sheets.forecast.as_mut()) {
             let _forecast =
                 horizon.write(setup, &mut tracker.tracker, recorder.name, sheet, self.run)?;

@@ -346,3 +346,31 @@ fn origin(document: &Document) -> Result<Option<Frame>> {
             .error("origin", "`origin` is [latitude, longitude, height], in degrees and metres")),
     }
 }
+
+impl Setup {
+    /// Its model with these values for the unknown parameters.
+    pub(crate) fn model_with(&self, values: &[f64]) -> Result<EquationModel> {
+        let unknown = self
+            .model
+            .components()
+            .iter()
+            .filter(|component| component.kind() == motes_core::model::Kind::Parameter);
+        let mut builder =
+            unknown.zip(values).fold(self.builder.clone(), |builder, (component, value)| {
+                builder.set(&format!("parameters.{}", component.name()), format_args!("{value:e}"))
+            });
+        // A parameter that only another's prior uses is left without a use.
+        builder.lenient = true;
+        builder.build()
+    }
+
+    /// Whether it is a series that particles have to sample, with no controls as a robot has, and whose filter the user has left open.
+    pub(crate) fn is_an_open_series(&self) -> bool {
+        let (filter, description) = (self.document.section("filter"), &self.model.0.description);
+        let is_open = filter.names().iter().all(|key| ["seed", "threads", "window"].contains(key));
+        let is_robot = self.ports.iter().any(|port| port.sensor.is_none() || port.is_scan())
+            || description.maps
+            || description.starts_unknown;
+        is_open && !is_robot && self.filter.kalman.is_none() && !self.filter.is_exact
+    }
+}

@@ -19,6 +19,7 @@ mod mutations;
 mod ownership;
 mod recordings;
 mod rows;
+mod series;
 mod simulate;
 mod stream;
 mod support;

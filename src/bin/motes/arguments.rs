@@ -70,6 +70,9 @@ pub enum Command {
         common: Common,
         #[command(flatten)]
         out: Out,
+        /// Also estimate each state from the whole log, over the posterior, into smoothed.csv
+        #[arg(long)]
+        smooth: bool,
         /// Also forecast this far past the logs, into forecast.csv: seconds, or as in "6 days"
         #[arg(long, value_name = "SPAN")]
         forecast: Option<String>,

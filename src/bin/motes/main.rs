@@ -45,8 +45,8 @@ fn run(command: Command) -> motes::Result<ExitCode> {
         Command::Simulate { common, out } => {
             finish(Watch::over(&out, |run| common.scenario()?.simulate(&run))?)
         }
-        Command::Fit { common, out, forecast } => finish(Watch::over(&out, |run| {
-            common.scenario()?.fit(&forecast.iter().fold(run, Run::forecast))
+        Command::Fit { common, out, smooth, forecast } => finish(Watch::over(&out, |run| {
+            common.scenario()?.fit(&forecast.iter().fold(run.smooth(smooth), Run::forecast))
         })?),
         Command::Study { common, out, runs, sweep } => {
             let study =

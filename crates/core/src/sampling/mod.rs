@@ -9,6 +9,7 @@
 //! | draw exactly, under an envelope | [`rejection`] |
 //! | estimate from the wrong distribution | [`importance`] |
 //! | explore in many dimensions | [`Metropolis`], [`Gibbs`] |
+//! | find every peak, and the integral | [`Sequential`] |
 //! | follow a finite chain | [`MarkovChain`] |
 //! | know whether that was enough | [`diagnose`] |
 //!
@@ -32,7 +33,9 @@ mod importance;
 mod inverse;
 mod markov;
 mod metropolis;
+mod mixture;
 mod rejection;
+mod sequential;
 
 pub use chain::{Chain, Schedule};
 #[cfg(feature = "std")]
@@ -51,8 +54,11 @@ pub use inverse::{Categorical, inverse_cdf};
 pub use markov::MarkovChain;
 pub(crate) use metropolis::tuned;
 pub use metropolis::{Metropolis, Move, RandomWalk};
+#[doc(hidden)]
+pub use mixture::Mixture;
 pub(crate) use rejection::accepts;
 pub use rejection::{Accepted, rejection};
+pub use sequential::{Population, Sequential};
 
 #[doc(inline)]
 pub use crate::random::Generator;

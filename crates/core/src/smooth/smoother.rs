@@ -255,7 +255,11 @@ fn suitable<M: Model>(
         })
         .is_ok();
     // Odometry takes too many steps between readings for a lag to reach back over them.
-    let prefers_lag = needs_particles && trajectories == 0 && description.controls.is_empty();
+    // Where particles can do it, they also keep to the bounds and the modes that a Gaussian would not.
+    let is_small =
+        !is_marginalised && description.dimension() <= HANDFUL && !description.has(Kind::Parameter);
+    let prefers_lag =
+        (needs_particles || is_small) && trajectories == 0 && description.controls.is_empty();
     Ok(if is_smooth && !prefers_lag && !description.has(Kind::Discrete) {
         Method::Gaussian
     } else if has_density {

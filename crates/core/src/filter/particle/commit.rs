@@ -19,7 +19,7 @@ impl Engine<'_> {
     /// A belief that is drawn from the model's prior.
     pub(crate) fn first_belief(&mut self, model: &dyn Proposing) -> Result<Belief> {
         let mut belief = Belief::new(self.plan)?;
-        self.draw_from_prior(&belief, model)?;
+        self.draw_from_prior(&belief, model, &[])?;
         belief.moves.window.push_start(&self.workspace.window);
         self.take_fresh_cloud(&mut belief);
         Ok(belief)

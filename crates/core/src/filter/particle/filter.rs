@@ -337,6 +337,18 @@ impl<M: Model> ParticleFilter<M> {
         engine.reset(belief, placement).map(|()| self.forget_prediction())
     }
 
+    /// Draws the first cloud again, with each particle's first noise as given.
+    #[doc(hidden)]
+    pub fn start_from(&mut self, noise: &[Vec<f64>]) -> Result<()> {
+        let (mut engine, belief, mut binding) = self.parts(None, None);
+        with_model(engine.plan, &mut binding, false, |model| {
+            engine.draw_from_prior(belief, model, noise)
+        })?;
+        engine.begin_again(belief);
+        self.forget_prediction();
+        Ok(())
+    }
+
     #[doc(hidden)]
     pub fn relocalise(&mut self) -> Result<()> {
         let (engine, belief, _) = self.parts(None, None);

@@ -182,10 +182,13 @@ impl Settings {
             let searches = self.searches(model);
             sampled.any(|own| searches || model.components[own].kind() == Kind::Parameter)
         };
-        // Silverman's rule, at the ESS that usually sets off resampling.
+        self.bandwidth.unwrap_or_else(|| if needed { self.silverman(model) } else { 0.0 })
+    }
+
+    /// Silverman's rule, at the ESS that usually sets off resampling.
+    pub fn silverman(&self, model: &Description) -> f64 {
         let (dimension, ess) = (model.dimension() as f64, 0.5 * self.particles as f64);
-        let rule = || exp(ln(4.0 / (ess * (dimension + 2.0))) / (dimension + 4.0)).min(0.9);
-        self.bandwidth.unwrap_or_else(|| if needed { rule() } else { 0.0 })
+        exp(ln(4.0 / (ess * (dimension + 2.0))) / (dimension + 4.0)).min(0.9)
     }
 
     /// Infinite when recovery is off. A laser's own search needs no help from moves, so it has that by default.

@@ -3,6 +3,8 @@
 //! A lost filter draws its particles from what the sensor sees now. Lenser and Veloso (2000), "Sensor
 //! resetting localization for poorly modelled mobile robots".
 
+use alloc::vec::Vec;
+
 use crate::cloud::Cloud;
 use crate::error::Result;
 use crate::filter::cusum::Cusum;
@@ -78,7 +80,7 @@ impl Recovery {
 pub(crate) fn draw_from_prior(
     plan: &Plan,
     model: &dyn Blocks,
-    key: Key,
+    (key, given): (Key, &[Vec<f64>]),
     workers: &mut Workers,
     fresh: Noises,
     cloud: &mut Cloud,
@@ -89,6 +91,11 @@ pub(crate) fn draw_from_prior(
         let noise = if fresh.is_empty() { &mut worker.noise } else { fresh };
         let noise = &mut noise[..description.start_draws];
         plan.fill_noise(key, (block.index, block.len), noise);
+        for (lane, point) in
+            given.iter().skip(block.index * crate::math::lanes::BLOCK).take(block.len).enumerate()
+        {
+            noise.iter_mut().zip(point).for_each(|(column, &draw)| column[lane] = draw as f32);
+        }
         model.initial(noise, block.states, &mut worker.scratch);
         block.wrap_angles(&description.components);
         block.weigh_equally();

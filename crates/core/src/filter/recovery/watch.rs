@@ -1,5 +1,7 @@
 //! The engine's side of recovery: drawing the cloud afresh, and weighing each reading as evidence of being lost.
 
+use alloc::vec::Vec;
+
 use super::restart::{self, MOST_OBSTRUCTED, is_heard};
 use crate::error::Result;
 use crate::filter::particle::ancestry::Parents;
@@ -13,10 +15,22 @@ use crate::filter::proposal::candidates::Proposing;
 use crate::filter::{Outcome, Report};
 
 impl Engine<'_> {
-    pub(crate) fn draw_from_prior(&mut self, belief: &Belief, model: &dyn Proposing) -> Result<()> {
+    pub(crate) fn draw_from_prior(
+        &mut self,
+        belief: &Belief,
+        model: &dyn Proposing,
+        given: &[Vec<f64>],
+    ) -> Result<()> {
         let Workspace { spare, workers, window, .. } = self.workspace;
         let key = self.plan.key(belief.changes, Purpose::Start);
-        restart::draw_from_prior(self.plan, model, key, workers, window.fresh_noise(), spare)
+        restart::draw_from_prior(
+            self.plan,
+            model,
+            (key, given),
+            workers,
+            window.fresh_noise(),
+            spare,
+        )
     }
 
     /// Draws the spare cloud afresh, where the reading says that the state is if it can say so.
@@ -31,7 +45,7 @@ impl Engine<'_> {
         // Unknown parameters then start again too: a lost filter has been fitting them to the wrong place.
         let forgets_all = is_lost || belief.recovery.has_given_up();
         if forgets_all {
-            self.draw_from_prior(belief, model)?;
+            self.draw_from_prior(belief, model, &[])?;
         } else if belief.recovery.relocalises {
             // A cloud that has shrunk needs all its particles again.
             let count = self.plan.settings.particles;
