@@ -99,6 +99,17 @@ impl Unknown {
         }
     }
 
+    /// Any other number that a draft has guessed, to about this standard deviation.
+    pub(crate) fn number(key: &str, usual: f64, sd: f64) -> Self {
+        Self {
+            form: Form::Plain,
+            what: "size is measured",
+            sd,
+            is_guess: true,
+            ..Self::guess(key, [usual, f64::NEG_INFINITY], false)
+        }
+    }
+
     pub(super) fn value(&self) -> f64 {
         match self.form {
             Form::Share => (1.0 - (1.0 - self.usual) * exp(-2.0 * self.sd * self.shift))

@@ -19,6 +19,8 @@ pub(crate) enum Feed {
     /// East, north or up from the row's first columns: latitude, longitude and height.
     Fix(usize),
     Landmark(usize),
+    /// The same for a second landmark, whose number is in this column of the row.
+    Reference(usize, usize),
     /// The row of the landmark in its table.
     Index,
     /// A column with a receiver's accuracy, and what stands in where that is missing.
@@ -230,11 +232,21 @@ impl Port {
                         super::lasting::USUAL_ACCURACY
                             * if field.name == "accuracy" { 1.0 } else { 2.0 },
                     )
+                } else if let Some(name) =
+                    field.name.strip_prefix("reference.").filter(|_| section.has("landmarks"))
+                {
+                    let column = columns
+                        .iter()
+                        .position(|wanted| wanted.name == "reference")
+                        .unwrap_or_else(|| {
+                            columns.push(Wanted::new("reference", Role::Number));
+                            columns.len() - 1
+                        });
+                    Feed::Reference(place_in(&mut looked_up, name), column)
                 } else if let Some(column) =
                     field.name.strip_prefix("landmark.").filter(|_| !spec.names(&field.name))
                 {
-                    looked_up.push(column);
-                    Feed::Landmark(looked_up.len() - 1)
+                    Feed::Landmark(place_in(&mut looked_up, column))
                 } else {
                     columns.push(wanted(field));
                     Feed::Column(columns.len() - 1)
@@ -359,4 +371,12 @@ Some(Landmarks { ignored_height, ..landmarks })
     pub(crate) fn width(&self) -> usize {
         self.wanted.iter().map(Wanted::width).sum::<usize>() - usize::from(self.has_ids())
     }
+}
+
+/// Adds a name unless it is there already.
+fn place_in<'a>(names: &mut Vec<&'a str>, name: &'a str) -> usize {
+    names.iter().position(|known| *known == name).unwrap_or_else(|| {
+        names.push(name);
+        names.len() - 1
+    })
 }

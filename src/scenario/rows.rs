@@ -320,6 +320,11 @@ pub(super) fn fill(
             (Feed::Accuracy(column, usual), ..) if row[column].is_nan() => usual,
             (Feed::Column(column) | Feed::Accuracy(column, _), ..) => row[column],
             (Feed::Index, _, Some(landmark)) => landmark.into(),
+            (Feed::Reference(field, column), Some(landmarks), _) => landmarks
+                .table
+                .labels
+                .find(&row[column].to_string())
+                .map_or(f64::NAN, |other| landmarks.value(other as usize, field, frame)),
             (Feed::Fix(axis), ..) => fix[axis],
             (Feed::Landmark(column), Some(landmarks), Some(landmark)) => {
                 landmarks.value(landmark as usize, column, frame)

@@ -124,6 +124,13 @@ impl<'a> Sensor<'a> {
             })
         };
         let scripted = |(place, field): (usize, &motes_models::equations::Field)| {
+            if matches!(port.feeds[place], Feed::Reference(..)) {
+                return Err(Error::model(
+                    &port.spec.key,
+                    None,
+                    "a sensor with a `reference` landmark, such as `range_difference`, cannot be simulated",
+                ));
+            }
             let given = matches!(
                 port.feeds[place],
                 Feed::Index | Feed::Landmark(_) | Feed::Id | Feed::Doubt
@@ -344,7 +351,12 @@ impl<'a> Sensor<'a> {
             match *feed {
                 Feed::Column(column) | Feed::Accuracy(column, _) => row[column] = value,
                 Feed::Fix(axis) => fix[axis] = value,
-                Feed::Landmark(_) | Feed::Id | Feed::Index | Feed::Doubt | Feed::Elsewhere => {}
+                Feed::Landmark(_)
+                | Feed::Reference(..)
+                | Feed::Id
+                | Feed::Index
+                | Feed::Doubt
+                | Feed::Elsewhere => {}
             }
         }
         if let Some(frame) = frame.filter(|_| self.port.is_geodetic()) {

@@ -36,7 +36,10 @@ const MEANINGS: &[(&str, &[&str])] = &[
             "=angular",
         ],
     ),
-    ("range", &["=range", "=distance", "=dist"]),
+    ("range", &["=range", "=distance", "=dist", "distancefromtag"]),
+    ("difference", &["=tdoa", "rangedifference", "=difference"]),
+    ("reference", &["=reference", "=ref", "referenceid", "referenceanchor"]),
+    ("steering", &["=steering", "=steer", "steeringangle"]),
     ("bearing", &["=bearing"]),
     (
         "id",
@@ -69,13 +72,26 @@ const DEVICES: &[([&str; 3], &[&str])] = &[
         &["=g", "=w", "gyr", "gyro", "gyroscope", "angularvelocity", "=omega", "=wrss"],
     ),
     (["mx", "my", "mz"], &["=m", "mag", "magnetometer", "magneticfield"]),
+    (["ux", "uy", "uz"], &["dvl", "bodyvelocity", "bodyvel"]),
 ];
 /// Meanings that only a model in three dimensions reads. They may share a column with another.
 const SPATIAL: &[(&str, &[&str])] = &[
     ("z", &["=z", "positionz", "posz", "=up", "=pz", "=prsrz"]),
     ("height", &["=height", "=alt", "altitude", "=elevation"]),
-    ("accuracy", &["=sd", "=std", "=sigma", "=accuracy"]),
+    ("accuracy", &["=sd", "=std", "=sigma", "=accuracy", "horizontalaccuracy"]),
+    ("roll", &["=roll"]),
+    ("pitch", &["=pitch"]),
+    ("yaw", &["=yaw", "=heading"]),
     ("pressure", &["pressure"]),
+];
+
+/// A file with one of these in its name has that device's axes under `x`, `y` and `z`, and no position.
+const AXES: &[(&[&str], [&str; 3])] = &[
+    (&["gyro"], ["gx", "gy", "gz"]),
+    (&["accel"], ["ax", "ay", "az"]),
+    (&["magn"], ["mx", "my", "mz"]),
+    (&["dvl"], ["ux", "uy", "uz"]),
+    (&["gravity", "orientation", "velocity"], ["", "", ""]),
 ];
 
 /// Words at the end of a heading that are its unit.
@@ -117,6 +133,8 @@ fn word_and_unit(heading: &str) -> (String, Option<&'static str>) {
         .split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
+    // `rostopic echo` puts this before each name.
+    words.retain(|word| *word != "field" || !lower.starts_with("field."));
     let suffix =
         SUFFIXES.iter().copied().find(|suffix| words.len() > 1 && words.last() == Some(suffix));
     words.truncate(words.len() - usize::from(suffix.is_some()));
@@ -202,6 +220,16 @@ impl Survey {
         }
         survey.find_time();
         survey.find_spatial();
+        if let Some((_, axes)) = AXES.iter().find(|device| {
+            survey.topic.is_none() && survey.is_called(device.0) && !survey.has("latitude")
+        }) {
+            let is_open: Vec<_> = axes.iter().map(|axis| !survey.has(axis)).collect();
+            for guess in survey.guesses.iter_mut().filter(|guess| !guess.place.is_empty()) {
+                let axis = ["x", "y", "z"].iter().position(|axis| *axis == guess.meaning);
+                guess.meaning =
+                    axis.filter(|&axis| is_open[axis]).map_or(guess.meaning, |axis| axes[axis]);
+            }
+        }
         Ok(survey)
     }
 
@@ -340,6 +368,12 @@ impl Survey {
             .insert(0, Guess { unit: unit.map(String::from), ..self.guess("time", column) });
     }
 
+    /// The text in one of the first rows, under the column with this meaning.
+    pub(super) fn cell(&self, row: usize, meaning: &str) -> Option<&str> {
+        let guess = self.guesses.iter().find(|guess| guess.meaning == meaning)?;
+        self.preview.rows.get(row)?.get(guess.column).map(|cell| &**cell)
+    }
+
     /// The heading of the column with this meaning.
     pub(super) fn heading_of<'a>(&'a self, meaning: &'a str) -> &'a str {
         let guess = self.guesses.iter().find(|guess| guess.meaning == meaning);
@@ -427,11 +461,12 @@ impl Survey {
         })
     }
 
-    /// The first column of numbers that is nothing else.
-    pub(super) fn other_number(&self) -> Option<usize> {
-        (0..self.preview.layout.width).find(|&column| {
-            self.guesses.first().is_none_or(|time| time.column != column)
-                && self.values(column).next().is_some()
-        })
+    /// The columns of numbers, but for the time.
+    pub(super) fn numbers(&self) -> Vec<usize> {
+        let is_time =
+            |column: usize| self.guesses.first().is_some_and(|time| time.column == column);
+        (0..self.preview.layout.width)
+            .filter(|&column| !is_time(column) && self.values(column).next().is_some())
+            .collect()
     }
 }

@@ -20,13 +20,13 @@ pub(super) struct Draft {
     pub(super) motion: String,
     /// The tables of the motion's inputs, and the keys under `initial`.
     pub(super) inputs: String,
-    initial: String,
+    pub(super) initial: String,
 
     pub(super) rest: String,
     names: Vec<String>,
     pub(super) edits: Vec<String>,
     /// The numbers that the logs may know better.
-    guesses: Vec<Unknown>,
+    pub(super) guesses: Vec<Unknown>,
     pub(super) first_pose: Option<[f64; 3]>,
 }
 
@@ -114,6 +114,13 @@ impl Draft {
     fn laser(&mut self, file: &File, map: &str) {
         self.sensor("laser", &file.head("laser", &[]));
         self.rest += &format!("map = {map}\n");
+        let ahead =
+            file.heading("ahead").and_then(|_| file.survey.read(&["ahead"]).ok()).and_then(|log| {
+                (0..log.len()).map(|row| log.row(row)[0]).find(|ahead| ahead.is_finite())
+            });
+        self.rest.extend(
+            ahead.map(|ahead| format!("mount.x = {ahead:.3}  # from the poses in its log\n")),
+        );
 
         if !file.is_topic() {
             let columns = motes_models::catalog::GEOMETRY
@@ -128,10 +135,9 @@ impl Draft {
         }
     }
 
-    fn ranges(&mut self, file: &File, landmarks: Option<&File>) -> Result<()> {
-        let scatter = Series::new(&file.survey.read(&["range", "track"])?, |row| row[0]).white();
-        let kind = if file.survey.has("bearing") { "range_bearing" } else { "range" };
-        let table = match landmarks {
+    /// The value of the key `landmarks`.
+    pub(super) fn landmarks(&mut self, landmarks: Option<&File>) -> String {
+        match landmarks {
             Some(table) => format!(
                 "{{ file = {}, columns = {} }}  # guess",
                 table.name,
@@ -143,7 +149,13 @@ impl Draft {
                 self.edits.push("`landmarks` needs a file with the columns id, x and y".into());
                 "\"landmarks.csv\"  # EDIT: a file with the columns id, x and y".into()
             }
-        };
+        }
+    }
+
+    fn ranges(&mut self, file: &File, landmarks: Option<&File>) -> Result<()> {
+        let scatter = Series::new(&file.survey.read(&["range", "track"])?, |row| row[0]).white();
+        let kind = if file.survey.has("bearing") { "range_bearing" } else { "range" };
+        let table = self.landmarks(landmarks);
         let key = self.sensor("beacons", &file.head(kind, &["landmark", "range", "bearing"]));
         let noise = if kind == "range" {
             self.noise(&key, scatter.max(0.05), 0.01, None)
@@ -160,12 +172,14 @@ impl Draft {
         Ok(())
     }
 
-    /// With nothing recognised, follows the first column of numbers as a wandering level.
+    /// With nothing recognised, follows a lone column of numbers as a wandering level.
     fn level(&mut self, file: &mut File) -> Result<()> {
-        let column =
-            file.survey.other_number().filter(|_| file.survey.has("time")).ok_or_else(|| {
-                Error::request(format!("{} needs a column of times and one of numbers", file.name))
-            })?;
+        let (&[column], true) = (&file.survey.numbers()[..], file.survey.has("time")) else {
+            return Err(Error::request(format!(
+                "{} holds nothing that says where something is or how it moves: no position, ranges, odometry, or accelerometer with its gyro; `motes init --example nile` shows how to model a series of your own",
+                file.name
+            )));
+        };
         file.survey.guesses.push(file.survey.guess("reading", column));
         let series = Series::new(&file.survey.read(&["reading"])?, |row| row[0]);
         let values = series.values();
@@ -230,9 +244,10 @@ impl Draft {
         let mut positions: Vec<_> =
             placing().filter(|file| !file.is_topic()).chain(chosen).collect();
         let is_ranges = |file: &&File| {
-            file.has(&["time", "range", "id"])
-                && file.position().is_none()
-                && (landmarks.is_some() || !file.is_topic())
+            let is_listed = (file.has(&["time", "range", "id"])
+                || file.has(&["time", "difference", "reference", "id"]))
+                && file.position().is_none();
+            file.anchor().is_some() || is_listed && (landmarks.is_some() || !file.is_topic())
         };
         let ranges: Vec<_> = files.iter().filter(is_ranges).collect();
         let mut used: Vec<_> = [truth, landmarks, odometry]
@@ -258,10 +273,28 @@ impl Draft {
             used.extend(self.odometry(file, &gyros, has_fixes)?);
         }
 
+        let find =
+            |meanings: &[&str]| files.iter().find(|file| file.is_measured() && file.has(meanings));
+        if let Some((velocity, attitude)) = find(&["ux", "uy", "uz"])
+            .zip(find(&["roll", "pitch", "yaw"]))
+            .filter(|_| self.motion.is_empty())
+        {
+            self.body_velocity(velocity, attitude);
+            used.extend([velocity, attitude]);
+        }
         for file in &positions {
             self.position(file, file.position().unwrap_or_default())?;
         }
-        ranges.iter().try_for_each(|file| self.ranges(file, landmarks))?;
+        let (anchored, sighted): (Vec<_>, Vec<_>) =
+            ranges.iter().partition(|file| !file.has(&["bearing"]) && self.motion.is_empty());
+        if !anchored.is_empty() {
+            self.anchors(&anchored, landmarks)?;
+        }
+        let (sighted, unfit): (Vec<&File>, Vec<_>) = sighted
+            .into_iter()
+            .partition(|file: &&File| file.has(&["range", "id"]) && file.anchor().is_none());
+        used.retain(|file| !unfit.iter().any(|other| std::ptr::eq(*other, *file)));
+        sighted.iter().try_for_each(|file| self.ranges(file, landmarks))?;
         if let Some((file, map)) = &laser {
             self.laser(file, map);
             used.extend(
@@ -276,6 +309,14 @@ impl Draft {
             let place = file
                 .place(&file.position().into_iter().flatten().chain(upward).collect::<Vec<_>>());
             self.rest += &format!("\n[truth]  # guess, from its name; for scoring only\n{place}");
+        }
+        if self.names.is_empty()
+            && let Some(file) = files.iter().find(|file| file.is_scan())
+        {
+            self.edits
+                .push("the laser needs a `map`; or delete its table, for dead reckoning".into());
+            self.laser(file, "\"map.yaml\"  # EDIT: a ROS map of the place");
+            used.push(file);
         }
         let is_local = |file: &&File| {
             file.position() == Some(["x", "y"])

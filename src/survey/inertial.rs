@@ -61,6 +61,17 @@ impl Draft {
             self.sensor("velocity", &file.head("velocity", &["vx", "vy", "vz"]));
             self.rest += "noise = 0.3  # guess\n";
         }
+        let is_wheels = |file: &&File| {
+            fixes.is_some()
+                && !file.is_topic()
+                && file.has(&["time", "speed"])
+                && file.position().is_none()
+        };
+        if let Some(file) = files.iter().find(is_wheels) {
+            self.sensor("wheels", &file.head("wheel_speed", &["speed"]));
+            self.rest += "mount.sd = 1  # the IMU may face any way\n";
+            used.push(file);
+        }
         if let Some(file) = find(&["pressure"]).filter(|_| fixes.is_some()) {
             self.sensor("barometer", &file.head("barometer", &["pressure"]));
             used.push(file);

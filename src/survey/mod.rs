@@ -1,5 +1,6 @@
 //! Surveying logs that have no scenario yet: what their columns are, and how noisy.
 
+mod anchors;
 mod columns;
 mod detections;
 mod draft;

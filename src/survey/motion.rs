@@ -93,6 +93,15 @@ impl Draft {
         gyros: &[&'a File],
         has_fixes: bool,
     ) -> Result<Option<&'a File>> {
+        if file.has(&["speed", "steering"]) && !file.has(&["turn_rate"]) {
+            let (noise, base) =
+                (self.wheel_noise(0.0, 0.0), self.noise("motion.wheel_base", 2.0, 0.05, None));
+            self.motion = format!(
+                "{}{noise}wheel_base = {base}  # guess, METHOD\n",
+                file.head("bicycle", &["speed", "steering"])
+            );
+            return Ok(None);
+        }
         let poses = file
             .has(&["x", "y", "heading"])
             .then(|| file.survey.read(&["x", "y", "heading"]))
@@ -142,10 +151,28 @@ impl Draft {
         Ok(None)
     }
 
+    /// From a velocity along the body's axes, and an attitude that may be in another file.
+    pub(super) fn body_velocity(&mut self, velocity: &File, attitude: &File) {
+        self.motion = velocity.head("body_velocity", &["ux", "uy", "uz"]);
+        self.motion +=
+            "# Both logs have to be in one convention. With north, east and down, x is north.\n";
+        for (name, meaning) in [("roll", "roll"), ("pitch", "pitch"), ("heading", "yaw")] {
+            self.inputs += &format!(
+                "\n[motion.inputs.{name}]\n{}",
+                attitude.place(&[meaning]).replace("yaw = ", "heading = ")
+            );
+        }
+    }
+
     pub(super) fn dead_reckoning(&mut self) {
         let [x, y, heading] = self.first_pose.unwrap_or_default().map(|value| brief(value, 8));
         self.motion += &format!(
-            "\n[initial]  # guess: with no sensor this is dead reckoning from where the odometry starts\nx = {x}\ny = {y}\nheading = {heading}\n"
+            "\n[initial]  # guess: with no sensor this is dead reckoning from where the odometry starts\nx = {x}\ny = {y}\n"
         );
+        self.motion += &if self.motion.contains("body_velocity") {
+            "z = 0\n".into()
+        } else {
+            format!("heading = {heading}\n")
+        };
     }
 }

@@ -90,7 +90,8 @@ impl File {
             }
             () if has_speeds && self.position().is_none() => 3,
             () if self.is_topic() && self.heading("transform.rotation.w").is_some() => 2,
-            () if !self.is_topic()
+            () if self.has(&["speed", "steering"]) && self.position().is_none() => 2,
+            () if (!self.is_topic() || self.heading("theta").is_some())
                 && self.survey.is_called(&["odom"])
                 && self.has(&["x", "y", "heading"]) =>
             {
@@ -115,12 +116,16 @@ impl File {
         let is_transform = self.heading("transform.rotation.w").is_some();
         let is_usable = self.is_measured()
             && self.odometry_rank().is_none()
-            && !is_transform
+            && !is_transform && !self.has(&["range"])
             && (is_geodetic || is_pose || !self.is_topic())
 // An autopilot logs a position that it never had, and marks each row as void.
 && (!self.is_topic() || self.survey.read(&self.position()?).is_ok());
         is_usable.then(|| {
-            (u8::from(is_geodetic) + u8::from(self.heading("fix_type").is_some()), self.rows)
+            (
+                u8::from(is_geodetic)
+                    + u8::from(self.heading("fix_type").or(self.heading("NSats")).is_some()),
+                self.rows,
+            )
         })
     }
 
@@ -148,6 +153,31 @@ pub(super) fn relative(path: &Path, base: &Path) -> String {
     quoted(&path.strip_prefix(base).unwrap_or(path).display().to_string())
 }
 
+/// The logs in a folder that is no recording, or else the path itself.
+fn within(path: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|file| file.is_file())
+        .collect();
+    let ends = |file: &Path, endings: &str| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        endings.split(' ').any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+    };
+    let is_recording = files.iter().any(|file| ends(file, "metadata.yaml .db3 .mcap .zstd"));
+    // A phone writes an empty file for each sensor that it lacks, and one of facts about itself.
+    files.retain(|file| {
+        !ends(file, "metadata.csv")
+            && file.metadata().is_ok_and(|facts| facts.len() > 0)
+            && (is_map(file) || ends(file, ".csv .tsv .pos .bin .log .bag .ulg .gpx .nmea"))
+    });
+    files.sort();
+    if is_recording || files.is_empty() { vec![path.into()] } else { files }
+}
+
 fn is_map(path: &Path) -> bool {
     let is_small = path.metadata().is_ok_and(|facts| facts.len() < 1 << 16);
     path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
@@ -166,6 +196,7 @@ pub(super) struct Sources {
 
 impl Sources {
     pub(super) fn new(paths: &[PathBuf]) -> Result<Self> {
+        let paths: Vec<_> = paths.iter().flat_map(|path| within(path)).collect();
         let paths =
             paths.iter().map(|path| Ok((path, absolute(path)?))).collect::<Result<Vec<_>>>()?;
         let (maps, logs): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| is_map(path.0));

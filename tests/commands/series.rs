@@ -87,7 +87,7 @@ fn a_fit_and_a_replay_find_both_peaks_the_evidence_and_the_smoothed_level() {
             (real(&summary["parameters"]["q"]["sd"]) / spread - 1.0).abs() < tolerance,
             "{summary}"
         );
-        let smoothed = output.tables.iter().find(|table| table.name() == "smoothed").unwrap();
+        let smoothed = output.tables.iter().find(|table| table.name == "smoothed").unwrap();
         let [mean, own] =
             ["x", "x_sd"].map(|name| *smoothed.numbers(name).unwrap().last().unwrap());
         // The draws' means differ by less than a fifth of the level's spread.
@@ -109,7 +109,7 @@ fn a_smoothed_rate_keeps_above_zero() {
         &counts,
     );
     let output = succeed(scenario.replay(&Run::new().smooth(true)));
-    let smoothed = output.tables.iter().find(|table| table.name() == "smoothed").unwrap();
+    let smoothed = output.tables.iter().find(|table| table.name == "smoothed").unwrap();
     assert!(smoothed.numbers("x_q2.5").unwrap().iter().all(|&low| low > 0.0));
 }
 

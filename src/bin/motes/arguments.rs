@@ -105,7 +105,7 @@ pub enum Command {
     },
     /// Write a CSV file for each topic of a recording
     Export {
-        /// A ROS bag, an MCAP or .db3 file, a ROS 2 folder, a ULog, an NMEA log or a GPX file
+        /// A ROS bag, an MCAP or .db3 file, a ROS 2 folder, a ULog, an NMEA log, a GPX file, or a log of ArduPilot, RTKLIB, GnssLogger or CARMEN
         recording: PathBuf,
         /// The folder to write into, created if missing
         #[arg(long, default_value = "out", value_name = "DIR")]

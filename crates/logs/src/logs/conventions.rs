@@ -94,6 +94,29 @@ const ORIGINS: &[(&str, &str, Origin)] = &[
     ("vx", "", Field("vel_e_m_s", "none")),
     ("vy", "", Field("vel_n_m_s", "none")),
     ("vz", "", Field("vel_d_m_s", "-1 m/s")),
+    // So is ArduPilot's body.
+    ("ax", "TimeUS", Field("AccX", "m/s^2")),
+    ("ax", "TimeMS", Field("AccX", "m/s^2")),
+    ("ay", "TimeUS", Field("AccY", "-1 m/s^2")),
+    ("ay", "TimeMS", Field("AccY", "-1 m/s^2")),
+    ("az", "TimeUS", Field("AccZ", "-1 m/s^2")),
+    ("az", "TimeMS", Field("AccZ", "-1 m/s^2")),
+    ("gx", "TimeUS", Field("GyrX", "rad/s")),
+    ("gx", "TimeMS", Field("GyrX", "rad/s")),
+    ("gy", "TimeUS", Field("GyrY", "-1 rad/s")),
+    ("gy", "TimeMS", Field("GyrY", "-1 rad/s")),
+    ("gz", "TimeUS", Field("GyrZ", "-1 rad/s")),
+    ("gz", "TimeMS", Field("GyrZ", "-1 rad/s")),
+    ("mx", "OfsX", Field("MagX", "0.001 gauss")),
+    ("my", "OfsX", Field("MagY", "-0.001 gauss")),
+    ("mz", "OfsX", Field("MagZ", "-0.001 gauss")),
+    ("latitude", "NSats", Field("Lat", "")),
+    ("longitude", "NSats", Field("Lng", "")),
+    ("height", "NSats", Field("Alt", "")),
+    ("vx", "GCrs", Computed("`Spd` * sin(radians(`GCrs`))")),
+    ("vy", "GCrs", Computed("`Spd` * cos(radians(`GCrs`))")),
+    ("vz", "GCrs", Field("VZ", "-1 m/s")),
+    ("pressure", "CRt", Field("Press", "none")),
     ("pressure", "", Field("baro_pressure_pa", "none")),
     ("pressure", "", Field("fluid_pressure", "")),
     ("height", "latitude", Field("altitude", "")),
@@ -138,6 +161,8 @@ const NORTH_EAST_DOWN: &[(&str, &str, Origin)] = &[
 const VERTICAL_VARIANCES: &[(&str, &str)] = &[
     ("latitude", "`position_covariance.8`"),
     ("latitude", "epv * abs(epv)"),
+    ("latitude", "sdu^2"),
+    ("x", "sdu^2"),
     ("x", "`pose.covariance.14`"),
     ("x", "epv * abs(epv)"),
 ];
@@ -146,6 +171,10 @@ const VERTICAL_VARIANCES: &[(&str, &str)] = &[
 const VARIANCES: &[(&str, &str)] = &[
     ("latitude", "(`position_covariance.0` + `position_covariance.4`) / 2"),
     ("latitude", "eph * abs(eph)"),
+    ("latitude", "(sdn^2 + sde^2) / 2"),
+    ("x", "(sdn^2 + sde^2) / 2"),
+    // ArduPilot's `Status` is 5 with floating RTK corrections, and 6 with fixed ones.
+    ("latitude", "(if(Status == 6, 0.03, if(Status == 5, 0.5, 2)) * if(HDop > 1, HDop, 1))^2"),
     // Without one, NMEA's kind of fix gives the class: RTK fixed, RTK float, differential, or alone.
     (
         "latitude",
@@ -173,6 +202,8 @@ const CONDITIONS: &[(&str, &str)] = &[
     ("ax", "`linear_acceleration_covariance.0` != -1 and `angular_velocity_covariance.0` != -1"),
     ("gx", "`angular_velocity_covariance.0` != -1"),
     ("vx", "fix_type >= 3 and vel_ned_valid"),
+    ("latitude", "Status >= 3 and NSats >= 0"),
+    ("vx", "Status >= 3 and NSats >= 0"),
     ("x", "xy_valid"),
     ("range", "range >= min_range and range <= max_range"),
 ];

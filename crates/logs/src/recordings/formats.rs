@@ -10,7 +10,7 @@ use yaml_rust2::parser::{Event, Parser};
 
 use super::input::{FAILED, Input, Stored, unpack};
 use super::scan::{Scan, Stop};
-use super::{bag, gpx, mcap, nmea, sqlite, ulog};
+use super::{bag, carmen, dataflash, gnsslogger, gpx, mcap, nmea, rtklib, sqlite, ulog};
 use crate::logs::Source;
 
 pub(super) const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -29,11 +29,16 @@ pub enum Format {
     Ulog,
     Gpx,
     Nmea,
+    DataFlash,
+    DataFlashText,
+    Rtklib,
+    GnssLogger,
+    Carmen,
 }
 
 impl Format {
     pub fn is_ros(self) -> bool {
-        !matches!(self, Self::Ulog | Self::Gpx | Self::Nmea)
+        matches!(self, Self::Folder | Self::Bag | Self::Mcap | Self::Sqlite | Self::Zstd)
     }
 
     /// None for any other file, and for one that cannot be read.
@@ -54,12 +59,17 @@ impl Format {
             (b"SQLite format 3\0", Self::Sqlite),
             (ZSTD, Self::Zstd),
             (ulog::MAGIC, Self::Ulog),
+            (dataflash::MAGIC, Self::DataFlash),
         ];
         let text = String::from_utf8_lossy(&head);
         let is_gpx =
             text.trim_start().starts_with('<') && (text.contains("<gpx") || text.contains(":gpx"));
         (marks.into_iter().find(|mark| head.starts_with(mark.0)).map(|mark| mark.1))
             .or(is_gpx.then_some(Self::Gpx))
+            .or_else(|| dataflash::is_text(&text).then_some(Self::DataFlashText))
+            .or_else(|| rtklib::is_log(&text).then_some(Self::Rtklib))
+            .or_else(|| gnsslogger::is_log(&text).then_some(Self::GnssLogger))
+            .or_else(|| carmen::is_log(&text).then_some(Self::Carmen))
             .or_else(|| nmea::is_log(&head).then_some(Self::Nmea))
     }
 }
@@ -177,6 +187,11 @@ pub(super) fn read(source: &Source, scan: &mut Scan) -> Result<(), Stop> {
         Some(Format::Ulog) => ulog::read(&mut input, scan),
         Some(Format::Gpx) => gpx::read(&mut input, scan),
         Some(Format::Nmea) => nmea::read(&mut input, scan),
+        Some(Format::DataFlash) => dataflash::read_binary(&mut input, scan),
+        Some(Format::DataFlashText) => dataflash::read_text(&mut input, scan),
+        Some(Format::Rtklib) => rtklib::read(&mut input, scan),
+        Some(Format::GnssLogger) => gnsslogger::read(&mut input, scan),
+        Some(Format::Carmen) => carmen::read(&mut input, scan),
         Some(Format::Zstd) if is_own => read_packed("zstd", input, scan),
         // A recorder that is killed as it begins a new part leaves that empty.
         _ if input.length < 16 && scan.part.0 > 0 => {
@@ -185,7 +200,7 @@ pub(super) fn read(source: &Source, scan: &mut Scan) -> Result<(), Stop> {
         }
         _ => Err(Stop::Listener(Error::file(
             &scan.path,
-            "this is not a recording: a ROS bag, an MCAP or .db3 file, a ULog, an NMEA log or a GPX file",
+            "this is not a recording: a ROS bag, an MCAP or .db3 file, a ULog, an NMEA log, a GPX file, or a log of ArduPilot, RTKLIB, GnssLogger or CARMEN",
         ))),
     }
 }

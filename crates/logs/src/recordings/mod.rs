@@ -9,20 +9,25 @@
 //! with its own types and brings a logger with it. Those four framings are therefore read here.
 
 mod bag;
+mod carmen;
 mod contents;
+mod dataflash;
 mod decode;
 mod definitions;
 pub mod export;
 mod formats;
 mod frames;
+mod gnsslogger;
 mod gpx;
 mod idl;
 mod input;
+mod lines;
 mod maps;
 mod mcap;
 mod mcap_writer;
 mod nmea;
 mod robot;
+mod rtklib;
 mod scan;
 mod settings;
 mod shape;

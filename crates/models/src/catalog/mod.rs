@@ -15,6 +15,7 @@ mod kinematic;
 mod laser;
 mod linear;
 mod pose;
+mod reckoning;
 mod sensors;
 mod settings;
 mod wheeled;
@@ -173,6 +174,7 @@ pub const MOTIONS: &[Entry] = &[
     wheeled::ODOMETRY,
     wheeled::ODOMETRY_POSE,
     wheeled::ENCODERS,
+    reckoning::BODY_VELOCITY,
     inertial::INERTIAL,
     inertial::ATTITUDE,
     boxes::MOTION,
@@ -193,6 +195,7 @@ pub const SENSORS: &[Entry] = &[
     sensors::POSITION,
     sensors::GPS,
     sensors::RANGE,
+    sensors::RANGE_DIFFERENCE,
     sensors::BEARING,
     sensors::RANGE_BEARING,
     sensors::AZIMUTH_ELEVATION,

@@ -278,6 +278,36 @@ fn bearing(body: &Body, column: &str, part: &str) -> Result<String> {
     ))
 }
 
+/// A time difference of arrival, as metres.
+pub(super) const RANGE_DIFFERENCE: Entry = Entry {
+    name: "range_difference",
+    needs: &[&["noise"], &["landmarks"]],
+    settings: &[CALIBRATION, FAR_END, MOUNT],
+    write: |section, states| {
+        let body = Body { section, states };
+        if body.is_spatial() || body.at_station() {
+            return Err(section.error(
+                "model",
+                "a `range_difference` goes from a body with no attitude to a table of `landmarks`",
+            ));
+        }
+        let up = if body.axes()?.contains(&"z") || section.has("mount.z") {
+            "row.reference.z"
+        } else {
+            "0"
+        };
+        let other = format!(
+            "other = sqrt((sight.x - far.x + row.reference.x)^2 + (sight.y - far.y + row.reference.y)^2 + (sight.z - far.z + {up})^2)\n"
+        );
+        written(
+            body.sight()?
+                + &other
+                + "difference ~ normal($scale * (distance - other) + $bias, $noise)",
+            String::new(),
+        )
+    },
+};
+
 pub(super) const BEARING: Entry = Entry {
     name: "bearing",
     needs: &[&["noise"], &["landmarks", "landmark", "station", "mapping", "columns"]],

@@ -114,10 +114,17 @@ pub(super) const DIFFERENTIAL_DRIVE: Entry = Entry {
 pub(super) const BICYCLE: Entry = Entry {
     name: "bicycle",
     needs: &[NOISES, &["wheel_base"]],
-    settings: &[SHARED, WHEEL_BASE],
+    settings: &[
+        SHARED,
+        WHEEL_BASE,
+        &[key(
+            "encoder_offset",
+            "0",
+            "How far left of the middle the wheel is whose speed is read",
+        )],
+    ],
     write: |section, _| {
-        let control =
-            "ahead = row.speed * dt; aside = 0; turned = ahead * tan(row.steering) / $wheel_base";
+        let control = "bend = tan(row.steering) / $wheel_base; ahead = row.speed * dt / (1 - bend * $encoder_offset); aside = 0; turned = ahead * bend";
         along_arc(section, Timing::Held, control)
     },
 };
