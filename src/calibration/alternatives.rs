@@ -399,7 +399,11 @@ impl Source<'_> {
                 let keys = ["share", "duration"].map(|key| format!("{table}.{key}"));
                 let settings = [(&*keys[0], "0.5".into()), (&*keys[1], brief(duration, 2))];
                 Alternative {
-                    frees: unknowns::slow_error(&self.section.section(table), [0.5, duration]),
+                    frees: unknowns::slow_error(
+                        &self.section.section(table),
+                        [0.5, duration],
+                        None,
+                    ),
                     ..self.alternative(table, FindingKind::Correlation, what, &settings)
                 }
             })

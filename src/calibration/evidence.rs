@@ -1,12 +1,15 @@
 //! How well a scenario explains its logs: the one number by which all readings of them are ranked.
 
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
 use motes_core::error::{Error, Result};
-use motes_core::filter::{Estimator, KalmanMethod, Report, gives_fixes};
+use motes_core::filter::{Estimator, KalmanFilter, KalmanMethod, Report, gives_fixes};
 use motes_core::health::{Fault, Finding, FindingKind};
 use motes_core::math::ln;
 use motes_core::model::MAX_RESIDUALS;
 use motes_logs::output::Run;
-use motes_models::equations::EquationModel;
+use motes_models::equations::{EquationModel, ModelBuilder};
 use motes_track::tracker::{Tracker, TrackerBuilder};
 
 use crate::replay::{Driver, Inputs, Observer};
@@ -40,7 +43,11 @@ pub(super) fn weight(residual: f64) -> f64 {
 pub(crate) struct Trial {
     pub(crate) setup: Setup,
     pub(crate) inputs: Inputs,
+    handover: OnceLock<Option<Handover>>,
 }
+
+/// A time, and keys under `initial`.
+type Handover = (i64, Vec<(String, String)>);
 
 /// How the logs are filtered.
 #[derive(Clone, Copy)]
@@ -102,7 +109,11 @@ impl Trial {
             crate::replay::check(&setup)?;
             Inputs::read(&setup, run)
         };
-        Ok(Self { inputs: read().map_err(|error| setup.document.explain(error))?, setup })
+        Ok(Self {
+            inputs: read().map_err(|error| setup.document.explain(error))?,
+            setup,
+            handover: OnceLock::new(),
+        })
     }
 
     /// Its scenario with these keys, and the logs read again.
@@ -158,13 +169,57 @@ impl Trial {
         Ok(Some(collector.residuals))
     }
 
+    /// If only particles can find the start: the time by which they have, and priors round their estimate then.
+    fn hand_over(&self) -> Option<Handover> {
+        let (setup, description) = (&self.setup, &self.setup.model.0.description);
+        let is_needed = description.starts_unknown
+            && description.inertial.is_none()
+            && KalmanFilter::finding_start(setup.model.clone(), 0.0).is_err();
+        let (mut found, mut rows) = (None, 0);
+        let mut observer = |time, tracker: &mut ScenarioTracker| {
+            let (is_located, estimate) =
+                (tracker.tracker.estimator().is_located(), tracker.tracker.estimate());
+            // The scenario's numbers may be wrong, and so may be where they put the robot.
+            let parts =
+                [("x", 0.5), ("y", 0.5), ("heading", 0.15)].into_iter().filter_map(|(name, sd)| {
+                    Some((name, estimate.mean_of(name)?, estimate.sd_of(name)?, sd))
+                });
+            if is_located && parts.clone().all(|part| part.2 < part.3) {
+                found = Some((
+                    time,
+                    parts
+                        .map(|(name, mean, _, sd)| {
+                            (format!("initial.{name}"), format!("normal({mean}, {sd})"))
+                        })
+                        .collect(),
+                ));
+            }
+            rows += 1;
+            if found.is_some() || rows > self.inputs.rows_of(0) / 2 {
+                Err(Error::Interrupted)
+            } else {
+                Ok(())
+            }
+        };
+        let driver = Driver { setup, inputs: &self.inputs, rate: None };
+        let _ = (is_needed && self.inputs.tracks.is_empty())
+            .then(|| driver.run(setup.tracker_builder(1), 0, &mut observer));
+        found
+    }
+
     /// By a Kalman filter, with a model and logs that may differ from its own in their numbers. None if that fails.
     pub(super) fn gaussian(
         &self,
-        model: &EquationModel,
+        mut builder: ModelBuilder,
         inputs: &Inputs,
         pass: Pass,
     ) -> Result<Option<Residuals>> {
+        let mut inputs = Cow::Borrowed(inputs);
+        if let Some((time, priors)) = self.handover.get_or_init(|| self.hand_over()) {
+            builder = priors.iter().fold(builder, |builder, (key, prior)| builder.set(key, prior));
+            inputs.to_mut().start = Some(*time);
+        }
+        let (Ok(model), inputs) = (builder.build(), &*inputs) else { return Ok(None) };
         let method = if model.0.description.inertial.is_some() {
             KalmanMethod::Extended
         } else {
@@ -211,8 +266,14 @@ impl Fit {
 
 impl Residuals {
     pub(super) fn new(model: &EquationModel) -> Self {
-        let are_loose: Vec<_> =
-            model.sensors().iter().map(|sensor| sensor.is_loose).chain([true]).collect();
+        // An IMU's aids come so fast that their misses always follow each other.
+        let is_inertial = model.0.description.strapdown().is_some();
+        let are_loose: Vec<_> = model
+            .sensors()
+            .iter()
+            .map(|sensor| sensor.is_loose || is_inertial && !gives_fixes(sensor))
+            .chain([true])
+            .collect();
         Self {
             channels: vec![Vec::new(); are_loose.len() * MAX_RESIDUALS],
             latest: model

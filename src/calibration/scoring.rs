@@ -49,7 +49,7 @@ pub(super) fn residuals(
             _ => builder = builder.set(&unknown.key, unknown.text(10)),
         }
     }
-    builder.build().map_or(Ok(None), |model| trial.gaussian(&model, &inputs, pass))
+    trial.gaussian(builder, &inputs, pass)
 }
 
 fn inverse(matrix: DMatrix<f64>) -> DMatrix<f64> {

@@ -255,7 +255,7 @@ impl<'a> Search<'a> {
         let is_doubted =
             plain.as_ref().is_none_or(|plain| !alternatives::doubts(self.given, plain).is_empty());
         let screen = self.given.gaussian(
-            &self.given.setup.model,
+            self.given.setup.builder.clone(),
             &self.given.inputs,
             if is_doubted { whole } else { self.pass },
         )?;

@@ -13,6 +13,8 @@ const VAGUE: f64 = 2.0;
 pub(super) const HOUR: f64 = 3600.0;
 /// Some of every reading is new, if only its rounding.
 const MOST_LASTING: f64 = 0.9999;
+/// The metres by which an antenna sways about where an IMU puts it.
+const UNMODELLED: f64 = 0.1;
 
 /// The motions that can be calibrated, each with whether it has a heading, and a first guess at each part of its noise.
 pub(super) fn motion(model: &str) -> Option<(bool, &'static [(&'static str, f64)])> {
@@ -75,6 +77,8 @@ pub(crate) struct Unknown {
     pub(super) shift: f64,
     /// The least value that it may have; of a share, the least that stays white.
     pub(super) least: f64,
+    /// The most that a noise may be.
+    pub(crate) most: f64,
     /// Whether it is fitted whatever the evidence for it, though its form does not ask for that.
     pub(super) is_guess: bool,
 }
@@ -95,6 +99,7 @@ impl Unknown {
             sd,
             shift: 0.0,
             least,
+            most: f64::INFINITY,
             is_guess: false,
         }
     }
@@ -119,7 +124,9 @@ impl Unknown {
             | Form::Factor
             | Form::Excess
             | Form::Duration
-            | Form::Spread => (self.usual * exp(self.sd * self.shift)).max(self.least),
+            | Form::Spread => {
+                (self.usual * exp(self.sd * self.shift)).max(self.least).min(self.most)
+            }
             _ => self.usual + self.sd * self.shift,
         }
     }
@@ -208,14 +215,19 @@ fn least_factor(trial: &Trial, table: &str) -> f64 {
 }
 
 /// The share and the duration in a sensor's table of a slow error, round these values.
-pub(super) fn slow_error(table: &Section, [share, duration]: [f64; 2]) -> Vec<Unknown> {
+/// `size` is that of the sensor's whole error in metres, if that is known.
+pub(super) fn slow_error(
+    table: &Section,
+    [share, duration]: [f64; 2],
+    size: Option<f64>,
+) -> Vec<Unknown> {
     let parts = [
         ("share", Form::Share, share, 1.5, "share of error that lasts is measured"),
         ("duration", Form::Duration, duration, 2.5, "slow error has its duration measured"),
     ];
     // An IMU's small errors of mounting and timing have no state, and would pass for motion if the fixes left no room for them.
-    let white =
-        (1.0 - RECEIVER_SHARE) * f64::from(table.root().text("motion.model") == Some("inertial"));
+    let white = size.map_or(1.0, |size| (UNMODELLED / size).powi(2)).min(1.0 - RECEIVER_SHARE)
+        * f64::from(table.root().text("motion.model") == Some("inertial"));
     let parts = parts.into_iter().filter(|part| !table.has(part.0));
     parts
         .map(|(key, form, usual, sd, what)| Unknown {
@@ -234,7 +246,7 @@ pub(super) fn shares(trial: &Trial) -> Vec<Unknown> {
     let sensors = trial.setup.ports.iter().map(|port| trial.setup.document.section(&port.spec.key));
     let all = sensors
         .filter(has_usual_error)
-        .flat_map(|sensor| slow_error(&sensor.section("slow_error"), [RECEIVER_SHARE, HOUR]));
+        .flat_map(|sensor| slow_error(&sensor.section("slow_error"), [RECEIVER_SHARE, HOUR], None));
     all.filter(|unknown| unknown.form == Form::Share)
         .map(|share| Unknown { is_guess: true, ..share })
         .collect()
@@ -368,12 +380,22 @@ pub(super) fn calibrations(trial: &Trial) -> Vec<Unknown> {
                 usual,
                 sd,
                 shift: 0.0,
+                most: f64::INFINITY,
                 is_guess: false,
                 least: if key == "noise" { least_factor(trial, table) } else { 0.0 },
             });
         }
         if has_usual_error(&stated) {
-            unknowns.extend(slow_error(&stated.section("slow_error"), [RECEIVER_SHARE, HOUR]));
+            let column = source.port.columns().iter().position(|name| *name == "accuracy");
+            let stated_sizes = column.into_iter().flat_map(|column| {
+                (0..source.log.len()).map(move |row| source.log.row(row)[column])
+            });
+            let size = stated_sizes.fold(crate::scenario::USUAL_ACCURACY, f64::min);
+            unknowns.extend(slow_error(
+                &stated.section("slow_error"),
+                [RECEIVER_SHARE, HOUR],
+                Some(size),
+            ));
         }
     }
     unknowns

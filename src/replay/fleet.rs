@@ -22,7 +22,7 @@ pub(crate) fn check(setup: &Setup) -> Result<()> {
 }
 
 pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
-    let Trial { setup, inputs } = &calibration.trial;
+    let Trial { setup, inputs, .. } = &calibration.trial;
     let (description, tracked, count) =
         (&setup.model.0.description, !inputs.tracks.is_empty(), inputs.track_count());
     let at_once = setup.filter.threads.min(count as usize);

@@ -7,7 +7,7 @@ use motes_models::keys::{Definition, Section};
 use super::landmarks::Landmarks;
 
 /// The standard deviation in metres, along each level axis, of a receiver that says nothing of itself.
-pub(super) const USUAL_ACCURACY: f64 = 2.0;
+pub(crate) const USUAL_ACCURACY: f64 = 2.0;
 /// A receiver smooths its fixes, so nearly all of its error lasts. This leaves room for one that does not.
 pub(crate) const RECEIVER_SHARE: f64 = 0.75;
 
@@ -42,7 +42,8 @@ pub(super) fn complete(
         && sensor.has("landmarks")
         && !sensor.has("landmark_error.count")
     {
-        let count = Landmarks::read(sensor, &[], false, find)?.table.len();
+        let axes = &["x", "y", "z"][..2 + usize::from(sensor.has("landmarks.columns.z"))];
+        let count = Landmarks::read(sensor, axes, false, find)?.table.len();
         model.supply(&sensor.key("landmark_error.count"), &count.to_string(), true);
     }
     Ok(())

@@ -31,7 +31,7 @@ pub(crate) mod targets;
 pub(crate) use document::Document;
 pub use file::Scenario;
 pub(crate) use frame::Frame;
-pub(crate) use lasting::{RECEIVER_SHARE, has_usual_error};
+pub(crate) use lasting::{RECEIVER_SHARE, USUAL_ACCURACY, has_usual_error};
 pub use live::ScenarioTracker;
 pub(crate) use live_targets::OpenScan;
 pub use live_targets::ScenarioTargets;

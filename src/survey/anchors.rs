@@ -147,20 +147,19 @@ impl Draft {
             self.rest +=
                 &format!("noise = {noise}  # guess, METHOD\nstudent_t = 4  # forgives outliers\n");
             self.rest.extend(has_heights.then_some("mount.z = \"tag_height\"\n"));
-            self.rest += match (is_difference, file.anchor()) {
-                (true, _) => "",
-                (_, Some(_)) => {
-                    "slow_error = { size = 0.2, duration = 3600 }  # guess: a radio's delay is off, and stays so\n"
-                }
-                (_, None) => {
-                    "slow_error = { size = 0.2, duration = 30 }  # guess: the tag's delay is off, for all anchors alike\n"
-                }
-            };
-            if !is_difference
-                && table.is_some_and(|table| table.rows <= 24)
-                && file.anchor().is_none()
-            {
-                self.rest += "landmark_error = { size = 0.2, duration = 3600 }  # guess: and so is each anchor's\n";
+            // The size is that of the class, since no log shows it. How fast it drifts does show.
+            if file.anchor().is_some() {
+                self.rest += "slow_error = { size = 0.1, duration = 200 }  # guess: each anchor's ranges are off, and drift with the reflections\n";
+            } else if !is_difference && table.is_some_and(|table| table.rows <= 24) {
+                let duration =
+                    self.noise(&key.replace(".noise", ".landmark_error.duration"), 60.0, 5.0, None);
+                self.guesses.last_mut().into_iter().for_each(|guess| guess.most = 300.0);
+                self.rest += &format!(
+                    "landmark_error = {{ size = 0.2, duration = {duration} }}  # guess: each anchor's ranges are off, and drift with the reflections\n"
+                );
+            }
+            if !is_difference && file.anchor().is_none() {
+                self.rest += "slow_error = { size = 0.2, duration = 30 }  # guess: so is the tag's delay, for all anchors alike\n";
             }
         }
         if has_heights {

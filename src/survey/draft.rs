@@ -129,7 +129,7 @@ impl Draft {
             self.rest.extend(columns.map(|(key, heading)| format!("{key} = \"`{heading}`\"\n")));
         }
         if !self.motion.is_empty() {
-            self.rest += "every = { distance = 0.1, turn = 0.1 }  # guess: a scan from the same place says nothing new\n";
+            self.rest += "beams = 90\nnoise = 0.1  # guess: two cells of a usual map\nevery = { distance = 0.05, turn = 0.05 }  # guess: a scan from the same place says nothing new\n";
         } else {
             self.motion = "model = \"turn_rate_speed\"  # guess: no odometry was found\nnoise = { speed = 0.5, turn_rate = 0.5, position = 0.05 }  # guess\n\n[initial]\nspeed = \"normal(0, 0.5)\"\nturn_rate = \"normal(0, 0.5)\"\n".into();
         }

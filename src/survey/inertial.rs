@@ -69,7 +69,8 @@ impl Draft {
         };
         if let Some(file) = files.iter().find(is_wheels) {
             self.sensor("wheels", &file.head("wheel_speed", &["speed"]));
-            self.rest += "mount.sd = 1  # the IMU may face any way\n";
+            self.rest +=
+                "mount.sd = 0.1  # guess: the IMU's x is ahead; 1 if it may face any way\n";
             used.push(file);
         }
         if let Some(file) = find(&["pressure"]).filter(|_| fixes.is_some()) {

@@ -73,13 +73,16 @@ fn vertical_axis(wheels: &Log, gyro: &File) -> Option<String> {
 
 impl Draft {
     fn wheel_noise(&mut self, forward: f64, turn: f64) -> String {
+        // Past the last of these a wheel would say nothing, and the fit would let the track follow the fixes' own errors.
         let [forward, slip, turn] = [
-            ("forward", forward.max(0.02), 0.01),
-            ("slip", forward.max(0.02), 0.005),
-            ("turn", turn.max(0.01), 0.003),
+            ("forward", forward.max(0.02), 0.01, 0.6),
+            ("slip", forward.max(0.02), 0.005, 0.2),
+            ("turn", turn.max(0.01), 0.003, 0.3),
         ]
-        .map(|(part, value, floor)| {
-            self.noise(&format!("motion.noise.{part}"), value, floor, None)
+        .map(|(part, value, floor, most): (_, f64, _, f64)| {
+            let text = self.noise(&format!("motion.noise.{part}"), value, floor, None);
+            self.guesses.last_mut().into_iter().for_each(|guess| guess.most = most.max(value));
+            text
         });
         format!(
             "noise = {{ forward = {forward}, slip = {slip}, turn = {turn} }}  # guess, METHOD; per √second\n"
@@ -123,7 +126,7 @@ impl Draft {
         let Some(log) = speeds.filter(|log| !has_moved || has_fixes && is_live(log)) else {
             let noise = self.wheel_noise(0.0, 0.0);
             self.motion = format!(
-                "{}{noise}noise_per_metre = {{ forward = 0.05, slip = 0.03, turn = 0.03 }}  # guess\nnoise_per_radian = {{ turn = 0.05 }}  # guess\n",
+                "{}{noise}noise_per_metre = {{ forward = 0.3, slip = 0.1, turn = 0.05 }}  # guess; wide, since a laser soon makes up for that\nnoise_per_radian = {{ turn = 0.05 }}  # guess\n",
                 file.head("odometry_pose", &["x", "y", "heading"])
             );
             return Ok(None);

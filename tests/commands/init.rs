@@ -178,3 +178,57 @@ fn an_odometers_poses_are_the_motion() {
     folder.run("init odom.csv fix.csv", 0);
     assert_mentions(&folder.read("scenario.toml"), &["odometry_pose"]);
 }
+
+#[test]
+fn numbers_that_are_no_position_are_refused() {
+    let rows: String =
+        (0..50).map(|time| format!("{time},{},{},3\n", time % 7, time % 5)).collect();
+    let folder = Folder::with(&[
+        ("Gyroscope.csv", &format!("time,x,y,z\n{rows}")),
+        ("shop.csv", &format!("time,orders,price,staff\n{rows}")),
+    ]);
+    for file in ["Gyroscope.csv", "shop.csv"] {
+        assert_mentions(&folder.run(&format!("init {file}"), 1), &[file, "holds nothing"]);
+    }
+}
+
+#[test]
+fn exact_ranges_differences_and_body_velocities_give_the_true_end() {
+    let anchors = [[0.0, 0.0], [12.0, 0.0], [12.0, 9.0], [0.0, 9.0]];
+    let distance = |anchor: usize, time: f64| {
+        (anchors[anchor][0] - 2.0 - 0.5 * time).hypot(anchors[anchor][1] - 3.0)
+    };
+    let log = |header: &str, cells: &dyn Fn(usize, f64) -> String| {
+        let row =
+            |row: usize| format!("{},{}\n", row as f64 / 20.0, cells(row % 4, row as f64 / 20.0));
+        format!("time,{header}\n{}", (0..=200).map(row).collect::<String>())
+    };
+    let ranges =
+        log("anchor,range", &|anchor, time| format!("{anchor},{}", distance(anchor, time)));
+    let differences = log("anchor,reference,tdoa", &|anchor, time| {
+        format!(
+            "{anchor},{},{}",
+            (anchor + 1) % 4,
+            distance(anchor, time) - distance((anchor + 1) % 4, time)
+        )
+    });
+    let (velocity, attitude) = (
+        log("x,y,z", &|_, _| "0.3,-0.7,0".into()),
+        log("roll,pitch,yaw", &|_, _| "0,0,1.5707963".into()),
+    );
+    let table = "id,x,y\n0,0,0\n1,12,0\n2,12,9\n3,0,9\n";
+    for files in [
+        [("ranges.csv", &*ranges), ("anchors.csv", table)],
+        [("tdoa.csv", &differences), ("anchors.csv", table)],
+        [("dvl.csv", &velocity), ("attitude.csv", &attitude)],
+    ] {
+        let folder = Folder::with(&files);
+        folder.run("init .", 0);
+        folder.run("replay scenario.toml --no-report", 0);
+        let summary: serde_json::Value =
+            serde_json::from_str(&folder.read("out/summary.json")).unwrap();
+        let [x, y] = ["x", "y"].map(|axis| summary["state"][axis]["mean"].as_f64().unwrap());
+        // The logs have no noise, so only the priors pull.
+        assert!((x - 7.0).hypot(y - 3.0) < 0.1, "{}: {x}, {y}", files[0].0);
+    }
+}

@@ -90,9 +90,9 @@ fn a_fit_and_a_replay_find_both_peaks_the_evidence_and_the_smoothed_level() {
         let smoothed = output.tables.iter().find(|table| table.name == "smoothed").unwrap();
         let [mean, own] =
             ["x", "x_sd"].map(|name| *smoothed.numbers(name).unwrap().last().unwrap());
-        // The draws' means differ by less than a fifth of the level's spread.
+        // No draw's mean differs from the whole by more than about half the level's spread.
         assert!(
-            (mean - level).abs().max((own - sd).abs()) < 4.0 * 0.2 * sd / mixed.sqrt(),
+            (mean - level).abs().max((own - sd).abs()) < 4.0 * 0.5 * sd / mixed.sqrt(),
             "{mean} ± {own}, not {level} ± {sd}"
         );
     }

@@ -70,10 +70,14 @@ fn assert_found(found: &Parameter, [mean, sd]: [f64; 2]) {
 }
 
 #[test]
-fn the_quick_fit_is_right_on_either_likelihood() {
-    for raw in [false, true] {
-        let posterior = wandering(raw).run(&logs()).unwrap();
-        assert_eq!((posterior.method, posterior.particles.is_some()), (Method::Quick, raw));
+fn the_default_and_the_quick_fit_are_right_on_either_likelihood() {
+    for (raw, method) in
+        [false, true].into_iter().flat_map(|raw| [(raw, Method::Smc), (raw, Method::Quick)])
+    {
+        let fit =
+            if method == Method::Smc { wandering(raw) } else { wandering(raw).method(method) };
+        let posterior = fit.run(&logs()).unwrap();
+        assert_eq!((posterior.method, posterior.particles.is_some()), (method, raw));
         assert!(posterior.converged && posterior.parameters[0].determined);
         assert_found(&posterior.parameters[0], exact());
     }

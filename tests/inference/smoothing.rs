@@ -174,7 +174,7 @@ fn derived_densities_give_the_exact_smoother() {
 fn the_default_method_suits_the_model() {
     let singular = "initial.x: normal(0, 1) | initial.v: 0 | motion.equations: v = normal(v, sqrt(dt)); x = x + v * dt";
     let discrete = "initial.x: 0 | initial.v: 0 | states.v: discrete | motion.equations: v = poisson(dt); x = x + v";
-    for (settings, method) in [(singular, Method::Gaussian), (discrete, Method::FixedLag(40))] {
+    for (settings, method) in [(singular, Method::FixedLag(40)), (discrete, Method::FixedLag(40))] {
         let model = build(settings);
         let (smoother, log) =
             (|| Smoother::new(particles(&model, 100)), record(&model, &[(1.0, None)]));

@@ -71,13 +71,14 @@ def fit(
     scenario: Scenario | PathLike,
     data: Data = None,
     *,
+    smooth: bool = False,
     forecast: Span = None,
     out: PathLike | None = None,
     report: bool = True,
 ) -> Output:
     """Find the unknown parameters' posterior: `summary["parameters"]`, and the table `draws`."""
     resolved = resolve(scenario, data)
-    return to_output(_native.run("fit", resolved, out, report, False, _span(forecast)))
+    return to_output(_native.run("fit", resolved, out, report, smooth, _span(forecast)))
 
 
 def check(scenario: Scenario | PathLike, data: Data = None) -> str:

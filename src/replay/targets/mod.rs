@@ -97,7 +97,7 @@ pub(super) fn refuse_what_is_for_one(setup: &Setup, run: &Run) -> Result<()> {
 }
 
 pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
-    let Trial { setup, inputs } = &calibration.trial;
+    let Trial { setup, inputs, .. } = &calibration.trial;
     refuse_what_is_for_one(setup, run)?;
     let mut settings = setup.targets(&setup.model, &[])?;
     settings.0.settings.remembers = run.smooth;

@@ -6,6 +6,7 @@ mod drafts;
 mod formats;
 mod frames;
 mod messages;
+mod others;
 mod receivers;
 mod robots;
 mod standards;

@@ -12,7 +12,7 @@ use super::axes::{FAR, Places};
 use super::differences::Differences;
 use super::search::gives_fixes;
 use super::sigma::Sigma;
-use super::unscented::{INCOMPLETE, Unscented};
+use super::unscented::{INCOMPLETE, Unscented, has_tails, swelling};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::report::{Outcome, PredictiveResidual, Report};
@@ -368,6 +368,7 @@ impl Extended {
         if is_gated || unscented.only_looks {
             return Ok(Report { outcome: Outcome::Gated, outlier: true, ..report });
         }
+        let has_tails = has_tails(description.sensor(report.sensor)?);
         self.correction.fill(0.0);
         for (row, &(channel, [miss, noise_sd, _])) in self.residuals.iter().enumerate() {
             let far = report.residuals().get(row).filter(|residual| {
@@ -383,7 +384,7 @@ impl Extended {
             let miss = miss + moved.sum::<f64>();
             let variance =
                 spread(across, &estimate.covariance, channel).max(0.0) + noise_sd * noise_sd;
-            let sd = sqrt(variance);
+            let sd = sqrt(variance * if has_tails { swelling(miss, variance) } else { 1.0 });
             report.log_likelihood += normal_log_density(miss, 0.0, sd);
             update(&mut self.correction, &mut estimate.covariance, across, -miss, sd);
         }

@@ -151,9 +151,13 @@ impl Unscented {
         {
             row[..size].copy_from_slice(own);
         }
+        let has_tails = has_tails(description.sensor(report.sensor)?);
         // Each miss in turn is observed to be zero. The state's part of `means` gathers its correction.
         let mut across = [0.0; MAX_COMPONENTS + MAX_RESIDUALS];
         for (row, residual) in (size..).zip(report.residuals.iter().take(count)) {
+            if has_tails {
+                joint[row * width + row] *= swelling(means[row], joint[row * width + row]);
+            }
             let (miss, variance) = (means[row], joint[row * width + row]);
             if variance <= SINGULAR * residual.sd * residual.sd {
                 return Err(Error::InvalidCovariance(
@@ -171,4 +175,16 @@ impl Unscented {
         crate::model::groups::plus(&description.components, &mut estimate.mean, &means);
         Ok(report)
     }
+}
+
+/// Whether a sensor's density has room for outliers, which no gate takes out.
+pub(super) fn has_tails(sensor: &crate::model::SensorInfo) -> bool {
+    sensor.tolerance.is_some() && sensor.gate.is_none()
+}
+
+/// The factor on the variance of a miss that is over two standard deviations, under heavy tails. It is the weight of Student's t
+/// with four degrees of freedom, so the further out a reading is, the less it pulls. Masreliez (1975), "Approximate non-Gaussian
+/// filtering with linear state and observation relations".
+pub(super) fn swelling(miss: f64, variance: f64) -> f64 {
+    ((4.0 + miss * miss / variance) / 8.0).max(1.0)
 }
