@@ -144,7 +144,7 @@ impl Trial {
         // Until the motion's log begins, the readings could only be explained by more noise.
         let logs = self.setup.ports.iter().zip(&inputs.logs);
         let begins = logs
-            .filter(|(port, log)| port.sensor.is_none() && log.len() > 0)
+            .filter(|(port, log)| port.sensor.is_none() && !log.is_empty())
             .map(|(_, log)| log.time(0))
             .max();
         let is_late = self.setup.model.0.description.starts_unknown

@@ -68,7 +68,7 @@ impl File {
             .has(&["time", "range", "x", "y"])
             .then(|| self.survey.read(axes).ok())
             .flatten()
-            .filter(|log| log.len() > 0)?;
+            .filter(|log| !log.is_empty())?;
         let first = log.row(0);
         (0..log.len())
             .all(|row| log.row(row) == first)
