@@ -51,13 +51,16 @@ pub(super) fn each(
             count => place += count,
         }
         scan.reach(place, length)?;
-        match Some(line.trim()).filter(|line| !line.is_empty()).map(|line| take(line, scan)) {
-            Some(Err(Flaw::Stop(stop))) => return Err(stop),
-            Some(Err(Flaw::Line(_))) if !line.ends_with('\n') => scan.is_unfinished = true,
-            Some(Err(Flaw::Line(cause))) => {
-                (damaged, first) = (damaged + 1, first.or(Some((number, cause))))
+        // Some files end their lines with a carriage return alone.
+        for part in line.split('\r').map(str::trim).filter(|part| !part.is_empty()) {
+            match take(part, scan) {
+                Err(Flaw::Stop(stop)) => return Err(stop),
+                Err(Flaw::Line(_)) if line.ends_with(part) => scan.is_unfinished = true,
+                Err(Flaw::Line(cause)) => {
+                    (damaged, first) = (damaged + 1, first.or(Some((number, cause))))
+                }
+                Ok(()) => {}
             }
-            _ => {}
         }
     }
     if let Some((number, cause)) = first {
