@@ -73,7 +73,8 @@ fn main() -> motes::Result<()> {
     );
     for (name, description, changes) in CASES {
         let scenario = changes.iter().fold(
-            Scenario::open(format!("../scenarios/{name}.toml"))?,
+            // This is the health that a tracker has, with nothing mended first.
+            Scenario::open(format!("../scenarios/{name}.toml"))?.set("calibrate", false),
             |scenario, (key, value)| scenario.set(key, value),
         );
         let output = Study::new(scenario, RUNS).run(&Run::new())?;

@@ -90,8 +90,11 @@ fn a_gnsslogger_file_is_drafted_with_its_accuracy_in_either_version() {
 #[test]
 fn a_carmen_scan_has_its_angles_its_place_and_its_odometry() {
     let log = b"# CARMEN Logfile\nPARAM robot_front_laser_max 50 1 host 1\nFLASER 3 1.5 2.5 3.5 1.25 2 0 1 2 0 10.5 host 0.5\n";
-    let (rows, _) =
-        exported(log, "front_laser", &["time", "angle_increment", "range_max", "ahead", "ranges"]);
+    let (rows, _) = exported(
+        log,
+        "front_laser",
+        &["time", "angle_increment", "range_max", "ahead", "ranges.2"],
+    );
     assert_mentions(&rows[0], &["10.5", "1.5707963", "50", "0.25", "3.5"]);
     assert_mentions(&exported(log, "scan_odom", &["time", "y"]).0[0], &["10.5", "2"]);
 }

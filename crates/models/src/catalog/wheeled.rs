@@ -124,8 +124,15 @@ pub(super) const BICYCLE: Entry = Entry {
         )],
     ],
     write: |section, _| {
-        let control = "bend = tan(row.steering) / $wheel_base; ahead = row.speed * dt / (1 - bend * $encoder_offset); aside = 0; turned = ahead * bend";
-        along_arc(section, Timing::Held, control)
+        let shortened = if section.has("encoder_offset") {
+            " / (1 - tan(row.steering) * $encoder_offset / $wheel_base)"
+        } else {
+            ""
+        };
+        let control = format!(
+            "ahead = row.speed * dt{shortened}; aside = 0; turned = ahead * tan(row.steering) / $wheel_base"
+        );
+        along_arc(section, Timing::Held, &control)
     },
 };
 
