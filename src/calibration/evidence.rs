@@ -76,6 +76,8 @@ pub(crate) struct Residuals {
     pub(super) damage: Vec<Finding>,
     /// Whether an attitude ended with no heading. A delay then looks just like a turn.
     pub(super) is_adrift: bool,
+    /// The sensors whose readings health finds to be scaled.
+    pub(super) scaled: Vec<String>,
 }
 
 struct Collector<'a> {
@@ -286,6 +288,7 @@ impl Residuals {
             swayed: i64::MIN,
             damage: Vec::new(),
             is_adrift: false,
+            scaled: Vec::new(),
         }
     }
 
@@ -333,7 +336,13 @@ impl Residuals {
             .findings
             .iter()
             .any(|finding| finding.kind == FindingKind::Heading && finding.time.is_none());
-        Self { damage: tracker.tracker.damage().findings, is_adrift, ..self }
+        let scaled = health
+            .findings
+            .into_iter()
+            .filter(|finding| finding.kind == FindingKind::Scale)
+            .filter_map(|finding| finding.sensor)
+            .collect();
+        Self { damage: tracker.tracker.damage().findings, is_adrift, scaled, ..self }
     }
 
     /// The log-likelihood, less a constant. Where it has more or fewer residuals than the other, as when rows have

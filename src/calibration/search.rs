@@ -247,7 +247,13 @@ impl<'a> Search<'a> {
         let is_sound = |plain: &Residuals| {
             !self.is_poor(plain) && alternatives::doubts(self.given, plain).is_empty()
         };
-        if plain.as_ref().is_some_and(is_sound) {
+        // A wrong `scale` of the user's own is for them to mend. Other keys would only be bent to cover it.
+        let is_misstated = |plain: &Residuals| {
+            self.given.sources().any(|source| {
+                source.section.has("scale") && plain.scaled.contains(&source.port.name)
+            })
+        };
+        if plain.as_ref().is_some_and(|plain| is_sound(plain) || is_misstated(plain)) {
             return Ok(Settled::default());
         }
         // Damage can be anywhere, so the doubts read all the rows.

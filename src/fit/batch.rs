@@ -17,6 +17,7 @@ pub(crate) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// None if some state has to be sampled, or a gate would make one particle's readings depend on the others.
+    #[cfg_attr(not(feature = "scenario"), allow(dead_code))]
     pub(crate) fn new(
         model: &'a EquationModel,
         recordings: &'a [Recording<Control, Reading>],

@@ -18,7 +18,8 @@ const BODY: [&str; 4] = ["gyro_bias_", "accelerometer_bias_", "rate_", "sway_"];
 #[derive(Clone)]
 pub(crate) struct Row<'a> {
     pub(super) description: &'a Description,
-    shown: Vec<Component>,
+    /// Each with its place in the state. Slow errors are left out, since calibration may add them to any scenario.
+    shown: Vec<(usize, Component)>,
     pub(crate) frame: Option<Frame>,
     plane: Option<(usize, usize)>,
     /// The probabilities of its quantiles.
@@ -30,9 +31,16 @@ pub(crate) struct Row<'a> {
 impl<'a> Row<'a> {
     pub(crate) fn new(setup: &'a Setup, frame: Option<Frame>) -> Self {
         let description = &setup.model.0.description;
+        let is_shown = |(_, component): &(usize, Component)| {
+            !motes_models::equations::is_slow_error(&setup.builder.definition, component.name())
+        };
         Self {
             description,
-            shown: in_euler_angles(&description.components),
+            shown: in_euler_angles(&description.components)
+                .into_iter()
+                .enumerate()
+                .filter(is_shown)
+                .collect(),
             levels: &setup.filter.builder.settings.quantiles,
             frame,
             plane: description.index("x").zip(description.index("y")),
@@ -42,8 +50,10 @@ impl<'a> Row<'a> {
 
     pub(crate) fn headings(&self, tracked: bool) -> Vec<String> {
         let components = &self.description.components;
-        let states =
-            self.shown.iter().flat_map(|own| [own.name().into(), format!("{}_sd", own.name())]);
+        let states = self
+            .shown
+            .iter()
+            .flat_map(|(_, own)| [own.name().into(), format!("{}_sd", own.name())]);
         let quaternions = rotations(components)
             .flat_map(|first| QUATERNION.map(|part| components[first].heading(part)));
         let geodetic = self
@@ -55,7 +65,7 @@ impl<'a> Row<'a> {
         let quantiles = self
             .shown
             .iter()
-            .flat_map(|component| quantile_headings(component.name(), self.levels));
+            .flat_map(|(_, component)| quantile_headings(component.name(), self.levels));
         let first = ["time"].into_iter().chain(tracked.then_some("track")).map(String::from);
         first
             .chain(states)
@@ -105,14 +115,13 @@ impl<'a> Row<'a> {
         let shown = estimate.in_euler_angles(components);
         let mut numbers = Vec::with_capacity(2 * components.len() + 6);
         numbers
-            .extend((0..components.len()).flat_map(|index| [shown.mean[index], shown.sd(index)]));
+            .extend(self.shown.iter().flat_map(|&(index, _)| [shown.mean[index], shown.sd(index)]));
         numbers.extend(
             rotations(components).flat_map(|first| rotation::exp(triple(&estimate.mean, first))),
         );
         numbers.extend(fix.into_iter().flatten());
-        for (index, component) in self.shown.iter().enumerate().filter(|_| !self.levels.is_empty())
-        {
-            numbers.extend(shown.quantiles_of(index, component, self.levels));
+        for (index, component) in self.shown.iter().filter(|_| !self.levels.is_empty()) {
+            numbers.extend(shown.quantiles_of(*index, component, self.levels));
         }
         if let Some((x, y)) = self.plane {
             let spread = estimate.sd(x) * estimate.sd(y);

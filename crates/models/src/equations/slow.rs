@@ -39,6 +39,17 @@ pub(super) fn is_asked(definition: &Definition) -> bool {
         .any(|name| TABLES.iter().any(|table| sensors.section(name).has(table)))
 }
 
+/// Whether a state is one that a sensor's slow error has added.
+#[doc(hidden)]
+pub fn is_slow_error(definition: &Definition, state: &str) -> bool {
+    let sensors = definition.section("sensors");
+    let owns = |sensor: Section| {
+        TABLES.iter().any(|table| sensor.has(table))
+            && state.starts_with(&format!("{}_error_", state_prefix(&sensor)))
+    };
+    sensors.names().into_iter().any(|name| owns(sensors.section(name)))
+}
+
 impl<'d> SlowError<'d> {
     /// The sensors are those of the model without its slow errors.
     pub(super) fn all(definition: &'d Definition, sensors: &[SensorInfo]) -> Result<Vec<Self>> {
