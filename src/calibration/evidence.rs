@@ -15,8 +15,10 @@ use motes_track::tracker::{Tracker, TrackerBuilder};
 use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 
-/// The nanoseconds in which an attitude has found its tilt and its field.
-const SETTLING: i64 = 3_000_000_000;
+/// Four times a magnetometer's usual noise, in microtesla.
+const SWOLLEN: f64 = 8.0;
+/// A motion's log that begins more than these nanoseconds after the first is late.
+const LATE: i64 = 3_000_000_000;
 /// Residuals have a normal density up to this many standard deviations, and then fall off as their inverse cube. So
 /// a spike is scored but decides nothing, and a filter that is lost still says by how much.
 const CORE: f64 = 3.5;
@@ -70,8 +72,7 @@ pub(crate) struct Residuals {
     are_loose: Vec<bool>,
     /// For each sensor that gives fixes, a sum over what it last read.
     latest: Vec<Option<f64>>,
-    /// The times of the first row, and of the latest sway that was taken.
-    start: Option<i64>,
+
     swayed: i64,
     pub(super) damage: Vec<Finding>,
     /// Whether an attitude ended with no heading. A delay then looks just like a turn.
@@ -151,7 +152,7 @@ impl Trial {
             .max();
         let is_late = self.setup.model.0.description.starts_unknown
             && inputs.start.is_none()
-            && begins > Some(inputs.span.0 + SETTLING);
+            && begins > Some(inputs.span.0 + LATE);
         let trimmed = is_late.then(|| Inputs { start: begins, ..inputs.clone() });
         let inputs = trimmed.as_ref().unwrap_or(inputs);
         let mut collector = Collector { pass, residuals: Residuals::new(&self.setup.model) };
@@ -284,7 +285,6 @@ impl Residuals {
                 .map(|sensor| gives_fixes(sensor).then_some(f64::NAN))
                 .collect(),
             are_loose,
-            start: None,
             swayed: i64::MIN,
             damage: Vec::new(),
             is_adrift: false,
@@ -318,7 +318,7 @@ impl Residuals {
     /// An attitude may have no sensor at all. A wrong unit then shows only in the velocity that it is left with.
     pub(crate) fn take_row(&mut self, time: i64, tracker: &mut ScenarioTracker) {
         let tracker = &mut tracker.tracker;
-        self.start.get_or_insert(time);
+
         if time.saturating_sub(self.swayed) < SWAY_INTERVAL {
             return;
         }
@@ -394,14 +394,16 @@ impl Residuals {
 
     /// The largest mean square of any channel.
     pub(super) fn misfit(&self) -> f64 {
-        // A magnetometer's noise grows to cover its misses, so one that has never agreed counts as far out.
-        let is_early = |finding: &Finding| {
-            finding.time.zip(self.start).is_some_and(|(time, start)| time - start < SETTLING)
+        // A magnetometer's noise grows to cover its misses, so one that seldom agrees counts as far out.
+        let is_swollen = |channel: &Vec<[f64; 2]>| {
+            2 * channel.iter().filter(|residual| residual[1] > ln(SWOLLEN)).count() > channel.len()
         };
-        let is_swamped = self
-            .damage
-            .iter()
-            .any(|finding| Fault::Disturbed.is_behind(finding) && is_early(finding));
+        let is_swamped = self.damage.iter().any(|finding| Fault::Disturbed.is_behind(finding))
+            && self
+                .channels
+                .chunks(MAX_RESIDUALS)
+                .zip(&self.are_loose)
+                .any(|(channels, &is_loose)| is_loose && is_swollen(&channels[0]));
         self.fits().map(|fit| fit.square).fold(if is_swamped { 9.0 } else { 0.0 }, f64::max)
     }
 

@@ -207,7 +207,15 @@ impl<'a> Search<'a> {
         Ok(changes)
     }
 
+    fn has_imu(&self) -> bool {
+        self.given.setup.model.0.description.inertial.is_some()
+    }
+
     fn is_poor(&self, residuals: &Residuals) -> bool {
+        // An attitude alone has no numbers to fit, and only a gross misfit tells of a wrong convention.
+        if self.has_imu() && self.given.setup.model.0.description.strapdown().is_none() {
+            return residuals.misfit() > 2.0 * GROSS;
+        }
         !self.noises.is_empty()
             || residuals.fits().any(|fit| fit.is_poor())
             || residuals.misfit() > GROSS
@@ -327,7 +335,7 @@ impl<'a> Search<'a> {
         is_tight: bool,
     ) -> Result<Option<Change>> {
         let (doubted, mut openings) = (self.chosen.clone(), alternatives::conventions(self.given));
-        for start in 0..STARTS {
+        for start in 0..if self.has_imu() { 1 } else { STARTS } {
             self.chosen.clone_from(&doubted);
             let is_gross =
                 self.choose_conventions(&openings, present.misfit(), is_tight)? > GROSS && is_tight;
@@ -460,16 +468,18 @@ impl<'a> Search<'a> {
         unknowns.extend(unknowns::excesses(trial, &self.noises));
         // Near the values that it starts from, two steps show which unknowns are worth the rest.
         let has_slow_error = unknowns.iter().any(|unknown| unknown.form == Form::Share);
+        // A pass with an IMU costs as much as dozens of others.
+        let most = if self.has_imu() { STEPS / 2 } else { STEPS };
         let mut steps =
-            if is_gross || has_slow_error || !self.noises.is_empty() { STEPS } else { 2 };
+            if is_gross || has_slow_error || !self.noises.is_empty() { most } else { 2 };
         loop {
             let Some(mut posterior) = Posterior::new(trial, unknowns, self.pass, steps)? else {
                 return Ok(None);
             };
-            if !posterior.prune() && steps == STEPS {
+            if !posterior.prune() && steps == most {
                 return Ok(Some(posterior));
             }
-            (steps, unknowns) = (STEPS, posterior.unknowns);
+            (steps, unknowns) = (most, posterior.unknowns);
         }
     }
 }

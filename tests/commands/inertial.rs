@@ -490,7 +490,9 @@ fn a_step_in_the_heights_datum_spares_the_heading() {
 #[test]
 fn a_faulty_compass_does_no_worse_than_none() {
     let without = error(&summary(&replay(&simulated(&text(CAR)))), "position");
+    // The filter has to do it alone, as it does online.
     let compass = text(CAR)
+        .set("calibrate", false)
         .set("sensors.compass", "{ model = 'magnetometer', file = 'field.csv' }")
         .set("simulate.sensors.compass.rate", 10);
     // A field that turns with the body, as from a magnet beside the sensor, is no field of the Earth's.
