@@ -96,3 +96,13 @@ fn the_ellipse_can_be_drawn_from_the_estimates() {
         .supply("fix.csv", b"time,x,y\n0,1,2\n".to_vec());
     assert!((numbers(&replay(&scenario), "x_y_correlation")[0] - 0.6).abs() < 1e-6);
 }
+
+#[test]
+fn an_error_forgets_at_the_rate_of_its_duration() {
+    // The best mean of a first-order autoregression has a variance in closed form.
+    let (count, kept) = (READINGS as f64, (-0.1_f64).exp());
+    let variance = 4.0 * (1.0 + kept) / (count * (1.0 - kept) + 2.0 * kept);
+    let sensor = "model = 'position', noise = 1e-4, slow_error = { size = 2, duration = 10 }";
+    let sd = last_sd(sensor, "x,y", |_| "0,0".into());
+    assert!((sd - exact(variance)).abs() < 1e-5, "{sd}");
+}
