@@ -122,13 +122,10 @@ impl Search<'_> {
             vec![changes].into_iter().filter(|own| !own.is_empty()).collect::<Vec<_>>();
         // Particles have to sample an error that lasts, unless they can marginalise it, and too few of them may be left.
         let is_slow = |change: &Change| change.kind == FindingKind::Correlation;
-        let filter = self.given.setup.document.section("filter");
+
         if let Some(slow) = rivals
             .first()
-            .filter(|_| {
-                self.given.setup.filter.kalman.is_none()
-                    && filter.names().iter().all(|key| ["seed", "threads", "window"].contains(key))
-            })
+            .filter(|_| self.given.setup.has_open_filter())
             .and_then(|changes| changes.iter().position(is_slow))
         {
             let mut changes = rivals[0].clone();

@@ -31,6 +31,12 @@ pub(super) enum Filter {
     Particle(usize, u64),
 }
 
+impl Filter {
+    pub(super) fn particles(self) -> Option<usize> {
+        if let Self::Particle(particles, _) = self { Some(particles) } else { None }
+    }
+}
+
 /// The logs as they are at these values of the parameters.
 pub(crate) type Retime<'a, M> = &'a (
         dyn Fn(&[f64]) -> Result<Vec<Recording<<M as Model>::Input, <M as Model>::Observation>>>

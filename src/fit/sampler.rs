@@ -168,7 +168,7 @@ impl<M: Model> Likelihood<'_, M> {
                 self.try_quasi(&summit)?;
                 Filter::Particle(fit.particles.unwrap_or(2 * self.particles(&summit)?.0), 0)
             };
-            let particles = if let Filter::Particle(particles, _) = filter { particles } else { 0 };
+            let particles = filter.particles().unwrap_or(0);
             let most = BUDGET * (fit.draws as f64 / DRAWS.usual as f64)
                 / (self.stages() * (particles + OVERHEAD)) as f64;
             if guide == Filter::Unscented && most < 1.5 * EFFECTIVE as f64 && !is_asked {
@@ -206,24 +206,21 @@ impl<M: Model> Likelihood<'_, M> {
         let (fit, mut gaussian) = (self.fit, Gaussian::new(self.fit));
         let mut generator = Key::new(fit.settings.seed).with(1).generator();
         let posterior = gaussian.find(self).and_then(|filter| {
-            let mode = gaussian.along(&[]);
+            let (mode, proposal) = (gaussian.along(&[]), gaussian.mixture());
             if is_for_chains {
                 let [log_likelihood, log_likelihood_se] = self.at_peak(&mode, filter)?;
-                let draws = vec![
-                    (0..DRAWS.usual).map(|_| gaussian.mixture().draw(&mut generator)).collect(),
-                ];
+                let draws = vec![(0..DRAWS.usual).map(|_| proposal.draw(&mut generator)).collect()];
                 return Ok(Posterior {
                     log_likelihood,
                     log_likelihood_se,
                     ..Posterior::new(fit, Method::Quick, draws)
                 });
             }
-            let cost = self.cost()
-                * if let Filter::Particle(particles, _) = filter { particles / 50 + 1 } else { 1 };
+            let cost = self.cost() * (filter.particles().unwrap_or(0) / 50 + 1);
             let most = (QUICK_BUDGET / cost).clamp(300, 8000);
             let sampler = Sequential::new().particles((most / 2).min(1000)).draws(most / 3, most);
             let population = sampler.correct(
-                gaussian.mixture(),
+                proposal,
                 Default::default(),
                 &mut self.target("weighing draws", filter, 6),
                 &mut generator,
@@ -293,8 +290,7 @@ impl<M: Model> Likelihood<'_, M> {
         let constant = 0.5 * peak.len() as f64 * std::f64::consts::TAU.ln();
         posterior.log_evidence =
             Some([population.log_evidence - constant, population.log_evidence_se]);
-        posterior.particles =
-            if let Filter::Particle(particles, _) = filter { Some(particles) } else { None };
+        posterior.particles = filter.particles();
         posterior.is_exact = filter != Filter::Unscented;
         posterior.pareto_k = pareto::shape(weights);
         let (limit, share) = (pareto::limit(weights.len()), ess / weights.len() as f64);

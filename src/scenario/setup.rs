@@ -364,13 +364,19 @@ impl Setup {
         builder.build()
     }
 
+    /// Whether it has the usual particle filter, of which the user has named nothing that another filter would override.
+    pub(crate) fn has_open_filter(&self) -> bool {
+        let named = self.document.section("filter").names();
+        self.filter.kalman.is_none()
+            && named.iter().all(|key| ["seed", "threads", "window"].contains(key))
+    }
+
     /// Whether it is a series that particles have to sample, with no controls as a robot has, and whose filter the user has left open.
     pub(crate) fn is_an_open_series(&self) -> bool {
-        let (filter, description) = (self.document.section("filter"), &self.model.0.description);
-        let is_open = filter.names().iter().all(|key| ["seed", "threads", "window"].contains(key));
+        let description = &self.model.0.description;
         let is_robot = self.ports.iter().any(|port| port.sensor.is_none() || port.is_scan())
             || description.maps
             || description.starts_unknown;
-        is_open && !is_robot && self.filter.kalman.is_none() && !self.filter.is_exact
+        self.has_open_filter() && !is_robot && !self.filter.is_exact
     }
 }
