@@ -153,7 +153,7 @@ impl Observer for Recorder<'_> {
         }
         let is_present = tracker.tracker.time() >= Some(time);
         let estimate = if is_present && !self.needs_covariance {
-            let estimate = tracker.tracker.estimator_mut().spreads();
+            let estimate = tracker.tracker.spreads();
             estimate.check_spread().map(|()| estimate)
         } else {
             estimate_for(time, tracker)

@@ -88,10 +88,25 @@ impl<M: Model> Estimator<M> {
         }
     }
 
-    /// Whether a reading is a scan that cannot have been made from where the estimate is.
-    pub fn is_contradicted_by(&mut self, observation: &M::Observation) -> bool {
+    /// Whether a reading is a scan that cannot have been made from where the estimate is, or this one in its place.
+    pub fn is_contradicted_by(
+        &mut self,
+        observation: &M::Observation,
+        estimate: Option<&Estimate>,
+    ) -> bool {
         let Self::Particle(filter) = self else { return false };
-        filter.view(None, Some(observation)).1.is_some_and(|view| view.contradicts_the_pose())
+        filter
+            .view(None, Some(observation), estimate)
+            .1
+            .is_some_and(|view| view.contradicts_the_pose())
+    }
+
+    /// Tells a particle filter of the steps that a tracker is holding back.
+    #[inline]
+    pub fn lag_by(&mut self, backlog: crate::model::Composition) {
+        if let Self::Particle(filter) = self {
+            filter.lag_by(backlog);
+        }
     }
 
     /// A recorder notes it against the step that it last took.

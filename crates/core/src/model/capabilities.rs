@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{ColumnInfo, Inertial, Scan, Scanner, Step, Symbolic};
+use super::{ColumnInfo, Composition, Inertial, Leg, Numbers, Scan, Scanner, Step, Symbolic};
 
 /// The optional capabilities of a model, from [`StateSpaceModel::capabilities`](super::StateSpaceModel::capabilities).
 ///
@@ -72,6 +72,12 @@ pub trait Values<Input, Observation> {
         &mut []
     }
 
+    /// The arc of several steps, if the control stands for those.
+    #[doc(hidden)]
+    fn composed<'a>(&self, input: &'a Input) -> &'a [f64] {
+        &[]
+    }
+
     /// A reading's numbers.
     fn reading<'a>(&self, observation: &'a Observation) -> &'a [f64] {
         &[]
@@ -82,6 +88,16 @@ pub trait Values<Input, Observation> {
 pub trait Odometer<Input> {
     /// The distance in metres and the turn in radians, over one step.
     fn travel(&self, step: &Step<Input>) -> [f64; 2];
+
+    /// None unless the model's steps can be composed.
+    #[doc(hidden)]
+    fn leg(&self, _step: &Step<Input>) -> Option<Leg> {
+        None
+    }
+
+    /// Makes a control stand for several steps.
+    #[doc(hidden)]
+    fn compose(&self, _steps: &Composition, _control: &mut Input) {}
 }
 
 impl<Input, Observation> Default for Capabilities<'_, Input, Observation> {
@@ -138,6 +154,36 @@ impl<'a, Input, Observation> Capabilities<'a, Input, Observation> {
 
     pub fn reading<'b>(&self, observation: &'b Observation) -> &'b [f64] {
         self.values.map_or(&[], |values| values.reading(observation))
+    }
+
+    /// A step as a model's programs read it.
+    #[inline]
+    pub fn numbers<'b>(&self, step: &Step<'b, Input>) -> Numbers<'b> {
+        Numbers {
+            clock: [step.time, step.dt, step.share],
+            values: self.control(step.input),
+            doubts: self.doubts(step.input),
+            composed: self.values.map_or(&[], |values| values.composed(step.input)),
+            ..Numbers::default()
+        }
+    }
+
+    #[inline]
+    pub fn leg(&self, step: &Step<Input>) -> Option<Leg> {
+        self.odometer?.leg(step)
+    }
+
+    /// The one step that stands for these, which end at this time. It is written into `room`.
+    pub fn composed<'b>(
+        &self,
+        steps: &Composition,
+        time: f64,
+        room: &'b mut Input,
+    ) -> Step<'b, Input> {
+        if let Some(odometer) = self.odometer {
+            odometer.compose(steps, room);
+        }
+        Step::new(time, steps.seconds, room)
     }
 
     pub fn has_odometer(&self) -> bool {

@@ -6,6 +6,7 @@
 mod adapter;
 mod blocks;
 mod capabilities;
+mod composition;
 mod description;
 #[doc(hidden)]
 pub mod groups;
@@ -24,6 +25,8 @@ pub(crate) mod testing;
 
 pub use blocks::Model;
 pub use capabilities::{Capabilities, Odometer, Values};
+#[doc(hidden)]
+pub use composition::{Composition, Leg, arc_to};
 pub use description::{ColumnInfo, Component, Kind, Quantity, SensorInfo, Timing};
 pub use inertial::{Inertial, InertialStates};
 pub use linear::LinearPart;

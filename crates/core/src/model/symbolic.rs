@@ -19,6 +19,8 @@ pub struct Numbers<'a> {
     pub sensor: usize,
     pub values: &'a [f64],
     pub doubts: &'a [f64],
+    /// Empty unless it stands for several steps.
+    pub composed: &'a [f64],
     /// Whether it is of a landmark that has no place yet.
     pub is_unplaced: bool,
 }

@@ -49,7 +49,7 @@ const MEASURES: Measures = &[
     ("heading", Angle),
 ];
 
-/// Follows an arc. `control` sets `ahead`, `aside` and `turned`: the step as the control tells it.
+/// Follows an arc. `control` sets `ahead`, `aside` and `turned`: the step as the control tells it. A tracker may give the arc of several steps in its place.
 fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Expansion> {
     if !NOISES.iter().any(|key| section.has(key)) {
         let message = "this motion needs `noise = { forward = …, slip = …, turn = … }`";
@@ -58,15 +58,19 @@ fn along_arc(section: &Section, timing: Timing, control: &str) -> Result<Expansi
     // Variances add over time, distance and angle, so a step can be split anywhere.
     let variance = |part| {
         format!(
-            "$noise.{part}^2 * dt + $noise_per_metre.{part}^2 * travelled + $noise_per_radian.{part}^2 * abs(turned)"
+            "$noise.{part}^2 * dt + $noise_per_metre.{part}^2 * travelled + $noise_per_radian.{part}^2 * turning"
         )
     };
     let (forward, slip, turn) = (variance("forward"), variance("slip"), variance("turn"));
     let equations = format!(
         "{control}
-        travelled = hypot(ahead, aside)
+        travelled = if(is_composed, composed_travelled, hypot(ahead, aside))
+        ahead = if(is_composed, composed_ahead, ahead); aside = if(is_composed, composed_aside, aside)
+        turned = if(is_composed, composed_turned, turned)
+        turning = if(is_composed, composed_turning, abs(turned))
+        usual_turn = $turn_scale * turned - $turn_bias * dt
         turn_variance = {turn}
-        turn = normal($turn_scale * turned - $turn_bias * dt, sqrt(turn_variance))
+        turn = normal(usual_turn, sqrt(turn_variance))
         chord = $scale * sinc(turn / 2)
         forward = normal(chord * ahead, sqrt({forward}))
         # A heading that wanders within the step also moves the robot sideways.

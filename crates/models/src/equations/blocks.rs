@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use motes_core::error::{Result, require};
 use motes_core::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use motes_core::math::{log_add_exp, sin_cos, wrap_angle};
+use motes_core::math::{log_add_exp, wrap_angle};
 use motes_core::model::{
     Capabilities, Description, Evidence, MAX_RESIDUALS, Model, ResidualBlock, Scan, Scratch,
     Sealed, Step,
@@ -13,7 +13,7 @@ use motes_core::model::{
 use motes_core::random::Generator;
 
 use super::model::MAX_DETECTIONS;
-use super::operation::{Operand, Operation};
+use super::operation::Operand;
 use super::program::{Arguments, Program};
 use super::sensor::{Channel, Sensor};
 use super::{Control, EquationModel, Reading};
@@ -27,6 +27,7 @@ pub(super) fn moving<'a>(step: &Step<'a, Control>, states: &'a [Column]) -> Argu
         clock: [step.time, step.dt, step.share],
         fields: &step.input.values,
         doubts: &step.input.doubts,
+        composed: &step.input.composed,
         states,
         ..Arguments::default()
     }
@@ -344,11 +345,7 @@ impl Model for EquationModel {
             return;
         };
         *turn = wrap_angle(*turn - heading);
-        let (east, north, half) = (*ahead - x, *aside - y, 0.5 * *turn);
-        let ((sine, cosine), chord) =
-            (sin_cos(heading + half), Operation::Sinc.apply([half; 3], &[]));
-        (*ahead, *aside) =
-            ((east * cosine + north * sine) / chord, (north * cosine - east * sine) / chord);
+        [*ahead, *aside] = motes_core::model::arc_to([*ahead - x, *aside - y], *heading, *turn);
     }
 
     #[inline]

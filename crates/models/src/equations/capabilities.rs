@@ -1,5 +1,6 @@
 //! What a model of equations offers beyond its densities.
 
+use alloc::borrow::ToOwned;
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec;
@@ -9,8 +10,8 @@ use motes_core::error::Result;
 use motes_core::filter::marginal::{Marginal, Request};
 use motes_core::math::lanes::{BLOCK, Column};
 use motes_core::model::{
-    ColumnInfo, Description, Factors, Foreseeable, Inertial, InertialStates, LinearMiss,
-    Linearisation, Numbers, Odometer, Scan, Scanner, Scratch, Step, Symbolic, Values,
+    ColumnInfo, Composition, Description, Factors, Foreseeable, Inertial, InertialStates, Leg,
+    LinearMiss, Linearisation, Numbers, Odometer, Scan, Scanner, Scratch, Step, Symbolic, Values,
 };
 use motes_core::random::{Key, fill_normals};
 
@@ -47,6 +48,11 @@ impl Values<Control, Reading> for EquationModel {
     }
 
     #[inline]
+    fn composed<'a>(&self, control: &'a Control) -> &'a [f64] {
+        &control.composed
+    }
+
+    #[inline]
     fn reading<'a>(&self, reading: &'a Reading) -> &'a [f64] {
         &reading.values
     }
@@ -58,6 +64,17 @@ impl Odometer<Control> for EquationModel {
         travel
             .and_then(|program| program.run_shared(&moving(step, &[])))
             .unwrap_or([f64::INFINITY; 2])
+    }
+
+    fn leg(&self, step: &Step<Control>) -> Option<Leg> {
+        let [ahead, aside, turned, turn, travelled] =
+            self.0.motion.leg.as_ref()?.run_shared(&moving(step, &[]))?;
+        Some(Leg { ahead, aside, turned, turn, travelled })
+    }
+
+    fn compose(&self, steps: &Composition, control: &mut Control) {
+        let [ahead, aside, turned, travelled, turning] = steps.arc();
+        [1.0, ahead, aside, turned, travelled, turning][..].clone_into(&mut control.composed);
     }
 }
 

@@ -43,10 +43,10 @@ impl Sparse {
         }
     }
 
-    fn run(&mut self, state: &[f64], clock: [f64; 3], fields: &[f64], values: &mut [f64]) {
-        let slopes = self.entries.iter_mut().map(|entry| &mut entry.2);
-        let results = self.program.run(state, clock, fields);
-        values.iter_mut().chain(slopes).zip(results).for_each(|(place, result)| *place = result);
+    fn run(&mut self, state: &[f64], numbers: Numbers, values: &mut [f64]) {
+        let mut results = self.program.run(state, &numbers.into());
+        values.iter_mut().zip(&mut results).for_each(|(value, result)| *value = result);
+        self.entries.iter_mut().zip(results).for_each(|(entry, result)| entry.2 = result);
     }
 }
 
@@ -84,17 +84,18 @@ impl Jacobians {
 
 impl Linearisation for Jacobians {
     fn motion(&mut self, mean: &[f64], step: Numbers, next: &mut [f64]) -> bool {
-        self.motion.run(mean, step.clock, step.values, next);
-        let noise = self.of_motion()[1].iter().map(|entry| &entry.2);
-        self.has_linear_noise && next.iter().chain(noise).all(|value| value.is_finite())
+        self.motion.run(mean, step, next);
+        let noise = self.of_motion()[1].iter().fold(true, |all, entry| all & entry.2.is_finite());
+        self.has_linear_noise && noise && next.iter().all(|value| value.is_finite())
     }
 
     fn of_motion(&self) -> [&[Slope]; 2] {
         self.motion.entries.split_at(self.motion.by_state).into()
     }
 
-    fn sensor(&mut self, mean: &[f64], Numbers { clock, sensor, values, .. }: Numbers) -> &[Slope] {
-        self.sensors[sensor].run(mean, clock, values, &mut []);
-        &self.sensors[sensor].entries
+    fn sensor(&mut self, mean: &[f64], reading: Numbers) -> &[Slope] {
+        let sensor = &mut self.sensors[reading.sensor];
+        sensor.run(mean, reading, &mut []);
+        &sensor.entries
     }
 }

@@ -30,6 +30,16 @@ pub(super) enum Node {
 
 /// The inputs before a row's fields.
 pub(super) const CLOCK: [&str; 3] = ["t", "dt", "share"];
+/// The inputs of a control that stands for several steps, which are 0 in any other. They are numbered from `FIRST_COMPOSED`.
+pub(super) const COMPOSED: [&str; 6] = [
+    "is_composed",
+    "composed_ahead",
+    "composed_aside",
+    "composed_turned",
+    "composed_travelled",
+    "composed_turning",
+];
+pub(super) const FIRST_COMPOSED: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {

@@ -8,6 +8,7 @@ use motes_core::filter::SightLine;
 use super::EquationModel;
 use super::graph::{CLOCK, Graph, Id, Node};
 use super::operation::Operation::*;
+use super::program::Arguments;
 use super::scalar::ScalarProgram;
 use super::sensor::Sensor;
 
@@ -60,6 +61,10 @@ impl Sensor {
     }
 }
 
+fn reading(time: f64, fields: &[f64]) -> Arguments<'_> {
+    Arguments { clock: [time, 0.0, 0.0], fields, ..Arguments::default() }
+}
+
 /// For each sensor: its line of sight if it maps landmarks, and otherwise its misses.
 #[doc(hidden)]
 pub struct Readers(Vec<ScalarProgram>);
@@ -81,7 +86,7 @@ impl Readers {
         state: &[f64],
         fields: &[f64],
     ) -> SightLine {
-        let mut values = self.0[sensor].run(state, [time, 0.0, 0.0], fields);
+        let mut values = self.0[sensor].run(state, &reading(time, fields));
         let [origin, distance, direction] =
             [(); 3].map(|()| [(); 2].map(|()| values.next().unwrap_or(f64::NAN)));
         SightLine { origin, distance, direction }
@@ -98,6 +103,6 @@ impl Readers {
     ) -> f64 {
         let channels = &model.0.sensors[sensor].channels;
         let place = channels.iter().take(channel).filter(|own| own.has_residual()).count();
-        self.0[sensor].run(state, [time, 0.0, 0.0], fields).nth(place).unwrap_or(f64::NAN)
+        self.0[sensor].run(state, &reading(time, fields)).nth(place).unwrap_or(f64::NAN)
     }
 }

@@ -9,6 +9,7 @@ mod builder;
 mod calls;
 mod capabilities;
 mod compiler;
+mod composing;
 mod density;
 mod derivative;
 mod extended;

@@ -27,6 +27,9 @@ reusable! {
         /// The standard deviation of each value, which a tracker sets while the control is stale.
         #[serde(skip)]
         #[doc(hidden)] pub doubts: Vec<f64>,
+        /// Empty unless a tracker has made it stand for several steps.
+        #[serde(skip)]
+        pub(super) composed: Vec<f64>,
     }
 }
 
@@ -48,10 +51,11 @@ impl PartialEq for Control {
 impl Control {
     #[doc(hidden)]
     pub fn new(values: Vec<f64>) -> Self {
-        Self { doubts: vec![0.0; values.len()], values }
+        Self { doubts: vec![0.0; values.len()], values, composed: Vec::new() }
     }
 
-    pub(super) fn is_stale(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_stale(&self) -> bool {
         self.doubts.iter().any(|&doubt| doubt != 0.0)
     }
 

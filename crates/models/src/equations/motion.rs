@@ -49,6 +49,8 @@ pub(super) struct Motion {
     pub(super) density: Option<Program>,
     /// The distance and turn in a step's control.
     pub(super) travel: Option<Program>,
+    /// Set if steps can be composed.
+    pub(super) leg: Option<Program>,
     /// The specific force and the rate of turn in a control.
     pub(super) imu: Option<Program>,
     /// Whether any draw is discrete.
@@ -361,6 +363,21 @@ impl<'d> Plan<'d> {
         let travel = travel.map(signed).transpose()?;
         let travel = travel
             .map(|(distance, turn)| Program::new(&compiler.graph, &[distance, turn], description));
+        // The user's own equations may be right only for short steps.
+        let is_plain = self.assigned().is_empty()
+            && begins_interval.is_none()
+            && description.fixed_step.or(description.max_step).is_none();
+        let leg = is_plain
+            .then(|| {
+                super::composing::leg(
+                    &compiler.graph,
+                    &value,
+                    &compiler.state(),
+                    start,
+                    description,
+                )
+            })
+            .flatten();
         let vector = |name| match compiler.graph.shape(value(name)?) {
             Value::Vector(parts) => Some(parts),
             _ => None,
@@ -392,6 +409,7 @@ impl<'d> Plan<'d> {
             totals: self.written.totals,
             density,
             travel,
+            leg,
             imu,
             jumps,
         })

@@ -12,7 +12,7 @@ use motes_core::suggest::hint;
 use super::arrays::Array;
 use super::calls::Named;
 use super::compiler::{Field, Part, Scope};
-use super::graph::{CLOCK, Id, Node};
+use super::graph::{CLOCK, COMPOSED, FIRST_COMPOSED, Id, Node};
 use super::parser::{Local, Parser};
 use crate::keys::{self, Preset, Shape};
 
@@ -56,6 +56,11 @@ impl<'t> Parser<'_, '_, 't> {
         if let Some(local) = self.locals.iter_mut().find(|local| local.name == name) {
             local.read = true;
             return Ok(local.id);
+        }
+        if let (Scope::Catalogue(..), Some(index)) =
+            (self.scope, COMPOSED.iter().position(|known| *known == name))
+        {
+            return Ok(self.compiler.graph.node(Node::Input(FIRST_COMPOSED + index)));
         }
         if let Some(stand_in) = self.compiler.stand_ins.iter().find(|own| own.0 == name) {
             return Ok(stand_in.1);

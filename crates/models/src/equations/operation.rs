@@ -89,7 +89,19 @@ macro_rules! operations {
                 }
             }
 
+            /// The commonest are spared a call.
+            #[inline(always)]
             pub(super) fn apply(self, operands: [f64; 3], tables: &[Arc<Lookup>]) -> f64 {
+                match self {
+                    $(Self::$name => { let [$($operand),+, ..] = operands; $body })+
+                    Self::Sqrt => sqrt(operands[0]),
+                    Self::Select => operands[if operands[0] != 0.0 { 1 } else { 2 }],
+                    _ => self.apply_any(operands, tables),
+                }
+            }
+
+            #[inline(never)]
+            fn apply_any(self, operands: [f64; 3], tables: &[Arc<Lookup>]) -> f64 {
                 match self {
                     $(Self::$name => { let [$($operand),+, ..] = operands; $body })+
                     $(Self::$function => { let [$($argument),+, ..] = operands; $value })+

@@ -6,10 +6,10 @@ use alloc::vec::Vec;
 
 use motes_core::math::angles::sines_and_cosines;
 use motes_core::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use motes_core::model::{Description, Scratch};
+use motes_core::model::{Description, Numbers, Scratch};
 
 use super::fusion::{as_scatter, fuse, uses};
-use super::graph::{Graph, Id, Node};
+use super::graph::{FIRST_COMPOSED, Graph, Id, Node};
 use super::operation::{Operand, Operation, scatter};
 use super::{Lookup, staged};
 
@@ -36,10 +36,17 @@ pub(super) struct Arguments<'a> {
     pub(super) fields: &'a [f64],
     /// These follow the fields as inputs.
     pub(super) doubts: &'a [f64],
+    pub(super) composed: &'a [f64],
     pub(super) shared: &'a [f64],
     pub(super) states: &'a [Column],
     pub(super) next: &'a [Column],
     pub(super) noise: &'a [Draws],
+}
+
+impl<'a> From<Numbers<'a>> for Arguments<'a> {
+    fn from(Numbers { clock, values, doubts, composed, .. }: Numbers<'a>) -> Self {
+        Self { clock, fields: values, doubts, composed, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -202,7 +209,11 @@ impl Program {
         program
     }
 
+    #[inline(always)]
     pub(super) fn input(arguments: &Arguments, index: usize) -> f64 {
+        if let Some(index) = index.checked_sub(FIRST_COMPOSED) {
+            return arguments.composed.get(index).copied().unwrap_or(0.0);
+        }
         arguments
             .clock
             .get(index)

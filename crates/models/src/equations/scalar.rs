@@ -9,11 +9,13 @@ use alloc::vec::Vec;
 
 use super::Lookup;
 use super::fusion::fuse;
-use super::graph::{CLOCK, Graph, Id, Node};
+use super::graph::{Graph, Id, Node};
 use super::operation::Operation;
+use super::program::{Arguments, Program};
 
 pub(super) struct ScalarProgram {
-    /// The constants and the leaves, and then the result of each operation in turn.
+    /// The constants and the leaves, and then the result of each operation in turn. There is a power of two of them,
+    /// so that a mask can stand in for each check of a bound.
     values: Vec<f64>,
     /// What each of the first values is.
     leaves: Vec<(usize, Node)>,
@@ -42,7 +44,7 @@ impl ScalarProgram {
         motes_core::math::order::sort_by(&mut order, Ord::cmp);
         let mut places = vec![0; needed.len()];
         let mut program = Self {
-            values: vec![0.0; order.len()],
+            values: vec![0.0; order.len().next_power_of_two()],
             leaves: Vec::new(),
             first_result: order.partition_point(|entry| entry.0 == 0),
             runs: Vec::new(),
@@ -70,36 +72,39 @@ impl ScalarProgram {
     pub(super) fn run(
         &mut self,
         state: &[f64],
-        clock: [f64; 3],
-        fields: &[f64],
+        arguments: &Arguments,
     ) -> impl Iterator<Item = f64> + use<'_> {
-        let values = &mut self.values[..];
+        let mask = self.values.len().max(1) - 1;
+        let values = &mut self.values[..mask + 1];
         for &(place, leaf) in &self.leaves {
             values[place] = match leaf {
                 Node::State(index) => state[index],
-                Node::Input(index) if index < CLOCK.len() => clock[index],
-                Node::Input(index) => fields.get(index - CLOCK.len()).copied().unwrap_or(f64::NAN),
+                Node::Input(index) => Program::input(arguments, index),
                 _ => f64::NAN,
             };
         }
         let mut next = self.first_result;
         for (operation, run) in &self.runs {
             macro_rules! each {
-                (|$a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
-                    for operands in run {
-                        let [$a, $b, $c] = operands.map(|place| values[place as usize]);
-                        values[next] = $result;
+                ($operation:expr) => {
+                    for &[a, b, c] in run {
+                        let operands = [
+                            values[a as usize & mask],
+                            values[b as usize & mask],
+                            values[c as usize & mask],
+                        ];
+                        values[next & mask] = $operation.apply(operands, &self.tables);
                         next += 1;
                     }
                 };
             }
             match operation {
-                Operation::Add => each!(|a, b, _| a + b),
-                Operation::Subtract => each!(|a, b, _| a - b),
-                Operation::Multiply => each!(|a, b, _| a * b),
-                Operation::MultiplyAdd => each!(|a, b, c| a * b + c),
-                Operation::SubtractProduct => each!(|a, b, c| c - a * b),
-                other => each!(|a, b, c| other.apply([a, b, c], &self.tables)),
+                Operation::Add => each!(Operation::Add),
+                Operation::Subtract => each!(Operation::Subtract),
+                Operation::Multiply => each!(Operation::Multiply),
+                Operation::MultiplyAdd => each!(Operation::MultiplyAdd),
+                Operation::SubtractProduct => each!(Operation::SubtractProduct),
+                other => each!(other),
             }
         }
         self.outputs.iter().map(|&place| self.values[place])

@@ -10,6 +10,7 @@ use motes_core::error::{Count, Result, require};
 use motes_core::filter::Estimator;
 use motes_core::model::Model;
 
+use super::backlog::Composer;
 use super::clock::{Clock, Driven};
 use super::history::{History, Snapshot};
 use super::mapper::Mapper;
@@ -152,6 +153,7 @@ impl<M: Model> TrackerBuilder<M> {
             .then(|| History::new(window, self.capacity, now(), estimator.model().blanks()));
         let spare = self.keeps_spare.then(now);
         let ahead = estimator.estimate().clone();
+        let composer = Composer::new(&mut estimator, &description, &control, self.mapper.is_some());
         let mut tracker = Tracker {
             first_sds: (0..ahead.mean.len())
                 .map(|index| {
@@ -179,7 +181,7 @@ impl<M: Model> TrackerBuilder<M> {
             intake: Intake::new(&description),
             standing: Vec::new(),
 
-            driven: Driven { estimator, mapper: self.mapper, stale: control },
+            driven: Driven { estimator, mapper: self.mapper, stale: control, composer },
             description,
             clock,
             history,

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 
+use motes_core::cloud::Estimate;
 use motes_core::error::{Error, Result, require};
 use motes_core::filter::{Estimator, Intervention, Outcome, Report};
 use motes_core::health::{Fault, Place};
@@ -11,6 +12,7 @@ use motes_core::math::columns::reusable;
 use motes_core::math::{round, seconds};
 use motes_core::model::{Description, Model, Step, Timing};
 
+use super::backlog::{Backlog, Composer, Demand};
 use super::health::Monitor;
 use super::mapper::{Mapper, Reckoning};
 use crate::damage::{Inspector, Row, Ruling};
@@ -57,6 +59,39 @@ pub(super) struct Driven<M: Model> {
 
     /// Room for a control that has gone stale.
     pub(super) stale: M::Input,
+    pub(super) composer: Composer<M::Input>,
+}
+
+impl<M: Model> Driven<M> {
+    /// The filter's estimate at a clock's time. Unless it is to be `whole`, only the diagonal of its covariance may be right.
+    pub(super) fn estimate(
+        &mut self,
+        description: &Description,
+        clock: &Clock<M::Input>,
+        whole: bool,
+    ) -> &Estimate {
+        match self.composer.estimate(
+            (&mut self.estimator, description),
+            &clock.backlog,
+            clock.seconds(),
+        ) {
+            Some(estimate) => estimate,
+            None if whole => self.estimator.estimate(),
+            None => self.estimator.spreads(),
+        }
+    }
+
+    /// Brings the filter itself up to a clock's time.
+    pub(super) fn catch_up(&mut self, clock: &mut Clock<M::Input>) -> Result<()> {
+        let time = clock.seconds();
+        self.composer.catch_up(&mut self.estimator, &mut clock.backlog, time)
+    }
+
+    /// Call when the filter's belief and the clock have been replaced.
+    pub(super) fn rejoin(&mut self, clock: &Clock<M::Input>) {
+        self.composer.forget();
+        self.estimator.lag_by(clock.backlog.steps);
+    }
 }
 
 reusable! {
@@ -71,8 +106,8 @@ reusable! {
         pub(super) travel: Vec<[f64; 2]>,
         pub(super) monitor: Monitor,
         pub(super) inspector: Inspector,
-pub(super) reckoning: Reckoning,
-
+        pub(super) reckoning: Reckoning,
+        pub(super) backlog: Backlog,
     }
 }
 
@@ -87,11 +122,16 @@ impl<Input: Clone> Clock<Input> {
             monitor: Monitor::new(description),
             inspector: Inspector::new(description),
             reckoning: Reckoning::default(),
+            backlog: Backlog::default(),
         }
     }
 
     pub(super) fn now(&self) -> Option<i64> {
         self.span.map(|span| span.1)
+    }
+
+    fn seconds(&self) -> f64 {
+        seconds(self.now().unwrap_or(0))
     }
 
     /// The number of steps to a time, the length of each, and the end of the last in seconds.
@@ -115,7 +155,7 @@ impl<Input: Clone> Clock<Input> {
         action: Action<Input, M::Observation>,
         origin: Origin,
     ) -> Result<Report> {
-        let Driven { estimator, mapper, stale } = driven;
+        let Driven { estimator, mapper, stale, composer } = driven;
         let (start, now) = self.span.unwrap_or((time, time));
         let (count, dt, end) = self.steps(description, time);
         require(count <= MAX_GAP, "a gap", "at most a million of the model's steps")?;
@@ -183,10 +223,11 @@ impl<Input: Clone> Clock<Input> {
                 && !is_withheld
                 && self.monitor.sensors[sensor].counts.skipped.is_multiple_of(CAST_EVERY);
             let is_due = is_due
-                || is_cast
-                    && !origin.is_echo
-                    && moved[1] < 0.01
-                    && estimator.is_contradicted_by(observation);
+                || is_cast && !origin.is_echo && moved[1] < 0.01 && {
+                    let estimate =
+                        composer.estimate((estimator, description), &self.backlog, seconds(now));
+                    estimator.is_contradicted_by(observation, estimate)
+                };
             reading = Some((
                 observation,
                 Row { sensor, place, values, is_blank, is_echo: origin.is_echo },
@@ -194,7 +235,14 @@ impl<Input: Clone> Clock<Input> {
             ));
         }
 
-        // Doubt can take a control out of the range that a model allows, and then the step is made without it.
+        let demand = match reading {
+            Some((_, row, true)) if description.sensors[row.sensor].is_scan => Demand::Itself,
+            _ if is_doubted => Demand::Itself,
+            Some((.., true)) => Demand::Reading,
+            _ => Demand::Nothing,
+        };
+        let (step, backlog) =
+            composer.admit((estimator, description), &mut self.backlog, step, demand)?;
 
         let mut take = |time: f64, reading: Option<(&M::Observation, Row, bool)>| {
             if let Some(mapper) = mapper.as_mut().filter(|_| dt > 0.0) {
@@ -229,6 +277,7 @@ impl<Input: Clone> Clock<Input> {
                     None => (estimator.advance(Some(&step), None)?, Ruling::Use),
                 })
             };
+            // Doubt can take a control out of the range that a model allows, and then the step is made without it.
             match attempt(&step) {
                 Err(Error::InvalidState { .. } | Error::Model(_)) if is_doubted => attempt(&plain),
                 done => done,
@@ -237,13 +286,18 @@ impl<Input: Clone> Clock<Input> {
         for remaining in (1..count as usize).rev() {
             take(end - remaining as f64 * dt, None)?;
         }
-        let (report, ruling) = take(end, reading)?;
+        let is_idle = step.dt == 0.0 && reading.is_none();
+        let (report, ruling) =
+            if is_idle { (Report::default(), Ruling::Use) } else { take(end, reading)? };
+        self.backlog = backlog;
+        estimator.lag_by(backlog.steps);
         // An increment that has no time left is travelled at once.
         let sudden = match action {
             Action::Control(input, until) if is_increment && until == time => Some(input),
             _ => None,
         };
         if let Some(input) = sudden {
+            composer.catch_up(estimator, &mut self.backlog, end)?;
             let step = Step::new(end, 1e-9, input);
             mapper.iter_mut().for_each(|mapper| mapper.reckon(estimator, &step, &mut reckoning));
             estimator.advance(Some(&step), None)?;

@@ -152,6 +152,7 @@ impl<M: Model> Tracker<M> {
             progress(index as f64 / times.len() as f64)?;
             let time = time.saturating_add(shift);
             clock.apply(driven, description, time, Action::Wait, Origin::default())?;
+            driven.catch_up(clock)?;
             let (estimator, components) = (&mut driven.estimator, &description.components);
             let mut estimate = estimator.estimate().clone();
             let is_mapped = driven
@@ -179,7 +180,7 @@ impl<M: Model> Tracker<M> {
             Ok(row)
         };
         let rows: Result<_> = times.iter().enumerate().map(row).collect();
-        now.restore(&mut driven.estimator, clock);
+        now.restore(driven, clock);
         let shown = in_euler_angles(&description.components);
         let states = shown.iter().map(|component| component.name().into());
         let symbolic = driven.estimator.model().offers().symbolic;

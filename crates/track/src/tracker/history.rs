@@ -6,7 +6,7 @@ use motes_core::filter::{AnyBelief, Estimator};
 use motes_core::math::columns::{reusable, store};
 use motes_core::model::{Model, Timing};
 
-use super::clock::{Action, Clock, Origin};
+use super::clock::{Action, Clock, Driven, Origin};
 
 /// A rewind redoes at most a quarter of the window more than it has to.
 const SPACINGS: i64 = 4;
@@ -72,11 +72,12 @@ impl<Input: Clone, Observation: Clone> Snapshot<Input, Observation> {
 
     pub(super) fn restore<M: Model<Input = Input, Observation = Observation>>(
         &self,
-        estimator: &mut Estimator<M>,
+        driven: &mut Driven<M>,
         clock: &mut Clock<Input>,
     ) {
-        estimator.restore(&self.belief);
+        driven.estimator.restore(&self.belief);
         clock.clone_from(&self.clock);
+        driven.rejoin(clock);
     }
 }
 

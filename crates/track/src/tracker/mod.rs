@@ -1,5 +1,6 @@
 //! The online face of a filter: its clock, late readings, health and checkpoints.
 
+mod backlog;
 mod builder;
 #[cfg(feature = "checkpoint")]
 #[doc(hidden)]

@@ -277,10 +277,18 @@ impl<M: Model> Tracker<M> {
 
     /// The mean and covariance at the latest time pushed.
     pub fn estimate(&mut self) -> &Estimate {
-        let Some(mapper) = &self.driven.mapper else { return self.driven.estimator.estimate() };
+        let Some(mapper) = &self.driven.mapper else {
+            return self.driven.estimate(&self.description, &self.clock, true);
+        };
         self.ahead.clone_from(self.driven.estimator.estimate());
         mapper.locate(self.clock.reckoning, &mut self.ahead);
         &self.ahead
+    }
+
+    /// The filter's own estimate, of whose covariance only the diagonal may be right.
+    #[doc(hidden)]
+    pub fn spreads(&mut self) -> &Estimate {
+        self.driven.estimate(&self.description, &self.clock, false)
     }
 
     /// The latest time pushed, if any.

@@ -36,7 +36,7 @@ impl<M: Model> Tracker<M> {
             let earlier = history.snapshots[1..history.taken]
                 .partition_point(|own| own.1.clock.now() <= Some(time));
             let (first, snapshot) = &history.snapshots[earlier];
-            snapshot.restore(&mut driven.estimator, clock);
+            snapshot.restore(driven, clock);
             events = &history.events[*first..history.count];
         }
 
@@ -49,9 +49,9 @@ impl<M: Model> Tracker<M> {
                 clock.apply(driven, description, time, action, origin).map(drop)
             },
         );
-        ahead.clone_from(driven.estimator.estimate());
+        ahead.clone_from(driven.estimate(description, clock, true));
         let reckoning = clock.reckoning;
-        spare.restore(&mut driven.estimator, clock);
+        spare.restore(driven, clock);
         moved.map(|()| reckoning)
     }
 
@@ -95,6 +95,7 @@ impl<M: Model> Tracker<M> {
             "a reset of a tracker that maps",
             "of all of `x`, `y` and `heading`, or none",
         )?;
+        self.driven.catch_up(&mut self.clock)?;
         match &mut self.driven.estimator {
             Estimator::Particle(filter) => filter.reset(&placement)?,
             Estimator::Kalman(filter) => filter.reset(&placement),
@@ -127,6 +128,8 @@ impl<M: Model> Tracker<M> {
     }
 
     fn forget_the_past(&mut self) {
+        self.clock.backlog = Default::default();
+        self.driven.rejoin(&self.clock);
         self.clock.travel.fill([f64::INFINITY; 2]);
         self.clock.monitor.clear_suspicion();
         self.close_window();

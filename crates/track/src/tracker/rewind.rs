@@ -27,9 +27,13 @@ impl<M: Model> Run<'_, M> {
         spare: Option<&mut Snapshot<M::Input, M::Observation>>,
     ) -> Result<Report> {
         let Some(history) = self.history else {
-            let several =
-                events.len() > 1 || self.clock.steps(self.description, events[0].0).0 > 1.0;
-            let mut spare = spare.filter(|_| several);
+            let mut spare = spare.filter(|_| {
+                let may_catch_up =
+                    matches!(events[0].1, Action::Read(_)) && !self.clock.backlog.steps.is_empty();
+                events.len() > 1
+                    || may_catch_up
+                    || self.clock.steps(self.description, events[0].0).0 > 1.0
+            });
             spare.iter_mut().for_each(|spare| spare.take(&self.driven.estimator, self.clock));
             let mut apply = |(time, action): &Timed<M>| {
                 self.clock.apply(self.driven, self.description, *time, *action, origin)
@@ -40,7 +44,7 @@ impl<M: Model> Run<'_, M> {
             spare
                 .iter()
                 .filter(|_| report.is_err())
-                .for_each(|spare| spare.restore(&mut self.driven.estimator, self.clock));
+                .for_each(|spare| spare.restore(self.driven, self.clock));
             return report;
         };
         let (applied, mut places) = (history.count, [0; 2]);
@@ -76,7 +80,7 @@ impl<M: Model> Run<'_, M> {
             history.taken =
                 history.snapshots[..history.taken].partition_point(|snapshot| snapshot.0 <= place);
             let (before, snapshot) = &history.snapshots[history.taken - 1];
-            snapshot.restore(&mut self.driven.estimator, self.clock);
+            snapshot.restore(self.driven, self.clock);
             first = *before;
         }
         for index in first..history.count {

@@ -107,13 +107,7 @@ impl Extended {
         step: &Step<M::Input>,
         out: &mut Estimate,
     ) -> Result<()> {
-        let offered = model.offers();
-        let numbers = Numbers {
-            clock: [step.time, step.dt, step.share],
-            values: offered.control(step.input),
-            doubts: offered.doubts(step.input),
-            ..Numbers::default()
-        };
+        let numbers = model.offers().numbers(step);
         let has_linear_noise = match &mut self.slopes {
             Slopes::Exact(slopes) => slopes.motion(&from.mean, numbers, &mut out.mean),
             Slopes::Numerical(differences) => {

@@ -124,16 +124,10 @@ impl<M: Model> Blocks for Binding<'_, M> {
     }
 
     fn motion_numbers<'a>(&'a self, motion: Motion) -> Numbers<'a> {
-        let offered = self.model.offers();
-        let both =
-            |step: Step<'a, M::Input>| [offered.control(step.input), offered.doubts(step.input)];
-        let [values, doubts] = self.step(motion).map_or([&[][..]; 2], both);
-        Numbers {
-            clock: [motion.time, motion.dt, motion.share],
-            values,
-            doubts,
-            ..Numbers::default()
-        }
+        let clock = [motion.time, motion.dt, motion.share];
+        self.step(motion).map_or(Numbers { clock, ..Numbers::default() }, |step| {
+            self.model.offers().numbers(&step)
+        })
     }
 
     fn reading_numbers(&self, observed: Observed) -> Numbers<'_> {

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::filter::proposal::Proposal;
 use crate::filter::report::{Gains, Report, Widening};
 use crate::math::columns::{reusable, store};
-use crate::model::{Component, Model, Scan, State, StateSpaceModel, Step, View};
+use crate::model::{Component, Composition, Model, Scan, State, StateSpaceModel, Step, View};
 
 reusable! {
     /// A belief, with the values of the model's own types that it refers to.
@@ -57,6 +57,10 @@ pub struct ParticleFilter<M: Model> {
     /// Plain particles drawn from marginalised ones, until the belief next changes.
     #[cfg(feature = "std")]
     pub(crate) drawn: std::sync::OnceLock<Option<Cloud>>,
+    /// Steps that a tracker has yet to give it, and the particles after those once they have been asked for.
+    pub(super) backlog: Composition,
+    #[cfg(feature = "std")]
+    pub(super) moved: std::sync::OnceLock<Option<Cloud>>,
 }
 
 /// The parts of a filter whose shape depends on what it marginalises.
@@ -118,6 +122,9 @@ impl<M: Model> ParticleFilter<M> {
             estimate: Estimate::of(&plan.description.components),
             #[cfg(feature = "std")]
             drawn: Default::default(),
+            backlog: Composition::default(),
+            #[cfg(feature = "std")]
+            moved: Default::default(),
 
             model,
             proposal,
@@ -146,12 +153,12 @@ impl<M: Model> ParticleFilter<M> {
         (Engine { plan, workspace }, belief, binding)
     }
 
-    /// Everything that `predict`, `update` and `step` do. `accepts` sees the belief as it still is, and the report.
     /// For a model with a laser: the body's rates as of this step, and what the reading shows if it is a scan.
     pub(crate) fn view(
         &mut self,
         step: Option<&Step<M::Input>>,
         observation: Option<&M::Observation>,
+        estimate: Option<&Estimate>,
     ) -> ([f64; 2], Option<View>) {
         let mut rates = self.memory.belief.rates;
         if !self.plan.description.has_laser() {
@@ -168,7 +175,9 @@ impl<M: Model> ParticleFilter<M> {
         else {
             return (rates, None);
         };
-        self.spreads();
+        if estimate.is_none() {
+            self.spreads();
+        }
         let view = View {
             rates,
             fitting: 1.0,
@@ -179,11 +188,12 @@ impl<M: Model> ParticleFilter<M> {
         (
             rates,
             Some(scan.map_or(view, |scan| {
-                scan.finder.view(Scan { view, ..scan }, &self.estimate, moved)
+                scan.finder.view(Scan { view, ..scan }, estimate.unwrap_or(&self.estimate), moved)
             })),
         )
     }
 
+    /// Everything that `predict`, `update` and `step` do. `accepts` sees the belief as it still is, and the report.
     fn take(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -195,7 +205,7 @@ impl<M: Model> ParticleFilter<M> {
             self.model.check_input(step.input)?;
         }
         let time = step.map_or(self.time(), |step| step.time);
-        let (rates, view) = self.view(step, observation);
+        let (rates, view) = self.view(step, observation, None);
         let measure = |observation| {
             let sensor = self.model.source(observation)?;
             let least_plausible = match self.model.offers().scan(observation) {
@@ -358,7 +368,7 @@ impl<M: Model> ParticleFilter<M> {
     /// Call when the belief has changed.
     fn forget_prediction(&mut self) {
         #[cfg(feature = "std")]
-        self.drawn.take();
+        drop((self.drawn.take(), self.moved.take()));
         if let Some(prediction) = &mut self.prediction {
             prediction.motion = None;
         }
@@ -372,7 +382,7 @@ impl<M: Model> ParticleFilter<M> {
 
     /// The time in seconds.
     pub fn time(&self) -> f64 {
-        self.memory.belief.time
+        self.memory.belief.time + self.backlog.seconds
     }
 
     /// False while an unknown start waits for its first locating observation.

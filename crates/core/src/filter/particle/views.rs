@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::cloud::{Cloud, Estimate, Mode};
 use crate::error::{Result, require};
 use crate::filter::{Landmark, ParticleFilter};
-use crate::model::Model;
+use crate::model::{Composition, Model};
 
 impl<M: Model> ParticleFilter<M> {
     /// The mean and covariance of the state.
@@ -37,7 +37,7 @@ impl<M: Model> ParticleFilter<M> {
             "the component",
             "one of the state's",
         )?;
-        self.memory.belief.cloud.quantile(
+        self.present().quantile(
             component,
             &self.plan.description.components[component],
             probability,
@@ -49,7 +49,7 @@ impl<M: Model> ParticleFilter<M> {
     /// # Errors
     /// Memory is short.
     pub fn modes(&self) -> Result<Vec<Mode>> {
-        self.memory.belief.cloud.modes(&self.plan.description.components)
+        self.present().modes(&self.plan.description.components)
     }
 
     /// The weighted particles. Those of a filter that marginalises are drawn from its Gaussians when they are
@@ -57,12 +57,80 @@ impl<M: Model> ParticleFilter<M> {
     pub fn cloud(&self) -> &Cloud {
         #[cfg(feature = "std")]
         if self.plan.marginal.is_some()
-            && let Some(drawn) =
-                self.drawn.get_or_init(|| self.plan.draw_cloud(&self.memory.belief).ok())
+            && let Some(drawn) = self.drawn.get_or_init(|| {
+                self.plan.draw_cloud(self.present(), self.memory.belief.changes).ok()
+            })
         {
             return drawn;
         }
+        self.present()
+    }
+
+    /// Tells it of the steps that a tracker is holding back, so that its particles can be shown where those leave them.
+    #[doc(hidden)]
+    pub fn lag_by(&mut self, backlog: Composition) {
+        if self.backlog != backlog {
+            self.backlog = backlog;
+            #[cfg(feature = "std")]
+            drop((self.moved.take(), self.drawn.take()));
+        }
+    }
+
+    /// Its own particles, or a copy that has been moved through the backlog.
+    fn present(&self) -> &Cloud {
+        #[cfg(feature = "std")]
+        if !self.backlog.is_empty()
+            && let Some(moved) = self.moved.get_or_init(|| self.move_copy())
+        {
+            return moved;
+        }
         self.own_cloud()
+    }
+
+    #[cfg(feature = "std")]
+    fn move_copy(&self) -> Option<Cloud> {
+        use super::binding::{Binding, Kept};
+        use super::blocks::{Motion, Slot};
+
+        let (model, plan, source) = (self.model(), &self.plan, self.own_cloud());
+        let mut room = model.blanks().0?;
+        let step = model.offers().composed(&self.backlog, self.time(), &mut room);
+        let motion = Motion { time: step.time, dt: step.dt, share: 1.0, input: Slot::Given };
+        let kept = &mut Kept { inputs: Vec::new(), observations: Vec::new(), views: Vec::new() };
+        let binding = &mut Binding {
+            model,
+            proposal: None,
+            input: Some(step.input),
+            observation: None,
+            view: Default::default(),
+            kept,
+        };
+        let mut noise = crate::math::columns::Columns::new(plan.description.draws).ok()?;
+        let (mut moved, mut scratch) =
+            (source.clone(), crate::model::Scratch::new(&plan.description).ok()?);
+        let key = plan.key(self.memory.belief.changes, super::plan::Purpose::Transition);
+        super::engine::with_model(plan, binding, false, |model| {
+            moved.rewrite(Some(source), &mut |block| {
+                scratch.len = block.len;
+                plan.fill_noise(key, (block.index, block.len), &mut noise);
+                model.transition(
+                    motion,
+                    source.states(block.index),
+                    &noise,
+                    block.states,
+                    &mut scratch,
+                );
+                block.wrap_angles(&plan.description.components);
+            })
+        })
+        .ok()?;
+        Some(moved)
+    }
+
+    /// Whether it keeps the controls of its steps, to take those again.
+    #[doc(hidden)]
+    pub fn keeps_controls(&self) -> bool {
+        self.plan.has_proposal || self.plan.settings.window() > 0
     }
 
     /// With means for the marginalised components, and then the carried columns.
@@ -95,11 +163,11 @@ impl<M: Model> ParticleFilter<M> {
 #[cfg(feature = "std")]
 impl super::plan::Plan {
     /// A plain particle from each marginalised one, or as many as were asked for from a single Gaussian.
-    fn draw_cloud(&self, belief: &super::belief::Belief) -> Result<Cloud> {
+    fn draw_cloud(&self, source: &Cloud, changes: u64) -> Result<Cloud> {
         use crate::math::columns::Columns;
 
-        let (source, Some(marginal)) = (&belief.cloud, &self.marginal) else {
-            return Ok(belief.cloud.clone());
+        let Some(marginal) = &self.marginal else {
+            return Ok(source.clone());
         };
         let (count, weights) = if marginal.is_gaussian {
             (self.asked.particles, None)
@@ -110,7 +178,7 @@ impl super::plan::Plan {
         let (mut noise, mut copies) =
             (Columns::new(marginal.sampler_draws)?, Columns::new(self.description.width())?);
         let mut scratch = crate::model::Scratch::new(&self.description)?;
-        let key = self.key(belief.changes, super::plan::Purpose::Sampling);
+        let key = self.key(changes, super::plan::Purpose::Sampling);
         source.gather(&[0; crate::math::lanes::BLOCK], &mut copies);
         cloud.rewrite(weights, &mut |block| {
             scratch.len = block.len;

@@ -60,15 +60,7 @@ impl Marginalised {
         noise: &'a [Draws],
     ) -> Arguments<'a> {
         let shared = states[states.len().saturating_sub(self.shared_columns)..].as_flattened();
-        Arguments {
-            clock: numbers.clock,
-            fields: numbers.values,
-            doubts: numbers.doubts,
-            shared,
-            states,
-            next: &[],
-            noise,
-        }
+        Arguments { shared, states, noise, ..numbers.into() }
     }
 }
 

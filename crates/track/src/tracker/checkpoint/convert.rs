@@ -107,6 +107,7 @@ impl<I, O> stored::Snapshot<I, O> {
             monitor: monitor.into(),
             inspector,
             reckoning: Default::default(),
+            backlog: Default::default(),
         };
         Snapshot { belief: self.belief.into(), clock }
     }

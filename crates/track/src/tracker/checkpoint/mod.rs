@@ -239,6 +239,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
     ) {
         archive.within("inspector", &mut |archive| snapshot.clock.inspector.archive(archive));
         archive.list("reckoning", &mut snapshot.clock.reckoning);
+        archive.within("backlog", &mut |archive| snapshot.clock.backlog.archive(archive));
         archive.within("intake", &mut |archive| intake.archive(archive));
 
         for (index, event) in events.iter_mut().enumerate() {
@@ -316,7 +317,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         let resumed = self.reshape(saved.layout).and_then(|()| self.take_over(saved));
         if resumed.is_err() {
             self.reshape(layout)?;
-            before.restore(&mut self.driven.estimator, &mut self.clock);
+            before.restore(&mut self.driven, &mut self.clock);
         } else if self.layout() != layout {
             // The copies that it keeps get their new size now, and not in the middle of a push.
             let now = self.now();
@@ -346,6 +347,7 @@ impl<M: Model<Input: Serialize + DeserializeOwned, Observation: Serialize + Dese
         let Self { driven, description, clock, history, .. } = self;
         // The first pass is outside the history, so that a failure can leave that whole.
         clock.clone_from(&saved.snapshot.clock);
+        driven.rejoin(clock);
 
         for event in &saved.events {
             if let Err(error) =
