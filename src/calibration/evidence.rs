@@ -95,10 +95,14 @@ impl Observer for Collector<'_> {
 
 impl Trial {
     pub(super) fn new(scenario: &Scenario, run: &Run) -> Result<Self> {
+        Self::after(None, scenario, run)
+    }
+
+    fn after(earlier: Option<&Inputs>, scenario: &Scenario, run: &Run) -> Result<Self> {
         let setup = Setup::new(scenario)?;
         let read = || {
             crate::replay::check(&setup)?;
-            Inputs::read(&setup, run)
+            Inputs::read_after(earlier, &setup, run)
         };
         Ok(Self {
             inputs: read().map_err(|error| setup.document.explain(error))?,
@@ -107,12 +111,12 @@ impl Trial {
         })
     }
 
-    /// Its scenario with these keys, and the logs read again.
+    /// Its scenario with these keys, and the logs as those read them.
     pub(super) fn with(&self, settings: &[(String, String)]) -> Result<Self> {
         let scenario = settings
             .iter()
             .fold(self.setup.scenario.clone(), |all, (key, value)| all.set(key, value));
-        Self::new(&scenario, &Run::new())
+        Self::after(Some(&self.inputs), &scenario, &Run::new())
     }
 
     pub(super) fn changed(&self, changes: &[super::Change]) -> Result<Self> {
@@ -141,7 +145,11 @@ impl Trial {
         let is_late = self.setup.model.0.description.starts_unknown
             && inputs.start.is_none()
             && begins > Some(inputs.span.0 + LATE);
-        let trimmed = is_late.then(|| Inputs { start: begins, ..inputs.clone() });
+        let trimmed = is_late.then(|| {
+            let mut trimmed = inputs.clone();
+            trimmed.start = begins;
+            trimmed
+        });
         let inputs = trimmed.as_ref().unwrap_or(inputs);
         let mut collector = Collector { pass, residuals: Residuals::new(&self.setup.model) };
         for track in 0..inputs.track_count() {

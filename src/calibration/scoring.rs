@@ -19,7 +19,7 @@ const NUDGE: f64 = 3e-5;
 const STRIDE: f64 = 1.0;
 /// No slope moves a residual by this much in one nudge.
 const LEAP: f64 = 300.0 * NUDGE;
-/// The fit ends once a step gains less than this in log-likelihood.
+/// The fit ends once a step gains less than this in log-likelihood, for each residual that says something new.
 const SETTLED: f64 = 0.2;
 
 pub(super) struct Posterior {
@@ -77,11 +77,12 @@ impl Posterior {
         pass: Pass,
         steps: usize,
     ) -> Result<Option<Self>> {
+        let unknowns: Vec<_> = unknowns.iter().map(|own| own.moved(0.0)).collect();
         let Some(first) = residuals(trial, &unknowns, pass)? else { return Ok(None) };
         let size = unknowns.len();
         let mut own = Self { unknowns, residuals: first, information: DMatrix::zeros(size, size) };
         for _ in 0..if size > 0 { steps } else { 0 } {
-            if own.improve(trial, pass)? < SETTLED {
+            if own.improve(trial, pass)? < SETTLED * own.residuals.redundancy() {
                 break;
             }
         }
@@ -93,11 +94,7 @@ impl Posterior {
     }
 
     fn moved(&self, step: &dyn Fn(usize) -> f64) -> Vec<Unknown> {
-        let moved = |(index, own): (usize, &Unknown)| Unknown {
-            shift: own.shift + step(index),
-            ..own.clone()
-        };
-        self.unknowns.iter().enumerate().map(moved).collect()
+        self.unknowns.iter().enumerate().map(|(index, own)| own.moved(step(index))).collect()
     }
 
     /// Takes one step, and returns what it gained.
@@ -109,10 +106,18 @@ impl Posterior {
                 Ok(residuals(trial, &self.moved(&|index| length * f64::from(index == own)), pass)?
                     .map(|moved| (moved, length)))
             };
-            match by(NUDGE)? {
-                Some(first) if !leaps(&self.residuals, &first.0) => Ok(Some(first)),
-                _ => by(-NUDGE),
+            let ([least, most], shift) = (self.unknowns[own].reach(), self.unknowns[own].shift);
+            let mut moved = None;
+            for length in [NUDGE, -NUDGE]
+                .into_iter()
+                .filter(|length| (least..=most).contains(&(shift + length)))
+            {
+                moved = by(length)?;
+                if moved.as_ref().is_some_and(|moved| !leaps(&self.residuals, &moved.0)) {
+                    break;
+                }
             }
+            Ok(moved)
         };
         let nudged = crate::parallel::map(trial.setup.filter.threads, size, &nudge)?;
         let (mut gradient, mut information) = (-self.shifts(), vec![0.0; size * size]);
@@ -139,7 +144,17 @@ impl Posterior {
             }
         }
         self.information = DMatrix::from_vec(size, size, information);
-        let step = inverse(&self.information + DMatrix::identity(size, size)) * gradient;
+        let mut curvature = &self.information + DMatrix::identity(size, size);
+        // One that presses against its bound stays there, and the others find their best beside it.
+        for (own, unknown) in self.unknowns.iter().enumerate() {
+            if unknown.shift == unknown.reach()[usize::from(gradient[own] > 0.0)] {
+                (0..size).for_each(|other| {
+                    (curvature[(own, other)], curvature[(other, own)]) = (0.0, 0.0)
+                });
+                (curvature[(own, own)], gradient[own]) = (1.0, 0.0);
+            }
+        }
+        let step = inverse(curvature) * gradient;
         let height = |unknowns: &[Unknown], own: &Residuals| {
             own.log_likelihood(&self.residuals)
                 - 0.5 * unknowns.iter().map(|own| own.shift * own.shift).sum::<f64>()

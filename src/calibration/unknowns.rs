@@ -1,7 +1,7 @@
 //! The numbers that a scenario leaves unsaid, each with its prior.
 
 use motes_core::health::FindingKind;
-use motes_core::math::exp;
+use motes_core::math::{exp, ln};
 use motes_logs::output::brief;
 use motes_models::keys::Section;
 
@@ -144,6 +144,22 @@ impl Unknown {
             }
             _ => self.usual + self.sd * self.shift,
         }
+    }
+
+    /// The least and the most `shift` between which its value changes.
+    pub(super) fn reach(&self) -> [f64; 2] {
+        match self.form {
+            Form::Plain | Form::Delay(_) => [f64::NEG_INFINITY, f64::INFINITY],
+            Form::Share => [1.0, self.least.max(1.0 - MOST_LASTING)]
+                .map(|white| ln((1.0 - self.usual) / white) / (2.0 * self.sd)),
+            _ => [self.least, self.most].map(|bound| ln(bound / self.usual) / self.sd),
+        }
+    }
+
+    /// With its shift changed by this much, as far as its bounds allow.
+    pub(super) fn moved(&self, step: f64) -> Self {
+        let [least, most] = self.reach();
+        Self { shift: (self.shift + step).max(least).min(most), ..self.clone() }
     }
 
     /// Whether it is in every fit, whatever the evidence for it.

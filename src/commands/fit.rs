@@ -50,7 +50,7 @@ impl Scenario {
             [sheet]
                 .into_iter()
                 .chain(sheets)
-                .for_each(|sheet| sheet.finish(folder.as_mut(), &mut output));
+                .try_for_each(|sheet| sheet.finish(folder.as_mut(), &mut output))?;
             output.contents.push(("fitted.toml".into(), fitted(setup, &posterior).into()));
             #[cfg(feature = "report")]
             if run.draws() {

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use motes_core::error::{Error, Result};
-use motes_core::filter::{Estimator, Intervention, Recording, Report};
+use motes_core::filter::{Estimator, Intervention, Recording, Report, Stages};
 use motes_core::health::{Health, Place};
 use motes_core::model::Timing;
 use motes_models::equations::{Control, EquationModel, Reading};
 use motes_track::tracker::{Supply, Tracker, TrackerBuilder};
 
 use super::inputs::Inputs;
+use super::tape::Tape;
 use crate::scenario::{ScenarioTracker, Setup, Sighted};
 
 const MAX_OUTPUT_ROWS: f64 = 1e9;
@@ -280,16 +281,33 @@ impl<'a> Driver<'a> {
         track: u32,
         interventions: &Interventions,
     ) -> Result<(Recording<Control, Reading>, RowStages)> {
+        self.record_onto(None, track, interventions)
+    }
+
+    /// The same, but with a tape each stage is moved there once it is whole.
+    pub(super) fn record_onto(
+        &self,
+        mut tape: Option<&mut Tape>,
+        track: u32,
+        interventions: &Interventions,
+    ) -> Result<(Recording<Control, Reading>, RowStages)> {
         let mut stages = Vec::new();
         let mut observer = |time: i64, tracker: &mut ScenarioTracker| {
             tracker.tracker.advance_to(time)?;
-            stages.extend(recording(tracker).map(|recording| (time, recording.stages.len() - 1)));
-            Ok(())
+            let Some(Recording { stages: held }) = recording(tracker) else { return Ok(()) };
+            stages.push((time, tape.as_ref().map_or(0, |tape| tape.count()) + held.len() - 1));
+            match &mut tape {
+                Some(tape) => held.drain(..held.len() - 1).try_for_each(|stage| tape.push(stage)),
+                None => Ok(()),
+            }
         };
         let (mut tracker, _) =
             self.run_after(self.recorder(track), track, interventions, &mut observer)?;
         let recording =
             recording(&mut tracker).ok_or(Error::Unsupported("the recorder was replaced"))?;
+        if let Some(tape) = tape {
+            recording.stages.drain(..).try_for_each(|stage| tape.push(stage))?;
+        }
         Ok((std::mem::replace(recording, Recording::new(0.0)), stages))
     }
 

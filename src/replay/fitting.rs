@@ -245,6 +245,7 @@ fn smoothed(
             recording.stages.len(),
             levels,
             false,
+            run.destination(),
         )?;
         super::parameters::smooth_over(
             setup,
@@ -254,7 +255,7 @@ fn smoothed(
             &mut |stage, estimate| estimates.set(stage, estimate),
         )?;
         for (time, stage) in rows {
-            let estimate = estimates.get(stage);
+            let estimate = estimates.get(stage)?;
             sheet.push(row.cells(
                 time,
                 inputs.tracks.get(track).map(String::as_str),

@@ -101,6 +101,15 @@ pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
             .transpose()?,
     };
     let tracks = if count == 1 {
+        if job.threads > 1 {
+            for sheet in
+                [Some(&mut sheets.estimates), sheets.errors.as_mut(), sheets.smoothed.as_mut()]
+                    .into_iter()
+                    .flatten()
+            {
+                sheet.write_beside()?;
+            }
+        }
         vec![job.track(0, &mut sheets)?]
     } else {
         all_tracks(&job, at_once, &mut sheets)?
@@ -115,7 +124,7 @@ pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
     .into_iter()
     .flatten()
     {
-        sheet.finish(folder.as_mut(), &mut output);
+        sheet.finish(folder.as_mut(), &mut output)?;
     }
     output.contents.extend(
         tracks[0]
@@ -125,7 +134,7 @@ pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
             .flat_map(crate::mapping::ros_map),
     );
     if setup.maps_landmarks() {
-        landmarks(inputs, &tracks, folder.as_ref())?.finish(folder.as_mut(), &mut output);
+        landmarks(inputs, &tracks, folder.as_ref())?.finish(folder.as_mut(), &mut output)?;
     }
     for (name, exports) in [
         ("track", (|track| &track.exports) as fn(&Finished) -> &Exports),

@@ -29,6 +29,40 @@ pub(crate) struct Inputs {
     pub(crate) start: Option<i64>,
     pub(crate) span: (i64, i64),
     pub(crate) notes: Vec<String>,
+    /// What was asked of each log, and then of the truth, with the source that answered.
+    requests: Vec<(String, Source)>,
+}
+
+/// What is wanted of a log.
+type Asked<'a> = (&'a LogSpec, &'a [Wanted]);
+
+/// All that decides what a log is read as, within one scenario's folder.
+fn request(asked: Asked) -> String {
+    format!("{asked:?}")
+}
+
+/// The logs that need not wait their turn: those that `earlier` holds already, and text that has no tracks, which is read side by side.
+fn read_ahead(
+    setup: &Setup,
+    asked: &[Asked],
+    earlier: Option<&Inputs>,
+    run: &Run,
+) -> Result<Vec<Option<Result<(Source, Log)>>>> {
+    crate::parallel::map(setup.filter.threads, asked.len(), &|index| {
+        let (spec, wanted) = asked[index];
+        if let Some(held) = earlier.and_then(|earlier| earlier.holds(asked[index])) {
+            return Ok(Some(Ok(held)));
+        }
+        if spec.topic.is_some() || spec.names("track") || setup.has_targets() {
+            return Ok(None);
+        }
+        run.tell("reading", index as f64 / asked.len() as f64)?;
+        let mut tracks = Labels::default();
+        let read = source_of(setup, spec).and_then(|source| {
+            Log::read(&source, spec, wanted, Some(&mut tracks)).map(|log| (source, log))
+        });
+        Ok(tracks.texts.is_empty().then_some(read))
+    })
 }
 
 /// The file of a source's log, which has to exist.
@@ -53,14 +87,20 @@ fn source_of(setup: &Setup, spec: &LogSpec) -> Result<Source> {
 }
 
 /// Reads each source's columns from its log. A recording is read once, for all the sources that name it.
+/// Those that were read `ahead` are taken as they are.
 fn read_all(
     setup: &Setup,
-    asked: &[(&LogSpec, &[Wanted])],
+    asked: &[Asked],
+    ahead: Vec<Option<Result<(Source, Log)>>>,
     tracks: &mut Labels,
     run: &Run,
 ) -> Result<Vec<(Source, Log)>> {
-    let mut logs = vec![None; asked.len()];
+    let mut logs = ahead.into_iter().map(Option::transpose).collect::<Result<Vec<_>>>()?;
+    logs.resize(asked.len(), None);
     for (index, &(spec, wanted)) in asked.iter().enumerate() {
+        if logs[index].is_some() {
+            continue;
+        }
         let source = source_of(setup, spec)?;
         if spec.topic.is_none() {
             run.tell("reading", index as f64 / asked.len() as f64)?;
@@ -69,14 +109,17 @@ fn read_all(
         #[cfg(feature = "recordings")]
         if logs[index].is_none() {
             let shares = |other: &usize| {
-                asked[*other].0.file == spec.file && asked[*other].0.topic.is_some()
+                asked[*other].0.file == spec.file
+                    && asked[*other].0.topic.is_some()
+                    && logs[*other].is_none()
             };
-            let sharing = (index..asked.len()).filter(shares);
+            let sharing: Vec<_> = (index..asked.len()).filter(shares).collect();
             let requests: Vec<_> = sharing
-                .clone()
-                .map(|other| Request { spec: asked[other].0, wanted: asked[other].1 })
+                .iter()
+                .map(|&other| Request { spec: asked[other].0, wanted: asked[other].1 })
                 .collect();
             sharing
+                .into_iter()
                 .zip(read_topics(&source, &requests, tracks, run)?)
                 .for_each(|(other, log)| logs[other] = Some(log));
         }
@@ -85,9 +128,15 @@ fn read_all(
 }
 
 pub(crate) fn read_port(setup: &Setup, port: &Port) -> Result<Log> {
-    Ok(read_all(setup, &[(&port.spec, &port.wanted)], &mut Labels::default(), &Run::new())?
-        .remove(0)
-        .1)
+    Ok(read_all(
+        setup,
+        &[(&port.spec, &port.wanted)],
+        Vec::new(),
+        &mut Labels::default(),
+        &Run::new(),
+    )?
+    .remove(0)
+    .1)
 }
 
 /// The columns that a truth file may have.
@@ -145,20 +194,35 @@ fn truth_spec(setup: &Setup, notes: &mut Vec<String>) -> Result<Option<LogSpec>>
 
 impl Inputs {
     pub(crate) fn read(setup: &Setup, run: &Run) -> Result<Self> {
+        Self::read_after(None, setup, run)
+    }
+
+    /// The log that it read for just this request, unless that has since been fitted to other logs.
+    fn holds(&self, asked: Asked) -> Option<(Source, Log)> {
+        let (request, logs) = (request(asked), self.logs.iter().chain(&self.truth));
+        let ((_, source), log) = self.requests.iter().zip(logs).find(|held| held.0.0 == request)?;
+        log.stands_alone().then(|| (source.clone(), log.clone()))
+    }
+
+    /// `earlier` is of the same scenario with other keys. A log that those do not bear on is not read again.
+    pub(crate) fn read_after(earlier: Option<&Self>, setup: &Setup, run: &Run) -> Result<Self> {
         let (mut tracks, mut notes) = (Labels::default(), Vec::new());
         #[cfg(feature = "recordings")]
         notes.extend(setup.mounts.notes.iter().cloned());
         let (truth, columns) = (truth_spec(setup, &mut notes)?, truth_columns(setup));
         let mut asked: Vec<_> =
             setup.ports.iter().map(|port| (&port.spec, &port.wanted[..])).collect();
-        // The truth is read last if it can be, so that ids which only it has make no tracks.
-        asked.extend(
-            truth
-                .iter()
-                .filter(|spec| spec.topic.is_some() && !spec.names("track"))
-                .map(|spec| (spec, &columns[..])),
+        asked.extend(truth.iter().map(|spec| (spec, &columns[..])));
+        let (mut ahead, mut requests) = (
+            read_ahead(setup, &asked, earlier, run)?,
+            asked.iter().map(|&own| request(own)).collect::<Vec<_>>(),
         );
-        let mut read = read_all(setup, &asked, &mut tracks, run)?;
+        // The truth is taken last if it can be, so that ids which only it has make no tracks.
+        let is_last =
+            truth.as_ref().is_some_and(|spec| spec.topic.is_none() || spec.names("track"));
+        asked.truncate(asked.len() - usize::from(is_last));
+        let truth_ahead = ahead.split_off(asked.len());
+        let mut read = read_all(setup, &asked, ahead, &mut tracks, run)?;
         let recorded_truth = read.split_off(setup.ports.len());
         let (sources, mut logs): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         Log::share_boot_clock(&mut logs);
@@ -190,6 +254,7 @@ impl Inputs {
             start: setup.start(Some(&form))?,
             truth: None,
             tracks: tracks.texts.clone(),
+            requests: requests.drain(..sources.len()).zip(sources.iter().cloned()).collect(),
             logs,
             sources,
             form,
@@ -198,12 +263,14 @@ impl Inputs {
         inputs.notes.dedup();
         inputs.check_overlap(setup)?;
         if let Some(spec) = &truth {
-            let read = || read_all(setup, &[(spec, &columns)], &mut tracks, &Run::new());
+            let read =
+                || read_all(setup, &[(spec, &columns)], truth_ahead, &mut tracks, &Run::new());
             let (source, log) = Some(recorded_truth)
                 .filter(|read| !read.is_empty())
                 .map_or_else(read, Ok)?
                 .remove(0);
             inputs.take_truth(setup, &source, log)?;
+            inputs.requests.extend(requests.pop().map(|request| (request, source)));
         }
         if let Some(start) = inputs.start {
             if start > span.1 {

@@ -9,12 +9,14 @@ mod fleet;
 mod forecast;
 mod inputs;
 mod packed;
+mod paged;
 mod parameters;
 mod retime;
 mod row;
 mod score;
 mod smooth;
 mod summary;
+mod tape;
 pub(crate) mod targets;
 mod track;
 

@@ -1,14 +1,21 @@
 //! Many estimates in little memory: only the entries of their covariances that outputs read.
 
+use std::path::Path;
+
 use motes_core::cloud::Estimate;
+use motes_core::error::Result;
 use motes_core::model::{Description, Kind};
+
+use super::paged::Paged;
 
 pub(super) struct Packed {
     entries: Vec<usize>,
     /// For each estimate its mean, those entries, and its quantiles or NaN.
-    numbers: Vec<f64>,
+    rows: Paged,
+    row: Vec<f64>,
     estimate: Estimate,
-    quantiles: usize,
+    /// The first failure to keep one, which the next `get` reports.
+    stored: Result<()>,
 }
 
 impl Packed {
@@ -18,7 +25,8 @@ impl Packed {
         count: usize,
         levels: usize,
         is_posed: bool,
-    ) -> motes_core::error::Result<Self> {
+        folder: Option<&Path>,
+    ) -> Result<Self> {
         let (components, size) = (&description.components, description.dimension());
         let is_linked = |own: usize| {
             components[own].kind() == Kind::Rotation
@@ -34,39 +42,38 @@ impl Packed {
                     && (is_posed || components[row].kind() == components[column].kind())
         };
         let entries: Vec<_> = (0..size * size).filter(is_kept).collect();
-        let length = count.saturating_mul(size * (1 + levels) + entries.len());
-        motes_core::memory::check(8 * length as u64)?;
+        let width = size * (1 + levels) + entries.len();
         Ok(Self {
             entries,
-            numbers: vec![f64::NAN; length],
+            rows: Paged::new(width, count, folder)?,
+            row: vec![0.0; width],
             estimate: Estimate::new(size),
-            quantiles: size * levels,
+            stored: Ok(()),
         })
     }
 
-    fn width(&self) -> usize {
-        self.estimate.mean.len() + self.entries.len() + self.quantiles
-    }
-
     pub(super) fn set(&mut self, index: usize, estimate: &Estimate) {
-        let entries = self.entries.iter().map(|&entry| &estimate.covariance[entry]);
-        let (numbers, width) =
-            (estimate.mean.iter().chain(entries).chain(&estimate.quantiles), self.width());
-        self.numbers[index * width..][..width]
-            .iter_mut()
-            .zip(numbers)
-            .for_each(|(own, number)| *own = *number);
+        let width = self.row.len();
+        self.row.clone_from(&estimate.mean);
+        self.row.extend(self.entries.iter().map(|&entry| estimate.covariance[entry]));
+        self.row.extend(&estimate.quantiles);
+        self.row.resize(width, f64::NAN);
+        if self.stored.is_ok() {
+            self.stored = self.rows.set(index, &self.row);
+        }
     }
 
-    pub(super) fn get(&mut self, index: usize) -> &Estimate {
-        let (size, width) = (self.estimate.mean.len(), self.width());
-        let (mean, rest) = self.numbers[index * width..][..width].split_at(size);
+    pub(super) fn get(&mut self, index: usize) -> Result<&Estimate> {
+        self.stored.clone()?;
+        self.rows.get(index, &mut self.row)?;
+        let size = self.estimate.mean.len();
+        let (mean, rest) = self.row.split_at(size);
         self.estimate.mean.copy_from_slice(mean);
         for (&entry, &value) in self.entries.iter().zip(rest) {
             self.estimate.covariance[entry] = value;
             self.estimate.covariance[entry % size * size + entry / size] = value;
         }
         rest[self.entries.len()..].clone_into(&mut self.estimate.quantiles);
-        &self.estimate
+        Ok(&self.estimate)
     }
 }

@@ -115,19 +115,22 @@ impl<'a> Row<'a> {
     /// Adds the numbers that come after the time and the track.
     pub(crate) fn extend(&self, cells: &mut Vec<Cell>, estimate: &Estimate, fix: Option<[f64; 2]>) {
         let (estimate, components) = (self.framed(estimate), &self.description.components);
-        let shown = estimate.in_euler_angles(components);
+        let attitudes: Vec<_> =
+            rotations(components).map(|first| (first, estimate.attitude(first))).collect();
         for &(index, _) in &self.shown {
-            let sd = shown.sd(index);
-            cells.push(Cell::Measured(shown.mean[index], sd));
-            cells.push(Cell::Measured(sd, sd));
+            let (mean, sd) =
+                match attitudes.iter().find(|(first, _)| (*first..first + 3).contains(&index)) {
+                    Some((first, attitude)) => {
+                        (attitude.angles[index - first], attitude.sds[index - first])
+                    }
+                    None => (estimate.mean[index], estimate.sd(index)),
+                };
+            cells.extend_from_slice(&[Cell::Measured(mean, sd), Cell::Measured(sd, sd)]);
         }
-        for first in rotations(components) {
+        for &(first, attitude) in &attitudes {
             let doubt =
                 (first..first + 3).fold(UNIT_LENGTH, |least, own| least.min(estimate.sd(own)));
-            cells.extend_from_slice(
-                &rotation::exp(triple(&estimate.mean, first))
-                    .map(|part| Cell::Measured(part, doubt)),
-            );
+            cells.extend_from_slice(&attitude.quaternion.map(|part| Cell::Measured(part, doubt)));
         }
         let [x_sd, y_sd] = self.plane.map_or([0.0; 2], |(x, y)| [estimate.sd(x), estimate.sd(y)]);
         if let Some(fix) = fix {
@@ -135,9 +138,12 @@ impl<'a> Row<'a> {
                 &fix.map(|degrees| Cell::Measured(degrees, x_sd.min(y_sd) / DEGREE)),
             );
         }
-        for (index, component) in self.shown.iter().filter(|_| !self.levels.is_empty()) {
-            let quantiles = shown.quantiles_of(*index, component, self.levels);
-            cells.extend(quantiles.map(|quantile| Cell::Measured(quantile, shown.sd(*index))));
+        if !self.levels.is_empty() {
+            let shown = estimate.in_euler_angles(components);
+            for (index, component) in &self.shown {
+                let quantiles = shown.quantiles_of(*index, component, self.levels);
+                cells.extend(quantiles.map(|quantile| Cell::Measured(quantile, shown.sd(*index))));
+            }
         }
         if let Some((x, y)) = self.plane {
             let covariance = estimate.covariance[x * components.len() + y];
@@ -154,12 +160,12 @@ impl<'a> Row<'a> {
         track: Option<&'b str>,
         estimate: &Estimate,
         fix: Option<[f64; 2]>,
-    ) -> std::vec::IntoIter<Cell<'b>> {
+    ) -> Vec<Cell<'b>> {
         let mut cells = Vec::with_capacity(2 * self.shown.len() + 9);
         cells.push(Cell::Time(time));
         cells.extend(track.map(Cell::Text));
         self.extend(&mut cells, estimate, fix);
-        cells.into_iter()
+        cells
     }
 }
 

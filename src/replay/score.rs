@@ -74,7 +74,7 @@ impl Scored {
 
     pub(super) fn extend(&self, cells: &mut Vec<Cell>, state: &[f64], errors: &[f64]) {
         for &own in &self.states {
-            cells.push(Cell::Number(state[own]));
+            cells.push(Cell::Measured(state[own], errors[own]));
             cells.push(Cell::Measured(errors[own], errors[own]));
         }
         if !self.position.is_empty() {

@@ -2,12 +2,14 @@
 
 use motes_core::cloud::Estimate;
 use motes_core::error::{Error, Result};
-use motes_core::model::Kind;
+use motes_core::filter::Stages;
+use motes_core::model::{Kind, Symbolic};
 use motes_core::smooth::{Method, Smoother};
 use motes_logs::output::{Cell, Sheet};
 
 use super::drive::{Driver, Interventions};
 use super::score::Scorer;
+use super::tape::Tape;
 use super::track::{Finished, Job, Sheets};
 use crate::scenario::Setup;
 
@@ -99,11 +101,20 @@ impl Job<'_> {
                 },
             );
         }
-        let (section, (recording, rows)) =
-            (setup.document.section("smooth"), self.driver.record(track, interventions)?);
-        let method = method(setup)?;
-        let (size, stages, paths) =
-            (setup.model.components().len(), recording.stages.len(), trajectories(setup)?);
+        let (section, method, folder) =
+            (setup.document.section("smooth"), method(setup)?, self.run.destination());
+        let (size, paths) = (setup.model.components().len(), trajectories(setup)?);
+        // Only a Kalman filter's own smoother takes a log a stretch at a time.
+        let is_streamed = setup.filter.kalman.is_some()
+            && matches!(method, None | Some(Method::Gaussian))
+            && paths == 0
+            && finished.posterior.is_none()
+            && !setup.model.is_scale_mixture();
+        let mut tape = is_streamed
+            .then(|| Tape::new(setup.model.control_fields().len(), inputs.rows_of(track), folder))
+            .transpose()?;
+        let (recording, rows) = self.driver.record_onto(tape.as_mut(), track, interventions)?;
+        let stages = tape.as_ref().map_or(recording.stages.len(), Tape::count);
         let clouds = match method {
             Some(Method::FixedLag(lag)) => lag,
             Some(Method::Backward) | None if setup.model.has_density() => 2 * stages.isqrt(),
@@ -115,8 +126,13 @@ impl Job<'_> {
             setup.filter.builder.settings.quantiles.len(),
             setup.document.section("output").has("mcap"),
         );
-        let mut estimates =
-            super::packed::Packed::new(&setup.model.0.description, stages, levels, is_posed)?;
+        let mut estimates = super::packed::Packed::new(
+            &setup.model.0.description,
+            stages,
+            levels,
+            is_posed,
+            folder,
+        )?;
         let mut smoother = if let Some(method) = setup.filter.kalman {
             Smoother::kalman(setup.model.clone(), method)
         } else {
@@ -129,6 +145,7 @@ impl Job<'_> {
         finished.filtered = Vec::new();
         let smoother = method.into_iter().fold(smoother.trajectories(paths), Smoother::method);
         let sink = &mut |stage, estimate: &_| estimates.set(stage, estimate);
+        let progress = &mut |share| self.run.tell("smoothing", share);
         // Rotations cannot be mixed by their moments, and a whole path belongs to one draw.
         let is_mixed = paths == 0 && !setup.model.0.description.has(Kind::Rotation);
         let (method, trajectories) = match finished.posterior.as_ref().filter(|_| is_mixed) {
@@ -136,8 +153,11 @@ impl Job<'_> {
                 super::parameters::smooth_over(setup, self.run, posterior, &recording, sink)
                     .map(|method| (method, Vec::new()))
             }
+            None if let Some(mut tape) = tape => smoother
+                .run_over(&mut tape, sink, progress)
+                .map(|()| (Method::Gaussian, Vec::new())),
             None => smoother
-                .run_with(&recording, sink, &mut |share| self.run.tell("smoothing", share))
+                .run_with(&recording, sink, progress)
                 .map(|smoothed| (smoothed.method, smoothed.trajectories)),
         }
         .map_err(|error| match error {
@@ -151,7 +171,7 @@ impl Job<'_> {
         };
         let times: Vec<_> = rows.iter().map(|row| row.0).collect();
         self.write_smoothed(track, (label, &times), sheet, finished, &mut |row, write| {
-            let mut estimate = std::borrow::Cow::Borrowed(estimates.get(rows[row].1));
+            let mut estimate = std::borrow::Cow::Borrowed(estimates.get(rows[row].1)?);
             if mapped.is_some() {
                 overlay(row, estimate.to_mut());
             }
@@ -197,7 +217,7 @@ impl Job<'_> {
                         trace.smoothed(time, &estimate.in_euler_angles(setup.model.components()))
                     });
                 }
-                sheet.push(self.row.cells(time, name, estimate, fix))
+                sheet.push_row(&self.row.cells(time, name, estimate, fix))
             })?;
         }
         finished.smoothed = Some((method, scorer.errors));

@@ -178,7 +178,7 @@ impl Observer for Recorder<'_> {
                 cells.push(Cell::Time(time));
                 cells.extend(self.name.map(Cell::Text));
                 scored.extend(&mut cells, state, errors);
-                sheet.push(cells)
+                sheet.push_row(&cells)
             })?;
             self.exports.push(row, time, estimate, fix);
             #[cfg(feature = "report")]
@@ -186,7 +186,7 @@ impl Observer for Recorder<'_> {
                 trace.estimate(time, &estimate.in_euler_angles(&row.description.components))
             });
         }
-        self.sheet.push(row.cells(time, self.name, estimate, fix))
+        self.sheet.push_row(&row.cells(time, self.name, estimate, fix))
     }
 }
 

@@ -74,7 +74,7 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
                 .chain(world.table().1.values(row).iter().copied().map(Cell::Number)),
         )?;
     }
-    truth.finish(None, output);
+    truth.finish(None, output)?;
     for (port, rows) in setup.ports.iter().zip(&world.logs) {
         let names = |column: &motes_logs::logs::Wanted| {
             (0..column.width())
@@ -103,7 +103,7 @@ fn tables(setup: &Setup, world: &World, output: &mut Output) -> Result<()> {
                     .chain(id),
             )?;
         }
-        log.finish(None, output);
+        log.finish(None, output)?;
     }
     Ok(())
 }

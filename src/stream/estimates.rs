@@ -36,7 +36,7 @@ impl<'a> EstimateWriter<'a> {
         let mut bytes = Vec::new();
         if csv {
             let cells = headings.iter().map(String::as_str).chain(["lost"]).map(Cell::Text);
-            push_line(cells, &TimeForm::default(), &mut bytes);
+            push_line(&cells.collect::<Vec<_>>(), &TimeForm::default(), &mut bytes);
         }
         let no_fix = row.fix(&Estimate::new(model.components().len())).map(|_| [f64::NAN; 2]);
         Self { row, model, headings, no_fix, csv, bytes }
@@ -60,10 +60,11 @@ impl<'a> EstimateWriter<'a> {
                 self.model.components()[component].name()
             ));
         }
-        let cells = row.cells(time, None, estimate, row.fix(estimate).or(self.no_fix));
+        let mut cells = row.cells(time, None, estimate, row.fix(estimate).or(self.no_fix));
         let out = &mut self.bytes;
         if self.csv {
-            push_line(cells.chain([Cell::Number(f64::from(u8::from(lost)))]), form, out);
+            cells.push(Cell::Number(f64::from(u8::from(lost))));
+            push_line(&cells, form, out);
             return Ok(());
         }
         out.push(b'{');

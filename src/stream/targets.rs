@@ -39,7 +39,7 @@ impl<'a> ManyTargets<'a> {
         let (headings, mut bytes) = (headings(setup, &row), Vec::new());
         if csv {
             push_line(
-                headings.0.iter().map(|own| Cell::Text(own)),
+                &headings.0.iter().map(|own| Cell::Text(own)).collect::<Vec<_>>(),
                 &TimeForm::default(),
                 &mut bytes,
             );
@@ -84,7 +84,7 @@ impl<'a> ManyTargets<'a> {
             .iter()
             .map(|own| cells(&self.row, self.headings.1, time, own, self.targets.label(own)));
         if self.csv {
-            rows.for_each(|row| push_line(row, &form, &mut self.bytes));
+            rows.for_each(|row| push_line(&row.collect::<Vec<_>>(), &form, &mut self.bytes));
             return Ok(());
         }
         let value = |cell| match cell {

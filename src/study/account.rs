@@ -71,7 +71,7 @@ pub(crate) fn write(
                 .collect(),
         );
     }
-    [table, curves].into_iter().for_each(|sheet| sheet.finish(folder.as_mut(), &mut output));
+    [table, curves].into_iter().try_for_each(|sheet| sheet.finish(folder.as_mut(), &mut output))?;
     let ([low, high], needed, broken) =
         (results[0].bounds, particles_needed(sweeps, results), broken_limits(setup, results)?);
     output.text = format!(

@@ -101,7 +101,7 @@ pub(crate) fn write(
                 .collect(),
         );
     }
-    sheet.finish(folder.as_mut(), &mut output);
+    sheet.finish(folder.as_mut(), &mut output)?;
     output.text = format!("{}{runs} runs; ± is a standard error\n", aligned(&rows));
     #[cfg(feature = "report")]
     if run.draws() {

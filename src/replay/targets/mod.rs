@@ -153,8 +153,8 @@ pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
     })?;
     calibration.review_targets(&targets, run)?;
     let (rows, _switches) = (table.rows, std::mem::take(&mut table.switches));
-    let scores = table.finish(folder.as_mut(), &mut output);
-    associations.finish(folder.as_mut(), &mut output);
+    let scores = table.finish(folder.as_mut(), &mut output)?;
+    associations.finish(folder.as_mut(), &mut output)?;
     let mut smoothed = None;
     if run.smooth {
         let mut table = Table::new("smoothed-tracks", setup, inputs, folder.as_ref())?;
@@ -163,7 +163,7 @@ pub(crate) fn replay(calibration: &Calibration, run: &Run) -> Result<Output> {
             traces.iter_mut().for_each(|traces| traces.push(*time, all, true));
             table.push(*time, all, &|target| targets.label(target))?;
         }
-        smoothed = table.finish(folder.as_mut(), &mut output);
+        smoothed = table.finish(folder.as_mut(), &mut output)?;
     }
 
     let account = Account::new(setup, inputs, calibration.health(), &[&targets.tracker.health()]);

@@ -101,9 +101,9 @@ impl<'a> Table<'a> {
         self,
         folder: Option<&mut Folder>,
         output: &mut Output,
-    ) -> Option<[f64; 8]> {
-        self.sheet.finish(folder, output);
+    ) -> Result<Option<[f64; 8]>> {
+        self.sheet.finish(folder, output)?;
         output.contents.extend(self.mot.map(|mot| (format!("{}.txt", self.name), mot.bytes)));
-        self.truth.map(Truth::finish)
+        Ok(self.truth.map(Truth::finish))
     }
 }

@@ -4,10 +4,16 @@
 //! states there too. Joining the blocks in order afterwards gives the same bits on any number of
 //! threads. A NaN anywhere reaches those sums, so checking them checks every particle.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
+
 use super::{BlockMut, Cloud};
 use crate::error::{Error, Result};
 use crate::math::lanes::{BLOCK, Column, dot, peak, sum, vectorised};
 use crate::math::{exp_weight, exp_weights, ln};
+
+/// The weights that are worked out together.
+const GROUP: usize = BLOCK.div_ceil(4).next_multiple_of(16);
 
 const PEAK: usize = 0;
 const TOTAL: usize = 1;
@@ -24,7 +30,19 @@ impl BlockMut<'_> {
         let sums = vectorised!(with simd => {
             let peak = peak(simd, &log_weights[..len]);
             let shift = if peak == f64::NEG_INFINITY { 0.0 } else { peak };
-            exp_weights(log_weights, shift, weights, len);
+            let groups = log_weights.as_chunks::<GROUP>().0.iter().zip(weights.as_chunks_mut::<GROUP>().0);
+            for (logarithms, weights) in groups.take(len.div_ceil(GROUP)) {
+                let mut singles = [f32x16::splat(simd, 0.0); GROUP / 16];
+                for (single, own) in singles.iter_mut().zip(logarithms.as_chunks::<16>().0) {
+                    *single = simd.narrow_f64x8(f64x8::from_slice(simd, &own[..8]) - shift, f64x8::from_slice(simd, &own[8..]) - shift);
+                }
+                let singles = exp_weights(simd, singles);
+                for (&single, own) in singles.iter().zip(weights.as_chunks_mut::<16>().0) {
+                    let (low, high) = simd.widen_f32x16(single);
+                    low.store_slice(&mut own[..8]);
+                    high.store_slice(&mut own[8..]);
+                }
+            }
             [peak, sum(simd, &weights[..len]), dot(simd, &weights[..len], &weights[..len])]
         });
         self.sums[..SCALE].copy_from_slice(&sums);

@@ -26,6 +26,8 @@ pub use particle::filter::ParticleFilter;
 pub use particle::settings::{AdaptiveSize, Rejuvenation};
 pub use recording::Recording;
 #[doc(hidden)]
+pub use recording::Stages;
+#[doc(hidden)]
 pub use report::Conflict;
 pub use report::{Outcome, PredictiveResidual, Report};
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use crate::error::Result;
 use crate::filter::Widening;
 use crate::model::Step;
 
@@ -12,10 +13,10 @@ use crate::model::Step;
 pub struct Stage<Input, Observation> {
     pub time: f64,
     /// The length, share and control. The first stage has none.
-    motion: Option<(f64, f64, Input)>,
+    pub motion: Option<(f64, f64, Input)>,
     pub observations: Vec<Observation>,
     /// Done before the step.
-    pub(crate) widening: Option<Widening>,
+    pub widening: Option<Widening>,
 }
 
 impl<Input, Observation> Stage<Input, Observation> {
@@ -27,6 +28,24 @@ impl<Input, Observation> Stage<Input, Observation> {
             input,
             share: *share,
         })
+    }
+}
+
+/// The stages of a log, which need not all be in memory. They are asked for in runs, forwards or backwards.
+#[doc(hidden)]
+pub trait Stages<Input, Observation> {
+    fn count(&self) -> usize;
+
+    fn at(&mut self, index: usize) -> Result<&Stage<Input, Observation>>;
+}
+
+impl<Input, Observation> Stages<Input, Observation> for &[Stage<Input, Observation>] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&mut self, index: usize) -> Result<&Stage<Input, Observation>> {
+        Ok(&self[index])
     }
 }
 

@@ -21,7 +21,7 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut data = Vec::new();
     let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
     data.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
-    super::traffic::ask_for_huge_pages(data.spare_capacity_mut());
+    super::traffic::prepare_pages(data.spare_capacity_mut());
     data.resize(len, value);
     Ok(data)
 }

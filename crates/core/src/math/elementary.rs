@@ -7,7 +7,10 @@
 use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use core::ops::{Add, Mul};
 
-use super::lanes::{BLOCK, Column, lanes};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+
+use super::lanes::{Column, lanes};
 
 /// Adding this leaves a number's nearest integer in the low bits of the sum.
 pub(super) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -102,30 +105,35 @@ pub(crate) fn exp_weight(x: f64) -> f64 {
     if x < -350.0 { 0.0 } else { exp_near_zero(r) * power_of_two(k) }
 }
 
-/// [`exp_weight`] of each lane less `shift`, to 2e-12, which is plenty for a weight.
+/// `e^x` for `x ≤ 0` in single precision, which fills twice the lanes. Its error of about 1e-7 for each unit of `x` is far under
+/// that of any sampling. It is exactly 1 at 0, zero below -86, and NaN for NaN.
+///
+/// Each stage is taken for all the vectors before the next, so that no step has to wait for the one before it.
 #[inline(always)]
-pub(crate) fn exp_weights(log_weights: &Column, shift: f64, out: &mut Column, len: usize) {
-    let fit = [
-        0.6931471805568324,
-        0.24022650695888503,
-        0.055504109063258665,
-        0.00961812913523614,
-        0.0013333478473685416,
-        0.00015403475186530786,
-        1.5303700711365693e-05,
-        1.325080551750225e-06,
-    ];
-    let mut rests = [0.0; BLOCK];
-    for lane in lanes(len) {
-        let power = (log_weights[lane] - shift) * LOG2_E;
-        let shifted = power + (ROUNDER + EXPONENT_BIAS);
-        rests[lane] =
-            if power < -505.0 { 0.0 } else { power - (shifted - (ROUNDER + EXPONENT_BIAS)) };
-        out[lane] = if power < -505.0 { 0.0 } else { power_of_two(shifted.to_bits()) };
+pub(crate) fn exp_weights<S: Simd, const N: usize>(
+    simd: S,
+    mut x: [f32x16<S>; N],
+) -> [f32x16<S>; N] {
+    const ROUNDER: f32 = 1.5 * (1 << 23) as f32 + 127.0;
+    let (mut shifted, mut sum) = (x, [f32x16::splat(simd, 0.001_326_472_7); N]);
+    for i in 0..N {
+        x[i] = (x[i] * core::f32::consts::LOG2_E)
+            .simd_lt(-125.0)
+            .select(f32x16::splat(simd, -127.0), x[i] * core::f32::consts::LOG2_E);
+        shifted[i] = x[i] + ROUNDER;
     }
-    for lane in lanes(len) {
-        out[lane] *= 1.0 + rests[lane] * polynomial(rests[lane], fit);
+    for i in 0..N {
+        x[i] -= shifted[i] - ROUNDER;
     }
+    for term in [0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0] {
+        for i in 0..N {
+            sum[i] = sum[i] * x[i] + term;
+        }
+    }
+    for i in 0..N {
+        sum[i] *= (shifted[i].bitcast::<u32x16<S>>() << 23).bitcast::<f32x16<S>>();
+    }
+    sum
 }
 
 /// The natural logarithm, within 2 units in the last place of `std` for every input.

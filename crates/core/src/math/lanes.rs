@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 /// is counted in columns, so a microcontroller can ask for shorter ones.
 pub const BLOCK: usize =
     if cfg!(all(feature = "compact", not(feature = "std"))) { 32 } else { 256 };
-const ACCUMULATORS: usize = 16;
+pub(crate) const ACCUMULATORS: usize = 16;
 
 /// One component of a block of particles.
 pub type Column = [f64; BLOCK];
@@ -65,6 +65,26 @@ pub fn level() -> fearless_simd::Level {
 #[inline(always)]
 pub fn lanes(len: usize) -> core::ops::Range<usize> {
     0..len.min(BLOCK)
+}
+
+/// Makes the compiler weave several turns of a long loop together, which it does only for a loop that gathers something.
+///
+/// One turn of such a loop is a long chain of dependent steps, and too few of those fit in a processor's queues to keep it busy.
+#[derive(Default)]
+pub struct Interleaved<T>(T);
+
+impl<T: core::ops::BitOrAssign> Interleaved<T> {
+    /// Call in each turn, with the bits of its result.
+    #[inline(always)]
+    pub fn note(&mut self, bits: T) {
+        self.0 |= bits;
+    }
+
+    /// Call after the loop.
+    #[inline(always)]
+    pub fn finish(self) {
+        core::hint::black_box(self.0);
+    }
 }
 
 /// Keeps two vectors of running results, so that one addition need not wait for the last.

@@ -31,19 +31,20 @@ impl Residence {
     }
 }
 
-/// Call before first touching the memory. With small pages, a pass waits on the page tables.
+/// Call before first touching the memory. With small pages a pass waits on the page tables, and a fault for each page takes
+/// longer than one request for them all.
 #[allow(unused_variables)]
-pub(crate) fn ask_for_huge_pages<T>(memory: &mut [T]) {
+pub(crate) fn prepare_pages<T>(memory: &mut [T]) {
     #[cfg(all(target_os = "linux", feature = "std"))]
+    for (page, least, advice) in
+        [(2 << 20, 2 << 20, libc::MADV_HUGEPAGE), (4 << 10, 128 << 10, libc::MADV_POPULATE_WRITE)]
     {
-        const HUGE_PAGE: usize = 2 << 20;
         let start = memory.as_mut_ptr().cast::<u8>();
-        let skipped = start.align_offset(HUGE_PAGE);
-        if let len @ HUGE_PAGE.. =
-            size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE
-        {
+        let skipped = start.align_offset(page);
+        let len = size_of_val(memory).saturating_sub(skipped) / page * page;
+        if len >= least {
             // SAFETY: the range is inside `memory`, and this advice changes no contents. It may be refused.
-            unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+            unsafe { libc::madvise(start.add(skipped).cast(), len, advice) };
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{
     SCATTER_DRAWS, Scan, Scratch, Sealed, State, StateSpaceModel, Step,
 };
 use crate::error::{Result, require};
-use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
+use crate::math::lanes::{BLOCK, Column, Draws, Interleaved, lanes, vectorised};
 use crate::random::{Generator, Noise};
 
 #[inline(always)]
@@ -58,9 +58,12 @@ fn score<M: StateSpaceModel>(
     len: usize,
 ) {
     let states = &states[..M::State::SIZE];
+    let mut turns = Interleaved::default();
     for lane in lanes(len) {
         out[lane] = model.observation_log_density(&load(states, lane), observation);
+        turns.note(out[lane].to_bits());
     }
+    turns.finish();
 }
 
 impl<M: StateSpaceModel> Sealed for M {}

@@ -7,7 +7,7 @@ use core::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::generator::{Key, uniform};
 use crate::math::lanes::{BLOCK, Column, Draws, lanes, vectorised};
-use crate::math::{polynomial, sqrt_f32};
+use crate::math::sqrt_f32;
 
 /// Two independent standard normals. Forty bits set the radius, so the tails reach 7.5.
 #[inline(always)]
@@ -15,6 +15,12 @@ pub(super) fn normal_pair(bits: u64) -> (f32, f32) {
     let (high, low) = ((bits >> 32) as u32, bits as u32);
     let (radius, (cosine, sine)) = (radius(split_uniform(high, low)), direction(low));
     (radius * cosine, radius * sine)
+}
+
+/// A polynomial in the fewest operations, which are what limits these loops.
+#[inline(always)]
+fn horner<const N: usize>(x: f32, terms: [f32; N]) -> f32 {
+    terms[..N - 1].iter().rfold(terms[N - 1], |sum, term| sum * x + term)
 }
 
 /// Splits the uniform behind a radius into its mantissa less 1, and -2 times the logarithm of the rest.
@@ -33,7 +39,7 @@ fn split_uniform(high: u32, low: u32) -> (f32, f32) {
 fn radius((f, rest): (f32, f32)) -> f32 {
     let fit =
         [-2.0, 1.0000075, -0.6666921, 0.49937814, -0.39826696, 0.34556412, -0.32252496, 0.19790702];
-    sqrt_f32(f * polynomial(f, fit) + rest)
+    sqrt_f32(f * horner(f, fit) + rest)
 }
 
 #[inline(always)]
@@ -41,43 +47,62 @@ fn direction(low: u32) -> (f32, f32) {
     // An angle in the right half-plane, and one bit to mirror it.
     let angle = ((low as i32 >> 9) | 1) as f32 * (PI / (1 << 23) as f32);
     let z = angle * angle;
-    let sine = angle * polynomial(z, [1.0, -0.16666658, 0.00833305, -0.00019809017, 2.6051076e-06]);
-    let cosine = polynomial(z, [0.99999994, -0.49999905, 0.041663572, -0.001385363, 2.3152417e-05]);
+    let sine = angle * horner(z, [1.0, -0.16666658, 0.00833305, -0.00019809017, 2.6051076e-06]);
+    let cosine = horner(z, [0.99999994, -0.49999905, 0.041663572, -0.001385363, 2.3152417e-05]);
     (f32::from_bits(cosine.to_bits() ^ ((low << 22) & 0x8000_0000)), sine)
 }
 
-/// The word at a place in a short run. The run's 64 bits choose where a counter starts and its stride, and the counter
-/// is mixed in 32 bits, which every vector unit can multiply. The constants are from Wellons's hash prospector.
+/// The words of a short run come from a counter. The run's 64 bits choose where that starts, and this stride.
 #[inline(always)]
-fn word(run: u64, place: usize) -> u32 {
-    let z = (run as u32).wrapping_add(((run >> 32) as u32 | 1).wrapping_mul(place as u32));
+fn stride(run: u64) -> u32 {
+    (run >> 32) as u32 | 1
+}
+
+/// A counter is mixed in 32 bits, which every vector unit can multiply. The constants are from Wellons's hash prospector.
+#[inline(always)]
+fn mixed(z: u32) -> u32 {
     let z = (z ^ (z >> 16)).wrapping_mul(0x21f0_aaad);
     let z = (z ^ (z >> 15)).wrapping_mul(0x735a_2d97);
     z ^ (z >> 15)
 }
 
 pub fn fill_normals(key: Key, len: usize, columns: &mut [Draws]) {
-    let (mut low, mut rests) = ([0; BLOCK / 2], [0.0; BLOCK / 2]);
-    vectorised!(for (index, column) in columns.iter_mut().enumerate() {
-        let half = (len.div_ceil(32) * 16).min(BLOCK / 2);
-        let (first, second) = column.split_at_mut(half);
-        let (runs, second) =
-            ([0, 1].map(|run| key.bits(2 * index as u64 + run)), &mut second[..half]);
-        // Short loops overlap better in the processor than one long chain.
-        for i in 0..half {
-            low[i] = word(runs[0], i);
-        }
-        for i in 0..half {
-            (first[i], rests[i]) = split_uniform(word(runs[1], i), low[i]);
-        }
-        for i in 0..half {
-            first[i] = radius((first[i], rests[i]));
-        }
-        for i in 0..half {
-            let (cosine, sine) = direction(low[i]);
-            (first[i], second[i]) = (first[i] * cosine, first[i] * sine);
-        }
+    vectorised!(if len > BLOCK - 32 {
+        // With its length known, each loop is laid out whole.
+        fill(key, BLOCK / 2, columns)
+    } else {
+        fill(key, len.div_ceil(32) * 16, columns)
     });
+}
+
+/// Fills the first `half` lanes of each column, and as many after them.
+///
+/// Short loops overlap better in the processor than one long chain. The columns hold the bits in between.
+#[inline(always)]
+fn fill(key: Key, half: usize, columns: &mut [Draws]) {
+    for (index, column) in columns.iter_mut().enumerate() {
+        for (part, values) in column.chunks_exact_mut(half.max(1)).take(2).enumerate() {
+            let run = key.bits((2 * index + 1 - part) as u64);
+            let mut counter = run as u32;
+            for value in values {
+                *value = f32::from_bits(mixed(counter));
+                counter = counter.wrapping_add(stride(run));
+            }
+        }
+    }
+    for column in columns.iter_mut() {
+        let (first, second) = column.split_at_mut(half);
+        for (high, low) in first.iter_mut().zip(second) {
+            *high = radius(split_uniform(high.to_bits(), low.to_bits()));
+        }
+    }
+    for column in columns.iter_mut() {
+        let (first, second) = column.split_at_mut(half);
+        for (first, second) in first.iter_mut().zip(second) {
+            let (cosine, sine) = direction(second.to_bits());
+            (*first, *second) = (*first * cosine, *first * sine);
+        }
+    }
 }
 
 pub(crate) fn fill_uniforms(key: Key, len: usize, column: &mut Column) {
@@ -89,6 +114,10 @@ pub(crate) fn fill_uniforms(key: Key, len: usize, column: &mut Column) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn word(run: u64, place: usize) -> u32 {
+        mixed((run as u32).wrapping_add(stride(run).wrapping_mul(place as u32)))
+    }
 
     fn radius(high: u32, low: u32) -> f32 {
         super::radius(split_uniform(high, low))

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use super::smoother::{Progress, Sink};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
-use crate::filter::{Estimator, Outcome, Stage, Stepper, is_narrow};
+use crate::filter::{Estimator, Outcome, Stage, Stages, Stepper, is_narrow};
 use crate::math::matrix::{add_product, cholesky, solve_square, transpose};
 use crate::math::rotation;
 use crate::model::groups::{minus, plus, triple};
@@ -42,7 +42,7 @@ pub(crate) type Filtered = (Estimate, bool);
 /// It filters the stages that are not `known`, which are all of them or none.
 pub(super) fn smooth<M: Model>(
     mut estimator: Estimator<M>,
-    stages: &[Stage<M::Input, M::Observation>],
+    stages: &mut dyn Stages<M::Input, M::Observation>,
     known: Vec<Filtered>,
     (sink, trajectories): (Sink, &mut [Vec<f64>]),
     generator: &mut Generator,
@@ -62,17 +62,17 @@ pub(super) fn smooth<M: Model>(
     {
         pass.stepper.extend((estimator.model(), &pass.description))?;
     }
-    let hint = first_heading(&mut estimator, stages)?;
+    let (hint, count) = (first_heading(&mut estimator, stages)?, stages.count());
     let (mut saved, mut notes, mut filtered) = (Vec::new(), Vec::<Note>::new(), Vec::new());
     for (estimate, restarts) in known {
         filtered.push(estimate);
         notes.push(Note { restarts, ..Note::default() });
     }
-    for (index, stage) in stages.iter().enumerate().skip(notes.len()) {
-        progress(if is_kalman { 0.2 } else { 0.9 } * index as f64 / stages.len() as f64)?;
+    for index in notes.len()..count {
+        progress(if is_kalman { 0.2 } else { 0.9 } * index as f64 / count as f64)?;
         saved.extend((is_kalman && index % STRETCH == 0).then(|| estimator.belief()));
         let mut note = Note {
-            restarts: take(&mut estimator, index, stage, hint)? == Outcome::Recovered,
+            restarts: take(&mut estimator, index, stages.at(index)?, hint)? == Outcome::Recovered,
             ..Note::default()
         };
         if let Estimator::Kalman(filter) = &estimator {
@@ -90,12 +90,12 @@ pub(super) fn smooth<M: Model>(
     }
     let mut later: Option<Estimate> = None;
     let velocity = pass.description.strapdown().map(|[velocity, _]| velocity);
-    for index in (0..stages.len()).rev() {
+    for index in (0..count).rev() {
         if filtered.is_empty() {
-            progress(1.0 - 0.8 * index as f64 / stages.len() as f64)?;
+            progress(1.0 - 0.8 * index as f64 / count as f64)?;
             saved.pop().map(|belief| estimator.restore(&belief));
             for own in index - index % STRETCH..=index {
-                take(&mut estimator, own, &stages[own], hint)?;
+                take(&mut estimator, own, stages.at(own)?, hint)?;
                 filtered.push(match (&mut estimator, notes[own].sector) {
                     (Estimator::Kalman(filter), Some(sector)) => {
                         filter.memory.headings.sectors[usize::from(sector)].clone()
@@ -105,8 +105,9 @@ pub(super) fn smooth<M: Model>(
             }
         }
         let Some(mut estimate) = filtered.pop() else { break };
-        let next = stages
-            .get(index + 1)
+        let next = (index + 1 < count)
+            .then(|| stages.at(index + 1))
+            .transpose()?
             .and_then(Stage::step)
             .zip(later.as_ref())
             .filter(|_| !notes[index + 1].restarts);
@@ -157,7 +158,7 @@ fn take<M: Model>(
 /// and leaves the estimator as it was.
 fn first_heading<M: Model>(
     estimator: &mut Estimator<M>,
-    stages: &[Stage<M::Input, M::Observation>],
+    stages: &mut dyn Stages<M::Input, M::Observation>,
 ) -> Result<Hint> {
     let description = estimator.model().description();
     let Some([_, attitude]) = description.strapdown().filter(|_| estimator.particles().is_none())
@@ -165,8 +166,8 @@ fn first_heading<M: Model>(
         return Ok(None);
     };
     let (start, mut opened, mut found) = (estimator.belief(), None, None);
-    for (index, stage) in stages.iter().enumerate() {
-        let restarts = estimator.take(stage)?.outcome == Outcome::Recovered;
+    for index in 0..stages.count() {
+        let restarts = estimator.take(stages.at(index)?)?.outcome == Outcome::Recovered;
         let Estimator::Kalman(filter) = &*estimator else { break };
         let memory = &filter.memory;
         if memory.headings.is_open && !restarts {
@@ -180,8 +181,8 @@ fn first_heading<M: Model>(
     }
     estimator.restore(&start);
     let Some((hint, closed, goal)) = found else { return Ok(None) };
-    for (index, stage) in stages[..=closed].iter().enumerate() {
-        take(estimator, index, stage, Some(hint))?;
+    for index in 0..=closed {
+        take(estimator, index, stages.at(index)?, Some(hint))?;
     }
     let apart = rotation::minus(triple(&estimator.estimate().mean, attitude), goal);
     estimator.restore(&start);

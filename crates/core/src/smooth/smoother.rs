@@ -8,7 +8,7 @@ use super::{FixedLag, backward, gaussian, scale_mixture};
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::{
-    Estimator, FilterBuilder, KalmanFilter, KalmanMethod, Recording, Settings, Sigma,
+    Estimator, FilterBuilder, KalmanFilter, KalmanMethod, Recording, Settings, Sigma, Stages,
 };
 use crate::math::columns::Columns;
 use crate::math::lanes::BLOCK;
@@ -65,6 +65,19 @@ pub(crate) type Sink<'a> = &'a mut dyn FnMut(usize, &Estimate);
 enum Source<M: Model> {
     Particle(Box<FilterBuilder<M>>),
     Kalman(M, KalmanMethod),
+}
+
+impl<M: Model> Source<M> {
+    fn build(self, start: f64) -> Result<Estimator<M>> {
+        Ok(match self {
+            Self::Particle(filter) => {
+                Estimator::Particle(Box::new(filter.start_time(start).build()?))
+            }
+            Self::Kalman(model, method) => Estimator::Kalman(
+                KalmanFilter::finding_start(model, start)?.with_method(method)?.into(),
+            ),
+        })
+    }
 }
 
 /// Smooths a [`Recording`]. The [module](crate::smooth) has an example.
@@ -141,6 +154,19 @@ impl<M: Model> Smoother<M> {
         Ok(Smoothed { estimates, ..smoothed })
     }
 
+    /// By the Gaussian method and with no paths, for a log that is too long to hold whole.
+    #[doc(hidden)]
+    pub fn run_over(
+        self,
+        stages: &mut dyn Stages<M::Input, M::Observation>,
+        sink: Sink,
+        progress: Progress,
+    ) -> Result<()> {
+        let (estimator, generator) =
+            (self.source.build(stages.at(0)?.time)?, &mut Key::new(self.seed).generator());
+        gaussian::smooth(estimator, stages, self.filtered, (sink, &mut []), generator, progress)
+    }
+
     /// The estimates go to `sink`, and not into the result.
     #[doc(hidden)]
     pub fn run_with(
@@ -149,15 +175,7 @@ impl<M: Model> Smoother<M> {
         sink: Sink,
         progress: Progress,
     ) -> Result<Smoothed> {
-        let start = recording.start();
-        let mut estimator = match self.source {
-            Source::Particle(filter) => {
-                Estimator::Particle(Box::new(filter.start_time(start).build()?))
-            }
-            Source::Kalman(model, method) => Estimator::Kalman(
-                KalmanFilter::finding_start(model, start)?.with_method(method)?.into(),
-            ),
-        };
+        let mut estimator = self.source.build(recording.start())?;
         let method = self
             .method
             .map_or_else(|| suitable(&mut estimator, recording, self.trajectories), Ok)?;
@@ -183,7 +201,7 @@ impl<M: Model> Smoother<M> {
         match (method, estimator) {
             (Method::Gaussian, estimator) => gaussian::smooth(
                 estimator,
-                stages,
+                &mut &*stages,
                 self.filtered,
                 (sink, &mut smoothed.trajectories),
                 &mut generator,

@@ -165,6 +165,11 @@ impl Log {
         }
     }
 
+    /// Whether it has neither tracks nor a clock that it shares with other logs.
+    pub fn stands_alone(&self) -> bool {
+        self.tracks.is_empty() && self.boot.is_none()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

@@ -102,7 +102,7 @@ impl TimeForm {
             }
         };
         out.extend((time < 0).then_some(b'-'));
-        super::writer::push_decimal(false, time.unsigned_abs() / unit, 0, out);
+        out.extend_from_slice(itoa::Buffer::new().format(time.unsigned_abs() / unit).as_bytes());
         let (mut rest, mut place) = (time.unsigned_abs() % unit, unit);
         out.extend((rest > 0).then_some(b'.'));
         while rest > 0 && place > 0 {

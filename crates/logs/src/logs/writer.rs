@@ -10,6 +10,7 @@ pub fn push_number(value: f64, out: &mut Vec<u8>) {
 }
 
 /// A value to within a two-thousandth of its `doubt`, or in full if it has none. Its whole part is always kept.
+#[inline(always)]
 pub fn push_rounded(value: f64, doubt: f64, out: &mut Vec<u8>) {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
@@ -18,36 +19,45 @@ pub fn push_rounded(value: f64, doubt: f64, out: &mut Vec<u8>) {
         (3 - (((((doubt.to_bits() >> 52) as i32 & 0x7ff) - 1023) * 1233) >> 12)).max(0) as usize;
     match POWERS.get(decimals).map(|power| value.abs() * power) {
         Some(scaled) if scaled < 1e15 && doubt.is_finite() => {
-            push_decimal(value < 0.0, (scaled + 0.5) as u64, decimals, out)
+            push_decimal(value < 0.0, (scaled + 0.5) as i64 as u64, decimals, out)
         }
         _ => push_number(value, out),
     }
 }
 
-/// Writes `count` units of the last of these decimal places, without zeros at the end.
-pub(super) fn push_decimal(
-    is_negative: bool,
-    mut count: u64,
-    mut decimals: usize,
-    out: &mut Vec<u8>,
-) {
-    while decimals > 0 && count.is_multiple_of(10) {
-        (count, decimals) = (count / 10, decimals - 1);
-    }
-    let (mut text, mut start, is_signed) = ([b'.'; 24], 24, is_negative && count > 0);
-    // The point is left standing in its place.
-    let point = if decimals > 0 { 23 - decimals } else { 24 };
-    while count > 0 || start + 1 > point {
-        start -= 1;
-        if start != point {
-            (text[start], count) = (b'0' + (count % 10) as u8, count / 10);
-        }
-    }
-    if is_signed {
-        start -= 1;
-        text[start] = b'-';
-    }
-    out.extend_from_slice(&text[start..]);
+/// The eight decimal digits of a number, a byte each with the first in the lowest. Halves, quarters and then eighths are split off
+/// side by side, by multiplying with reciprocals.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let high = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let pairs = high | ((fours - 100 * high) << 16);
+    let high = ((pairs * 103) >> 10) & 0xf_000f_000f_000f;
+    high | ((pairs - 10 * high) << 8)
+}
+
+/// Writes `count` units of the last of these decimal places, without zeros at the end. It has at most 16 digits, of which at most 15 are decimals.
+#[inline(always)]
+fn push_decimal(is_negative: bool, count: u64, decimals: usize, out: &mut Vec<u8>) {
+    const HALF: u64 = 100_000_000;
+    let high = if count < HALF { 0 } else { eight_digits(count / HALF) };
+    let digits = u128::from(high) | (u128::from(eight_digits(count % HALF)) << 64);
+    let point = 16 - decimals.min(15);
+    let (first, end) = (
+        (digits.trailing_zeros() as usize / 8).min(point - 1),
+        16 - digits.leading_zeros() as usize / 8,
+    );
+    let text = digits | u128::from_le_bytes([b'0'; 16]);
+
+    // Whole words are written and the excess is cut off, since a branch on each length would seldom be foreseen.
+    let (start, sign) = (out.len(), usize::from(is_negative && count > 0));
+    let whole = sign + point - first;
+    out.extend_from_slice(&[b'-'; 40]);
+    let room = &mut out[start..];
+    room[sign..][..16].copy_from_slice(&(text >> (8 * first)).to_le_bytes());
+    room[whole] = b'.';
+    room[whole + 1..][..16].copy_from_slice(&(text >> (8 * point.min(15))).to_le_bytes());
+    out.truncate(start + whole + if end > point { 1 + end - point } else { 0 });
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe before it.
@@ -69,6 +79,24 @@ mod tests {
         let mut out = Vec::new();
         super::push_rounded(value, doubt, &mut out);
         String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn decimals_of_every_length_are_those_of_the_standard_library() {
+        let mut generator = motes_core::random::Key::new(2).generator();
+        for (length, decimals, _) in (0..=16).flat_map(|length| {
+            (0..16).flat_map(move |decimals| (0..50).map(move |round| (length, decimals, round)))
+        }) {
+            let (count, mut out) =
+                ((generator.uniform() * 10f64.powi(length)) as u64, b"x".to_vec());
+            super::push_decimal(false, count, decimals, &mut out);
+            let unit = 10u64.pow(decimals as u32);
+            let exact = format!("x{}.{:0decimals$}", count / unit, count % unit);
+            assert_eq!(
+                String::from_utf8(out).unwrap(),
+                exact.trim_end_matches('0').trim_end_matches('.')
+            );
+        }
     }
 
     #[test]

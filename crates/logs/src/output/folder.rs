@@ -8,7 +8,7 @@ use motes_core::error::{Error, Result};
 use motes_core::files::{Draft, folder_of, lock, sweep};
 use serde_json::Value;
 
-use super::ownership::{Ownership, SUMMARY, checksum};
+use super::ownership::{Checksum, Ownership, SUMMARY, checksum};
 
 fn refuse(path: &Path, reason: &str) -> Error {
     Error::file(path, format!("{reason}, and will not be overwritten; choose another `--out`"))
@@ -35,7 +35,8 @@ pub fn create(folder: &Path, contents: &[(PathBuf, Vec<u8>)]) -> Result<Vec<Path
 pub struct Folder {
     pub path: PathBuf,
     inputs: Vec<PathBuf>,
-    drafts: Vec<(String, Draft)>,
+    /// Each with its name, and its checksum if that was taken as it was written.
+    drafts: Vec<(String, Draft, Option<Checksum>)>,
     /// The folders that this run may have made, which a failure takes away again.
     made: Vec<PathBuf>,
     lock: Option<File>,
@@ -68,7 +69,7 @@ impl Folder {
     pub(crate) fn claim(&self, name: &str) -> Result<Draft> {
         let (path, draft) = (self.path.join(name), self.draft(name)?);
         let _held = self.lock.is_none().then(|| lock(&self.path));
-        if path.exists() && !Ownership::read(&self.path).holds(name) {
+        if path.exists() && !Ownership::read(&self.path).may_hold(name) {
             return Err(refuse(&path, FOREIGN));
         }
         Ok(draft)
@@ -78,8 +79,8 @@ impl Folder {
         path.canonicalize().is_ok_and(|path| self.inputs.contains(&path))
     }
 
-    pub(crate) fn keep(&mut self, name: &str, draft: Draft) {
-        self.drafts.push((name.into(), draft));
+    pub(crate) fn keep(&mut self, name: &str, draft: Draft, checksum: Option<Checksum>) {
+        self.drafts.push((name.into(), draft, checksum));
     }
 
     pub(crate) fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -94,7 +95,7 @@ impl Folder {
         self.made.splice(..0, missing(folder_of(&self.path.join(name))));
         let mut draft = self.draft(name)?;
         write(&mut draft).map_err(|cause| Error::io(&draft.path, cause))?;
-        self.keep(name, draft);
+        self.keep(name, draft, None);
         Ok(())
     }
 
@@ -104,11 +105,11 @@ impl Folder {
             std::fs::create_dir_all(&self.path).map_err(|cause| Error::io(&self.path, cause))?;
             self.lock = lock(&self.path);
         }
-        self.drafts.iter_mut().try_for_each(|(_, draft)| draft.close())
+        self.drafts.iter_mut().try_for_each(|(_, draft, _)| draft.close())
     }
 
     fn place(&mut self) -> Result<Vec<PathBuf>> {
-        let place = |(_, draft): (String, Draft)| {
+        let place = |(_, draft, _): (_, Draft, _)| {
             let path = draft.path.clone();
             draft.commit(false).map(|()| path)
         };
@@ -120,8 +121,11 @@ impl Folder {
         self.hold()?;
         let mut earlier = Ownership::read(&self.path);
         let (command, mut own) = (summary["command"].clone(), Ownership::default());
-        for (name, draft) in &self.drafts {
-            let sum = checksum(draft.own_path()).map_err(|cause| Error::io(&draft.path, cause))?;
+        for (name, draft, known) in &self.drafts {
+            let sum = known
+                .as_ref()
+                .map_or_else(|| checksum(draft.own_path()), |known| Ok(known.text()))
+                .map_err(|cause| Error::io(&draft.path, cause))?;
             // Nothing is lost where the bytes are the same.
             let is_same = || checksum(&draft.path).is_ok_and(|old| old == sum);
             if draft.path.exists() && !earlier.holds(name) && !is_same() {

@@ -1,5 +1,6 @@
 //! What all commands share: how they run, what they return, and how that is written.
 
+mod csv_file;
 mod folder;
 mod ownership;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! Which files of a folder motes wrote, as the folder's summary says.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -10,11 +10,30 @@ pub(super) const SUMMARY: &str = "summary.json";
 /// A summary that has no checksums was written last, and copying a folder moves the files' times by less than this.
 const COPYING: std::time::Duration = std::time::Duration::from_secs(60);
 
-/// A file's length and CRC-32.
+/// The length and CRC-32 of some bytes.
+#[derive(Default)]
+pub(crate) struct Checksum(u64, flate2::Crc);
+
+impl Checksum {
+    pub(super) fn add(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len() as u64;
+        self.1.update(bytes);
+    }
+
+    pub(super) fn text(&self) -> String {
+        format!("{}:{:08x}", self.0, self.1.sum())
+    }
+}
+
+/// That of a file.
 pub(super) fn checksum(path: &Path) -> io::Result<String> {
-    let mut sum = flate2::CrcWriter::new(io::sink());
-    let length = io::copy(&mut std::fs::File::open(path)?, &mut sum)?;
-    Ok(format!("{length}:{:08x}", sum.crc().sum()))
+    let (mut file, mut sum, mut bytes) =
+        (std::fs::File::open(path)?, Checksum::default(), Vec::new());
+    while (&mut file).take(1 << 17).read_to_end(&mut bytes)? > 0 {
+        sum.add(&bytes);
+        bytes.clear();
+    }
+    Ok(sum.text())
 }
 
 #[derive(Default)]
@@ -59,6 +78,18 @@ impl Ownership {
             None => changed(name)? <= changed(SUMMARY)? + COPYING,
         };
         is_intact.then_some(sum)
+    }
+
+    /// As `holds`, as far as that shows without reading the file.
+    pub(super) fn may_hold(&self, name: &str) -> bool {
+        let has_length = |sum: &String| {
+            self.folder
+                .join(name)
+                .metadata()
+                .is_ok_and(|facts| sum.starts_with(&format!("{}:", facts.len())))
+        };
+        self.has_summary
+            && self.files.get(name).is_some_and(|(_, sum)| sum.as_ref().is_none_or(has_length))
     }
 
     pub(super) fn holds(&self, name: &str) -> bool {

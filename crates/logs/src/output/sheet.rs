@@ -1,10 +1,8 @@
 //! Rows on their way to a CSV file or to a table in memory.
 
-use std::io::Write;
+use motes_core::error::Result;
 
-use motes_core::error::{Error, Result};
-use motes_core::files::Draft;
-
+use super::csv_file::{CsvFile, Scribe};
 use super::{Column, Output, Table};
 use crate::logs::{TimeForm, push_number, push_rounded, push_text};
 use crate::output::Folder;
@@ -19,13 +17,17 @@ pub enum Cell<'a> {
     Text(&'a str),
 }
 
+/// Where a sheet's rows go.
+enum Writer {
+    Table,
+    File(CsvFile),
+    Beside(Scribe),
+}
+
 #[doc(hidden)]
 pub struct Sheet {
     table: Table,
-    /// Set for CSV.
-    form: Option<TimeForm>,
-    bytes: Vec<u8>,
-    draft: Option<Draft>,
+    writer: Writer,
 }
 
 impl Sheet {
@@ -36,23 +38,37 @@ impl Sheet {
         form: &TimeForm,
         folder: Option<&Folder>,
     ) -> Result<Self> {
-        let table = Table {
-            name: name.into(),
-            columns: headings
-                .iter()
-                .map(|heading| (heading.clone(), Column::Numbers(Vec::new())))
-                .collect(),
-        };
-        let draft = folder.map(|folder| folder.claim(&format!("{name}.csv"))).transpose()?;
-        let mut sheet =
-            Self { table, form: folder.map(|_| form.clone()), bytes: Vec::new(), draft };
-        if folder.is_some() {
+        let columns =
+            headings.iter().map(|heading| (heading.clone(), Column::Numbers(Vec::new()))).collect();
+        let mut sheet = Self { table: Table { name: name.into(), columns }, writer: Writer::Table };
+        if let Some(folder) = folder {
+            sheet.writer = Writer::File(CsvFile::new(
+                form.clone(),
+                Some(folder.claim(&format!("{name}.csv"))?),
+            ));
             sheet.push(headings.iter().map(|heading| Cell::Text(heading)))?;
         }
         Ok(sheet)
     }
 
-    /// An empty sheet of the same kind, for another thread to fill.
+    /// Leaves the printing of its numbers to another thread, which gives the same bytes.
+    pub fn write_beside(&mut self) -> Result<()> {
+        self.writer = match std::mem::replace(&mut self.writer, Writer::Table) {
+            Writer::File(file) => Writer::Beside(Scribe::new(file)?),
+            writer => writer,
+        };
+        Ok(())
+    }
+
+    /// Takes the file back from any such thread.
+    fn file(&mut self) -> Result<Option<&mut CsvFile>> {
+        if let Writer::Beside(scribe) = &mut self.writer {
+            self.writer = Writer::File(scribe.finish()?);
+        }
+        Ok(if let Writer::File(file) = &mut self.writer { Some(file) } else { None })
+    }
+
+    /// An empty sheet of the same kind, for another thread to fill. This one must not be written beside.
     pub fn part(&self) -> Self {
         let columns = self
             .table
@@ -60,48 +76,51 @@ impl Sheet {
             .iter()
             .map(|_| (String::new(), Column::Numbers(Vec::new())))
             .collect();
-        Self {
-            table: Table { name: String::new(), columns },
-            form: self.form.clone(),
-            bytes: Vec::new(),
-            draft: None,
-        }
+        let writer = match &self.writer {
+            Writer::File(file) => Writer::File(CsvFile::new(file.form.clone(), None)),
+            _ => Writer::Table,
+        };
+        Self { table: Table { name: String::new(), columns }, writer }
     }
 
     #[doc(hidden)]
     pub fn push<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
-        let Some(form) = &self.form else {
-            for ((_, column), cell) in self.table.columns.iter_mut().zip(cells) {
-                match (&mut *column, cell) {
-                    (
-                        Column::Numbers(numbers),
-                        Cell::Number(number) | Cell::Measured(number, _),
-                    ) => numbers.push(number),
-                    (Column::Times(times), Cell::Time(time)) => times.push(time),
-                    (Column::Texts(texts), Cell::Text(text)) => texts.push(text.into()),
-                    (_, Cell::Time(time)) => *column = Column::Times(vec![time]),
-                    (_, Cell::Text(text)) => *column = Column::Texts(vec![text.into()]),
-                    (_, Cell::Number(number) | Cell::Measured(number, _)) => {
-                        *column = Column::Numbers(vec![number])
-                    }
-                }
-            }
-            return Ok(());
-        };
-        push_line(cells, form, &mut self.bytes);
-        self.flush()
+        self.push_row(&cells.into_iter().collect::<Vec<_>>())
     }
 
-    fn flush(&mut self) -> Result<()> {
-        if let Some(draft) = &mut self.draft {
-            draft.write_all(&self.bytes).map_err(|cause| Error::io(&draft.path, cause))?;
-            self.bytes.clear();
+    #[doc(hidden)]
+    pub fn push_row(&mut self, cells: &[Cell]) -> Result<()> {
+        if let Writer::Beside(scribe) = &mut self.writer
+            && scribe.take(cells)
+        {
+            return Ok(());
+        }
+        if let Some(file) = self.file()? {
+            return file.push(cells);
+        }
+        for ((_, column), &cell) in self.table.columns.iter_mut().zip(cells) {
+            match (&mut *column, cell) {
+                (Column::Numbers(numbers), Cell::Number(number) | Cell::Measured(number, _)) => {
+                    numbers.push(number)
+                }
+                (Column::Times(times), Cell::Time(time)) => times.push(time),
+                (Column::Texts(texts), Cell::Text(text)) => texts.push(text.into()),
+                (_, Cell::Time(time)) => *column = Column::Times(vec![time]),
+                (_, Cell::Text(text)) => *column = Column::Texts(vec![text.into()]),
+                (_, Cell::Number(number) | Cell::Measured(number, _)) => {
+                    *column = Column::Numbers(vec![number])
+                }
+            }
         }
         Ok(())
     }
 
     #[doc(hidden)]
     pub fn append(&mut self, part: Self) -> Result<()> {
+        if let (Some(file), Writer::File(part)) = (self.file()?, part.writer) {
+            file.bytes.extend(part.bytes);
+            return file.flush();
+        }
         for ((_, own), (_, more)) in self.table.columns.iter_mut().zip(part.table.columns) {
             match (own, more) {
                 (Column::Numbers(own), Column::Numbers(more)) => own.extend(more),
@@ -111,26 +130,25 @@ impl Sheet {
                 (own, more) => *own = more,
             }
         }
-        self.bytes.extend(part.bytes);
-        self.flush()
+        Ok(())
     }
 
     #[doc(hidden)]
-    pub fn finish(self, folder: Option<&mut Folder>, output: &mut Output) {
-        match (self.draft, folder) {
-            (Some(draft), Some(folder)) => folder.keep(&format!("{}.csv", self.table.name), draft),
+    pub fn finish(mut self, folder: Option<&mut Folder>, output: &mut Output) -> Result<()> {
+        self.file()?.map(CsvFile::flush).transpose()?;
+        match (self.writer, folder) {
+            (Writer::File(CsvFile { draft: Some(draft), checksum, .. }), Some(folder)) => {
+                folder.keep(&format!("{}.csv", self.table.name), draft, Some(checksum))
+            }
             _ => output.tables.push(self.table),
         }
+        Ok(())
     }
 }
 
 #[doc(hidden)]
-pub fn push_line<'a>(
-    cells: impl IntoIterator<Item = Cell<'a>>,
-    form: &TimeForm,
-    out: &mut Vec<u8>,
-) {
-    for cell in cells {
+pub fn push_line(cells: &[Cell], form: &TimeForm, out: &mut Vec<u8>) {
+    for &cell in cells {
         match cell {
             Cell::Time(time) => form.write(time, out),
             Cell::Number(number) => push_number(number, out),

@@ -146,7 +146,7 @@ pub fn export(source: &Source, run: &Run) -> Result<Output> {
     for mut sheet in writer.sheets.into_iter().flatten() {
         sheet.flush()?;
         match sheet.draft.zip(folder.as_mut()) {
-            Some((draft, folder)) => folder.keep(&sheet.name, draft),
+            Some((draft, folder)) => folder.keep(&sheet.name, draft, None),
             None => output.contents.push((sheet.name, sheet.bytes)),
         }
     }

@@ -10,6 +10,7 @@ use alloc::vec::Vec;
 
 use super::axes::{FAR, Places};
 use super::differences::Differences;
+use super::sandwich::Sandwich;
 use super::search::gives_fixes;
 use super::sigma::Sigma;
 use super::unscented::{INCOMPLETE, Unscented, has_tails, swelling};
@@ -17,7 +18,6 @@ use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::filter::report::{Outcome, PredictiveResidual, Report};
 use crate::math::columns::filled;
-use crate::math::lanes::vectorised;
 use crate::math::matrix::update;
 use crate::math::{normal_log_density, sqrt};
 use crate::model::groups::{plus, rotations};
@@ -29,25 +29,6 @@ use crate::model::{
 /// With this standard deviation in radians, a tilt has been found.
 const LEVEL: f64 = 0.01;
 
-const WIDTH: usize = 8;
-type Lanes = [f64; WIDTH];
-
-/// Multiplies a matrix by a Jacobian, whose entries come row by row.
-#[inline(always)]
-fn multiply(entries: &[Slope], matrix: &[Lanes], stride: usize, out: &mut [Lanes]) {
-    out.fill([0.0; WIDTH]);
-    for row in entries.chunk_by(|a, b| a.0 == b.0) {
-        for (part, out) in out[row[0].0 * stride..][..stride].iter_mut().enumerate() {
-            let mut sums = [0.0; WIDTH];
-            for &(_, column, slope) in row {
-                let values = &matrix[column * stride + part];
-                (0..WIDTH).for_each(|lane| sums[lane] += slope * values[lane]);
-            }
-            *out = sums;
-        }
-    }
-}
-
 /// A model in Rust has no equations to differentiate.
 enum Slopes {
     Exact(Box<dyn Linearisation>),
@@ -56,8 +37,7 @@ enum Slopes {
 
 pub(crate) struct Extended {
     slopes: Slopes,
-    /// The covariance and its products with a Jacobian, in rows of whole vectors.
-    padded: [Vec<Lanes>; 2],
+    pub(super) sandwich: Sandwich,
     across: Vec<f64>,
     /// Each statement's channel, miss, noise and observed value.
     residuals: Vec<(usize, [f64; 3])>,
@@ -90,7 +70,7 @@ impl Extended {
                 Some(symbolic) => Slopes::Exact(symbolic.linearisation()),
                 None => Slopes::Numerical(Differences::new(size, channels)?),
             },
-            padded: [(); 2].map(|()| alloc::vec![[0.0; WIDTH]; size * size.div_ceil(WIDTH)]),
+            sandwich: Sandwich::new(size, description.draws),
             across: filled(0.0, size)?,
             residuals: Vec::with_capacity(channels),
             correction: filled(0.0, size)?,
@@ -134,51 +114,16 @@ impl Extended {
 
     /// Carries a covariance through the latest slopes. The noise is theirs too, or else is already in `out`.
     fn spread(&mut self, from: &Estimate, adds_noise: bool, out: &mut Estimate) {
-        let (size, [matrix, product]) = (from.mean.len(), &mut self.padded);
         let [by_state, by_draw] = match &self.slopes {
             Slopes::Exact(slopes) => slopes.of_motion(),
             Slopes::Numerical(differences) => [differences.latest(), &[]],
         };
-        let stride = size.div_ceil(WIDTH);
-        let width = stride * WIDTH;
-        vectorised!({
-            for (row, own) in
-                matrix.chunks_exact_mut(stride).zip(from.covariance.chunks_exact(size))
-            {
-                row.as_flattened_mut()[..size].copy_from_slice(own);
-            }
-            multiply(by_state, matrix, stride, product);
-            let transposed = matrix.as_flattened_mut();
-            for (row, values) in product.as_flattened().chunks_exact(width).enumerate() {
-                for (column, &value) in transposed.chunks_exact_mut(width).zip(values) {
-                    column[row] = value;
-                }
-            }
-            multiply(by_state, matrix, stride, product);
-        });
-        let total = product.as_flattened_mut();
         if adds_noise {
-            for draw in by_draw.chunk_by(|a, b| a.1 == b.1) {
-                for (index, a) in draw.iter().enumerate() {
-                    draw[..=index].iter().for_each(|b| total[a.0 * width + b.0] += a.2 * b.2);
-                }
-            }
+            out.covariance
+                .copy_from_slice(self.sandwich.carry([by_state, by_draw], &from.covariance));
         } else {
-            let rows = total.chunks_exact_mut(width).zip(out.covariance.chunks_exact(size));
-            rows.for_each(|(row, noise)| add(row, 1.0, noise));
+            add(&mut out.covariance, 1.0, self.sandwich.carry([by_state, &[]], &from.covariance));
         }
-        for (row, values) in total.chunks_exact(width).enumerate() {
-            out.covariance[row * size..][..size].copy_from_slice(&values[..size]);
-            for (above, &value) in out.covariance.chunks_exact_mut(size).zip(&values[..row]) {
-                above[row] = value;
-            }
-        }
-    }
-
-    /// The covariance of a component before the latest step with each one after it.
-    pub(crate) fn cross(&self, component: usize) -> &[f64] {
-        let size = self.across.len();
-        &self.padded[0][component * size.div_ceil(WIDTH)..].as_flattened()[..size]
     }
 
     /// Works out a reading's misses and their slopes, at the mean.

@@ -10,6 +10,7 @@ pub(super) mod gaussian_sum;
 pub(super) mod levelling;
 pub(super) mod priors;
 pub(super) mod rest;
+mod sandwich;
 pub(super) mod search;
 pub(super) mod sigma;
 pub(super) mod steady;

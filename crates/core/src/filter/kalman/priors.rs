@@ -5,7 +5,7 @@
 //! back. The same algebra gives the odds between the two (Dickey, 1971).
 
 use crate::cloud::Estimate;
-use crate::math::{ln, sqrt};
+use crate::math::ln;
 use crate::model::groups::plus;
 use crate::model::{Description, MAX_COMPONENTS};
 
@@ -27,7 +27,9 @@ pub(super) fn overrule(description: &Description, widened: &mut u64, estimate: &
         }
         let taken = sd * sd / (1.0 - 1.0 / (WIDER * WIDER));
         let left = taken - variance;
-        if 0.5 * mean * mean / left + ln(WEIGHT / WIDER * sqrt(taken / left)) < 0.0 {
+        let (lead, narrowing) = (0.5 * mean * mean / left + ln(WEIGHT / WIDER), taken / left);
+        // A logarithm is less than its argument, which nearly always spares taking it.
+        if lead + 0.5 * narrowing < 0.0 || lead + 0.5 * ln(narrowing) < 0.0 {
             continue;
         }
         let [mut across, mut correction] = [[0.0; MAX_COMPONENTS]; 2];

@@ -10,10 +10,10 @@ use alloc::vec::Vec;
 use crate::cloud::Estimate;
 use crate::error::{Error, Result};
 use crate::math::columns::Columns;
-use crate::math::lanes::{BLOCK, Column};
+use crate::math::lanes::{ACCUMULATORS, BLOCK, Column, dot, sum, vectorised};
 use crate::math::matrix::cholesky;
-use crate::math::rotation;
 use crate::math::rotation::ANY_ANGLE;
+use crate::math::{rotation, wrap_angle};
 use crate::model::groups::{flatten, rotations, triple, unflatten};
 use crate::model::{Component, Description, Evidence, Kind, MAX_COMPONENTS, Model, Scratch, Step};
 
@@ -61,6 +61,33 @@ pub(crate) fn limit_angles(components: &[Component], estimate: &mut Estimate) {
             estimate.limit_spread(index, ANY_ANGLE);
         }
     }
+}
+
+/// As [`centre`] and [`covariance`] for every component, in whole vectors.
+fn moments(components: &[Component], points: &mut [Column], len: usize, out: &mut Estimate) {
+    let (size, padded) = (components.len(), len.next_multiple_of(ACCUMULATORS));
+    vectorised!(with simd => for (row, component) in components.iter().enumerate() {
+        let (first, is_angle) = (points[row][0], component.kind() == Kind::Angle);
+        let (mut from, mut to) = (padded, 0);
+        for (group, values) in points[row][..padded].as_chunks_mut::<ACCUMULATORS>().0.iter_mut().enumerate() {
+            let (start, mut is_moved) = (group * ACCUMULATORS, false);
+            for lane in 0..ACCUMULATORS {
+                let deviation = if start + lane < len { values[lane] - first } else { 0.0 };
+                values[lane] = if is_angle { wrap_angle(deviation) } else { deviation };
+                is_moved |= deviation != 0.0;
+            }
+            // Few points move any one component of a large state, so the rest are skipped.
+            if is_moved {
+                (from, to) = (from.min(start), start + ACCUMULATORS);
+            }
+        }
+        let moved = from.min(to)..to;
+        out.mean[row] = component.wrap(first + WEIGHT * sum(simd, &points[row][moved.clone()]));
+        for other in 0..row + 1 {
+            let entry = WEIGHT * dot(simd, &points[row][moved.clone()], &points[other][moved.clone()]);
+            (out.covariance[row * size + other], out.covariance[other * size + row]) = (entry, entry);
+        }
+    });
 }
 
 pub(crate) fn covariance(a: &Column, b: &Column, len: usize) -> f64 {
@@ -241,24 +268,14 @@ impl Sigma {
         if description.has(Kind::Rotation) {
             (1..len).for_each(|lane| flatten(components, &middle, &mut self.moved, lane));
         }
-        for (row, component) in components.iter().enumerate() {
-            if component.kind() == Kind::Angle {
-                keep_within_half_a_turn(&mut self.moved[row][..len]);
-            }
-            out.mean[row] = centre(&mut self.moved[row], len, |value| component.wrap(value));
-            // Few points move any one component of a large state, so the rest are skipped.
-            let moved = &self.moved[row][..len];
-            let first = moved.iter().position(|&value| value != 0.0).unwrap_or(len);
-            let end = moved.iter().rposition(|&value| value != 0.0).map_or(len, |last| last + 1);
-            for other in 0..=row {
-                let pairs = moved[first..end].iter().zip(&self.moved[other][first..]);
-                let entry = WEIGHT * pairs.fold(0.0, |sum, (a, b)| sum + a * b);
-                (out.covariance[row * size + other], out.covariance[other * size + row]) =
-                    (entry, entry);
-            }
-            if !(out.mean[row] + out.covariance[row * size + row]).is_finite() {
-                return Err(Error::InvalidState { particle: 0, component: row });
-            }
+        for (row, _) in components.iter().enumerate().filter(|own| own.1.kind() == Kind::Angle) {
+            keep_within_half_a_turn(&mut self.moved[row][..len]);
+        }
+        moments(components, &mut self.moved, len, out);
+        if let Some(component) =
+            (0..size).find(|row| !(out.mean[*row] + out.covariance[row * (size + 1)]).is_finite())
+        {
+            return Err(Error::InvalidState { particle: 0, component });
         }
         for first in rotations(components) {
             let shift = [0, 1, 2].map(|part| out.mean[first + part] - middle[first + part]);

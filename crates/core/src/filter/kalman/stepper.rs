@@ -135,7 +135,7 @@ impl Stepper {
     pub(crate) fn cross(&self, component: usize, out: &mut [f64]) {
         let sigma = &self.unscented.sigma;
         match &self.extended {
-            Some(extended) => out.copy_from_slice(extended.cross(component)),
+            Some(extended) => extended.sandwich.cross(component, out),
             None => (0..out.len())
                 .for_each(|next| out[next] = sigma.cross(component, sigma.moved(next))),
         }

@@ -109,7 +109,7 @@ impl Pass {
             let log_weights = &mut block.log_weights[..len];
             match parents {
                 Parents::InPlace => add(log_weights, cloud.log_weights(index), -cloud.log_total()),
-                Parents::Resampled => add(log_weights, &[0.0; BLOCK], equal),
+                Parents::Resampled => add(log_weights, &const { [0.0; BLOCK] }, equal),
                 Parents::Anticipated => {
                     add(log_weights, &look_ahead.priors[index * BLOCK..], equal)
                 }
