@@ -99,3 +99,7 @@ pub use track::{Tracker, TrackerBuilder};
 #[doc = include_str!("../docs/tutorials/particle-filter.md")]
 #[doc = include_str!("../docs/tutorials/robot-loop.md")]
 struct Manual;
+
+// Linked for the optimised copies of generic code that it holds.
+#[cfg(feature = "scenario")]
+use motes_compiled as _;

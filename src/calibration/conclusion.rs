@@ -10,6 +10,27 @@ use super::scoring::Posterior;
 use super::search::{LIKELIER, Search, Settled};
 use super::unknowns::Form;
 
+/// What a changed scenario has to show under its own filter, and what stands if it does not.
+pub(super) struct Proviso {
+    /// The residuals of the logs as they stand, and the log odds to be won against those.
+    plain: Option<Residuals>,
+    bar: f64,
+    /// The alternatives whose units stretch the readings.
+    stretched: Vec<Alternative>,
+    pub(super) otherwise: Settled,
+}
+
+impl Proviso {
+    fn odds(&self, own: &Residuals) -> f64 {
+        Search::score(&self.stretched, Some(own), own)
+            - Search::score(&[], self.plain.as_ref(), own)
+    }
+
+    pub(super) fn is_met_by(&self, own: &Residuals) -> bool {
+        self.odds(own) > self.bar
+    }
+}
+
 impl Search<'_> {
     /// Weighs each alternative again now that the rest is known, and lets the scenario's own filter have the last word.
     /// `plain` is what that made of the logs as they stand, if it has been run.
@@ -116,22 +137,28 @@ impl Search<'_> {
             return Ok(Settled::default());
         }
         let plain = plain.map_or_else(|| self.given.own(self.pass), |plain| Ok(Some(plain)))?;
-        let (mut best, mut settled) = (LIKELIER, (None, Vec::new()));
-        for mut changes in rivals {
-            let Some(trial) = trial(&changes) else { continue };
-            let Some(own) = trial.own(self.pass)? else { continue };
-            let stretched = if changes.iter().any(|own| own.kind == FindingKind::Unit) {
-                &self.chosen[..]
-            } else {
-                &[]
-            };
-            let odds =
-                Self::score(stretched, Some(&own), &own) - Self::score(&[], plain.as_ref(), &own);
-            if odds > best {
-                changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
-                (best, settled) = (odds + LIKELIER, (Some(trial), changes));
+        let mut proviso =
+            Proviso { plain, bar: LIKELIER, stretched: Vec::new(), otherwise: Settled::default() };
+        // Each rival stands unless one after it is clearly likelier. So they are heard from the last, and the first may be heard in its replay.
+        while let Some(mut changes) = rivals.pop() {
+            let Some(mut trial) = trial(&changes) else { continue };
+            let is_stretched = changes.iter().any(|own| own.kind == FindingKind::Unit);
+            proviso.stretched = if is_stretched { self.chosen.clone() } else { Vec::new() };
+            if self.is_replayed_next
+                && rivals.is_empty()
+                && changes.iter().all(|change| change.evidence.is_some())
+            {
+                trial.proviso = Some(proviso.into());
+                return Ok((Some(trial), changes));
             }
+            let Some(own) = trial.own(self.pass)?.filter(|own| proviso.is_met_by(own)) else {
+                continue;
+            };
+            let odds = proviso.odds(&own);
+            changes.iter_mut().for_each(|change| _ = change.evidence.get_or_insert(odds));
+            (proviso.bar, proviso.otherwise) =
+                (proviso.bar.max(odds - LIKELIER), (Some(trial), changes));
         }
-        Ok(settled)
+        Ok(proviso.otherwise)
     }
 }

@@ -13,6 +13,7 @@ use motes_logs::output::Run;
 use motes_models::equations::{EquationModel, ModelBuilder};
 use motes_track::tracker::{Tracker, TrackerBuilder};
 
+use super::conclusion::Proviso;
 use crate::replay::{Driver, Inputs, Observer};
 use crate::scenario::{Scenario, ScenarioTracker, Setup};
 
@@ -34,6 +35,8 @@ pub(crate) struct Trial {
     pub(crate) setup: Setup,
     pub(crate) inputs: Inputs,
     handover: OnceLock<Option<Handover>>,
+    /// Set if it has won only so long as its replay bears that out.
+    pub(super) proviso: Option<Box<Proviso>>,
 }
 
 /// A time, and keys under `initial`.
@@ -108,6 +111,7 @@ impl Trial {
             inputs: read().map_err(|error| setup.document.explain(error))?,
             setup,
             handover: OnceLock::new(),
+            proviso: None,
         })
     }
 
@@ -136,6 +140,7 @@ impl Trial {
         pass: Pass,
     ) -> Result<Option<Residuals>> {
         pass.run.tell("calibrating", pass.done)?;
+
         // Until the motion's log begins, the readings could only be explained by more noise.
         let logs = self.setup.ports.iter().zip(&inputs.logs);
         let begins = logs

@@ -45,6 +45,8 @@ pub(crate) struct Calibration {
     /// Whether the first run has yet to show if a search is needed.
     is_open: bool,
     found: OnceLock<Settled>,
+    /// Whether a replay has met the proviso of its trial.
+    is_borne_out: OnceLock<bool>,
 }
 
 impl Calibration {
@@ -73,7 +75,13 @@ impl Calibration {
     }
 
     fn closed(trial: Trial, changes: Option<Vec<Change>>) -> Self {
-        Self { trial, changes, is_open: false, found: OnceLock::new() }
+        Self {
+            trial,
+            changes,
+            is_open: false,
+            found: OnceLock::new(),
+            is_borne_out: OnceLock::new(),
+        }
     }
 
     /// The `guesses` stand in the trial's scenario, and are measured. None if they cannot be.
@@ -164,7 +172,7 @@ impl Calibration {
         // A fault can also break the filter before there is anything to review.
         let is_unreviewed = self.is_open && self.found.get().is_none();
         match result {
-            Err(_) if is_superseded => explained(&self.unless_superseded(run)?),
+            Err(_) if is_superseded => self.serve_again(&explained),
             Err(error) if is_unreviewed && error != Error::Interrupted => {
                 let before = self.changes().count();
                 let next = self.unless_superseded(run)?;
@@ -178,9 +186,28 @@ impl Calibration {
         }
     }
 
+    /// Does the work under the scenario that was found, or under the next best if that does not meet its proviso.
+    fn serve_again<T>(self, work: &dyn Fn(&Self) -> Result<T>) -> Result<T> {
+        let with = |trial, more: Vec<Change>| {
+            Self::closed(trial, self.changes.clone().map(|changes| [changes, more].concat()))
+        };
+        let (Some(better), more) = self.found.into_inner().unwrap_or_default() else {
+            return work(&with(self.trial, Vec::new()));
+        };
+        let attempt = with(better, more);
+        let result = work(&attempt);
+        let has_failed = result.as_ref().is_err_and(|error| *error != Error::Interrupted);
+        let is_refuted = attempt.is_borne_out.get().map_or(has_failed, |holds| !holds);
+        match attempt.trial.proviso.filter(|_| is_refuted).map(|proviso| proviso.otherwise) {
+            Some((other, more)) => work(&with(other.unwrap_or(self.trial), more)),
+            None => result,
+        }
+    }
+
     /// Room for the residuals of a run, if they are to be reviewed.
     pub(crate) fn screen(&self) -> Option<Residuals> {
-        self.is_open.then(|| Residuals::new(&self.trial.setup.model))
+        (self.is_open || self.trial.proviso.is_some())
+            .then(|| Residuals::new(&self.trial.setup.model))
     }
 
     /// Searches if a run's residuals call for it. It interrupts the work if that has to be done again.
@@ -191,6 +218,10 @@ impl Calibration {
         run: &Run,
     ) -> Result<()> {
         let Some(residuals) = residuals else { return Ok(()) };
+        if let Some(proviso) = &self.trial.proviso {
+            let holds = self.is_borne_out.get_or_init(|| proviso.is_met_by(&residuals));
+            return if *holds { Ok(()) } else { Err(Error::Interrupted) };
+        }
         let refiltered = filters::settle(&self.trial, tracker, run)?;
         if refiltered.0.is_some() {
             return self.take(refiltered);

@@ -36,10 +36,7 @@ pub(super) fn residuals(
 ) -> Result<Option<Residuals>> {
     let (mut builder, mut inputs) =
         (trial.setup.builder.clone(), std::borrow::Cow::Borrowed(&trial.inputs));
-    for unknown in unknowns
-        .iter()
-        .filter(|own| own.shift != 0.0 || matches!(own.form, Form::Noise | Form::Excess))
-    {
+    for unknown in unknowns.iter().filter(|own| own.acts()) {
         match unknown.form {
             Form::Delay(log) => {
                 inputs.to_mut().logs[log].shift((unknown.value() * 1e9).round() as i64)
@@ -70,6 +67,10 @@ fn inverse(matrix: DMatrix<f64>) -> DMatrix<f64> {
 }
 
 impl Posterior {
+    pub(super) fn of_nothing(residuals: Residuals) -> Self {
+        Self { unknowns: Vec::new(), residuals, information: DMatrix::zeros(0, 0) }
+    }
+
     /// None if the filter fails where it starts.
     pub(super) fn new(
         trial: &Trial,
@@ -233,11 +234,15 @@ impl Posterior {
     /// Moves each noise from its likeliest value to the one that gives its mean variance, so that the band allows for
     /// the doubt about it. No more than a doubling is added, since the prior alone would say far more.
     pub(super) fn allow_for_doubt(&mut self) {
+        self.unknowns.iter_mut().for_each(Unknown::leave_room);
         let covariance = self.covariance();
         for (index, own) in
             self.unknowns.iter_mut().enumerate().filter(|own| own.1.form == Form::Noise)
         {
-            own.shift += (covariance[(index, index)] * own.sd).min(ln(2.0) / own.sd);
+            // One that rests on its floor has not been measured at all.
+            let variance =
+                if own.shift == own.reach()[0] { 1.0 } else { covariance[(index, index)] };
+            own.shift += (variance * own.sd).min(ln(2.0) / own.sd);
         }
     }
 }

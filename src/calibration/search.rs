@@ -1,5 +1,8 @@
 //! The order in which readings of the logs are tried: doubted rows, then conventions, then all the numbers at once.
 
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
 use motes_core::error::Result;
 use motes_core::health::FindingKind;
 use motes_logs::output::Run;
@@ -26,6 +29,7 @@ const MOST_FAULTS: usize = 4;
 const STEPS: usize = 12;
 /// A search that ends in a poor fit begins again from another first choice, up to this many times in all.
 const STARTS: usize = 3;
+const REMEMBERED: usize = 8;
 
 pub(super) struct Search<'a> {
     /// The scenario as it was given, but for a guess at each noise that it lacks.
@@ -38,7 +42,14 @@ pub(super) struct Search<'a> {
     /// The one source that is still open, if the others are not.
     only: Option<&'a str>,
     pub(super) pass: Pass<'a>,
+    /// Whether the winner is about to be replayed anyway, so that its own filter's last word can wait for that.
+    pub(super) is_replayed_next: bool,
+    /// The latest passes, since one step often asks what the step before it did.
+    judged: Mutex<VecDeque<Judged>>,
 }
+
+/// All that a pass depends on, and what it found.
+type Judged = (String, Option<Residuals>);
 
 /// A way to read the logs, after the logarithm of its posterior.
 type Rival = (f64, Vec<Alternative>, Posterior);
@@ -58,6 +69,8 @@ impl<'a> Search<'a> {
             chosen: Vec::new(),
             tie: None,
             can_delay: true,
+            judged: Mutex::default(),
+            is_replayed_next: false,
             only: None,
             pass: Pass { rows, looseness: 1.0, run, done: 0.0 },
         }
@@ -126,7 +139,22 @@ impl<'a> Search<'a> {
         unknowns: &[Unknown],
         pass: Pass,
     ) -> Result<Option<Residuals>> {
-        self.under(all, |trial| residuals(trial, unknowns, pass))
+        let acting: Vec<_> =
+            unknowns.iter().filter(|own| own.acts()).map(|own| (&own.key, own.value())).collect();
+        let settings: Vec<_> = all.iter().flat_map(|own| self.settings(own, all)).collect();
+        let question = format!("{settings:?} {acting:?} {} {}", pass.rows, pass.looseness);
+        let known = |judged: &VecDeque<Judged>| {
+            judged.iter().find(|own| own.0 == question).map(|own| own.1.clone())
+        };
+        if let Some(known) = self.judged.lock().ok().and_then(|judged| known(&judged)) {
+            return Ok(known);
+        }
+        let found = self.under(all, |trial| residuals(trial, unknowns, pass))?;
+        if let Ok(mut judged) = self.judged.lock() {
+            judged.truncate(REMEMBERED - 1);
+            judged.push_front((question, found.clone()));
+        }
+        Ok(found)
     }
 
     /// The log-likelihood of the readings as they are logged, for as many as the reference has.
@@ -249,6 +277,7 @@ impl<'a> Search<'a> {
                 .filter(|plain| !super::conflicts::suspects(self.given, plain).is_empty())
                 .cloned(),
         );
+        self.is_replayed_next = plain.is_some() && suspects.is_none();
         let (mut trial, mut changes) = self.mend(plain)?;
         // What could not be mended may still be better left out.
         if let Some(plain) = suspects.filter(|_| changes.iter().all(Change::is_made)) {
@@ -283,11 +312,7 @@ impl<'a> Search<'a> {
         let whole = Pass { rows: usize::MAX, ..self.pass };
         let is_doubted =
             plain.as_ref().is_none_or(|plain| !alternatives::doubts(self.given, plain).is_empty());
-        let screen = self.given.gaussian(
-            self.given.setup.builder.clone(),
-            &self.given.inputs,
-            if is_doubted { whole } else { self.pass },
-        )?;
+        let screen = self.judge(&[], &[], if is_doubted { whole } else { self.pass })?;
         let Some(screen) = screen.filter(|own| own.fits().next().is_some()) else {
             return Ok(Settled::default());
         };
@@ -302,9 +327,13 @@ impl<'a> Search<'a> {
         self.pass = window;
         let present = if self.chosen.is_empty() { Some(screen.clone()) } else { self.present()? };
         let Some(present) = present else { return Ok(Settled::default()) };
-        let is_poor = self.is_poor(&present);
-        if !is_poor && self.chosen.is_empty() {
-            return Ok(Settled::default());
+        if !self.is_poor(&present) {
+            // The doubted rows were all that was wrong, if anything was.
+            return if self.chosen.is_empty() {
+                Ok(Settled::default())
+            } else {
+                self.conclude(Posterior::of_nothing(present), &screen, plain)
+            };
         }
 
         self.pass.done = 0.2;
@@ -324,7 +353,7 @@ impl<'a> Search<'a> {
             (!has_noise).then(|| (self.noises.clone(), false)),
             (has_noise || present.misfit() > GROSS).then_some((guessed, true)),
         ];
-        for (noises, is_tight) in rounds.into_iter().flatten().filter(|_| is_poor) {
+        for (noises, is_tight) in rounds.into_iter().flatten() {
             (self.noises, self.chosen) = (noises, doubted.clone());
             if let Some(advice) = self.challenge(&mut best, &present, is_tight)? {
                 return Ok((None, vec![advice]));
@@ -425,6 +454,10 @@ impl<'a> Search<'a> {
                 self.is_open(&error.source)
                     && !covered.contains(&error.source)
                     && !tried.contains(&error.settings)
+                    && self
+                        .chosen
+                        .iter()
+                        .all(|own| (&own.source, &own.subject) != (&error.source, &error.subject))
             })
         {
             tried.push(error.settings.clone());

@@ -133,7 +133,7 @@ impl Unknown {
     pub(super) fn value(&self) -> f64 {
         match self.form {
             Form::Share => (1.0 - (1.0 - self.usual) * exp(-2.0 * self.sd * self.shift))
-                .clamp(0.0, MOST_LASTING.min(1.0 - self.least)),
+                .clamp(0.0, MOST_LASTING),
             Form::Noise
             | Form::Accuracy
             | Form::Factor
@@ -150,9 +150,21 @@ impl Unknown {
     pub(super) fn reach(&self) -> [f64; 2] {
         match self.form {
             Form::Plain | Form::Delay(_) => [f64::NEG_INFINITY, f64::INFINITY],
-            Form::Share => [1.0, self.least.max(1.0 - MOST_LASTING)]
-                .map(|white| ln((1.0 - self.usual) / white) / (2.0 * self.sd)),
+            Form::Share => [1.0, 1.0 - MOST_LASTING].map(|white| self.shift_leaving(white)),
             _ => [self.least, self.most].map(|bound| ln(bound / self.usual) / self.sd),
+        }
+    }
+
+    /// The `shift` at which a share leaves this much white.
+    fn shift_leaving(&self, white: f64) -> f64 {
+        ln((1.0 - self.usual) / white) / (2.0 * self.sd)
+    }
+
+    /// Gives a share back the least that is to stay white. That is a margin and no fact of the logs, and a fit that had to keep to it
+    /// would make up for it with too little noise in the motion.
+    pub(super) fn leave_room(&mut self) {
+        if self.form == Form::Share {
+            self.shift = self.shift.min(self.shift_leaving(self.least));
         }
     }
 
@@ -160,6 +172,11 @@ impl Unknown {
     pub(super) fn moved(&self, step: f64) -> Self {
         let [least, most] = self.reach();
         Self { shift: (self.shift + step).max(least).min(most), ..self.clone() }
+    }
+
+    /// Whether it has to be put into a scenario that does not state it.
+    pub(super) fn acts(&self) -> bool {
+        self.shift != 0.0 || matches!(self.form, Form::Noise | Form::Excess)
     }
 
     /// Whether it is in every fit, whatever the evidence for it.

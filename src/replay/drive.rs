@@ -327,7 +327,9 @@ impl<'a> Driver<'a> {
         interventions: &Interventions,
     ) -> Result<Tracker<EquationModel>> {
         let mut forget = |_, tracker: &mut ScenarioTracker| {
-            recording(tracker).into_iter().for_each(|recording| *recording = Recording::new(0.0));
+            recording(tracker)
+                .into_iter()
+                .for_each(|recording| drop(recording.stages.drain(..recording.stages.len() - 1)));
             Ok(())
         };
         Ok(self.run_after(self.recorder(track), track, interventions, &mut forget)?.0.tracker)

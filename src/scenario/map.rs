@@ -105,7 +105,7 @@ impl<'a> Description<'a> {
 }
 
 /// The size is checked first, since a small file can hold a huge image.
-fn pixels(image: &Source) -> Result<image::RgbaImage> {
+fn pixels(image: &Source) -> Result<image::DynamicImage> {
     let bytes = contents(image, 4 * MAX_CELLS)?;
     let reader = || image::io::Reader::new(Cursor::new(&bytes[..])).with_guessed_format();
     let blame = |cause: image::ImageError| Error::file(&image.path, cause);
@@ -120,11 +120,7 @@ fn pixels(image: &Source) -> Result<image::RgbaImage> {
     }
     motes_core::memory::check(BYTES_A_CELL * cells)
         .map_err(|cause| Error::file(&image.path, cause))?;
-    Ok(reader()
-        .map_err(Into::into)
-        .and_then(image::io::Reader::decode)
-        .map_err(blame)?
-        .into_rgba8())
+    reader().map_err(Into::into).and_then(image::io::Reader::decode).map_err(blame)
 }
 
 /// Returns the map, and the name of its image in the data folder.
@@ -167,8 +163,17 @@ pub(super) fn read(name: &str, find: &dyn Fn(&str) -> Source) -> Result<(Occupan
         }
     };
     let width = pixels.width() as usize;
+    let cells: Vec<_> = match pixels {
+        // Nearly every map is grey, and then has only so many shades to judge.
+        image::DynamicImage::ImageLuma8(shades) => {
+            let meanings: Vec<_> =
+                (0..=255).map(|shade| cell(&[shade, shade, shade, 255])).collect();
+            shades.as_raw().iter().map(|&shade| meanings[usize::from(shade)]).collect()
+        }
+        pixels => pixels.into_rgba8().as_chunks().0.iter().map(cell).collect(),
+    };
     // An image's first row is the map's top.
-    let cells = pixels.as_chunks().0.chunks(width.max(1)).rev().flatten().map(cell).collect();
+    let cells = cells.rchunks(width.max(1)).collect::<Vec<_>>().concat();
     let grid = OccupancyGrid::new(cells, width, resolution, origin);
     Ok((grid.map_err(|cause| Error::file(&source.path, cause))?, image_name))
 }

@@ -238,8 +238,8 @@ impl Figure {
     fn draw<B: DrawingBackend>(&self, backend: B, scale: u32) -> Result<()> {
         let root = backend.into_drawing_area();
         let areas = root.split_evenly((self.panels.len().div_ceil(self.columns), self.columns));
-        let drawn = root
-            .fill(&WHITE)
+        // A bitmap begins white.
+        let drawn = if scale == SVG_SCALE { root.fill(&WHITE) } else { Ok(()) }
             .and_then(|()| {
                 self.panels.iter().zip(&areas).try_for_each(|(panel, area)| panel.draw(area, scale))
             })
@@ -256,7 +256,7 @@ impl Figure {
         let size = (WIDTH, self.row_height * self.panels.len().div_ceil(self.columns) as u32);
         let fine = (SVG_SCALE * size.0, SVG_SCALE * size.1);
         let (mut svg, mut pixels, mut png) =
-            (String::new(), vec![0; 3 * (size.0 * size.1) as usize], Vec::new());
+            (String::new(), vec![255; 3 * (size.0 * size.1) as usize], Vec::new());
         self.draw(SVGBackend::with_string(&mut svg, fine), SVG_SCALE)?;
         let sized =
             |scale: u32| format!("width=\"{}\" height=\"{}\"", fine.0 / scale, fine.1 / scale);

@@ -52,6 +52,7 @@ impl<M: Model> Estimator<M> {
     }
 
     #[doc(hidden)]
+    #[inline(never)]
     pub fn advance(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -72,6 +73,7 @@ impl<M: Model> Estimator<M> {
     }
 
     /// As `advance`, but nothing changes unless `accepts` says so of the observation's report.
+    #[inline(never)]
     pub fn advance_if(
         &mut self,
         step: Option<&Step<M::Input>>,
@@ -149,6 +151,7 @@ impl<M: Model> Estimator<M> {
     }
 
     /// Takes a stage of a recording, and returns the last report, or one that drew the cloud afresh.
+    #[inline(never)]
     pub fn take(&mut self, stage: &super::Stage<M::Input, M::Observation>) -> Result<Report> {
         stage.widening.map(|widening| self.widen(widening)).transpose()?;
         // After a sensor is set aside, the belief does not descend from the one before.

@@ -86,15 +86,21 @@ fn scaled(mantissa: f64, k: u64) -> f64 {
     mantissa * power_of_two(k >> 1) * power_of_two(k.wrapping_sub(k >> 1))
 }
 
-/// Replaces each lane by its [`exp`], with the same bits. What `room` held is lost.
+/// Writes what `then` makes of the [`exp`] of each lane's `power`, with the same bits. What `room` held is lost.
 #[inline(always)]
-pub fn exp_each(values: &mut Column, room: &mut Column, len: usize) {
+pub fn exp_each(
+    power: impl Fn(usize) -> f64,
+    then: impl Fn(usize, f64) -> f64,
+    out: &mut Column,
+    room: &mut Column,
+    len: usize,
+) {
     for lane in lanes(len) {
-        let (r, k) = exp_parts(values[lane].clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
-        (values[lane], room[lane]) = (r, f64::from_bits(k));
+        let (r, k) = exp_parts(power(lane).clamp(-746.0, 710.0), 2.0 * EXPONENT_BIAS);
+        (out[lane], room[lane]) = (r, f64::from_bits(k));
     }
     for lane in lanes(len) {
-        values[lane] = scaled(exp_near_zero(values[lane]), room[lane].to_bits());
+        out[lane] = then(lane, scaled(exp_near_zero(out[lane]), room[lane].to_bits()));
     }
 }
 

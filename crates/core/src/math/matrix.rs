@@ -9,16 +9,15 @@ pub(crate) const SINGULAR: f64 = 1e-12;
 /// Replaces a symmetric matrix by its lower Cholesky factor. A direction without variance, or with
 /// a negative one, gets a zero column.
 pub fn cholesky(matrix: &mut [f64], size: usize) {
+    let inner = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     for j in 0..size {
-        let inner =
-            |m: &[f64], i: usize| (0..j).map(|k| m[i * size + k] * m[j * size + k]).sum::<f64>();
-        let pivot = matrix[j * size + j] - inner(matrix, j);
-        let root = if pivot > SINGULAR * matrix[j * size + j].abs() { sqrt(pivot) } else { 0.0 };
-        matrix[j * size + j] = root;
-        for i in j + 1..size {
-            let rest = matrix[i * size + j] - inner(matrix, i);
-            matrix[i * size + j] = if root > 0.0 { rest / root } else { 0.0 };
-            matrix[j * size + i] = 0.0;
+        let (row, below) = matrix[j * size..size * size].split_at_mut(size);
+        let pivot = row[j] - inner(&row[..j], row);
+        let root = if pivot > SINGULAR * row[j].abs() { sqrt(pivot) } else { 0.0 };
+        row[j] = root;
+        row[j + 1..].fill(0.0);
+        for other in below.chunks_exact_mut(size) {
+            other[j] = if root > 0.0 { (other[j] - inner(other, &row[..j])) / root } else { 0.0 };
         }
     }
 }

@@ -70,6 +70,7 @@ pub(crate) use trigonometry::sin_cos_each;
 pub use trigonometry::{atan2, sin_cos, wrap_angle};
 
 #[doc(hidden)]
+#[inline]
 pub fn seconds(nanoseconds: i64) -> f64 {
     nanoseconds as f64 / 1e9
 }

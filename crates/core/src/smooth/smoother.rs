@@ -156,6 +156,7 @@ impl<M: Model> Smoother<M> {
 
     /// By the Gaussian method and with no paths, for a log that is too long to hold whole.
     #[doc(hidden)]
+    #[inline(never)]
     pub fn run_over(
         self,
         stages: &mut dyn Stages<M::Input, M::Observation>,
@@ -169,6 +170,7 @@ impl<M: Model> Smoother<M> {
 
     /// The estimates go to `sink`, and not into the result.
     #[doc(hidden)]
+    #[inline(never)]
     pub fn run_with(
         self,
         recording: &Recording<M::Input, M::Observation>,

@@ -65,7 +65,9 @@ pub(super) fn write(format: &str, offset: Offset, time: i64) -> Option<String> {
 
 /// The first format that reads this text. Days come before months unless `month_first`.
 pub(super) fn detect(text: &str, month_first: bool) -> Option<String> {
-    if text.len() > 64 || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
+    // A name of a month or a day has three letters, unlike the start of a heading such as `r100`.
+    let is_heading = matches!(text.as_bytes(), [first, second, ..] if first.is_ascii_alphabetic() && second.is_ascii_digit());
+    if is_heading || text.len() > 64 || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
         return None;
     }
     let begins = |format: &str| strtime::BrokenDownTime::parse_prefix(format, text).is_ok();

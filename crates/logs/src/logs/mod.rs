@@ -43,4 +43,5 @@ pub use topics::TopicReader;
 #[cfg(feature = "recordings")]
 pub use topics::read_topics;
 pub use units::Unit;
-pub use writer::{push_number, push_rounded, push_text};
+pub(crate) use writer::{ROOM, write_rounded};
+pub use writer::{push_number, push_text};

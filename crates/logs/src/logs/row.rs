@@ -49,6 +49,23 @@ impl RowReader {
         !matches!(&self.extracts[index], Extract::Number(Numbers { unit: None, .. }))
     }
 
+    /// Spares these columns the search for marks that group thousands.
+    #[cfg(feature = "recordings")]
+    pub(super) fn expect_points(&mut self, is_plain: &dyn Fn(usize) -> bool) {
+        for extract in &mut self.extracts {
+            let all = match extract {
+                Extract::Number(numbers) | Extract::Ranges(numbers, _) => {
+                    std::slice::from_mut(numbers)
+                }
+                Extract::Computed { computed, .. } => &mut computed.operands[..],
+                Extract::Absent | Extract::Label(_) => &mut [],
+            };
+            all.iter_mut()
+                .filter(|own| is_plain(own.column))
+                .for_each(|own| own.decimal = super::cells::Decimal::Point);
+        }
+    }
+
     /// Every column that it looks at.
     pub(super) fn all_columns(&self) -> impl Iterator<Item = usize> {
         let times =

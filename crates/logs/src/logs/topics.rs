@@ -105,6 +105,8 @@ impl TopicReader {
             }
             None => (0..=columns[columns.len() - 1]).collect(),
         };
+        // Numbers that were decoded here have a point and no grouping.
+        reader.expect_points(&|column| cells.get(column).is_some_and(|&own| !table.is_text(own)));
         reader.listed.retain(|&column| cells.get(column).is_some_and(|&own| table.is_list(own)));
         Ok(Self {
             topic: index,

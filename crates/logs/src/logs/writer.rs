@@ -9,20 +9,26 @@ pub fn push_number(value: f64, out: &mut Vec<u8>) {
     }
 }
 
-/// A value to within a two-thousandth of its `doubt`, or in full if it has none. Its whole part is always kept.
+/// The most bytes that [`write_rounded`] touches.
+pub(crate) const ROOM: usize = 40;
+
+/// Writes a value to within a two-thousandth of its `doubt`, and returns its length. Its whole part is always kept. None if it has no
+/// doubt, or needs too many digits for that to save any.
 #[inline(always)]
-pub fn push_rounded(value: f64, doubt: f64, out: &mut Vec<u8>) {
+pub(crate) fn write_rounded(value: f64, doubt: f64, room: &mut [u8; ROOM]) -> Option<usize> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    /// Adding this leaves the nearest whole number in the low bits.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
     // 1233 / 4096 is the logarithm of 2.
     let decimals =
         (3 - (((((doubt.to_bits() >> 52) as i32 & 0x7ff) - 1023) * 1233) >> 12)).max(0) as usize;
-    match POWERS.get(decimals).map(|power| value.abs() * power) {
-        Some(scaled) if scaled < 1e15 && doubt.is_finite() => {
-            push_decimal(value < 0.0, (scaled + 0.5) as i64 as u64, decimals, out)
-        }
-        _ => push_number(value, out),
-    }
+    let scaled = value.abs() * POWERS.get(decimals)?;
+    let count = (scaled + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+    (scaled < 1e15 && doubt.is_finite()).then(
+        #[inline(always)]
+        || write_decimal(value < 0.0, count, decimals, room),
+    )
 }
 
 /// The eight decimal digits of a number, a byte each with the first in the lowest. Halves, quarters and then eighths are split off
@@ -37,27 +43,38 @@ fn eight_digits(number: u64) -> u64 {
 }
 
 /// Writes `count` units of the last of these decimal places, without zeros at the end. It has at most 16 digits, of which at most 15 are decimals.
+///
+/// Whole words are written and the excess is left behind, since a branch on each length would seldom be foreseen.
 #[inline(always)]
-fn push_decimal(is_negative: bool, count: u64, decimals: usize, out: &mut Vec<u8>) {
+fn write_decimal(is_negative: bool, count: u64, decimals: usize, room: &mut [u8; ROOM]) -> usize {
     const HALF: u64 = 100_000_000;
-    let high = if count < HALF { 0 } else { eight_digits(count / HALF) };
-    let digits = u128::from(high) | (u128::from(eight_digits(count % HALF)) << 64);
-    let point = 16 - decimals.min(15);
+    let sign = usize::from(is_negative & (count > 0));
+    room[0] = b'-';
+    if count < HALF && decimals < 8 {
+        let (digits, point) = (eight_digits(count), 8 - decimals);
+        let (first, end) = (
+            (digits.trailing_zeros() as usize / 8).min(point - 1),
+            8 - digits.leading_zeros() as usize / 8,
+        );
+        let (text, whole) = (digits | u64::from_le_bytes([b'0'; 8]), (sign + point - first) % 16);
+        room[sign..][..8].copy_from_slice(&(text >> (8 * first)).to_le_bytes());
+        room[whole] = b'.';
+        room[whole + 1..][..8].copy_from_slice(&text.wrapping_shr(8 * point as u32).to_le_bytes());
+        return whole + if end > point { 1 + end - point } else { 0 };
+    }
+    let (digits, point) = (
+        u128::from(eight_digits(count / HALF)) | (u128::from(eight_digits(count % HALF)) << 64),
+        16 - decimals,
+    );
     let (first, end) = (
         (digits.trailing_zeros() as usize / 8).min(point - 1),
         16 - digits.leading_zeros() as usize / 8,
     );
-    let text = digits | u128::from_le_bytes([b'0'; 16]);
-
-    // Whole words are written and the excess is cut off, since a branch on each length would seldom be foreseen.
-    let (start, sign) = (out.len(), usize::from(is_negative && count > 0));
-    let whole = sign + point - first;
-    out.extend_from_slice(&[b'-'; 40]);
-    let room = &mut out[start..];
+    let (text, whole) = (digits | u128::from_le_bytes([b'0'; 16]), sign + point - first);
     room[sign..][..16].copy_from_slice(&(text >> (8 * first)).to_le_bytes());
     room[whole] = b'.';
-    room[whole + 1..][..16].copy_from_slice(&(text >> (8 * point.min(15))).to_le_bytes());
-    out.truncate(start + whole + if end > point { 1 + end - point } else { 0 });
+    room[whole + 1..][..16].copy_from_slice(&text.wrapping_shr(8 * point as u32).to_le_bytes());
+    whole + if end > point { 1 + end - point } else { 0 }
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe before it.
@@ -77,8 +94,12 @@ pub fn push_text(text: &str, out: &mut Vec<u8>) {
 mod tests {
     fn rounded(value: f64, doubt: f64) -> String {
         let mut out = Vec::new();
-        super::push_rounded(value, doubt, &mut out);
-        String::from_utf8(out).unwrap()
+        crate::output::push_line(
+            &[crate::output::Cell::Measured(value, doubt)],
+            &Default::default(),
+            &mut out,
+        );
+        String::from_utf8(out).unwrap().trim_end().into()
     }
 
     #[test]
@@ -88,12 +109,12 @@ mod tests {
             (0..16).flat_map(move |decimals| (0..50).map(move |round| (length, decimals, round)))
         }) {
             let (count, mut out) =
-                ((generator.uniform() * 10f64.powi(length)) as u64, b"x".to_vec());
-            super::push_decimal(false, count, decimals, &mut out);
+                ((generator.uniform() * 10f64.powi(length)) as u64, [0; super::ROOM]);
+            let length = super::write_decimal(false, count, decimals, &mut out);
             let unit = 10u64.pow(decimals as u32);
-            let exact = format!("x{}.{:0decimals$}", count / unit, count % unit);
+            let exact = format!("{}.{:0decimals$}", count / unit, count % unit);
             assert_eq!(
-                String::from_utf8(out).unwrap(),
+                str::from_utf8(&out[..length]).unwrap(),
                 exact.trim_end_matches('0').trim_end_matches('.')
             );
         }

@@ -4,7 +4,7 @@ use motes_core::error::Result;
 
 use super::csv_file::{CsvFile, Scribe};
 use super::{Column, Output, Table};
-use crate::logs::{TimeForm, push_number, push_rounded, push_text};
+use crate::logs::{ROOM, TimeForm, push_number, push_text, write_rounded};
 use crate::output::Folder;
 
 #[derive(Clone, Copy)]
@@ -147,16 +147,33 @@ impl Sheet {
 }
 
 #[doc(hidden)]
-pub fn push_line(cells: &[Cell], form: &TimeForm, out: &mut Vec<u8>) {
-    for &cell in cells {
+pub fn push_line(mut cells: &[Cell], form: &TimeForm, out: &mut Vec<u8>) {
+    while let Some((&cell, rest)) = push_rounded(cells, out).split_first() {
         match cell {
             Cell::Time(time) => form.write(time, out),
-            Cell::Number(number) => push_number(number, out),
-            Cell::Measured(number, doubt) => push_rounded(number, doubt, out),
+            Cell::Number(number) | Cell::Measured(number, _) => push_number(number, out),
             Cell::Text(text) => push_text(text, out),
         }
         out.push(b',');
+        cells = rest;
     }
     out.pop();
     out.push(b'\n');
+}
+
+/// Writes the first cells for as long as they can be rounded, which most of a long file can. Returns the rest.
+fn push_rounded<'a, 'b>(mut cells: &'a [Cell<'b>], out: &mut Vec<u8>) -> &'a [Cell<'b>] {
+    let (Some(Cell::Measured(..)), mut end) = (cells.first(), out.len()) else { return cells };
+    // No number takes more than half its room.
+    out.resize(end + (cells.len() + 1) * ROOM / 2, 0);
+    let bytes = &mut out[..];
+    while let [Cell::Measured(number, doubt), rest @ ..] = cells
+        && let Some(room) = bytes[end..].first_chunk_mut()
+        && let Some(length) = write_rounded(*number, *doubt, room)
+    {
+        room[length] = b',';
+        (cells, end) = (rest, end + length + 1);
+    }
+    out.truncate(end);
+    cells
 }

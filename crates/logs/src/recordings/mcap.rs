@@ -1,6 +1,6 @@
 //! MCAP files. A message or a chunk that is not wanted is never read.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 
 use super::input::{FAILED, Input, damage, little_endian};
@@ -32,8 +32,8 @@ const MESSAGE_HEADER: usize = 22;
 struct File<'a, 'b> {
     scan: &'a mut Scan<'b>,
     /// Each schema's name, language and text.
-    schemas: HashMap<u16, [String; 3]>,
-    channels: HashMap<u16, usize>,
+    schemas: BTreeMap<u16, [String; 3]>,
+    channels: BTreeMap<u16, usize>,
     /// Whether the summary has listed the channels, so that no chunk has to be read for one.
     knows_channels: bool,
     data: Vec<u8>,
@@ -211,8 +211,8 @@ impl File<'_, '_> {
 pub(super) fn read(input: &mut Input, scan: &mut Scan) -> Result<(), Stop> {
     let mut file = File {
         scan,
-        schemas: HashMap::new(),
-        channels: HashMap::new(),
+        schemas: BTreeMap::new(),
+        channels: BTreeMap::new(),
         knows_channels: false,
         data: Vec::new(),
     };

@@ -1,6 +1,6 @@
 //! ROS 2 bags in SQLite: the tables `topics`, `messages` and, since Iron, `message_definitions`.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
@@ -36,8 +36,8 @@ fn open(path: &Path, has_journal: bool) -> rusqlite::Result<Connection> {
 }
 
 /// The topic that each id stands for.
-fn declare(base: &Connection, scan: &mut Scan) -> Result<HashMap<i64, usize>, Stop> {
-    let mut definitions: HashMap<String, [String; 2]> = HashMap::new();
+fn declare(base: &Connection, scan: &mut Scan) -> Result<BTreeMap<i64, usize>, Stop> {
+    let mut definitions: BTreeMap<String, [String; 2]> = BTreeMap::new();
     if let Ok(mut query) = base
         .prepare("SELECT topic_type, encoding, encoded_message_definition FROM message_definitions")
     {
@@ -45,7 +45,7 @@ fn declare(base: &Connection, scan: &mut Scan) -> Result<HashMap<i64, usize>, St
         definitions.extend(rows.map_while(Result::ok));
     }
     let mut query = base.prepare("SELECT id, name, type FROM topics")?;
-    let (mut rows, mut topics) = (query.query([])?, HashMap::new());
+    let (mut rows, mut topics) = (query.query([])?, BTreeMap::new());
     while let Some(row) = rows.next()? {
         let (name, kind): (String, String) = (row.get(1)?, row.get(2)?);
         let [language, text] = definitions.get(&kind).cloned().unwrap_or_default();

@@ -204,7 +204,7 @@ impl Table {
         self.forms.get(column).copied().flatten().is_some_and(|form| form.is_list)
     }
 
-    pub(super) fn is_text(&self, column: usize) -> bool {
+    pub(crate) fn is_text(&self, column: usize) -> bool {
         self.forms[column].is_some_and(|form| form.is_text)
     }
 

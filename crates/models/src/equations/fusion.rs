@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use super::graph::{Graph, Id, Node};
 use super::operation::Operation;
+use super::staged::NARROW;
 
 /// How many of the outputs, and of the nodes that they need, read each node.
 pub(super) fn uses(graph: &Graph, outputs: &[Id]) -> Vec<usize> {
@@ -14,7 +15,7 @@ pub(super) fn uses(graph: &Graph, outputs: &[Id]) -> Vec<usize> {
     uses
 }
 
-/// Joins a product that is used once to its sum or difference, and an exponential to its density.
+/// Joins a product that is used once to its sum or difference, two squares to their root, and a miss or an exponential to its density.
 pub(super) fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
     let uses = uses(graph, outputs);
     let product = |id: Id| match graph.nodes[id] {
@@ -27,6 +28,20 @@ pub(super) fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
         Node::Apply(Operation::Exp, [a, ..]) if graph.varies[id] => Some(a),
         _ => None,
     };
+    let square = |id: Id| product(id).filter(|(a, b)| a == b).map(|(a, _)| a);
+    let sides = |id: Id| match graph.nodes[id] {
+        Node::Apply(Operation::Add, [a, b, _]) if uses[id] == 1 => square(a).zip(square(b)),
+        _ => None,
+    };
+    // A reading less each particle's prediction.
+    let miss = |id: Id| match graph.nodes[id] {
+        Node::Apply(Operation::Subtract, [a, b, _])
+            if uses[id] == 1 && !graph.varies[a] && graph.varies[b] =>
+        {
+            Some((a, b))
+        }
+        _ => None,
+    };
     let mut fused = graph.clone();
     for node in &mut fused.nodes {
         let (operation, parts) = match *node {
@@ -35,6 +50,17 @@ pub(super) fn fuse(graph: &Graph, outputs: &[Id]) -> Graph {
             }
             Node::Apply(Operation::Subtract, [a, b, _]) => {
                 (Operation::SubtractProduct, product(b).zip(Some(a)))
+            }
+            Node::Apply(Operation::Sqrt, [sum, ..]) => {
+                (Operation::Length, sides(sum).map(|sides| (sides, sides.0)))
+            }
+            Node::Apply(Operation::NormalDensity, [own, sd, _]) if !graph.varies[sd] => {
+                (Operation::NormalDensityAbout, miss(own).zip(Some(sd)))
+            }
+            Node::Apply(Operation::WrappedDensity, [own, sd, _])
+                if graph.value(sd).is_some_and(|sd| sd < NARROW) =>
+            {
+                (Operation::WrappedDensityAbout, miss(own).zip(Some(sd)))
             }
             Node::Apply(Operation::NormalDensity, [miss, sd, _]) => {
                 (Operation::NormalDensityOfLogSd, exponent(sd).map(|log_sd| ((miss, log_sd), miss)))

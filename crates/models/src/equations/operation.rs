@@ -163,6 +163,10 @@ operations! {
     StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
     UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
     ;
+    // These three are only ever made of columns and scalars that their staged forms take.
+    Length(a, b) => sqrt(a * a + b * b),
+    NormalDensityAbout(a, b, c) => math::normal_log_density(a, b, c),
+    WrappedDensityAbout(a, b, c) => math::wrapped_normal_log_density(a, b, c),
     Exp(a) => exp(a),
     Ln(a) => ln(a),
     Sinc(a) => math::angles::sinc(a),

@@ -3,11 +3,14 @@
 use motes_core::math::angles::sincs;
 use motes_core::math::lanes::{Column, lanes};
 use motes_core::math::{
-    atan2_each, exp_each, ln_each, normal_log_density, student_t_log_density, wrap_angle,
+    atan2_each, exp_each, ln_each, normal_log_density, sqrt, student_t_log_density, wrap_angle,
 };
 
 use super::operation::Operand::Scalar;
 use super::operation::{Operand, Operation};
+
+/// A distribution with a standard deviation under this has nothing left to wrap round the circle.
+pub(super) const NARROW: f64 = 0.5;
 
 /// Returns false if it has no such form for these operands. What `room` held is lost.
 #[inline(always)]
@@ -23,21 +26,37 @@ pub(super) fn apply(
         (Operation::Atan2, [Operand::Column(y), Operand::Column(x), _]) => {
             atan2_each(y, x, out, &mut room[0], len)
         }
-        (Operation::Exp, [power, ..]) => {
-            power.copy_to(out, len);
-            exp_each(out, &mut room[0], len);
-        }
+        (Operation::Exp, [Operand::Column(powers), ..]) => exp_each(
+            #[inline(always)]
+            |lane| powers[lane],
+            #[inline(always)]
+            |_, value| value,
+            out,
+            &mut room[0],
+            len,
+        ),
         (Operation::Ln, [value, ..]) => {
             value.copy_to(out, len);
             ln_each(out, room, len);
         }
         (Operation::NormalDensityOfLogSd, [miss, Operand::Column(log_sds), _]) => {
-            lanes(len).for_each(|lane| out[lane] = -log_sds[lane]);
-            exp_each(out, &mut room[0], len);
-            miss.copy_to(&mut room[0], len);
-            for lane in lanes(len) {
-                out[lane] = normal_log_density(room[0][lane] * out[lane], 0.0, 1.0) - log_sds[lane];
-            }
+            let [room, misses] = room;
+            let misses = match miss {
+                Operand::Column(misses) => misses,
+                Scalar(_) => {
+                    miss.copy_to(misses, len);
+                    misses
+                }
+            };
+            exp_each(
+                #[inline(always)]
+                |lane| -log_sds[lane],
+                #[inline(always)]
+                |lane, factor| normal_log_density(misses[lane] * factor, 0.0, 1.0) - log_sds[lane],
+                out,
+                room,
+                len,
+            );
         }
         (Operation::StudentDensity, [Operand::Column(misses), Scalar(scale), Scalar(degrees)]) => {
             for lane in lanes(len) {
@@ -48,8 +67,22 @@ pub(super) fn apply(
             let peak = student_peak(scale, degrees);
             lanes(len).for_each(|lane| out[lane] = peak - 0.5 * (degrees + 1.0) * out[lane]);
         }
-        // So narrow a distribution has nothing left to wrap round the circle.
-        (Operation::WrappedDensity, [Operand::Column(misses), Scalar(sd @ ..0.5), _]) => {
+        (Operation::Length, [Operand::Column(a), Operand::Column(b), _]) => {
+            for lane in lanes(len) {
+                out[lane] = sqrt(a[lane] * a[lane] + b[lane] * b[lane]);
+            }
+        }
+        (Operation::NormalDensityAbout, [Scalar(value), Operand::Column(means), Scalar(sd)]) => {
+            for lane in lanes(len) {
+                out[lane] = normal_log_density(value, means[lane], sd);
+            }
+        }
+        (Operation::WrappedDensityAbout, [Scalar(value), Operand::Column(means), Scalar(sd)]) => {
+            for lane in lanes(len) {
+                out[lane] = normal_log_density(wrap_angle(value - means[lane]), 0.0, sd);
+            }
+        }
+        (Operation::WrappedDensity, [Operand::Column(misses), Scalar(sd @ ..NARROW), _]) => {
             for lane in lanes(len) {
                 out[lane] = normal_log_density(wrap_angle(misses[lane]), 0.0, sd);
             }
@@ -92,8 +125,8 @@ mod tests {
             })
         };
         let (a, b, mut out, mut room) = (column(1.0), column(0.1), column(0.0), [column(0.0); 2]);
-        use Operation::{Atan2, Exp, Ln, NormalDensityOfLogSd, Sinc, StudentDensity};
-        for operation in [Sinc, Atan2, Exp, Ln, NormalDensityOfLogSd, StudentDensity] {
+        use Operation::{Atan2, Exp, Length, Ln, NormalDensityOfLogSd, Sinc, StudentDensity};
+        for operation in [Sinc, Atan2, Exp, Length, Ln, NormalDensityOfLogSd, StudentDensity] {
             let is_shared = operation == StudentDensity;
             let operands = [
                 Operand::Column(&a),

@@ -138,6 +138,7 @@ impl<M: Model> TargetTracker<M> {
     ///
     /// # Errors
     /// A reading does not fit the sensor, or the model gives a NaN.
+    #[inline(never)]
     pub fn push_scan(
         &mut self,
         time: i64,

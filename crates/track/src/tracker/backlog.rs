@@ -1,33 +1,17 @@
 //! Holds a wheeled robot's steps back until a reading needs the filter to have taken them.
 //!
 //! Odometry comes far more often than readings do. The steps in between are composed, and the filter takes them as one. Until
-//! then, an estimate is the filter's last mean and covariance, carried through those steps by their slopes.
+//! then, an estimate is the filter's last mean and covariance, carried through those steps.
 
 use alloc::boxed::Box;
 
 use motes_core::cloud::Estimate;
 use motes_core::error::Result;
 use motes_core::filter::{Estimator, Stepper, is_narrow};
-use motes_core::health::Archive;
 use motes_core::model::{Composition, Description, Kind, Model, Step};
 
-/// Slopes carry a mean and covariance well only while the heading is known to about these radians.
+/// Slopes carry a mean and covariance well while the heading is known to these radians. Past that, sigma points do.
 const NARROW: f64 = 0.3;
-
-/// What a clock has been through, and its filter has not.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Backlog {
-    pub(super) steps: Composition,
-    /// Whether the heading was found too uncertain. Only a reading can change that.
-    is_wide: bool,
-}
-
-impl Backlog {
-    pub(super) fn archive(&mut self, archive: &mut Archive) {
-        self.steps.archive(archive);
-        archive.field("is_wide", &mut self.is_wide);
-    }
-}
 
 /// What a step asks of the filter.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +24,8 @@ pub(super) enum Demand {
 }
 
 struct Moments {
-    stepper: Stepper,
+    /// By sigma points, and by slopes.
+    steppers: [Stepper; 2],
     /// The filter's own estimate, while `is_known`; and that after the backlog.
     own: Estimate,
     is_known: bool,
@@ -75,8 +60,9 @@ impl<Input: Clone> Composer<Input> {
             && !has_mapper
             && !description.maps
             && !description.has(Kind::Discrete)
-            && let Ok(mut stepper) = Stepper::new(description)
-            && stepper.extend((estimator.model(), description)).is_ok()
+            && let (Ok(by_points), Ok(mut by_slopes)) =
+                (Stepper::new(description), Stepper::new(description))
+            && by_slopes.extend((estimator.model(), description)).is_ok()
         {
             estimator.model().offers().composed(
                 &Composition::default(),
@@ -85,7 +71,7 @@ impl<Input: Clone> Composer<Input> {
             );
             let own = estimator.estimate();
             composer.moments = Some(Box::new(Moments {
-                stepper,
+                steppers: [by_points, by_slopes],
                 own: own.clone(),
                 is_known: false,
                 present: own.clone(),
@@ -105,15 +91,15 @@ impl<Input: Clone> Composer<Input> {
     pub(super) fn catch_up<M: Model<Input = Input>>(
         &mut self,
         estimator: &mut Estimator<M>,
-        backlog: &mut Backlog,
+        backlog: &mut Composition,
         time: f64,
     ) -> Result<()> {
         self.forget();
-        if !backlog.steps.is_empty() {
-            let step = estimator.model().offers().composed(&backlog.steps, time, &mut self.control);
+        if !backlog.is_empty() {
+            let step = estimator.model().offers().composed(backlog, time, &mut self.control);
             estimator.advance(Some(&step), None)?;
-            *backlog = Backlog::default();
-            estimator.lag_by(backlog.steps);
+            *backlog = Composition::default();
+            estimator.lag_by(*backlog);
         }
         Ok(())
     }
@@ -122,69 +108,55 @@ impl<Input: Clone> Composer<Input> {
     #[inline]
     pub(super) fn admit<'a, M: Model<Input = Input>>(
         &'a mut self,
-        (estimator, description): (&mut Estimator<M>, &Description),
-        backlog: &mut Backlog,
+        estimator: &mut Estimator<M>,
+        backlog: &mut Composition,
         step: Step<'a, Input>,
         demand: Demand,
-    ) -> Result<(Step<'a, Input>, Backlog)> {
+    ) -> Result<(Step<'a, Input>, Composition)> {
         let is_idle = demand == Demand::Nothing;
-        if is_idle && step.dt == 0.0 || self.moments.is_none() && backlog.steps.is_empty() {
+        if is_idle && step.dt == 0.0 || self.moments.is_none() && backlog.is_empty() {
             return Ok((step, *backlog));
         }
-        let may_join = demand != Demand::Itself
-            && self.moments.is_some()
-            && (is_idle || !backlog.steps.is_empty());
+        let may_join =
+            demand != Demand::Itself && self.moments.is_some() && (is_idle || !backlog.is_empty());
         let leg =
             (may_join && step.dt > 0.0).then(|| estimator.model().offers().leg(&step)).flatten();
-        let joined = |steps: Composition| {
-            if may_join && step.dt == 0.0 { Some(steps) } else { steps.then(leg?, step.dt) }
+        let joined = |steps: &Composition| {
+            if may_join && step.dt == 0.0 { Some(*steps) } else { steps.then(leg?, step.dt) }
         };
-        let mut steps = joined(backlog.steps);
-        if steps.is_none() && !backlog.steps.is_empty() {
+        let mut steps = joined(backlog);
+        if steps.is_none() {
             self.catch_up(estimator, backlog, step.time - step.dt)?;
-            steps = joined(backlog.steps).filter(|_| is_idle);
+            steps = joined(backlog).filter(|_| is_idle);
         }
-        let mut is_wide = is_idle && backlog.is_wide;
-        if is_idle && !is_wide && steps.is_some() && backlog.steps.is_empty() {
-            is_wide = !estimator.is_located()
-                || self.own(estimator).is_none_or(|moments| {
-                    !is_narrow(&moments.own, &description.components, NARROW)
-                });
-        }
-        if let Some(steps) = steps.filter(|_| is_idle && !is_wide) {
-            return Ok((Step::new(step.time, 0.0, step.input), Backlog { steps, is_wide }));
-        }
-        self.forget();
-        let step = match steps.filter(|_| !is_idle) {
+        let step = match steps {
+            Some(steps) if is_idle => return Ok((Step::new(step.time, 0.0, step.input), steps)),
             Some(steps) => {
+                self.forget();
                 estimator.model().offers().composed(&steps, step.time, &mut self.control)
             }
             None => step,
         };
-        Ok((step, Backlog { is_wide, ..Backlog::default() }))
+        Ok((step, Composition::default()))
     }
 
-    fn own<M: Model>(&mut self, estimator: &mut Estimator<M>) -> Option<&mut Moments> {
-        let moments = self.moments.as_deref_mut()?;
-        if !core::mem::replace(&mut moments.is_known, true) {
-            moments.own.clone_from(estimator.estimate());
-        }
-        Some(moments)
-    }
-
-    /// The estimate after a backlog that ends at this time. None if the filter's own will do.
+    /// The estimate after a backlog that ends at this time. None if no steps are ever held back.
     pub(super) fn estimate<M: Model<Input = Input>>(
         &mut self,
         (estimator, description): (&mut Estimator<M>, &Description),
-        backlog: &Backlog,
+        backlog: &Composition,
         time: f64,
     ) -> Option<&Estimate> {
-        if backlog.steps.is_empty() || !cfg!(feature = "std") {
-            return None;
+        let Moments { steppers, own, is_known, present } =
+            self.moments.as_deref_mut().filter(|_| cfg!(feature = "std"))?;
+        if !core::mem::replace(is_known, true) {
+            own.clone_from(estimator.estimate());
         }
-        self.own(estimator)?;
-        let Moments { stepper, own, present, .. } = self.moments.as_deref_mut()?;
-        let step = estimator.model().offers().composed(&backlog.steps, time, &mut self.control);
+        if backlog.is_empty() {
+            return Some(own);
+        }
+        let stepper = &mut steppers[usize::from(is_narrow(own, &description.components, NARROW))];
+        let step = estimator.model().offers().composed(backlog, time, &mut self.control);
         stepper.predict((estimator.model(), description), own, Some(&step), present).ok()?;
 
         // Each quantile keeps its distance from the mean in standard deviations.

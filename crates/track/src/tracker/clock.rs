@@ -10,9 +10,9 @@ use motes_core::filter::{Estimator, Intervention, Outcome, Report};
 use motes_core::health::{Fault, Place};
 use motes_core::math::columns::reusable;
 use motes_core::math::{round, seconds};
-use motes_core::model::{Description, Model, Step, Timing};
+use motes_core::model::{Composition, Description, Model, Step, Timing};
 
-use super::backlog::{Backlog, Composer, Demand};
+use super::backlog::{Composer, Demand};
 use super::health::Monitor;
 use super::mapper::{Mapper, Reckoning};
 use crate::damage::{Inspector, Row, Ruling};
@@ -90,7 +90,7 @@ impl<M: Model> Driven<M> {
     /// Call when the filter's belief and the clock have been replaced.
     pub(super) fn rejoin(&mut self, clock: &Clock<M::Input>) {
         self.composer.forget();
-        self.estimator.lag_by(clock.backlog.steps);
+        self.estimator.lag_by(clock.backlog);
     }
 }
 
@@ -107,7 +107,8 @@ reusable! {
         pub(super) monitor: Monitor,
         pub(super) inspector: Inspector,
         pub(super) reckoning: Reckoning,
-        pub(super) backlog: Backlog,
+        /// The steps that it has been through, and its filter has not.
+        pub(super) backlog: Composition,
     }
 }
 
@@ -122,7 +123,7 @@ impl<Input: Clone> Clock<Input> {
             monitor: Monitor::new(description),
             inspector: Inspector::new(description),
             reckoning: Reckoning::default(),
-            backlog: Backlog::default(),
+            backlog: Composition::default(),
         }
     }
 
@@ -147,6 +148,7 @@ impl<Input: Clone> Clock<Input> {
             / until.saturating_sub(from).max(1) as f64
     }
 
+    #[inline(never)]
     pub(super) fn apply<M: Model<Input = Input>>(
         &mut self,
         driven: &mut Driven<M>,
@@ -241,8 +243,7 @@ impl<Input: Clone> Clock<Input> {
             Some((.., true)) => Demand::Reading,
             _ => Demand::Nothing,
         };
-        let (step, backlog) =
-            composer.admit((estimator, description), &mut self.backlog, step, demand)?;
+        let (step, backlog) = composer.admit(estimator, &mut self.backlog, step, demand)?;
 
         let mut take = |time: f64, reading: Option<(&M::Observation, Row, bool)>| {
             if let Some(mapper) = mapper.as_mut().filter(|_| dt > 0.0) {
@@ -290,7 +291,7 @@ impl<Input: Clone> Clock<Input> {
         let (report, ruling) =
             if is_idle { (Report::default(), Ruling::Use) } else { take(end, reading)? };
         self.backlog = backlog;
-        estimator.lag_by(backlog.steps);
+        estimator.lag_by(backlog);
         // An increment that has no time left is travelled at once.
         let sudden = match action {
             Action::Control(input, until) if is_increment && until == time => Some(input),

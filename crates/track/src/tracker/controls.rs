@@ -67,6 +67,7 @@ impl<M: Model> Tracker<M> {
     }
 
     #[doc(hidden)]
+    #[inline(never)]
     pub fn take_control(
         &mut self,
         place: Place,
@@ -80,6 +81,7 @@ impl<M: Model> Tracker<M> {
     /// Takes a held control in which NaN leaves a column as it was. A row that is read ahead has only the
     /// columns that are given.
     #[doc(hidden)]
+    #[inline(never)]
     pub fn take_inputs(
         &mut self,
         place: Place,

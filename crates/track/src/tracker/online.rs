@@ -169,6 +169,7 @@ impl<M: Model> Tracker<M> {
     }
 
     #[doc(hidden)]
+    #[inline(never)]
     pub fn take_reading(
         &mut self,
         time: i64,
@@ -219,6 +220,7 @@ impl<M: Model> Tracker<M> {
     ///
     /// # Errors
     /// The model produces a state that is not finite.
+    #[inline(never)]
     pub fn advance_to(&mut self, time: i64) -> Result<()> {
         let time = self.own_time(time);
         self.despite_leap(time, |tracker| {
@@ -276,6 +278,7 @@ impl<M: Model> Tracker<M> {
     }
 
     /// The mean and covariance at the latest time pushed.
+    #[inline(never)]
     pub fn estimate(&mut self) -> &Estimate {
         let Some(mapper) = &self.driven.mapper else {
             return self.driven.estimate(&self.description, &self.clock, true);
@@ -287,6 +290,7 @@ impl<M: Model> Tracker<M> {
 
     /// The filter's own estimate, of whose covariance only the diagonal may be right.
     #[doc(hidden)]
+    #[inline(never)]
     pub fn spreads(&mut self) -> &Estimate {
         self.driven.estimate(&self.description, &self.clock, false)
     }

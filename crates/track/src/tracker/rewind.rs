@@ -29,7 +29,7 @@ impl<M: Model> Run<'_, M> {
         let Some(history) = self.history else {
             let mut spare = spare.filter(|_| {
                 let may_catch_up =
-                    matches!(events[0].1, Action::Read(_)) && !self.clock.backlog.steps.is_empty();
+                    matches!(events[0].1, Action::Read(_)) && !self.clock.backlog.is_empty();
                 events.len() > 1
                     || may_catch_up
                     || self.clock.steps(self.description, events[0].0).0 > 1.0

@@ -38,6 +38,8 @@ enum Slopes {
 pub(crate) struct Extended {
     slopes: Slopes,
     pub(super) sandwich: Sandwich,
+    /// A covariance after a step, before noise from sigma points is added.
+    carried: Vec<f64>,
     across: Vec<f64>,
     /// Each statement's channel, miss, noise and observed value.
     residuals: Vec<(usize, [f64; 3])>,
@@ -71,6 +73,7 @@ impl Extended {
                 None => Slopes::Numerical(Differences::new(size, channels)?),
             },
             sandwich: Sandwich::new(size, description.draws),
+            carried: filled(0.0, size * size)?,
             across: filled(0.0, size)?,
             residuals: Vec::with_capacity(channels),
             correction: filled(0.0, size)?,
@@ -119,10 +122,10 @@ impl Extended {
             Slopes::Numerical(differences) => [differences.latest(), &[]],
         };
         if adds_noise {
-            out.covariance
-                .copy_from_slice(self.sandwich.carry([by_state, by_draw], &from.covariance));
+            self.sandwich.carry([by_state, by_draw], &from.covariance, &mut out.covariance);
         } else {
-            add(&mut out.covariance, 1.0, self.sandwich.carry([by_state, &[]], &from.covariance));
+            self.sandwich.carry([by_state, &[]], &from.covariance, &mut self.carried);
+            add(&mut out.covariance, 1.0, &self.carried);
         }
     }
 

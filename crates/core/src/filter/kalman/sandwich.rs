@@ -10,54 +10,66 @@ use crate::math::lanes::vectorised;
 use crate::model::Slope;
 
 const WIDTH: usize = 8;
+/// The columns in a strip.
+const STRIP: usize = 2 * WIDTH;
 
+/// A row of a strip.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Lanes([f64; WIDTH]);
+struct Row([[f64; WIDTH]; 2]);
 
-/// Its matrices are padded to whole vectors both ways.
-pub(super) struct Sandwich {
-    size: usize,
-    /// The vectors in a row.
-    stride: usize,
-    /// `P Fᵀ` after a step, and room for two more.
-    matrices: [Vec<Lanes>; 3],
-    /// A row for each draw: its column of `G`.
-    draws: Vec<[f64; WIDTH]>,
-    /// A covariance as it is stored, with room for a vector to run over its end.
-    flat: Vec<f64>,
+impl Row {
+    #[inline(always)]
+    fn times<S: Simd>(&self, simd: S, factor: f64) -> [f64x8<S>; 2] {
+        [f64x8::from_slice(simd, &self.0[0]) * factor, f64x8::from_slice(simd, &self.0[1]) * factor]
+    }
+
+    #[inline(always)]
+    fn plus<S: Simd>(&self, simd: S, [low, high]: [f64x8<S>; 2]) -> [f64x8<S>; 2] {
+        [f64x8::from_slice(simd, &self.0[0]) + low, f64x8::from_slice(simd, &self.0[1]) + high]
+    }
+
+    #[inline(always)]
+    fn set<S: Simd>(&mut self, [low, high]: [f64x8<S>; 2]) {
+        low.store_slice(&mut self.0[0]);
+        high.store_slice(&mut self.0[1]);
+    }
 }
 
-/// Multiplies a Jacobian, whose entries come row by row, by a matrix. `load` gives a vector of one of that matrix's rows.
+/// Its matrices are held as strips of columns, one after another, with rows to fill whole vectors.
+pub(super) struct Sandwich {
+    size: usize,
+    /// `P Fᵀ` after a step, and room for two more.
+    matrices: [Vec<Row>; 3],
+    /// The transpose of `G`, in strips too.
+    noise: Vec<Row>,
+}
+
+/// Multiplies a Jacobian, whose entries come row by row, by a matrix of this height.
 #[inline(always)]
-fn multiply<S: Simd>(
-    simd: S,
-    entries: &[Slope],
-    stride: usize,
-    load: impl Fn(usize, usize) -> f64x8<S>,
-    out: &mut [Lanes],
-) {
-    out.fill(Lanes::default());
-    for part in 0..stride {
-        let (mut last, mut sum) = (usize::MAX, f64x8::splat(simd, 0.0));
-        for &(row, column, slope) in entries {
-            let term = load(column, part) * slope;
-            sum = if row == last { sum + term } else { term };
-            sum.store_slice(&mut out[row * stride + part].0);
-            last = row;
+fn multiply<S: Simd>(simd: S, entries: &[Slope], height: usize, matrix: &[Row], out: &mut [Row]) {
+    for (strip, out) in matrix.chunks_exact(height).zip(out.chunks_exact_mut(height)) {
+        let mut entries = entries.iter().peekable();
+        for (row, out) in out.iter_mut().enumerate() {
+            let mut sums = [f64x8::splat(simd, 0.0); 2];
+            while let Some(&(_, column, slope)) = entries.next_if(|entry| entry.0 == row) {
+                let terms = strip[column].times(simd, slope);
+                sums = [sums[0] + terms[0], sums[1] + terms[1]];
+            }
+            out.set(sums);
         }
     }
 }
 
 /// Three perfect shuffles of eight vectors turn their rows into columns.
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, from: &[Lanes], stride: usize, to: &mut [Lanes]) {
-    for down in 0..stride {
-        for across in 0..stride {
+fn transpose<S: Simd>(simd: S, height: usize, from: &[Row], to: &mut [Row]) {
+    for down in 0..height / WIDTH {
+        for across in 0..height / WIDTH {
+            let from = &from[across / 2 * height + down * WIDTH..][..WIDTH];
             let mut rows = [f64x8::splat(simd, 0.0); WIDTH];
             for row in 0..WIDTH {
-                rows[row] =
-                    f64x8::from_slice(simd, &from[(down * WIDTH + row) * stride + across].0);
+                rows[row] = f64x8::from_slice(simd, &from[row].0[across % 2]);
             }
             for _ in 0..3 {
                 let before = rows;
@@ -66,22 +78,30 @@ fn transpose<S: Simd>(simd: S, from: &[Lanes], stride: usize, to: &mut [Lanes]) 
                         before[pair].interleave(before[pair + WIDTH / 2]);
                 }
             }
+            let to = &mut to[down / 2 * height + across * WIDTH..][..WIDTH];
             for row in 0..WIDTH {
-                rows[row].store_slice(&mut to[(across * WIDTH + row) * stride + down].0);
+                rows[row].store_slice(&mut to[row].0[down % 2]);
             }
         }
     }
 }
 
+/// Copies as much as fits, which is a whole row of a strip but at the very end of a matrix.
+#[inline(always)]
+fn copy(from: &[f64], to: &mut [f64]) {
+    match (from.first_chunk::<STRIP>(), to.first_chunk_mut()) {
+        (Some(from), Some(to)) => *to = *from,
+        _ => to.iter_mut().zip(from).for_each(|(to, from)| *to = *from),
+    }
+}
+
 impl Sandwich {
     pub(super) fn new(size: usize, draws: usize) -> Self {
-        let stride = size.div_ceil(WIDTH);
+        let strips = |height: usize| vec![Row::default(); size.div_ceil(STRIP) * height];
         Self {
             size,
-            stride,
-            matrices: [(); 3].map(|()| vec![Lanes::default(); stride * stride * WIDTH]),
-            draws: vec![[0.0; WIDTH]; draws * stride],
-            flat: vec![0.0; size * size + WIDTH],
+            matrices: [(); 3].map(|()| strips(size.next_multiple_of(WIDTH))),
+            noise: strips(draws.max(1)),
         }
     }
 
@@ -90,43 +110,51 @@ impl Sandwich {
         &mut self,
         [by_state, by_draw]: [&[Slope]; 2],
         covariance: &[f64],
-    ) -> &[f64] {
-        let Self { size, stride, matrices: [cross, product, mirror], draws, flat } = self;
-        let (size, stride) = (*size, *stride);
-        let (cross, product, mirror, draws, flat) =
-            (&mut cross[..], &mut product[..], &mut mirror[..], &mut draws[..], &mut flat[..]);
+        out: &mut [f64],
+    ) {
+        let Self { size, matrices: [cross, product, mirror], noise } = self;
+        let (size, height, strips) = (*size, size.next_multiple_of(WIDTH), size.div_ceil(STRIP));
+        let (cross, product, mirror, draws) =
+            (&mut cross[..], &mut product[..], &mut mirror[..], noise.len() / strips);
         for &(row, column, slope) in by_draw {
-            draws[(column - size) * stride + row / WIDTH][row % WIDTH] = slope;
+            noise[row / STRIP * draws + column - size].0.as_flattened_mut()[row % STRIP] = slope;
         }
-        flat[..size * size].copy_from_slice(covariance);
         vectorised!(with simd => {
             // What runs over the end of a row lands in rows of the transpose that nothing reads.
-            multiply(simd, by_state, stride, #[inline(always)] |row, part| f64x8::from_slice(simd, &flat[row * size + part * WIDTH..][..WIDTH]), product);
-            transpose(simd, product, stride, cross);
-            multiply(simd, by_state, stride, #[inline(always)] |row, part| f64x8::from_slice(simd, &cross[row * stride + part].0), product);
-            for part in 0..stride {
-                for &(row, column, slope) in by_draw {
-                    let (sum, draw) = (&mut product[row * stride + part].0, &draws[(column - size) * stride + part]);
-                    (f64x8::from_slice(simd, sum) + f64x8::from_slice(simd, draw) * slope).store_slice(sum);
+            for (index, strip) in mirror.chunks_exact_mut(height).enumerate() {
+                for (row, own) in strip[..size].iter_mut().enumerate() {
+                    copy(&covariance[row * size + index * STRIP..], own.0.as_flattened_mut());
                 }
             }
-            transpose(simd, product, stride, mirror);
+            multiply(simd, by_state, height, mirror, product);
+            transpose(simd, height, product, cross);
+            multiply(simd, by_state, height, cross, product);
+            for (noise, strip) in noise.chunks_exact(draws).zip(product.chunks_exact_mut(height)) {
+                for &(row, column, slope) in by_draw {
+                    let sum = strip[row].plus(simd, noise[column - size].times(simd, slope));
+                    strip[row].set(sum);
+                }
+            }
+            transpose(simd, height, product, mirror);
+            // Each row is written over what ran past the end of the one before.
             for row in 0..size {
-                for part in 0..stride {
-                    let (own, other) = (&product[row * stride + part].0, &mirror[row * stride + part].0);
-                    let mean = (f64x8::from_slice(simd, own) + f64x8::from_slice(simd, other)) * 0.5;
-                    mean.store_slice(&mut flat[row * size + part * WIDTH..][..WIDTH]);
+                for strip in 0..strips {
+                    let mut mean = mirror[strip * height + row];
+                    let sum = mean.plus(simd, product[strip * height + row].times(simd, 1.0));
+                    mean.set([sum[0] * 0.5, sum[1] * 0.5]);
+                    copy(mean.0.as_flattened(), &mut out[row * size + strip * STRIP..]);
                 }
             }
         });
-        &self.flat[..size * size]
     }
 
     /// Writes the covariance of a component before the latest step with each one after it.
     pub(super) fn cross(&self, component: usize, out: &mut [f64]) {
-        for (out, lanes) in out.chunks_mut(WIDTH).zip(&self.matrices[0][component * self.stride..])
+        for (out, strip) in out
+            .chunks_mut(STRIP)
+            .zip(self.matrices[0].chunks_exact(self.size.next_multiple_of(WIDTH)))
         {
-            out.copy_from_slice(&lanes.0[..out.len()]);
+            copy(strip[component].0.as_flattened(), out);
         }
     }
 }
@@ -155,11 +183,8 @@ mod tests {
                     entries
                 });
             let mut sandwich = Sandwich::new(size, 4);
-            let carried = DMatrix::from_row_slice(
-                size,
-                size,
-                sandwich.carry([&by_state, &by_draw], covariance.as_slice()),
-            );
+            let mut carried = DMatrix::zeros(size, size);
+            sandwich.carry([&by_state, &by_draw], covariance.as_slice(), carried.as_mut_slice());
             let cross = &covariance * slopes.transpose();
             assert!((&carried - &slopes * &cross - &noise * noise.transpose()).amax() < 1e-11);
             assert_eq!(carried, carried.transpose());

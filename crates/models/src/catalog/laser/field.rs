@@ -60,7 +60,7 @@ impl Field {
         // Counted in cells, single precision is good to a thousandth of one and doubles the lanes.
         let [mut columns, mut rows, mut sines, mut cosines, mut totals] = [[0.0f32; BLOCK]; 5];
         let mut cells = [0u32; BLOCK];
-        let (field, last) = (&self.values[..], self.values.len() - 1);
+
         let [mut northward, mut eastward] = [[0.0; BLOCK]; 2];
         vectorised!(with simd => {
             motes_core::math::angles::sines_and_cosines(simd, heading, &mut northward, &mut eastward, out, len);
@@ -81,14 +81,30 @@ impl Field {
                     cells[lane] =
                         nearest(row, top).wrapping_mul(stride).wrapping_add(nearest(column, right));
                 }
-                for lane in lanes(len) {
-                    totals[lane] += field[(cells[lane] as usize).min(last)];
-                }
+                add_values(&self.values, &cells[..len.next_multiple_of(GROUP).min(BLOCK)], &mut totals);
             }
             for lane in lanes(len) {
                 out[lane] = totals[lane].into();
             }
         });
+    }
+}
+
+/// The values that are fetched one by one and then added as a vector, which is quicker than a processor's own gather.
+const GROUP: usize = 8;
+
+#[inline(always)]
+fn add_values(field: &[f32], cells: &[u32], totals: &mut [f32]) {
+    for (cells, totals) in
+        cells.as_chunks::<GROUP>().0.iter().zip(totals.as_chunks_mut::<GROUP>().0)
+    {
+        let mut values = [0.0; GROUP];
+        for lane in 0..GROUP {
+            values[lane] = field[cells[lane] as usize];
+        }
+        for lane in 0..GROUP {
+            totals[lane] += values[lane];
+        }
     }
 }
 

@@ -17,24 +17,26 @@ const USUAL_RANGE: f64 = 4.0;
 
 impl Laser {
     /// The map's cell that is nearest to a point, and roughly how many cells away it is. The turn is the map's own.
+    #[inline(always)]
     pub(super) fn nearest_cell(
         &self,
         [x, y]: [f64; 2],
         (sine, cosine): (f64, f64),
     ) -> (usize, f64) {
         let grid = &*self.grid;
-        let (east, north) =
-            ((x - grid.origin[0]) / grid.resolution, (y - grid.origin[1]) / grid.resolution);
+        let scale = 1.0 / grid.resolution;
+        let (east, north) = ((x - grid.origin[0]) * scale, (y - grid.origin[1]) * scale);
         let (column, row) = (east * cosine + north * sine, north * cosine - east * sine);
         let inside =
             [column.clamp(0.0, grid.width as f64 - 0.5), row.clamp(0.0, grid.height as f64 - 0.5)];
         (
-            inside[1] as usize * grid.width + inside[0] as usize,
+            inside[1] as u32 as usize * grid.width + inside[0] as u32 as usize,
             (column - inside[0]).abs() + (row - inside[1]).abs(),
         )
     }
 
     /// Roughly the metres from a point to the nearest obstacle. A map may end at its outer wall.
+    #[inline(always)]
     fn clearance_at(&self, point: [f64; 2], turn: (f64, f64)) -> f64 {
         let (cell, beyond) = self.nearest_cell(point, turn);
         (f64::from(self.clearance[cell]) / 4.0 + 1.0 + beyond) * self.grid.resolution
@@ -54,7 +56,7 @@ impl Laser {
                 self.clearance_at(
                     [x + ahead * cosine - aside * sine, y + ahead * sine + aside * cosine],
                     turn,
-                ) / close
+                ) * (1.0 / close)
             };
             ends[..count].iter().map(gap).map(|gap| 1.0 / (1.0 + gap * gap)).sum::<f64>()
         };
