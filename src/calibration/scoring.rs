@@ -78,7 +78,6 @@ impl Posterior {
         pass: Pass,
         steps: usize,
     ) -> Result<Option<Self>> {
-        let unknowns: Vec<_> = unknowns.iter().map(|own| own.moved(0.0)).collect();
         let Some(first) = residuals(trial, &unknowns, pass)? else { return Ok(None) };
         let size = unknowns.len();
         let mut own = Self { unknowns, residuals: first, information: DMatrix::zeros(size, size) };
@@ -95,7 +94,11 @@ impl Posterior {
     }
 
     fn moved(&self, step: &dyn Fn(usize) -> f64) -> Vec<Unknown> {
-        self.unknowns.iter().enumerate().map(|(index, own)| own.moved(step(index))).collect()
+        let moved = |(index, own): (usize, &Unknown)| Unknown {
+            shift: (own.shift + step(index)).max(own.reach()[0]).min(own.reach()[1]),
+            ..own.clone()
+        };
+        self.unknowns.iter().enumerate().map(moved).collect()
     }
 
     /// Takes one step, and returns what it gained.
@@ -107,18 +110,11 @@ impl Posterior {
                 Ok(residuals(trial, &self.moved(&|index| length * f64::from(index == own)), pass)?
                     .map(|moved| (moved, length)))
             };
-            let ([least, most], shift) = (self.unknowns[own].reach(), self.unknowns[own].shift);
-            let mut moved = None;
-            for length in [NUDGE, -NUDGE]
-                .into_iter()
-                .filter(|length| (least..=most).contains(&(shift + length)))
-            {
-                moved = by(length)?;
-                if moved.as_ref().is_some_and(|moved| !leaps(&self.residuals, &moved.0)) {
-                    break;
-                }
+            let is_at_top = self.unknowns[own].shift + NUDGE > self.unknowns[own].reach()[1];
+match if is_at_top { None } else { by(NUDGE)? } {
+                Some(first) if !leaps(&self.residuals, &first.0) => Ok(Some(first)),
+                _ => by(-NUDGE),
             }
-            Ok(moved)
         };
         let nudged = crate::parallel::map(trial.setup.filter.threads, size, &nudge)?;
         let (mut gradient, mut information) = (-self.shifts(), vec![0.0; size * size]);
@@ -146,8 +142,9 @@ impl Posterior {
         }
         self.information = DMatrix::from_vec(size, size, information);
         let mut curvature = &self.information + DMatrix::identity(size, size);
-        // One that presses against its bound stays there, and the others find their best beside it.
+
         for (own, unknown) in self.unknowns.iter().enumerate() {
+            // One that presses on its bound stays there. Otherwise the others would step as if it could go on, and gain nothing.
             if unknown.shift == unknown.reach()[usize::from(gradient[own] > 0.0)] {
                 (0..size).for_each(|other| {
                     (curvature[(own, other)], curvature[(other, own)]) = (0.0, 0.0)
@@ -234,15 +231,11 @@ impl Posterior {
     /// Moves each noise from its likeliest value to the one that gives its mean variance, so that the band allows for
     /// the doubt about it. No more than a doubling is added, since the prior alone would say far more.
     pub(super) fn allow_for_doubt(&mut self) {
-        self.unknowns.iter_mut().for_each(Unknown::leave_room);
         let covariance = self.covariance();
         for (index, own) in
             self.unknowns.iter_mut().enumerate().filter(|own| own.1.form == Form::Noise)
         {
-            // One that rests on its floor has not been measured at all.
-            let variance =
-                if own.shift == own.reach()[0] { 1.0 } else { covariance[(index, index)] };
-            own.shift += (variance * own.sd).min(ln(2.0) / own.sd);
+            own.shift += (covariance[(index, index)] * own.sd).min(ln(2.0) / own.sd);
         }
     }
 }

@@ -133,7 +133,7 @@ impl Unknown {
     pub(super) fn value(&self) -> f64 {
         match self.form {
             Form::Share => (1.0 - (1.0 - self.usual) * exp(-2.0 * self.sd * self.shift))
-                .clamp(0.0, MOST_LASTING),
+                .clamp(0.0, MOST_LASTING.min(1.0 - self.least)),
             Form::Noise
             | Form::Accuracy
             | Form::Factor
@@ -146,35 +146,18 @@ impl Unknown {
         }
     }
 
-    /// The least and the most `shift` between which its value changes.
-    pub(super) fn reach(&self) -> [f64; 2] {
-        match self.form {
-            Form::Plain | Form::Delay(_) => [f64::NEG_INFINITY, f64::INFINITY],
-            Form::Share => [1.0, 1.0 - MOST_LASTING].map(|white| self.shift_leaving(white)),
-            _ => [self.least, self.most].map(|bound| ln(bound / self.usual) / self.sd),
-        }
-    }
 
-    /// The `shift` at which a share leaves this much white.
-    fn shift_leaving(&self, white: f64) -> f64 {
-        ln((1.0 - self.usual) / white) / (2.0 * self.sd)
-    }
+    /// The least and the most `shift` that a fit may give it. These are the two bounds that a sound fit often rests on, since a
+/// receiver smooths its fixes: they then scatter less than their noise, and all of their error lasts.
+pub(super) fn reach(&self) -> [f64; 2] {
+match self.form {
+Form::Excess => [ln(self.least) / self.sd, f64::INFINITY],
+Form::Share if self.least == 0.0 => [f64::NEG_INFINITY, ln((1.0 - self.usual) / (1.0 - MOST_LASTING)) / (2.0 * self.sd)],
+_ => [f64::NEG_INFINITY, f64::INFINITY],
+}
+}
 
-    /// Gives a share back the least that is to stay white. That is a margin and no fact of the logs, and a fit that had to keep to it
-    /// would make up for it with too little noise in the motion.
-    pub(super) fn leave_room(&mut self) {
-        if self.form == Form::Share {
-            self.shift = self.shift.min(self.shift_leaving(self.least));
-        }
-    }
-
-    /// With its shift changed by this much, as far as its bounds allow.
-    pub(super) fn moved(&self, step: f64) -> Self {
-        let [least, most] = self.reach();
-        Self { shift: (self.shift + step).max(least).min(most), ..self.clone() }
-    }
-
-    /// Whether it has to be put into a scenario that does not state it.
+/// Whether it has to be put into a scenario that does not state it.
     pub(super) fn acts(&self) -> bool {
         self.shift != 0.0 || matches!(self.form, Form::Noise | Form::Excess)
     }

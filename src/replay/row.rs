@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use motes_core::cloud::Estimate;
+use motes_core::cloud::{Attitude, Estimate};
 use motes_core::math::rotation;
 use motes_core::model::groups::{in_euler_angles, rotations, triple};
 use motes_core::model::{Component, Description};
@@ -27,6 +27,8 @@ pub(crate) struct Row<'a> {
     shown: Vec<(usize, Component)>,
     pub(crate) frame: Option<Frame>,
     plane: Option<(usize, usize)>,
+    /// The first component of each rotation.
+    rotations: Vec<usize>,
     /// The probabilities of its quantiles.
     levels: &'a [f64],
     /// For north, east and down: the component that each takes its value from, and the sign.
@@ -46,6 +48,7 @@ impl<'a> Row<'a> {
                 .collect(),
             levels: &setup.filter.builder.settings.quantiles,
             frame,
+            rotations: rotations(&description.components).collect(),
             plane: description.index("x").zip(description.index("y")),
             exchange: setup.is_north_east_down.then(|| exchange(description)),
         }
@@ -115,22 +118,22 @@ impl<'a> Row<'a> {
     /// Adds the numbers that come after the time and the track.
     pub(crate) fn extend(&self, cells: &mut Vec<Cell>, estimate: &Estimate, fix: Option<[f64; 2]>) {
         let (estimate, components) = (self.framed(estimate), &self.description.components);
-        let attitudes: Vec<_> =
-            rotations(components).map(|first| (first, estimate.attitude(first))).collect();
+        let start = cells.len();
         for &(index, _) in &self.shown {
-            let (mean, sd) =
-                match attitudes.iter().find(|(first, _)| (*first..first + 3).contains(&index)) {
-                    Some((first, attitude)) => {
-                        (attitude.angles[index - first], attitude.sds[index - first])
-                    }
-                    None => (estimate.mean[index], estimate.sd(index)),
-                };
-            cells.extend_from_slice(&[Cell::Measured(mean, sd), Cell::Measured(sd, sd)]);
+            let sd = estimate.sd(index);
+            cells.push(Cell::Measured(estimate.mean[index], sd));
+            cells.push(Cell::Measured(sd, sd));
         }
-        for &(first, attitude) in &attitudes {
-            let doubt =
-                (first..first + 3).fold(UNIT_LENGTH, |least, own| least.min(estimate.sd(own)));
-            cells.extend_from_slice(&attitude.quaternion.map(|part| Cell::Measured(part, doubt)));
+        for &first in &self.rotations {
+            let Attitude { quaternion, angles, sds, .. } = estimate.attitude(first);
+            let place = start + 2 * self.shown.partition_point(|own| own.0 < first);
+            let mut doubt = UNIT_LENGTH;
+            for part in [0, 1, 2] {
+                cells[place + 2 * part] = Cell::Measured(angles[part], sds[part]);
+                cells[place + 2 * part + 1] = Cell::Measured(sds[part], sds[part]);
+                doubt = doubt.min(estimate.sd(first + part));
+            }
+            cells.extend_from_slice(&quaternion.map(|part| Cell::Measured(part, doubt)));
         }
         let [x_sd, y_sd] = self.plane.map_or([0.0; 2], |(x, y)| [estimate.sd(x), estimate.sd(y)]);
         if let Some(fix) = fix {

@@ -191,6 +191,7 @@ impl Estimate {
     ///
     /// # Panics
     /// If the state has no such component.
+    #[inline]
     pub fn sd(&self, component: usize) -> f64 {
         sqrt(self.covariance[component * (self.mean.len() + 1)].max(0.0))
     }

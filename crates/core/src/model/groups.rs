@@ -18,7 +18,28 @@ pub(crate) const ROTATION_PARTS: [&str; 3] = [".rx", ".ry", ".rz"];
 
 /// The first component of each rotation.
 pub fn rotations(components: &[Component]) -> impl Iterator<Item = usize> {
-    (0..components.len()).filter(|&index| components[index].kind() == Kind::Rotation).step_by(3)
+    Rotations { components, next: 0 }
+}
+
+struct Rotations<'a> {
+    components: &'a [Component],
+    next: usize,
+}
+
+/// It is no adapter, so that it is compiled here and not in each caller.
+impl Iterator for Rotations<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let first = self.next
+            + self
+                .components
+                .get(self.next..)?
+                .iter()
+                .position(|own| own.kind() == Kind::Rotation)?;
+        self.next = first + 3;
+        Some(first)
+    }
 }
 
 pub(super) fn are_whole(components: &[Component]) -> bool {

@@ -14,6 +14,10 @@ use super::time::TimeReader;
 
 /// The cells of one line.
 pub fn cells(line: &str, separator: u8) -> Vec<String> {
+    // Making a reader takes far longer than reading a line, and only quotes need one.
+    if !line.is_empty() && !line.contains(['"', '\n']) {
+        return line.split(char::from(separator)).map(|cell| cell.trim().into()).collect();
+    }
     let record = csv_reader(line.as_bytes(), separator, 256).into_records().next();
     record.and_then(|record| record.ok()).iter().flatten().map(|cell| cell.trim().into()).collect()
 }

@@ -137,7 +137,6 @@ operations! {
     MultiplyAdd(a, b, c) => a * b + c,
     SubtractProduct(a, b, c) => c - a * b,
     ;
-    Power(a, b) => power(a, b),
     Min(a, b) => if (a < b) | a.is_nan() { a } else { b },
     Max(a, b) => if (a > b) | a.is_nan() { a } else { b },
     Less(a, b) => truth(a < b),
@@ -150,18 +149,8 @@ operations! {
     Sqrt(a) => sqrt(a),
     Sin(a) => sin_cos(a).0,
     Cos(a) => sin_cos(a).1,
-    Atan2(a, b) => math::atan2(a, b),
     Wrap(a) => wrap_angle(a),
-    LnGamma(a) => math::ln_gamma(a),
-    NormalCdf(a) => math::normal_cdf(a),
-    NormalQuantile(a) => math::normal_quantile(a),
-    LogAddExp(a, b) => math::log_add_exp(a, b),
     NormalDensity(a, b) => math::normal_log_density(a, 0.0, b),
-    NormalDensityOfLogSd(a, b) => math::normal_log_density(a * exp(-b), 0.0, 1.0) - b,
-    WrappedDensity(a, b) => math::wrapped_normal_log_density(a, 0.0, b),
-    LaplaceDensity(a, b) => math::laplace_log_density(a, 0.0, b),
-    StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
-    UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
     ;
     // These three are only ever made of columns and scalars that their staged forms take.
     Length(a, b) => sqrt(a * a + b * b),
@@ -170,6 +159,17 @@ operations! {
     Exp(a) => exp(a),
     Ln(a) => ln(a),
     Sinc(a) => math::angles::sinc(a),
+    Power(a, b) => power(a, b),
+    Atan2(a, b) => math::atan2(a, b),
+    LogAddExp(a, b) => math::log_add_exp(a, b),
+    NormalDensityOfLogSd(a, b) => math::normal_log_density(a * exp(-b), 0.0, 1.0) - b,
+    WrappedDensity(a, b) => math::wrapped_normal_log_density(a, 0.0, b),
+    LaplaceDensity(a, b) => math::laplace_log_density(a, 0.0, b),
+    StudentDensity(a, b, c) => math::student_t_log_density(a, 0.0, b, c),
+    UniformDensity(a, b, c) => math::uniform_log_density(a, b, c),
+    LnGamma(a) => math::ln_gamma(a),
+    NormalCdf(a) => math::normal_cdf(a),
+    NormalQuantile(a) => math::normal_quantile(a),
     PoissonDraw(a, b) => quantiles::poisson_quantile(a, b),
     BinomialDraw(a, b, c) => quantiles::binomial_quantile(a, b, c),
     LogGammaDraw(a, b) => quantiles::log_gamma_quantile(a, b),
@@ -206,6 +206,7 @@ fn apply_long(
     let mut columns = [[0.0; BLOCK]; 3];
     operands.iter().zip(&mut columns).for_each(|(operand, column)| operand.copy_to(column, len));
     let [a, b, c] = &columns;
+    const ZEROS: &Column = &[0.0; BLOCK];
     macro_rules! in_groups {
         ($function:path, $($column:ident),+) => {
             vectorised!(for group in 0..lanes(len).end.div_ceil(GROUP) {
@@ -224,6 +225,16 @@ fn apply_long(
         Operation::PoissonDraw => in_groups!(quantiles::poisson_quantiles, a, b),
         Operation::BinomialDraw => in_groups!(quantiles::binomial_quantiles, a, b, c),
         Operation::LogGammaDraw => in_groups!(quantiles::log_gamma_quantiles, a, b),
+        Operation::Power => in_lanes!(power, a, b),
+        Operation::Atan2 => in_lanes!(math::atan2, a, b),
+        Operation::LogAddExp => in_lanes!(math::log_add_exp, a, b),
+        Operation::LnGamma => in_lanes!(math::ln_gamma, a),
+        Operation::NormalCdf => in_lanes!(math::normal_cdf, a),
+        Operation::NormalQuantile => in_lanes!(math::normal_quantile, a),
+        Operation::WrappedDensity => in_lanes!(math::wrapped_normal_log_density, a, ZEROS, b),
+        Operation::LaplaceDensity => in_lanes!(math::laplace_log_density, a, ZEROS, b),
+        Operation::StudentDensity => in_lanes!(math::student_t_log_density, a, ZEROS, b, c),
+        Operation::UniformDensity => in_lanes!(math::uniform_log_density, a, b, c),
         Operation::PoissonDensity => in_lanes!(math::poisson_log_density, a, b),
         Operation::BinomialDensity => in_lanes!(math::binomial_log_density, a, b, c),
         Operation::NegativeBinomialDensity => {

@@ -3,7 +3,7 @@
 use motes_core::math::angles::sincs;
 use motes_core::math::lanes::{Column, lanes};
 use motes_core::math::{
-    atan2_each, exp_each, ln_each, normal_log_density, sqrt, student_t_log_density, wrap_angle,
+    atan2_each, exp_each, ln, ln_each, normal_log_density, sqrt, student_t_log_density, wrap_angle,
 };
 
 use super::operation::Operand::Scalar;
@@ -66,6 +66,16 @@ pub(super) fn apply(
             ln_each(out, room, len);
             let peak = student_peak(scale, degrees);
             lanes(len).for_each(|lane| out[lane] = peak - 0.5 * (degrees + 1.0) * out[lane]);
+        }
+        (Operation::StudentDensity, [misses, Operand::Column(scales), Scalar(degrees)]) => {
+            misses.copy_to(out, len);
+            let peak = student_peak(1.0, degrees);
+            for lane in lanes(len) {
+                let z = out[lane] * (1.0 / scales[lane]);
+                out[lane] = peak
+                    - ln(scales[lane])
+                    - 0.5 * (degrees + 1.0) * ln(1.0 + z * z * (1.0 / degrees));
+            }
         }
         (Operation::Length, [Operand::Column(a), Operand::Column(b), _]) => {
             for lane in lanes(len) {
