@@ -111,7 +111,7 @@ impl Posterior {
                     .map(|moved| (moved, length)))
             };
             let is_at_top = self.unknowns[own].shift + NUDGE > self.unknowns[own].reach()[1];
-match if is_at_top { None } else { by(NUDGE)? } {
+            match if is_at_top { None } else { by(NUDGE)? } {
                 Some(first) if !leaps(&self.residuals, &first.0) => Ok(Some(first)),
                 _ => by(-NUDGE),
             }

@@ -146,18 +146,19 @@ impl Unknown {
         }
     }
 
-
     /// The least and the most `shift` that a fit may give it. These are the two bounds that a sound fit often rests on, since a
-/// receiver smooths its fixes: they then scatter less than their noise, and all of their error lasts.
-pub(super) fn reach(&self) -> [f64; 2] {
-match self.form {
-Form::Excess => [ln(self.least) / self.sd, f64::INFINITY],
-Form::Share if self.least == 0.0 => [f64::NEG_INFINITY, ln((1.0 - self.usual) / (1.0 - MOST_LASTING)) / (2.0 * self.sd)],
-_ => [f64::NEG_INFINITY, f64::INFINITY],
-}
-}
+    /// receiver smooths its fixes: they then scatter less than their noise, and all of their error lasts.
+    pub(super) fn reach(&self) -> [f64; 2] {
+        match self.form {
+            Form::Excess => [ln(self.least) / self.sd, f64::INFINITY],
+            Form::Share if self.least == 0.0 => {
+                [f64::NEG_INFINITY, ln((1.0 - self.usual) / (1.0 - MOST_LASTING)) / (2.0 * self.sd)]
+            }
+            _ => [f64::NEG_INFINITY, f64::INFINITY],
+        }
+    }
 
-/// Whether it has to be put into a scenario that does not state it.
+    /// Whether it has to be put into a scenario that does not state it.
     pub(super) fn acts(&self) -> bool {
         self.shift != 0.0 || matches!(self.form, Form::Noise | Form::Excess)
     }

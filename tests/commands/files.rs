@@ -83,3 +83,19 @@ fn a_fitted_scenario_keeps_its_comments_and_replays() {
         &["100 used"],
     );
 }
+
+#[test]
+fn a_second_thread_writes_the_same_bytes() {
+    // Long enough for many hand-overs to the thread that prints.
+    let rows: String =
+        (0..20_000).map(|row| format!("{row},{},{}\n", (row as f64).sin(), row % 3)).collect();
+    let header = clean().lines().next().unwrap().to_owned();
+    let folder = Folder::with(&[("plane.toml", PLANE), ("log.csv", &format!("{header}\n{rows}"))]);
+    let [one, two] = [1, 2].map(|threads| {
+        let options = format!("--smooth --no-report --set calibrate=false --threads {threads}");
+        folder.run(&format!("replay plane.toml {options}"), 0);
+        ["out/estimates.csv", "out/smoothed.csv"].map(|name| folder.read(name))
+    });
+    assert_eq!(one.each_ref().map(|text| text.lines().count()), [20_001; 2]);
+    assert!(one == two);
+}

@@ -221,3 +221,20 @@ fn joined_operations_give_what_the_separate_ones_would() {
         assert_near(got, exact, 1e-11 * (1.0 + exact.abs()), "score");
     }
 }
+
+#[test]
+fn a_range_and_a_bearing_are_scored_as_their_definitions_have_it() {
+    let model = build(
+        "initial.x: normal(-4, 1) | initial.y: normal(0, 1) | motion.equations: x = x \
+         | sensors.s.equations: r ~ normal(sqrt(x^2 + y^2), 0.5); b ~ wrapped_normal(atan2(y, x), 0.2)",
+    );
+    let mut filter = particles(&model, 261).regularisation(0.0).build().unwrap();
+    let report = filter.update(&model.reading("s", &[("r", 4.2), ("b", 3.1)]).unwrap()).unwrap();
+    for particle in filter.cloud().particles() {
+        let [x, y] = particle.state();
+        let miss = motes::math::wrap_angle(3.1 - y.atan2(x));
+        let exact = normal(4.2 - x.hypot(y), 0.5) + normal(miss, 0.2);
+        let got = particle.log_weight() + report.log_likelihood + 261f64.ln();
+        assert_near(got, exact, 1e-11 * (1.0 + exact.abs()), "score");
+    }
+}

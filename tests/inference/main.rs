@@ -7,6 +7,7 @@ mod checkpoints;
 #[allow(dead_code)] // Only part of it is needed here.
 #[path = "../../crates/core/tests/core/support.rs"]
 mod common;
+mod composing;
 mod counts;
 mod distributions;
 mod expressions;

@@ -6,7 +6,7 @@ use motes_core::filter::FilterBuilder;
 use motes_core::math::{normal_log_density, wrap_angle};
 use motes_core::{Component, Kind, Noise, ParticleFilter, State, StateSpaceModel, Step};
 
-use crate::support::{TOLERANCE, Walk, assert_mean, assert_near, assert_share};
+use crate::support::{TOLERANCE, Walk, assert_mean, assert_near, assert_share, weight_rounding};
 
 const PARTICLES: usize = 4000;
 
@@ -84,7 +84,7 @@ fn a_reading_shifts_weight_between_hypotheses() {
     let modes = filter.modes().unwrap();
     let right: f64 =
         modes.iter().filter(|mode| mode.estimate.mean()[0] > 0.0).map(|mode| mode.weight).sum();
-    assert_near(right, side(1.0) / (side(1.0) + side(-1.0)), 1e-12, "weight");
+    assert_near(right, side(1.0) / (side(1.0) + side(-1.0)), weight_rounding(1.0), "weight");
 }
 
 #[test]
@@ -154,7 +154,7 @@ impl StateSpaceModel for Corridor {
 
 #[test]
 fn regularisation_keeps_the_covariance_of_each_pose_and_the_bounds() {
-    let runs: Vec<_> = (0..30)
+    let runs: Vec<_> = (0..100)
         .map(|seed| {
             let mut filter = ParticleFilter::builder(Corridor).seed(seed).build().unwrap();
             (0..20).for_each(|_| filter.resample().unwrap());

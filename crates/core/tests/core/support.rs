@@ -37,6 +37,11 @@ pub fn assert_mean(values: impl IntoIterator<Item = f64>, exact: f64, resolution
     assert_near(mean, exact, TOLERANCE * error + 1e-12, what);
 }
 
+/// The relative error of a weight whose logarithm lies this far below its block's largest. The gap and its exponential are each rounded to `f32`, in the weight and in the total.
+pub fn weight_rounding(gap: f64) -> f64 {
+    2.0 * f64::from(f32::EPSILON) * (1.0 + gap)
+}
+
 /// The share of `count` independent trials that succeeded matches its probability.
 #[track_caller]
 pub fn assert_share(share: f64, probability: f64, count: usize, what: &str) {

@@ -7,7 +7,8 @@ use motes_core::math::{normal_log_density, wrapped_normal_log_density};
 use motes_core::{Kind, ParticleFilter, SensorInfo};
 
 use crate::support::{
-    PROPOSALS, RESAMPLERS, TOLERANCE, Walk, assert_near, assert_posterior, assert_share, weights,
+    PROPOSALS, RESAMPLERS, TOLERANCE, Walk, assert_near, assert_posterior, assert_share,
+    weight_rounding, weights,
 };
 
 #[test]
@@ -51,9 +52,14 @@ fn the_likelihood_is_right_without_resampling() {
     let mut filter = Walk::tabulated(&[[0.9f64.ln(), 0.1f64.ln()]]).build().unwrap();
     filter.step(1.0, &0.0, &0.0).unwrap();
     let report = filter.step(1.0, &0.0, &0.0).unwrap();
-    assert_near(filter.log_likelihood(), 0.41f64.ln(), 1e-12, "log-likelihood");
-    assert_near(weights(&filter)[0], 81.0 / 82.0, 1e-12, "weight");
-    assert_near(report.ess, 82.0 * 82.0 / 6562.0, 1e-12, "ESS");
+    assert_near(
+        filter.log_likelihood(),
+        0.41f64.ln(),
+        2.0 * weight_rounding(81f64.ln()),
+        "log-likelihood",
+    );
+    assert_near(weights(&filter)[0], 81.0 / 82.0, weight_rounding(81f64.ln()), "weight");
+    assert_near(report.ess, 82.0 * 82.0 / 6562.0, weight_rounding(81f64.ln()), "ESS");
 }
 
 #[test]
@@ -66,7 +72,8 @@ fn blocks_of_very_different_weight_are_joined_exactly() {
     filter.update(&0.0).unwrap();
     let total: f64 = scores.iter().map(|score| (score + 5000.0).exp()).sum();
     for (weight, score) in weights(&filter).into_iter().zip(scores) {
-        assert_near(weight, (score + 5000.0).exp() / total, 1e-13, "weight");
+        let exact = (score + 5000.0).exp() / total;
+        assert_near(weight, exact, exact * weight_rounding(0.01 * 256.0), "weight");
     }
 }
 

@@ -214,15 +214,4 @@ impl Read for Input<'_> {
         self.consume(count);
         Ok(count)
     }
-
-    #[inline(always)]
-    fn read_exact(&mut self, buffer: &mut [u8]) -> io::Result<()> {
-        match &mut self.stream {
-            Stream::File(file) => file.read_exact(buffer),
-            Stream::Unpacked(chunk) => chunk.read_exact(buffer),
-        }?;
-        self.checksum.iter_mut().for_each(|checksum| checksum.update(buffer));
-        self.place += buffer.len() as u64;
-        Ok(())
-    }
 }
