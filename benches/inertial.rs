@@ -115,10 +115,10 @@ fn filter() -> Result<f64> {
     Ok(filter.estimate().mean()[0])
 }
 
-/// With its clock and its checks on the data.
-fn tracker() -> Result<f64> {
+/// With its clock and its checks on the data. With a window it also goes back for each fix, which comes after the row of its stamp.
+fn tracker(window: f64) -> Result<f64> {
     let (model, control, mut reading) = model()?;
-    let mut tracker = Tracker::extended(model).start_time(0).build()?;
+    let mut tracker = Tracker::extended(model).start_time(0).window(window).build()?;
     for row in 1..=ROWS {
         let time = row as i64 * 5_000_000;
         tracker.push_control(time, black_box(&control))?;
@@ -131,9 +131,13 @@ fn tracker() -> Result<f64> {
 }
 
 fn main() -> Result<()> {
-    let runs: [(_, fn() -> _); 3] =
-        [("by hand", by_hand), ("`KalmanFilter::extended`", filter), ("`Tracker`", tracker)];
-    let mut best = [f64::INFINITY; 3];
+    let runs: [(_, fn() -> _); 4] = [
+        ("by hand", by_hand),
+        ("`KalmanFilter::extended`", filter),
+        ("`Tracker`, no window", || tracker(0.0)),
+        ("`Tracker`, a window of 3 s", || tracker(3.0)),
+    ];
+    let mut best = [f64::INFINITY; 4];
     for _ in 0..ROUNDS {
         for ((name, run), best) in runs.iter().zip(&mut best) {
             let clock = Instant::now();

@@ -16,6 +16,7 @@ RECORDED = [
     ("plaza", "plaza2", ["--smooth"]),
     ("plaza", "plaza2", ["--set", "filter.method=unscented"]),
     ("plaza-unknown-start", "plaza2", []),
+    ("mrclam", "mrclam-6-1", []),
     ("mrclam", "mrclam-6-1", ["--particles", "10000", "--smooth"]),
     ("uwb", "uwb", []),
     ("car", "car", []),

@@ -222,6 +222,7 @@ pub(super) fn read(input: &mut Input, scan: &mut Scan) -> Result<(), Stop> {
         file.scan.reach(input.place, input.length)?;
         match begin(input)? {
             (op::DATA_END | op::FOOTER, _) => return Ok(()),
+            _ if file.knows_channels && file.scan.is_sated() => return Ok(()),
             (kind, length) => file.record(input, kind, length)?,
         }
     }

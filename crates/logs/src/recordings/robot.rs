@@ -76,6 +76,11 @@ impl Columns {
 }
 
 impl Robot {
+    /// One message of a topic tells its frame, but any transform may add to the tree.
+    fn awaits(&self, columns: &Columns) -> bool {
+        self.origins.get(&columns.name).is_none_or(|own| own.is_tree)
+    }
+
     fn take<'a>(&mut self, columns: &Columns, cell: &dyn Fn(usize) -> &'a str) {
         let text = |field: usize| columns.places[field].map_or("", cell);
         let number = |field: usize| text(field).parse().unwrap_or(f64::NAN);
@@ -175,10 +180,8 @@ impl Listener for Reader<'_> {
 
     fn hear(&mut self, message: &Message) -> Result<bool> {
         let (now, known) = (message.received.unwrap_or(0), self.robot.origins.len());
-        let is_news =
-            |columns: &Columns| self.robot.origins.get(&columns.name).is_none_or(|own| own.is_tree);
         if let Some((table, columns)) =
-            self.tables[message.topic].as_mut().filter(|own| is_news(&own.1))
+            self.tables[message.topic].as_mut().filter(|own| self.robot.awaits(&own.1))
         {
             table.rows(message, &mut |row| {
                 self.robot.take(columns, &|column| row.text(column));
@@ -193,5 +196,9 @@ impl Listener for Reader<'_> {
             self.latest = Some(now);
         }
         Ok(true)
+    }
+
+    fn is_sated(&self) -> bool {
+        !self.tables.iter().flatten().any(|own| self.robot.awaits(&own.1))
     }
 }

@@ -96,6 +96,11 @@ pub trait Listener {
 
     /// Returns false once it needs no more.
     fn hear(&mut self, message: &Message) -> Result<bool>;
+
+    /// Whether it has all that it needs of the topics so far, though it may want one that is yet to come.
+    fn is_sated(&self) -> bool {
+        false
+    }
 }
 
 /// Why a format's reader stopped early.
@@ -219,6 +224,11 @@ impl<'a> Scan<'a> {
 
     pub(super) fn wants(&self, topic: usize) -> bool {
         self.counts[topic].is_some()
+    }
+
+    /// A reader that has declared all the topics of its file may then leave the rest of it unread.
+    pub(super) fn is_sated(&self) -> bool {
+        self.listener.is_sated()
     }
 
     /// Notes that a record begins here, of so many bytes or rows in the file.

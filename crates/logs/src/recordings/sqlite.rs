@@ -90,7 +90,9 @@ pub(super) fn read(source: &Source, input: &mut Input, scan: &mut Scan) -> Resul
         wanted.join(",")
     ))?;
     let mut rows = query.query([])?;
-    while let Some(row) = rows.next()? {
+    while !scan.is_sated()
+        && let Some(row) = rows.next()?
+    {
         scan.reach(row.get::<_, i64>(0)? as u64, count as u64)?;
         let bytes = row.get_ref(3)?.as_blob().map_err(|_| damage("a message holds no bytes"))?;
         let topic =
