@@ -105,11 +105,12 @@ fn a_checkpoint_between_readings_keeps_the_steps_that_wait() {
     let model = robot("motion.noise.forward: 0.1 | motion.noise.turn: 0.05");
     for (mut unbroken, mut resumed) in trackers(&model, 300).into_iter().zip(trackers(&model, 300))
     {
-        (0..40).for_each(|row| drive(&mut unbroken, row, 1.0, 0.2));
+        // For longer than the window, or the checkpoint would hold just the start and the rows.
+        (0..440).for_each(|row| drive(&mut unbroken, row, 1.0, 0.2));
         resumed.restore(&unbroken.checkpoint().unwrap()).unwrap();
         for tracker in [&mut unbroken, &mut resumed] {
-            (40..70).for_each(|row| drive(tracker, row, 1.0, -0.1));
-            tracker.push_reading(70 * ROW, &gauge(&model, 0.6)).unwrap();
+            (440..470).for_each(|row| drive(tracker, row, 1.0, -0.1));
+            tracker.push_reading(470 * ROW, &gauge(&model, 4.0)).unwrap();
         }
         assert!(bits(&mut unbroken) == bits(&mut resumed));
     }
