@@ -36,6 +36,9 @@ pub(crate) struct Inputs {
 /// What is wanted of a log.
 type Asked<'a> = (&'a LogSpec, &'a [Wanted]);
 
+/// The outcome of reading a log early, or none if it has to wait its turn.
+type Ahead = Option<Result<(Source, Log)>>;
+
 /// All that decides what a log is read as, within one scenario's folder.
 fn request(asked: Asked) -> String {
     format!("{asked:?}")
@@ -47,7 +50,7 @@ fn read_ahead(
     asked: &[Asked],
     earlier: Option<&Inputs>,
     run: &Run,
-) -> Result<Vec<Option<Result<(Source, Log)>>>> {
+) -> Result<Vec<Ahead>> {
     crate::parallel::map(setup.filter.threads, asked.len(), &|index| {
         let (spec, wanted) = asked[index];
         if let Some(held) = earlier.and_then(|earlier| earlier.holds(asked[index])) {
@@ -91,7 +94,7 @@ fn source_of(setup: &Setup, spec: &LogSpec) -> Result<Source> {
 fn read_all(
     setup: &Setup,
     asked: &[Asked],
-    ahead: Vec<Option<Result<(Source, Log)>>>,
+    ahead: Vec<Ahead>,
     tracks: &mut Labels,
     run: &Run,
 ) -> Result<Vec<(Source, Log)>> {

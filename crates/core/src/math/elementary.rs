@@ -131,6 +131,10 @@ pub(crate) fn exp_weights<S: Simd, const N: usize>(
     for i in 0..N {
         x[i] -= shifted[i] - ROUNDER;
     }
+    #[expect(
+        clippy::approx_constant,
+        reason = "the terms are fitted together, so this one is not quite ln 2"
+    )]
     for term in [0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0] {
         for i in 0..N {
             sum[i] = sum[i] * x[i] + term;
