@@ -115,3 +115,13 @@ fn a_checkpoint_between_readings_keeps_the_steps_that_wait() {
         assert!(bits(&mut unbroken) == bits(&mut resumed));
     }
 }
+
+#[test]
+fn a_forecast_between_readings_agrees_with_looking_ahead() {
+    for mut tracker in trackers(&robot("motion.noise.forward: 0.1"), 300) {
+        (0..20).for_each(|row| drive(&mut tracker, row, 1.0, 0.1));
+        let outlook = tracker.forecast(&[50 * ROW], &[0.5]).unwrap().rows[0][0].clone();
+        let ahead = tracker.estimate_at(50 * ROW).unwrap();
+        assert_eq!((outlook.mean, outlook.sd), (ahead.mean()[0], ahead.sd(0)));
+    }
+}

@@ -26,7 +26,9 @@ def test_rows_in_order_of_arrival_end_as_replay_does_across_a_pickle(scenarios, 
     estimate, (states, weights) = tracker.estimate(), tracker.particles()
     assert [estimate[name] for name in POSE] == [replayed[name][-1] for name in POSE]
     assert estimate.sd("x") == replayed["x_sd"][-1]
-    assert weights @ states[:, 0] == pytest.approx(estimate["x"])
+    # Since the last reading the particles have drawn their noise, whose mean the estimate takes.
+    error = estimate.sd("x") * (weights @ weights) ** 0.5
+    assert weights @ states[:, 0] == pytest.approx(estimate["x"], abs=error)
     assert tracker.health()["verdict"] == "ok"
 
 

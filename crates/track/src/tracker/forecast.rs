@@ -152,6 +152,10 @@ impl<M: Model> Tracker<M> {
             progress(index as f64 / times.len() as f64)?;
             let time = time.saturating_add(shift);
             clock.apply(driven, description, time, Action::Wait, Origin::default())?;
+            // While steps wait, the tracker's estimate comes from moments, and a forecast agrees with it.
+            let carried = (!clock.backlog.is_empty()).then(|| {
+                outlooks(driven.estimate(description, clock, true), &description.components, &[])
+            });
             driven.catch_up(clock)?;
             let (estimator, components) = (&mut driven.estimator, &description.components);
             let mut estimate = estimator.estimate().clone();
@@ -163,6 +167,9 @@ impl<M: Model> Tracker<M> {
                 Some(filter) => summarise(filter.own_cloud(), components, levels)?,
                 None => outlooks(&estimate, components, levels),
             };
+            for (outlook, carried) in row.iter_mut().zip(carried.iter().flatten()) {
+                (outlook.mean, outlook.sd) = (carried.mean, carried.sd);
+            }
             if let Some(component) = row.iter().position(|outlook| !outlook.sd.is_finite()) {
                 return Err(Error::state(component));
             }
